@@ -1,0 +1,1 @@
+//! Gavel's HTTP front doors.

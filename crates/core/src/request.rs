@@ -1,0 +1,63 @@
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::{Ceilings, LanguageId, Limits};
+
+/// Everything a judge needs to reach a verdict. Texts are bytes: none need be UTF-8.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    pub language: LanguageId,
+    /// Absent for a multi-file program, which is all in `archive`.
+    pub source: Option<Bytes>,
+    pub stdin: Option<Bytes>,
+    /// When absent, any output is accepted.
+    pub expected_output: Option<Bytes>,
+    /// A zip of files to put beside the source.
+    pub archive: Option<Bytes>,
+    pub options: Options,
+}
+
+impl Request {
+    /// A request to run `source` once on default limits.
+    pub fn new(language: LanguageId, source: impl Into<Bytes>) -> Self {
+        Self {
+            language,
+            source: Some(source.into()),
+            stdin: None,
+            expected_output: None,
+            archive: None,
+            options: Options::default(),
+        }
+    }
+}
+
+/// How a request is built and run.
+///
+/// The serialised form is stored: a new field needs a default, and none may be renamed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options {
+    /// As sent; split into words when used.
+    pub compiler_options: Option<String>,
+    /// As sent; split into words when used.
+    pub arguments: Option<String>,
+    pub limits: Limits,
+    pub ceilings: Ceilings,
+    /// How often the program runs. At least 1.
+    pub runs: u32,
+    pub stderr_to_stdout: bool,
+    pub network: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            compiler_options: None,
+            arguments: None,
+            limits: Limits::default(),
+            ceilings: Ceilings::default(),
+            runs: 1,
+            stderr_to_stdout: false,
+            network: false,
+        }
+    }
+}

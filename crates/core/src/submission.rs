@@ -1,0 +1,55 @@
+use time::OffsetDateTime;
+
+use crate::{Outcome, Request, Status, Token};
+
+/// An accepted request, and what has become of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Submission {
+    pub token: Token,
+    pub request: Request,
+    pub callback: Option<Callback>,
+    pub state: State,
+    pub created_at: OffsetDateTime,
+    /// When a worker took it.
+    pub started_at: Option<OffsetDateTime>,
+    pub finished_at: Option<OffsetDateTime>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum State {
+    Queued,
+    Running,
+    Finished(Box<Outcome>),
+}
+
+impl Submission {
+    pub fn status(&self) -> Status {
+        match &self.state {
+            State::Queued => Status::InQueue,
+            State::Running => Status::Processing,
+            State::Finished(outcome) => outcome.status,
+        }
+    }
+
+    pub fn outcome(&self) -> Option<&Outcome> {
+        match &self.state {
+            State::Finished(outcome) => Some(outcome),
+            State::Queued | State::Running => None,
+        }
+    }
+}
+
+/// Where a submission's result is sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Callback {
+    /// As sent.
+    pub url: String,
+    /// Whether private and loopback targets are allowed, as the accepting server decided.
+    pub allow_private: bool,
+}
+
+/// Tells one caller from another, for taking turns, caps and idempotency keys.
+///
+/// It is stored and logged, so it holds an address or a token's digest, never the token.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Caller(pub String);

@@ -1,0 +1,1 @@
+//! Runs strangers' code in a sandbox and judges it.

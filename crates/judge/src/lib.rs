@@ -1,0 +1,1 @@
+//! Submission in, outcome out: build, run, check.

@@ -1,0 +1,1 @@
+//! The language catalogue, and finding its toolchains.

@@ -1,0 +1,1 @@
+//! Reads archives into Gavel's types, safely.

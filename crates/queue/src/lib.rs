@@ -1,0 +1,1 @@
+//! Tokens and events, through Redis or in process.

@@ -1,0 +1,1 @@
+//! Runs one command under limits and says what happened.

@@ -1,0 +1,1 @@
+//! Submissions and pending callbacks in PostgreSQL or SQLite.

@@ -1,0 +1,1 @@
+//! Pops, claims, judges, finishes and calls back.
