@@ -1,1 +1,5 @@
 //! Gavel's HTTP front doors.
+
+pub mod config;
+
+pub use config::Config;
