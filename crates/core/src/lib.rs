@@ -1,21 +1,29 @@
 //! Gavel's vocabulary: submissions, limits, outcomes and comparison. Nothing here does I/O.
 
+mod compare;
+mod file;
 mod language;
 mod limits;
 mod outcome;
 mod request;
 mod status;
 mod submission;
+mod text;
 mod token;
 mod units;
 mod verdict;
+mod words;
 
+pub use compare::lines_match;
+pub use file::{File, FileKind, FilePath, InvalidPath};
 pub use language::{InstalledLanguage, LanguageId};
 pub use limits::{Ceilings, Limits};
 pub use outcome::{Outcome, Usage};
 pub use request::{Options, Request};
 pub use status::Status;
 pub use submission::{Callback, Caller, State, Submission};
+pub use text::unix_text;
 pub use token::{InvalidToken, Token};
 pub use units::Kilobytes;
 pub use verdict::Verdict;
+pub use words::{SplitError, Word, split_words};

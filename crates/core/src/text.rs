@@ -1,0 +1,41 @@
+use encoding_rs::{Encoding, UTF_8};
+
+/// A text file as Unix tools expect it: no byte order mark, and LF for each CRLF.
+///
+/// A file that its mark declares to be UTF-16 becomes UTF-8. Any other byte stays as it is.
+pub fn unix_text(saved: &[u8]) -> Vec<u8> {
+    match Encoding::for_bom(saved) {
+        None => unix_line_ends(saved),
+        Some((encoding, mark)) if encoding == UTF_8 => unix_line_ends(&saved[mark..]),
+        Some((encoding, _)) => unix_line_ends(encoding.decode(saved).0.as_bytes()),
+    }
+}
+
+fn unix_line_ends(text: &[u8]) -> Vec<u8> {
+    let mut converted = Vec::with_capacity(text.len());
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        match line.strip_suffix(b"\r\n") {
+            Some(content) => converted.extend(content.iter().chain(b"\n")),
+            None => converted.extend(line),
+        }
+    }
+    converted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_and_carriage_returns_before_line_feeds_go() {
+        assert_eq!(unix_text(b"\xef\xbb\xbfa\r\n\r\nb"), b"a\n\nb");
+        assert_eq!(unix_text(b"\xff\xfe\xe9\0\r\0\n\0"), "é\n".as_bytes());
+        assert_eq!(unix_text(b"\xfe\xff\0\xe9\0\r\0\n"), "é\n".as_bytes());
+    }
+
+    #[test]
+    fn other_bytes_stay() {
+        let text = b"a\rb \xe9\0\xef\xbb\xbf\n";
+        assert_eq!(unix_text(text), text);
+    }
+}
