@@ -1,0 +1,150 @@
+//! Finding a language's toolchain on this host.
+//!
+//! What `PATH` leads to may be a version manager's shim, which needs a home folder that a sandbox
+//! must not see. So the program is asked where it really lives, and only that prefix is shown.
+
+use std::collections::HashSet;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use serde::Deserialize;
+
+use crate::query::Query;
+use crate::toolchain::Stamp;
+use crate::{Recipe, Template, Toolchain, Variables};
+
+/// Searched after `PATH`, which may be short under a service manager.
+const SYSTEM_BINS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
+/// Every sandbox shows these.
+const SYSTEM_FOLDERS: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/lib64"];
+
+/// The `recipe.toolchain` table of a language's file.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Search {
+    programs: Vec<String>,
+    /// Folders to search last. `~/` is the home folder.
+    #[serde(default)]
+    search: Vec<PathBuf>,
+    pub debian_package: String,
+    /// Asks a program that may be a shim for the real one.
+    locate: Option<Query>,
+    version: Option<Query>,
+    /// Shown too, where they exist. `{major}` is the version's first number.
+    #[serde(default)]
+    folders: Vec<Template>,
+}
+
+impl Search {
+    pub(crate) fn display_name(&self) -> &str {
+        let located = self.locate.as_ref().and_then(|locate| locate.append.as_ref());
+        located
+            .or(self.programs.first())
+            .and_then(|path| path.rsplit('/').next())
+            .unwrap_or_default()
+    }
+}
+
+/// Searches this host for toolchains.
+#[derive(Clone, Debug)]
+pub struct Finder {
+    bins: Vec<PathBuf>,
+    home: Option<PathBuf>,
+    /// No prefix that is or holds one of these is shown.
+    private: Vec<PathBuf>,
+}
+
+impl Finder {
+    /// Searches `PATH` first. No toolchain will reveal the home folder or anything in `private`.
+    pub fn new(private: impl IntoIterator<Item = PathBuf>) -> Self {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let bins = env::split_paths(&path).chain(SYSTEM_BINS.map(PathBuf::from));
+        let home = env::home_dir();
+        let private = private.into_iter().chain(home.clone());
+        Self {
+            bins: bins.filter(|bin| bin.is_absolute()).collect(),
+            private: private.map(|path| path.canonicalize().unwrap_or(path)).collect(),
+            home,
+        }
+    }
+
+    /// The distinct toolchains for a recipe, best first. Each is examined only when asked for.
+    pub fn candidates(&self, recipe: &Recipe) -> impl Iterator<Item = Toolchain> {
+        let search = &recipe.toolchain;
+        let extra_bins = search.search.iter().filter_map(|bin| match bin.strip_prefix("~") {
+            Ok(within_home) => Some(self.home.as_ref()?.join(within_home)),
+            Err(_) => Some(bin.clone()),
+        });
+        let (mut bins, mut programs) = (HashSet::new(), HashSet::new());
+        (self.bins.iter().cloned().chain(extra_bins))
+            .filter(move |bin| bin.canonicalize().is_ok_and(|bin| bins.insert(bin)))
+            .flat_map(|bin| search.programs.iter().map(move |name| bin.join(name)))
+            .filter(|path| is_executable(path))
+            .filter_map(|path| {
+                let examined = self.examine(search, &path);
+                examined.inspect_err(|error| tracing::info!("passed over {path:?}: {error}")).ok()
+            })
+            .filter(move |toolchain| programs.insert(toolchain.program.canonicalize().ok()))
+    }
+
+    /// Whether a toolchain that was found earlier may still be used as it is.
+    pub fn still_holds(&self, toolchain: &Toolchain) -> bool {
+        toolchain.is_unchanged() && !toolchain.folders.iter().any(|folder| self.is_private(folder))
+    }
+
+    fn examine(&self, search: &Search, found: &Path) -> io::Result<Toolchain> {
+        let mut located = found.to_owned();
+        if let Some(query) = &search.locate {
+            located = query.ask(found)?.into();
+            located.extend(&query.append);
+        }
+        let program = without_links(&located)
+            .map_err(|error| io::Error::other(format!("{}: {error}", located.display())))?;
+        let version = search.version.as_ref().map(|query| query.ask(&program)).transpose()?;
+
+        let mut variables = Variables::default();
+        variables.set("major", major(version.as_deref().unwrap_or_default()));
+        let extras = search.folders.iter().map(|folder| PathBuf::from(variables.text(folder)));
+        let extras = extras.filter(|folder| folder.exists() && !self.is_private(folder));
+        let folders = self.prefix(&program).into_iter().chain(extras).collect();
+        let stamp = Stamp::of(&program).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Toolchain { program, version, folders, stamp })
+    }
+
+    /// What to show for `program`: the folder around its `bin`, or else the program alone.
+    fn prefix(&self, program: &Path) -> Option<PathBuf> {
+        if SYSTEM_FOLDERS.iter().any(|folder| program.starts_with(folder)) {
+            return None;
+        }
+        let prefix = program.parent().filter(|bin| bin.ends_with("bin")).and_then(Path::parent);
+        Some(prefix.filter(|prefix| !self.is_private(prefix)).unwrap_or(program).to_owned())
+    }
+
+    fn is_private(&self, folder: &Path) -> bool {
+        // `~/.local` and `~/.cargo` have a `bin`, but hold a user's data and keys as well.
+        let is_shared_by_tools = [".local", ".cargo"].iter().any(|name| folder.ends_with(name));
+        let is_a_home =
+            folder == "/root" || folder.parent().is_some_and(|parent| parent == "/home");
+        is_shared_by_tools || is_a_home || self.private.iter().any(|path| path.starts_with(folder))
+    }
+}
+
+fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// The file that `path` leads to, under its first name where that is a link beside it.
+///
+/// A program may act on the name it is called by, and compilers print theirs.
+fn without_links(path: &Path) -> io::Result<PathBuf> {
+    let real = path.canonicalize()?;
+    let named = real.with_file_name(path.file_name().unwrap_or_default());
+    Ok(if named.canonicalize().is_ok_and(|target| target == real) { named } else { real })
+}
+
+/// `17` for `17.0.2`, and `8` for Java's old `1.8.0`.
+fn major(version: &str) -> &str {
+    let version = version.strip_prefix("1.").unwrap_or(version);
+    version.split(|character: char| !character.is_ascii_digit()).next().unwrap_or_default()
+}

@@ -1,0 +1,149 @@
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use gavel_core::{InvalidPath, LanguageId, Limits};
+use serde::Deserialize;
+
+use crate::source::SourceKind;
+use crate::{Recipe, Source, Template, Variables};
+
+/// One language file.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Definition {
+    /// With `{version}` where the version goes.
+    pub name: String,
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    /// The first is the one that the language's names lead to.
+    pub ids: Vec<Id>,
+    pub source_file: Option<String>,
+    #[serde(default)]
+    pub source_kind: SourceKind,
+    #[serde(default)]
+    pub compiled: bool,
+    pub recipe: Option<Recipe>,
+    /// The file's name. An archived language has no file.
+    #[serde(skip)]
+    pub slug: Option<&'static str>,
+    #[serde(skip)]
+    pub text: &'static str,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Id {
+    pub id: LanguageId,
+    pub judge0_version: Option<String>,
+}
+
+/// One id in the catalogue. Ids that differ only by version share everything else.
+#[derive(Clone, Debug)]
+pub struct Language {
+    id: Id,
+    definition: Arc<Definition>,
+}
+
+impl Language {
+    pub(crate) fn new(id: &Id, definition: &Arc<Definition>) -> Self {
+        Self { id: id.clone(), definition: Arc::clone(definition) }
+    }
+
+    pub fn id(&self) -> LanguageId {
+        self.id.id
+    }
+
+    /// The name for an installed `version`, such as `Python (3.11.2)`, or else Judge0's own.
+    pub fn name(&self, version: Option<&str>) -> String {
+        let version = version.or(self.id.judge0_version.as_deref()).unwrap_or_default();
+        self.definition.name.replace("{version}", version)
+    }
+
+    /// A short name, such as `cpp`. An archived language has none.
+    pub fn slug(&self) -> Option<&str> {
+        self.definition.slug
+    }
+
+    pub fn aliases(&self) -> &[String] {
+        &self.definition.aliases
+    }
+
+    pub fn is_archived(&self) -> bool {
+        self.definition.slug.is_none()
+    }
+
+    /// Whether it takes compiler options.
+    pub fn is_compiled(&self) -> bool {
+        self.definition.compiled
+    }
+
+    /// Whether its programs come as an archive with their own scripts, and with no source.
+    pub fn is_multi_file(&self) -> bool {
+        self.definition.source_kind == SourceKind::Project
+    }
+
+    pub fn source_file(&self) -> Option<&str> {
+        self.definition.source_file.as_deref()
+    }
+
+    /// Whether Gavel can run it once its toolchain is installed.
+    pub fn can_run(&self) -> bool {
+        self.recipe().is_some()
+    }
+
+    pub fn recipe(&self) -> Option<&Recipe> {
+        self.definition.recipe.as_ref()
+    }
+
+    /// A digest of the language's file, which changes when the file does.
+    pub fn revision(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.definition.text.hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// What an operator must do so that this language runs.
+    pub fn install_hint(&self) -> String {
+        match self.recipe() {
+            Some(recipe) => format!(
+                "install its toolchain where a worker runs (on Debian or Ubuntu: apt install {}), \
+                 then restart that worker",
+                recipe.toolchain.debian_package
+            ),
+            None => "this version of Gavel cannot run it directly; install its toolchain where a \
+                     worker runs and call it from a multi-file program (language 89)"
+                .to_owned(),
+        }
+    }
+
+    /// Turns a source, as it was sent, into the file that the toolchain is given.
+    pub fn source(&self, sent: &[u8]) -> Result<Source, InvalidPath> {
+        self.definition.source_kind.prepare(self.source_file().unwrap_or_default(), sent)
+    }
+
+    /// The build command on default limits, for display. `%s` marks where options go.
+    pub fn compile_command(&self) -> Option<String> {
+        self.display(&self.recipe()?.build.as_ref()?.command)
+    }
+
+    /// The run command on default limits, for display.
+    pub fn run_command(&self) -> Option<String> {
+        self.display(&self.recipe()?.run.command)
+    }
+
+    fn display(&self, command: &[Template]) -> Option<String> {
+        let recipe = self.recipe()?;
+        let source = self.source(b"").ok()?;
+        let mut variables = Variables::default();
+        variables.set("program", recipe.toolchain.display_name());
+        variables.set("bin", "");
+        variables.set("source", source.file.path.as_str());
+        variables.set("entry", source.entry);
+        variables.set("box", "/box");
+        variables.set("tmp", "/tmp");
+        variables.set_words("options", vec!["%s".to_owned()]);
+        variables.set_words("arguments", Vec::new());
+        recipe.set_sizes(&mut variables, &Limits::default());
+        Some(variables.command(command).join(" ").trim_start_matches('/').to_owned())
+    }
+}

@@ -1,0 +1,26 @@
+use regex_lite::{Regex, RegexBuilder};
+use serde::Deserialize;
+
+/// A regular expression in which `^` and `$` match at the ends of each line.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Pattern(Regex);
+
+impl Pattern {
+    pub fn is_in(&self, text: &[u8]) -> bool {
+        self.0.is_match(&String::from_utf8_lossy(text))
+    }
+
+    /// What the first group matched.
+    pub(crate) fn capture<'a>(&self, text: &'a str) -> Option<&'a str> {
+        Some(self.0.captures(text)?.get(1)?.as_str())
+    }
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = regex_lite::Error;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        RegexBuilder::new(&pattern).multi_line(true).build().map(Self)
+    }
+}

@@ -1,0 +1,65 @@
+//! Asking one of the host's own programs about itself.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::Pattern;
+
+const TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_ANSWER_BYTES: u64 = 64 * 1024;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Query {
+    arguments: Vec<String>,
+    /// Its first group is the answer.
+    pattern: Pattern,
+    /// A path to join to the answer.
+    pub append: Option<String>,
+}
+
+impl Query {
+    pub(crate) fn ask(&self, program: &Path) -> io::Result<String> {
+        let output = self.output_of(program)?;
+        let output = String::from_utf8_lossy(&output);
+        self.pattern.capture(&output).map(str::to_owned).ok_or_else(|| {
+            io::Error::other(format!("it answered {:?}", output.lines().next().unwrap_or_default()))
+        })
+    }
+
+    /// Both of the program's streams. It keeps our environment, which a shim needs.
+    fn output_of(&self, program: &Path) -> io::Result<Vec<u8>> {
+        let (reader, writer) = io::pipe()?;
+        let mut child = Command::new(program)
+            .args(&self.arguments)
+            // A version file in the folder where Gavel happens to start must not choose for it.
+            .current_dir("/")
+            // Being asked must not make a version manager download anything.
+            .envs([
+                ("RUSTUP_AUTO_INSTALL", "0"),
+                ("MISE_AUTO_INSTALL", "0"),
+                ("GOTOOLCHAIN", "local"),
+            ])
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .spawn()?;
+        let (sender, receiver) = mpsc::channel();
+        let reading = thread::Builder::new().spawn(move || {
+            let mut output = Vec::new();
+            sender.send(reader.take(MAX_ANSWER_BYTES).read_to_end(&mut output).map(|_| output))
+        });
+        let output = reading.and_then(|_| {
+            receiver.recv_timeout(TIMEOUT).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
+        });
+        child.kill()?;
+        child.wait()?;
+        output
+    }
+}

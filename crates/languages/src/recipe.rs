@@ -1,0 +1,115 @@
+//! How a language's programs are built and run: the `recipe` table of its file.
+
+use std::collections::BTreeMap;
+
+use gavel_core::{Kilobytes, Limits};
+use serde::Deserialize;
+
+use crate::find::Search;
+use crate::template::STANDARD_VARIABLES;
+use crate::{Pattern, Template, Variables};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recipe {
+    /// A program that prints `hello, world`, to prove a toolchain.
+    pub hello: String,
+    pub(crate) toolchain: Search,
+    #[serde(default)]
+    sizes: BTreeMap<String, Size>,
+    /// For both the build and the run.
+    #[serde(default)]
+    pub env: BTreeMap<String, Template>,
+    pub build: Option<Build>,
+    pub run: Run,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Build {
+    pub command: Vec<Template>,
+    #[serde(default)]
+    pub at_least: Minimums,
+}
+
+/// What a compiler needs, where that may be more than a server's maxima.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Minimums {
+    pub cpu_seconds: u64,
+    pub wall_seconds: u64,
+    pub memory: Kilobytes,
+    pub processes: u32,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Run {
+    pub command: Vec<Template>,
+    /// Used instead for an executable that is text with no `#!` line.
+    pub bare_script_command: Option<Vec<Template>>,
+    /// Files that the command needs in the working folder, by name.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+    /// The runtime manages a heap of its own, and cannot start under an address-space limit.
+    #[serde(default)]
+    pub reserves_address_space: bool,
+    /// How the runtime says, as it dies, that it has run out of memory.
+    pub out_of_memory: Option<Pattern>,
+    /// How a runtime that ignores SIGXFSZ says, as it dies, that a file hit the size limit.
+    pub file_too_large: Option<Pattern>,
+}
+
+/// A size derived from one of a command's limits. All figures are in kilobytes.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Size {
+    of: Basis,
+    percent: u64,
+    #[serde(default)]
+    minus: u64,
+    at_least: u64,
+    at_most: Option<u64>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Basis {
+    Memory,
+    Stack,
+}
+
+impl Size {
+    fn kilobytes(&self, limits: &Limits) -> u64 {
+        let Kilobytes(basis) = match self.of {
+            Basis::Memory => limits.memory,
+            Basis::Stack => limits.stack,
+        };
+        let share = (basis.saturating_mul(self.percent) / 100).saturating_sub(self.minus);
+        share.max(self.at_least).min(self.at_most.unwrap_or(u64::MAX))
+    }
+}
+
+impl Recipe {
+    /// Sets `{NAME_kb}` and `{NAME_mb}` for each of the recipe's sizes.
+    pub fn set_sizes(&self, variables: &mut Variables, limits: &Limits) {
+        for (name, size) in &self.sizes {
+            let kilobytes = size.kilobytes(limits);
+            variables.set(format!("{name}_kb"), kilobytes.to_string());
+            variables.set(format!("{name}_mb"), (kilobytes / 1024).to_string());
+        }
+    }
+
+    pub(crate) fn unknown_variable(&self) -> Option<&str> {
+        let is_size = |name: &str| {
+            let size = name.strip_suffix("_kb").or_else(|| name.strip_suffix("_mb"));
+            size.is_some_and(|size| self.sizes.contains_key(size))
+        };
+        (self.build.iter().flat_map(|build| &build.command))
+            .chain(&self.run.command)
+            .chain(self.run.bare_script_command.iter().flatten())
+            .chain(self.env.values())
+            .flat_map(Template::variables)
+            .find(|name| !STANDARD_VARIABLES.contains(name) && !is_size(name))
+    }
+}

@@ -1,0 +1,43 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+/// A compiler or interpreter that was found on this host.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Toolchain {
+    /// The real program, never a shim.
+    pub program: PathBuf,
+    pub version: Option<String>,
+    /// What a sandbox must show, beyond the system's folders, for the program to work.
+    pub folders: Vec<PathBuf>,
+    pub(crate) stamp: Stamp,
+}
+
+/// Changes when a program is replaced.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    size: u64,
+    modified: SystemTime,
+}
+
+impl Stamp {
+    pub(crate) fn of(program: &Path) -> Option<Self> {
+        let metadata = fs::metadata(program).ok()?;
+        Some(Self { size: metadata.len(), modified: metadata.modified().ok()? })
+    }
+}
+
+impl Toolchain {
+    /// The folder that holds the program and its companions.
+    pub fn bin(&self) -> &Path {
+        self.program.parent().unwrap_or(&self.program)
+    }
+
+    /// Whether the host still has this toolchain as it was found.
+    pub fn is_unchanged(&self) -> bool {
+        Stamp::of(&self.program).as_ref() == Some(&self.stamp)
+            && self.folders.iter().all(|folder| folder.exists())
+    }
+}
