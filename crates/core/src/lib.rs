@@ -1,5 +1,6 @@
 //! Gavel's vocabulary: submissions, limits, outcomes and comparison. Nothing here does I/O.
 
+mod callback_target;
 mod compare;
 mod file;
 mod language;
@@ -9,11 +10,13 @@ mod request;
 mod status;
 mod submission;
 mod text;
+mod ticket;
 mod token;
 mod units;
 mod verdict;
 mod words;
 
+pub use callback_target::{AddressRules, CallbackTarget, Forbidden, InvalidCallback};
 pub use compare::lines_match;
 pub use file::{File, FileKind, FilePath, InvalidPath};
 pub use language::{InstalledLanguage, LanguageId};
@@ -23,6 +26,7 @@ pub use request::{Options, Request};
 pub use status::Status;
 pub use submission::{Callback, Caller, State, Submission};
 pub use text::unix_text;
+pub use ticket::Ticket;
 pub use token::{InvalidToken, Token};
 pub use units::Kilobytes;
 pub use verdict::Verdict;

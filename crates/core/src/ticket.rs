@@ -1,0 +1,12 @@
+use crate::{Caller, LanguageId, Token};
+
+/// What the queue knows of a waiting submission.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub token: Token,
+    pub language: LanguageId,
+    pub caller: Caller,
+    /// Grows with each accepted submission. A caller's lowest runs first, so a job that comes
+    /// back to the queue regains its place.
+    pub order: i64,
+}
