@@ -1,1 +1,159 @@
 //! Tokens and events, through Redis or in process.
+//!
+//! The queue only says what to do next. Whatever it loses, the workers' sweep puts back from the
+//! store, so sending never fails: at worst the work starts a few seconds later.
+//!
+//! Callers take turns. Each pop serves the caller who has waited longest since being served, with
+//! that caller's oldest job among the languages that the worker can run.
+
+mod event;
+mod listeners;
+mod local;
+mod redis;
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use event::{Event, Topic};
+use gavel_core::{LanguageId, Ticket, Token};
+pub use listeners::Watch;
+use tokio::sync::{broadcast, watch};
+
+use self::listeners::Listeners;
+use self::local::Local;
+use self::redis::Redis;
+
+/// Why Redis cannot be used. No message holds a password.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("Redis is unavailable: {0}")]
+    Unavailable(String),
+    /// The URL or the password is wrong.
+    #[error("cannot use Redis: {0}")]
+    Refused(String),
+}
+
+/// A handle on the queue. Clones share their connection.
+#[derive(Clone)]
+pub struct Queue {
+    backend: Arc<Backend>,
+    listeners: Arc<Listeners>,
+}
+
+enum Backend {
+    Local(Local),
+    Redis(Redis),
+}
+
+impl Queue {
+    pub fn in_process() -> Self {
+        Self { backend: Arc::new(Backend::Local(Local::default())), listeners: Arc::default() }
+    }
+
+    /// Uses Redis 6 or later. Processes share a queue when they give the same `namespace`.
+    ///
+    /// A Redis that is down is no error: the connection is made, and made again, in the background.
+    pub async fn redis(url: &str, namespace: &str) -> Result<Self, Error> {
+        let listeners = Arc::<Listeners>::default();
+        let redis = Redis::open(url, namespace, Arc::clone(&listeners)).await?;
+        Ok(Self { backend: Arc::new(Backend::Redis(redis)), listeners })
+    }
+
+    /// The host and port of Redis.
+    pub fn address(&self) -> Option<(String, u16)> {
+        match &*self.backend {
+            Backend::Local(_) => None,
+            Backend::Redis(redis) => redis.address(),
+        }
+    }
+
+    pub async fn ping(&self) -> Result<(), Error> {
+        match &*self.backend {
+            Backend::Local(_) => Ok(()),
+            Backend::Redis(redis) => redis.ping().await,
+        }
+    }
+
+    /// Queues those of the tickets that are not queued already, and wakes the workers.
+    pub async fn push(&self, tickets: &[Ticket]) {
+        if tickets.is_empty() {
+            return;
+        }
+        match &*self.backend {
+            Backend::Local(local) => {
+                local.push(tickets);
+                self.listeners.deliver(Event::Changed(Topic::Work));
+            }
+            Backend::Redis(redis) => redis.push(tickets).await,
+        }
+    }
+
+    /// Waits for a job in one of `languages`, or gives `None` once `stop` is ready.
+    ///
+    /// Stop it that way, not by dropping it: a token may be on its way from Redis.
+    pub async fn pop(
+        &self,
+        languages: &[LanguageId],
+        stop: impl Future<Output = ()>,
+    ) -> Option<Token> {
+        let mut stop = pin!(stop);
+        let mut work = self.subscribe(Topic::Work);
+        loop {
+            let popped = match &*self.backend {
+                Backend::Local(local) => local.pop(languages, &self.listeners),
+                Backend::Redis(redis) => redis.pop(languages).await,
+            };
+            if popped.is_some() {
+                return popped;
+            }
+            tokio::select! {
+                biased;
+                () = &mut stop => return None,
+                _ = work.changed() => {}
+            }
+        }
+    }
+
+    /// Tells every process, this one included.
+    pub async fn announce(&self, event: Event) {
+        self.listeners.deliver(event);
+        if let Backend::Redis(redis) = &*self.backend {
+            redis.publish(event).await;
+        }
+    }
+
+    /// Starts listening for these submissions to finish. Do so before reading them from the store,
+    /// and no finish can fall in between.
+    pub fn watch(&self, tokens: &[Token]) -> Watch {
+        Watch::new(Arc::clone(&self.listeners), tokens)
+    }
+
+    /// Changes with each event on `topic`, and whenever one may have been missed.
+    pub fn subscribe(&self, topic: Topic) -> watch::Receiver<()> {
+        self.listeners.subscribe(topic)
+    }
+
+    /// The tokens of submissions as they are cancelled.
+    pub fn cancellations(&self) -> broadcast::Receiver<Token> {
+        self.listeners.cancellations()
+    }
+
+    /// True for one asker in each `period`, and at once after the queue was emptied.
+    pub async fn take_turn_to_sweep(&self, period: Duration) -> bool {
+        match &*self.backend {
+            Backend::Local(_) => true,
+            Backend::Redis(redis) => redis.take_turn_to_sweep(period).await,
+        }
+    }
+
+    /// From now on an in-process queue hands out only jobs that are [watched](Self::watch), so
+    /// that a draining process answers its waiting requests and starts nothing else.
+    ///
+    /// A shared queue is left as it is, since other processes go on serving it.
+    pub fn serve_only_awaited(&self) {
+        if let Backend::Local(local) = &*self.backend {
+            local.serve_only_awaited();
+        }
+    }
+}

@@ -1,0 +1,58 @@
+use std::fmt;
+
+use gavel_core::Token;
+
+/// News for other processes. It may arrive twice or not at all, so it only says to look in the store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    Finished(Token),
+    /// Finished by someone other than its worker, which should stop running it.
+    Cancelled(Token),
+    Changed(Topic),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// A job is waiting.
+    Work,
+    /// A callback is due.
+    Callbacks,
+    /// A worker announced its languages.
+    Languages,
+}
+
+impl Topic {
+    pub(crate) const ALL: [Self; 3] = [Self::Work, Self::Callbacks, Self::Languages];
+
+    const fn name(self) -> &'static str {
+        match self {
+            Self::Work => "work",
+            Self::Callbacks => "callbacks",
+            Self::Languages => "languages",
+        }
+    }
+}
+
+impl Event {
+    /// `None` for an event that this version does not know.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        match text.split_once(' ')? {
+            ("finished", token) => token.parse().ok().map(Self::Finished),
+            ("cancelled", token) => token.parse().ok().map(Self::Cancelled),
+            ("changed", name) => {
+                Topic::ALL.into_iter().find(|topic| topic.name() == name).map(Self::Changed)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Finished(token) => write!(formatter, "finished {token}"),
+            Self::Cancelled(token) => write!(formatter, "cancelled {token}"),
+            Self::Changed(topic) => write!(formatter, "changed {}", topic.name()),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Hands events to those in this process who wait for them.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use gavel_core::Token;
+use tokio::sync::{broadcast, watch};
+
+use crate::{Event, Topic};
+
+/// How often a waiter looks for itself, in case an event was lost.
+const RECHECK: Duration = Duration::from_secs(5);
+
+pub(crate) struct Listeners {
+    /// Whether each watched submission has finished.
+    watched: Mutex<HashMap<Token, watch::Sender<bool>>>,
+    topics: [watch::Sender<()>; Topic::ALL.len()],
+    cancellations: broadcast::Sender<Token>,
+    gaps: watch::Sender<()>,
+}
+
+impl Default for Listeners {
+    fn default() -> Self {
+        Self {
+            watched: Mutex::default(),
+            topics: Default::default(),
+            cancellations: broadcast::Sender::new(256),
+            gaps: watch::Sender::default(),
+        }
+    }
+}
+
+impl Listeners {
+    pub fn deliver(&self, event: Event) {
+        match event {
+            Event::Finished(token) => {
+                if let Some(finished) = self.watched().get(&token) {
+                    finished.send_replace(true);
+                }
+            }
+            Event::Cancelled(token) => {
+                // It fails only in a process that has no worker.
+                let _ = self.cancellations.send(token);
+                self.deliver(Event::Finished(token));
+                self.deliver(Event::Changed(Topic::Callbacks));
+            }
+            Event::Changed(topic) => self.topics[topic as usize].send_replace(()),
+        }
+    }
+
+    /// Wakes everyone, after a time in which events could not arrive.
+    pub fn report_gap(&self) {
+        for sender in self.topics.iter().chain([&self.gaps]) {
+            sender.send_replace(());
+        }
+    }
+
+    pub fn subscribe(&self, topic: Topic) -> watch::Receiver<()> {
+        self.topics[topic as usize].subscribe()
+    }
+
+    pub fn cancellations(&self) -> broadcast::Receiver<Token> {
+        self.cancellations.subscribe()
+    }
+
+    pub fn is_watched(&self, token: Token) -> bool {
+        self.watched().contains_key(&token)
+    }
+
+    fn watched(&self) -> MutexGuard<'_, HashMap<Token, watch::Sender<bool>>> {
+        self.watched.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Waits for submissions to finish, at the cost of an entry in a map.
+pub struct Watch {
+    listeners: Arc<Listeners>,
+    pending: HashMap<Token, watch::Receiver<bool>>,
+    gaps: watch::Receiver<()>,
+}
+
+impl Watch {
+    pub(crate) fn new(listeners: Arc<Listeners>, tokens: &[Token]) -> Self {
+        let mut watched = listeners.watched();
+        let subscribe = |&token| (token, watched.entry(token).or_default().subscribe());
+        let pending = tokens.iter().map(subscribe).collect();
+        drop(watched);
+        Self { gaps: listeners.gaps.subscribe(), listeners, pending }
+    }
+
+    /// Stops waiting for a submission that the store shows to be finished, or does not have.
+    pub fn forget(&mut self, token: Token) {
+        let Some(receiver) = self.pending.remove(&token) else { return };
+        let mut watched = self.listeners.watched();
+        drop(receiver);
+        if watched.get(&token).is_some_and(watch::Sender::is_closed) {
+            watched.remove(&token);
+        }
+    }
+
+    /// Returns when the store is worth reading again: all the submissions have finished, events
+    /// may have been missed, or five seconds have passed.
+    pub async fn changed(&mut self) {
+        let anything_pending = !self.pending.is_empty();
+        let finishes = self.pending.values_mut().map(|finished| async {
+            // The sender stays in the map for as long as it has a receiver.
+            let _ = finished.wait_for(|finished| *finished).await;
+        });
+        tokio::select! {
+            _ = join_all(finishes), if anything_pending => self.forget_all(),
+            _ = self.gaps.changed() => {}
+            () = tokio::time::sleep(RECHECK) => {}
+        }
+    }
+
+    fn forget_all(&mut self) {
+        for token in self.pending.keys().copied().collect::<Vec<_>>() {
+            self.forget(token);
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.forget_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_is_watched_until_its_last_watch_ends() {
+        let listeners = Arc::<Listeners>::default();
+        let token = Token::random();
+        let first = Watch::new(Arc::clone(&listeners), &[token, token]);
+        let second = Watch::new(Arc::clone(&listeners), &[token]);
+        drop(first);
+        assert!(listeners.is_watched(token));
+        drop(second);
+        assert!(listeners.watched().is_empty());
+    }
+}

@@ -1,0 +1,72 @@
+//! The queue of a single process. `redis/pop.lua` follows the same rule.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use gavel_core::{Caller, LanguageId, Ticket, Token};
+
+use crate::listeners::Listeners;
+
+#[derive(Default)]
+pub(crate) struct Local(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The callers who have jobs waiting, in the order in which they are served.
+    turns: VecDeque<Caller>,
+    lanes: HashMap<Caller, Lanes>,
+    only_awaited: bool,
+}
+
+/// One caller's jobs in each language, oldest first. No lane is empty.
+type Lanes = HashMap<LanguageId, BTreeSet<(i64, Token)>>;
+
+impl Local {
+    pub fn push(&self, tickets: &[Ticket]) {
+        let State { turns, lanes, .. } = &mut *self.state();
+        for ticket in tickets {
+            let lanes = lanes.entry(ticket.caller.clone()).or_insert_with(|| {
+                turns.push_back(ticket.caller.clone());
+                Lanes::new()
+            });
+            lanes.entry(ticket.language).or_default().insert((ticket.order, ticket.token));
+        }
+    }
+
+    pub fn pop(&self, languages: &[LanguageId], listeners: &Listeners) -> Option<Token> {
+        let mut state = self.state();
+        let only_awaited = state.only_awaited;
+        std::iter::from_fn(|| state.pop(languages))
+            .find(|&token| !only_awaited || listeners.is_watched(token))
+    }
+
+    pub fn serve_only_awaited(&self) {
+        self.state().only_awaited = true;
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn pop(&mut self, languages: &[LanguageId]) -> Option<Token> {
+        let (position, language) =
+            self.turns.iter().enumerate().find_map(|(position, caller)| {
+                let lanes = self.lanes.get(caller)?.iter();
+                let runnable = lanes.filter(|(language, _)| languages.contains(language));
+                let (language, _) = runnable.min_by_key(|(_, lane)| lane.first())?;
+                Some((position, *language))
+            })?;
+        let caller = self.turns.remove(position)?;
+        let lanes = self.lanes.get_mut(&caller)?;
+        let (_, token) = lanes.get_mut(&language)?.pop_first()?;
+        lanes.retain(|_, lane| !lane.is_empty());
+        if lanes.is_empty() {
+            self.lanes.remove(&caller);
+        } else {
+            self.turns.push_back(caller);
+        }
+        Some(token)
+    }
+}

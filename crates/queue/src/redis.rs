@@ -1,0 +1,107 @@
+//! The queue that several processes share.
+//!
+//! | Key, after `gavel:{namespace}:` | Holds |
+//! | --- | --- |
+//! | `lane:LANGUAGE:CALLER` | That caller's tokens in that language, scored by age. |
+//! | `turns:LANGUAGE` | The callers with such a lane, scored by when they were last served. |
+//! | `languages` | The languages that have any lane. |
+//! | `clock` | The counter that turns are scored by. |
+//! | `sweep` | Present while a recent sweep is good enough. |
+//!
+//! A script cannot block, so an idle worker waits for the event that each push publishes.
+
+mod link;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gavel_core::{LanguageId, Ticket, Token};
+use redis::io::tcp::TcpSettings;
+use redis::{Client, ConnectionAddr, IntoConnectionInfo, ProtocolVersion, Script};
+
+use self::link::Link;
+use crate::listeners::Listeners;
+use crate::{Error, Event, Topic};
+
+pub(crate) struct Redis {
+    link: Link,
+    address: Option<(String, u16)>,
+    prefix: String,
+    channel: String,
+    push: Script,
+    pop: Script,
+}
+
+impl Redis {
+    pub async fn open(
+        url: &str,
+        namespace: &str,
+        listeners: Arc<Listeners>,
+    ) -> Result<Self, Error> {
+        let invalid = |_| Error::Refused("its URL is not like redis://:password@host:port".into());
+        let info = url.into_connection_info().map_err(invalid)?;
+        let address = match info.addr() {
+            ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
+                Some((host.clone(), *port))
+            }
+            _ => None,
+        };
+        let prefix = format!("gavel:{{{namespace}}}:");
+        // Unlike keys, channels are shared by all of a server's numbered databases.
+        let channel = format!("{prefix}events:{}", info.redis_settings().db());
+        // RESP3 carries events and commands on one connection.
+        let settings = info.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
+        let tcp = TcpSettings::default().set_nodelay(true);
+        let client = Client::open(info.set_redis_settings(settings).set_tcp_settings(tcp))
+            .map_err(invalid)?;
+        Ok(Self {
+            link: Link::open(client, channel.clone(), listeners).await?,
+            address,
+            prefix,
+            channel,
+            push: Script::new(include_str!("redis/push.lua")),
+            pop: Script::new(include_str!("redis/pop.lua")),
+        })
+    }
+
+    pub fn address(&self) -> Option<(String, u16)> {
+        self.address.clone()
+    }
+
+    pub async fn ping(&self) -> Result<(), Error> {
+        self.link.query(&redis::cmd("PING")).await
+    }
+
+    pub async fn push(&self, tickets: &[Ticket]) {
+        let mut call = self.push.key(&self.prefix);
+        call.arg(&self.channel).arg(Event::Changed(Topic::Work).to_string());
+        for Ticket { token, language, caller, order } in tickets {
+            call.arg(language.0).arg(&caller.0).arg(order).arg(token.to_string());
+        }
+        // The link has logged any failure, and the sweep will push these again.
+        let _ = self.link.invoke::<()>(&call).await;
+    }
+
+    /// `None` also when Redis is down. The link wakes the workers when it is back.
+    pub async fn pop(&self, languages: &[LanguageId]) -> Option<Token> {
+        let mut call = self.pop.key(&self.prefix);
+        for language in languages {
+            call.arg(language.0);
+        }
+        self.link.invoke::<Option<String>>(&call).await.ok()??.parse().ok()
+    }
+
+    pub async fn publish(&self, event: Event) {
+        let mut command = redis::cmd("PUBLISH");
+        command.arg(&self.channel).arg(event.to_string());
+        // Every listener also looks for itself now and then.
+        let _ = self.link.query::<()>(&command).await;
+    }
+
+    pub async fn take_turn_to_sweep(&self, period: Duration) -> bool {
+        let mut command = redis::cmd("SET");
+        command.arg(format!("{}sweep", self.prefix)).arg(1).arg("NX");
+        command.arg("PX").arg(period.as_millis().max(1).to_string());
+        self.link.query::<Option<String>>(&command).await.is_ok_and(|reply| reply.is_some())
+    }
+}

@@ -1,0 +1,221 @@
+//! Taking new submissions in: the caps, idempotency keys and the insert, as one atomic step.
+
+use std::time::Duration;
+
+use gavel_core::{Callback, Caller, Request, Ticket, Token};
+
+use crate::db::{Param, Row, Session, params, placeholders};
+use crate::rows::{self, REQUEST_COLUMNS, TICKET_COLUMNS};
+use crate::{Error, Store};
+
+const KEY_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Submissions that are stored together or not at all.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    pub caller: Caller,
+    pub submissions: Vec<NewSubmission>,
+    /// The most jobs that may be waiting, these included. Running ones do not count.
+    pub max_waiting: u64,
+    /// The most jobs that this caller may have waiting or running, these included.
+    pub max_per_caller: Option<u64>,
+    pub idempotency: Option<Idempotency>,
+}
+
+#[derive(Clone, Debug)]
+pub struct NewSubmission {
+    pub token: Token,
+    pub request: Request,
+    pub callback: Option<Callback>,
+    /// Deletes it after this long, should nobody do so sooner.
+    pub keep_for: Option<Duration>,
+}
+
+/// Lets a caller repeat a request, for a day, without running it again.
+#[derive(Clone, Debug)]
+pub struct Idempotency {
+    /// At most 1,000 bytes.
+    pub key: String,
+    /// A digest of the request.
+    pub fingerprint: [u8; 32],
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Admission {
+    /// The batch is on disk. Its tickets are for the queue; any that miss it are found by the sweep.
+    Accepted(Vec<Ticket>),
+    /// The same request came before under this key, and was given these tokens.
+    Replayed(Vec<Token>),
+    /// Another request came before under this key.
+    KeyReused,
+    QueueFull,
+    CallerFull,
+}
+
+impl Store {
+    pub async fn accept(&self, batch: &Batch) -> Result<Admission, Error> {
+        if !(1..=Batch::MAX_LEN).contains(&batch.submissions.len()) {
+            return Err(Error::Failed(format!("a batch holds 1 to {} items", Batch::MAX_LEN)));
+        }
+        let mut session = self.db.writer().await?;
+        if session.is_sqlite() {
+            session.begin().await?;
+            let admission = batch.insert_in_steps(&mut session).await?;
+            session.commit().await?;
+            Ok(admission)
+        } else {
+            batch.insert_at_once(&mut session).await
+        }
+    }
+}
+
+const REMEMBER_KEY: &str =
+    "INSERT INTO gavel.idempotency_keys (caller, key, fingerprint, tokens, expires_at)";
+const REPLACE_EXPIRED_KEY: &str = "ON CONFLICT (caller, key) DO UPDATE SET
+    fingerprint = excluded.fingerprint, tokens = excluded.tokens, expires_at = excluded.expires_at";
+
+impl Batch {
+    /// PostgreSQL takes 65,535 parameters in a statement.
+    pub const MAX_LEN: usize = 5000;
+
+    async fn insert_at_once(&self, session: &mut Session<'_>) -> Result<Admission, Error> {
+        let mut params = Vec::from(params![
+            self.caller.0.as_str(),
+            self.len(),
+            self.max_waiting,
+            self.max_per_caller,
+            self.key(),
+            self.fingerprint(),
+            self.token_list(),
+            KEY_LIFETIME,
+        ]);
+        let rows = self.rows()?;
+        let values = placeholders(params.len() + 1, rows.len(), 11);
+        params.extend(rows.into_iter().flatten());
+        let sql = format!(
+            "WITH state AS (SELECT * FROM gavel.admission($1, $2, $3, $4, $5)),
+             admitted AS (
+                 SELECT FROM state WHERE known_tokens IS NULL AND waiting + $2 <= $3
+                     AND coalesce(unfinished + $2 <= $4, true)),
+             stored AS (
+                 {insert} SELECT new.*, gavel.now() FROM admitted, ({new}) new
+                 ON CONFLICT (token) DO NOTHING RETURNING id, token, language),
+             queued AS (
+                 INSERT INTO gavel.jobs ({TICKET_COLUMNS}) SELECT *, $1 FROM stored
+                 RETURNING {TICKET_COLUMNS}),
+             remembered AS (
+                 {REMEMBER_KEY} SELECT $1, $5, $6, $7, gavel.now() + $8 FROM admitted
+                 WHERE $5 IS NOT NULL {REPLACE_EXPIRED_KEY})
+             SELECT * FROM state LEFT JOIN queued ON true ORDER BY id",
+            insert = insert_submissions(),
+            new = with_expiry(&values),
+        );
+        let rows = session.fetch(&sql, &params).await?;
+        if let Some(refusal) = self.refusal(&rows)? {
+            return Ok(refusal);
+        }
+        // No ticket comes back when this repeats a statement whose reply was lost.
+        let queued = rows.iter().filter(|row| row.number::<i64>("id").is_ok());
+        Ok(Admission::Accepted(queued.map(rows::ticket).collect::<Result<_, _>>()?))
+    }
+
+    async fn insert_in_steps(&self, session: &mut Session<'_>) -> Result<Admission, Error> {
+        let caller = self.caller.0.as_str();
+        let state = "SELECT fingerprint AS known_fingerprint, tokens AS known_tokens,
+                (SELECT count(*) FROM jobs) - (SELECT count(*) FROM jobs WHERE worker IS NOT NULL)
+                    AS waiting,
+                iif($3, (SELECT count(*) FROM jobs WHERE caller = $1), 0) AS unfinished
+            FROM (SELECT 1) LEFT JOIN idempotency_keys
+                ON caller = $1 AND key = $2 AND expires_at > gavel.now()";
+        let params = params![caller, self.key(), self.max_per_caller.is_some()];
+        if let Some(refusal) = self.refusal(&session.fetch(state, &params).await?)? {
+            return Ok(refusal);
+        }
+
+        let new = with_expiry(&placeholders(1, 1, 11));
+        let insert = format!("{} SELECT *, gavel.now() FROM ({new})", insert_submissions());
+        for row in self.rows()? {
+            session.fetch(&insert, &row).await?;
+        }
+        if self.idempotency.is_some() {
+            let remember = format!(
+                "{REMEMBER_KEY} VALUES ($1, $2, $3, $4, gavel.now() + $5) {REPLACE_EXPIRED_KEY}"
+            );
+            let params =
+                params![caller, self.key(), self.fingerprint(), self.token_list(), KEY_LIFETIME];
+            session.fetch(&remember, &params).await?;
+        }
+        let tokens: Vec<_> = self.submissions.iter().map(|new| new.token).collect();
+        Ok(Admission::Accepted(create_jobs(session, &tokens, &self.caller).await?))
+    }
+
+    /// Why the batch is not stored, given the state of the queue and of its key.
+    fn refusal(&self, state: &[Row]) -> Result<Option<Admission>, Error> {
+        let state = state.first().ok_or_else(|| Error::corrupt("count"))?;
+        if let Some(tokens) = state.get::<Option<&str>>("known_tokens")? {
+            if state.get::<Option<&[u8]>>("known_fingerprint")? != self.fingerprint() {
+                return Ok(Some(Admission::KeyReused));
+            }
+            let tokens: Result<_, _> = tokens.split(' ').map(str::parse).collect();
+            return Ok(Some(Admission::Replayed(tokens.map_err(|_| Error::corrupt("token"))?)));
+        }
+        let unfinished = state.number::<u64>("unfinished")? + self.len();
+        if self.max_per_caller.is_some_and(|max| unfinished > max) {
+            return Ok(Some(Admission::CallerFull));
+        }
+        let waiting = state.number::<u64>("waiting")? + self.len();
+        Ok((waiting > self.max_waiting).then_some(Admission::QueueFull))
+    }
+
+    fn rows(&self) -> Result<Vec<[Param<'_>; 11]>, Error> {
+        let submissions = self.submissions.iter();
+        submissions
+            .map(|NewSubmission { token, request, callback, keep_for }| {
+                rows::request_params(*token, request, callback.as_ref(), Param::from(*keep_for))
+            })
+            .collect()
+    }
+
+    fn len(&self) -> u64 {
+        self.submissions.len() as u64
+    }
+
+    fn key(&self) -> Option<&[u8]> {
+        self.idempotency.as_ref().map(|idempotency| idempotency.key.as_bytes())
+    }
+
+    fn fingerprint(&self) -> Option<&[u8]> {
+        self.idempotency.as_ref().map(|idempotency| &idempotency.fingerprint[..])
+    }
+
+    fn token_list(&self) -> String {
+        self.submissions.iter().map(|new| new.token.to_string()).collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn insert_submissions() -> String {
+    format!("INSERT INTO gavel.submissions ({REQUEST_COLUMNS}, expires_at, created_at)")
+}
+
+/// Selects `values`, with the last of each row turned from a span into an instant.
+fn with_expiry(values: &str) -> String {
+    format!(
+        "WITH given ({REQUEST_COLUMNS}, keep_for) AS (VALUES {values})
+         SELECT {REQUEST_COLUMNS}, gavel.now() + keep_for FROM given"
+    )
+}
+
+/// Makes a waiting job of each of these stored submissions.
+pub(crate) async fn create_jobs(
+    session: &mut Session<'_>,
+    tokens: &[Token],
+    caller: &Caller,
+) -> Result<Vec<Ticket>, Error> {
+    let sql = format!(
+        "INSERT INTO gavel.jobs ({TICKET_COLUMNS})
+         SELECT id, token, language, $2 FROM gavel.submissions WHERE token = ANY($1) ORDER BY id
+         RETURNING {TICKET_COLUMNS}"
+    );
+    let rows = session.fetch(&sql, &params![tokens, caller.0.as_str()]).await?;
+    rows.iter().map(rows::ticket).collect()
+}

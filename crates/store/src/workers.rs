@@ -1,0 +1,159 @@
+//! Which workers there are, and what they can run.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::{File, OpenOptions};
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gavel_core::InstalledLanguage;
+
+use crate::db::{Row, params};
+use crate::{Error, Store};
+
+/// How long a worker's languages outlast it while other workers are alive. When none is, the last
+/// ones are remembered for good.
+const REMEMBERED_FOR: Duration = Duration::from_secs(60 * 60);
+
+/// Names one worker process for as long as it lives.
+#[derive(Clone, Debug)]
+pub struct WorkerId {
+    id: String,
+    /// On SQLite, a shared lock that shows other processes that this worker is alive.
+    _presence: Option<Arc<File>>,
+}
+
+impl WorkerId {
+    pub(crate) fn as_str(&self) -> &str {
+        &self.id
+    }
+}
+
+impl fmt::Display for WorkerId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.id.fmt(formatter)
+    }
+}
+
+/// What a worker says about itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Heartbeat {
+    pub name: String,
+    pub slots: u32,
+    /// The name of its sandbox level.
+    pub sandbox: String,
+    /// It has tried out all its languages.
+    pub warm: bool,
+    pub draining: bool,
+    pub languages: Vec<InstalledLanguage>,
+    /// It counts as alive for this long. Zero says goodbye.
+    pub valid_for: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkerStatus {
+    pub name: String,
+    pub slots: u32,
+    /// Slots that are running a job.
+    pub busy: u32,
+    /// The name of its sandbox level.
+    pub sandbox: String,
+    /// It has tried out all its languages.
+    pub warm: bool,
+    pub draining: bool,
+}
+
+impl Store {
+    /// Gives a new worker its id.
+    ///
+    /// The workers of a SQLite file share a host, so a lock can show that there is no other. The
+    /// leases of earlier ones then end now, and a restart has nothing to wait for.
+    pub async fn enlist(&self) -> Result<WorkerId, Error> {
+        let id = uuid::Uuid::new_v4().simple().to_string();
+        let Some(database) = self.db.sqlite_path() else {
+            return Ok(WorkerId { id, _presence: None });
+        };
+        let path = database.with_extension("workers");
+        let cannot_lock =
+            |cause| Error::Unavailable(format!("cannot lock {}: {cause}", path.display()));
+        let mut options = OpenOptions::new();
+        options.append(true).create(true).mode(0o600);
+        let presence = options.open(&path).map_err(cannot_lock)?;
+        if presence.try_lock().is_ok() {
+            let end = "UPDATE gavel.jobs SET lease_until = 0 WHERE worker IS NOT NULL RETURNING id";
+            self.db.write_lazily(end, &[]).await?;
+            self.expire_leases().await?;
+            self.db
+                .write_lazily("UPDATE gavel.workers SET alive_until = 0 RETURNING id", &[])
+                .await?;
+        }
+        presence.try_lock_shared().map_err(|cause| cannot_lock(cause.into()))?;
+        Ok(WorkerId { id, _presence: Some(Arc::new(presence)) })
+    }
+
+    pub async fn heartbeat(&self, worker: &WorkerId, beat: &Heartbeat) -> Result<(), Error> {
+        let sql = "INSERT INTO gavel.workers
+                (id, name, slots, sandbox, warm, draining, languages, started_at, alive_until)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, gavel.now(), gavel.now() + $8)
+            ON CONFLICT (id) DO UPDATE SET warm = $5, draining = $6, languages = $7,
+                alive_until = excluded.alive_until
+            RETURNING id";
+        let params = params![
+            worker.as_str(),
+            beat.name.as_str(),
+            beat.slots,
+            beat.sandbox.as_str(),
+            beat.warm,
+            beat.draining,
+            serde_json::to_string(&beat.languages)?,
+            beat.valid_for,
+        ];
+        self.db.write_lazily(sql, &params).await.map(drop)
+    }
+
+    /// The workers that are alive, oldest first.
+    pub async fn workers(&self) -> Result<Vec<WorkerStatus>, Error> {
+        let sql = "SELECT name, slots, sandbox, warm, draining, coalesce(held, 0) AS held
+            FROM gavel.workers
+            LEFT JOIN (SELECT worker, count(*) AS held FROM gavel.jobs WHERE worker IS NOT NULL
+                GROUP BY worker) leases ON worker = id
+            WHERE alive_until > gavel.now() ORDER BY started_at, id";
+        let status = |row: &Row| {
+            let slots = row.number("slots")?;
+            // A job is still held, though its slot is free, while its result is being stored.
+            let busy = row.number::<u32>("held")?.min(slots);
+            Ok(WorkerStatus {
+                name: row.get("name")?,
+                slots,
+                busy,
+                sandbox: row.get("sandbox")?,
+                warm: row.get("warm")?,
+                draining: row.get("draining")?,
+            })
+        };
+        self.db.read(sql, &[]).await?.iter().map(status).collect()
+    }
+
+    /// What the workers have announced, by id, or `None` if none ever has. Where versions differ,
+    /// that of the newest live worker is given.
+    pub async fn languages(&self) -> Result<Option<Vec<InstalledLanguage>>, Error> {
+        let sql = "SELECT languages FROM gavel.workers
+            WHERE alive_until >= (SELECT max(alive_until) FROM gavel.workers) - $1
+            ORDER BY alive_until > gavel.now(), started_at, id";
+        let rows = self.db.read(sql, &params![REMEMBERED_FOR]).await?;
+        let mut by_id = BTreeMap::new();
+        for row in &rows {
+            let announced: Vec<InstalledLanguage> = serde_json::from_str(row.get("languages")?)?;
+            by_id.extend(announced.into_iter().map(|language| (language.id, language)));
+        }
+        Ok((!rows.is_empty()).then(|| by_id.into_values().collect()))
+    }
+
+    /// Removes the workers whose languages are no longer remembered.
+    pub async fn forget_old_workers(&self) -> Result<(), Error> {
+        let sql = "DELETE FROM gavel.workers
+            WHERE alive_until < (SELECT max(alive_until) FROM gavel.workers) - $1 RETURNING id";
+        self.db.write_lazily(sql, &params![REMEMBERED_FOR]).await.map(drop)
+    }
+}
