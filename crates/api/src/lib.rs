@@ -1,5 +1,23 @@
 //! Gavel's HTTP front doors.
+//!
+//! A door only translates between its clients' wire format and `gavel_core`. All doors share one
+//! gate, one set of limits and one way of submitting, and none of them ever runs code.
 
+mod access;
+mod body;
 pub mod config;
+mod error;
+mod health;
+mod judge0;
+mod languages;
+mod reply;
+mod server;
+mod service;
+mod submit;
+#[cfg(test)]
+mod testing;
+mod wait;
 
 pub use config::Config;
+pub use judge0::callback_body;
+pub use server::{ListenError, Server, Stopper};

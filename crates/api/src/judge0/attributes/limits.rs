@@ -1,0 +1,95 @@
+//! The numeric attributes. A fraction is checked as it was sent, and only then truncated.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use gavel_core::{Kilobytes, Limits};
+
+use super::Check;
+use crate::judge0::{coerce, view};
+
+impl Check<'_> {
+    pub(super) fn runs(&mut self) -> u32 {
+        let config = self.rules.config;
+        self.count("number_of_runs", config.maxima.runs).unwrap_or(config.defaults.runs)
+    }
+
+    pub(super) fn limits(&mut self) -> Limits {
+        let config = self.rules.config;
+        let (default, maxima, most) =
+            (config.defaults.limits, &config.maxima, config.maxima.ceilings);
+        Limits {
+            cpu_time: self.time("cpu_time_limit", 0, most.cpu_time).unwrap_or(default.cpu_time),
+            cpu_extra_time: self
+                .time("cpu_extra_time", 0, maxima.cpu_extra_time)
+                .unwrap_or(default.cpu_extra_time),
+            wall_time: self.time("wall_time_limit", 1, most.wall_time).unwrap_or(default.wall_time),
+            memory: self.size("memory_limit", 2048, most.memory).unwrap_or(default.memory),
+            stack: self.size("stack_limit", 0, most.stack).unwrap_or(default.stack),
+            processes: self
+                .count("max_processes_and_or_threads", most.processes)
+                .unwrap_or(default.processes),
+            per_process_time: self.switch(
+                "enable_per_process_and_thread_time_limit",
+                default.per_process_time,
+                config.features.per_process_time,
+            ),
+            per_process_memory: self.switch(
+                "enable_per_process_and_thread_memory_limit",
+                default.per_process_memory,
+                config.features.per_process_memory,
+            ),
+            file_size: self.size("max_file_size", 0, maxima.file_size).unwrap_or(default.file_size),
+        }
+    }
+
+    fn time(&mut self, name: &'static str, least: u32, most: Duration) -> Option<Duration> {
+        let seconds = self.read(name, coerce::number)?;
+        self.check_range(name, seconds, least, most.as_secs_f64(), view::seconds(most))?;
+        // Zero means the maximum, so a tiny limit must not round to it.
+        let floor = Duration::from_nanos((seconds > 0.0).into());
+        Some(Duration::try_from_secs_f64(seconds).unwrap_or(most).max(floor))
+    }
+
+    fn size(&mut self, name: &'static str, least: u32, most: Kilobytes) -> Option<Kilobytes> {
+        let size = self.read(name, coerce::number)?;
+        self.check_range(name, size, least, most.0 as f64, most)?;
+        Some(Kilobytes(size as u64))
+    }
+
+    fn count(&mut self, name: &'static str, most: u32) -> Option<u32> {
+        let count = self.read(name, coerce::number)?;
+        if count <= 0.0 {
+            self.complain(name, "must be greater than 0");
+            return None;
+        }
+        self.check_range(name, count, 1, most.into(), most)?;
+        Some(count as u32)
+    }
+
+    fn check_range(
+        &mut self,
+        name: &'static str,
+        number: f64,
+        least: u32,
+        most: f64,
+        most_as_written: impl Display,
+    ) -> Option<()> {
+        if number < least.into() {
+            self.complain(name, format!("must be greater than or equal to {least}"));
+        } else if number > most {
+            self.complain(name, format!("must be less than or equal to {most_as_written}"));
+        } else {
+            return Some(());
+        }
+        None
+    }
+
+    fn switch(&mut self, name: &'static str, default: bool, is_allowed: bool) -> bool {
+        let is_on = self.flag(name, default);
+        if is_on && !is_allowed {
+            self.complain(name, "this option cannot be enabled");
+        }
+        is_on
+    }
+}

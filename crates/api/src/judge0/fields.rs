@@ -1,0 +1,142 @@
+//! The fields that a reply can have, and the `fields` parameter that picks them.
+
+use gavel_store::Parts;
+
+use super::coerce;
+
+/// An error quotes no more unknown names than this.
+const MAX_QUOTED: usize = 50;
+
+macro_rules! fields {
+    ($($variant:ident $name:literal,)*) => {
+        /// In the order of a reply.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Field {
+            $($variant,)*
+        }
+
+        const NAMED: &[(Field, &str)] = &[$((Field::$variant, $name),)*];
+    };
+}
+
+fields! {
+    SourceCode "source_code",
+    LanguageId "language_id",
+    Stdin "stdin",
+    ExpectedOutput "expected_output",
+    Stdout "stdout",
+    StatusId "status_id",
+    CreatedAt "created_at",
+    FinishedAt "finished_at",
+    Time "time",
+    Memory "memory",
+    Stderr "stderr",
+    Token "token",
+    Runs "number_of_runs",
+    CpuTimeLimit "cpu_time_limit",
+    CpuExtraTime "cpu_extra_time",
+    WallTimeLimit "wall_time_limit",
+    MemoryLimit "memory_limit",
+    StackLimit "stack_limit",
+    ProcessLimit "max_processes_and_or_threads",
+    PerProcessTime "enable_per_process_and_thread_time_limit",
+    PerProcessMemory "enable_per_process_and_thread_memory_limit",
+    FileSizeLimit "max_file_size",
+    CompileOutput "compile_output",
+    ExitCode "exit_code",
+    ExitSignal "exit_signal",
+    Message "message",
+    WallTime "wall_time",
+    CompilerOptions "compiler_options",
+    Arguments "command_line_arguments",
+    StderrToStdout "redirect_stderr_to_stdout",
+    CallbackUrl "callback_url",
+    AdditionalFiles "additional_files",
+    Network "enable_network",
+    Status "status",
+    Language "language",
+    // Gavel's own. `*` leaves them out, since the official SDK fails on a key that it does not know.
+    Verdict "verdict",
+    StartedAt "started_at",
+    LanguageVersion "language_version",
+}
+
+/// A set of fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fields(u64);
+
+impl Fields {
+    const JUDGE0: Self = Self((1 << Field::Verdict as u32) - 1);
+
+    /// Reads a comma-separated list. Fails with the message that names what is unknown.
+    pub fn parse(list: &str) -> Result<Self, String> {
+        let (mut fields, mut unknown) = (Self(0), Vec::new());
+        for name in coerce::items(list) {
+            match NAMED.iter().find(|(_, known)| *known == name) {
+                Some((field, _)) => fields = fields.with(*field),
+                None if name == "*" => fields.0 |= Self::JUDGE0.0,
+                None if unknown.len() == MAX_QUOTED => break,
+                None => unknown.push(coerce::excerpt(name.as_bytes())),
+            }
+        }
+        if !unknown.is_empty() {
+            return Err(format!("invalid fields: [{}]", unknown.join(", ")));
+        }
+        Ok(if fields.0 == 0 { Self::default() } else { fields })
+    }
+
+    fn with(self, field: Field) -> Self {
+        Self(self.0 | 1 << field as u32)
+    }
+
+    pub fn contains(self, field: Field) -> bool {
+        self.with(field) == self
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = (Field, &'static str)> {
+        NAMED.iter().copied().filter(move |(field, _)| self.contains(*field))
+    }
+
+    /// The large parts of a submission that these fields show.
+    pub fn parts(self) -> Parts {
+        Parts {
+            source: self.contains(Field::SourceCode),
+            stdin: self.contains(Field::Stdin),
+            expected_output: self.contains(Field::ExpectedOutput),
+            archive: self.contains(Field::AdditionalFiles),
+            stdout: self.contains(Field::Stdout),
+            stderr: self.contains(Field::Stderr),
+            compile_output: self.contains(Field::CompileOutput),
+        }
+    }
+}
+
+impl Default for Fields {
+    fn default() -> Self {
+        use Field::*;
+        [Stdout, Time, Memory, Stderr, Token, CompileOutput, Message, Status]
+            .into_iter()
+            .fold(Self(0), Self::with)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(list: &str) -> Vec<&'static str> {
+        Fields::parse(list).unwrap().iter().map(|(_, name)| name).collect()
+    }
+
+    #[test]
+    fn a_star_is_judge0s_fields_and_others_must_be_named() {
+        assert_eq!(names("*").len(), 35);
+        assert_eq!(names("verdict , *")[34..], ["language", "verdict"]);
+    }
+
+    #[test]
+    fn an_error_stays_short_however_long_the_list() {
+        let message = Fields::parse(&format!("{},", "x".repeat(1000)).repeat(1000)).unwrap_err();
+        assert!(message.starts_with("invalid fields: [xxx") && message.len() < 4000);
+    }
+}

@@ -1,0 +1,155 @@
+//! Listens, gives every reply its common headers, and stops in good order.
+
+use std::io;
+use std::net::{SocketAddr, TcpListener};
+use std::time::Duration;
+
+use actix_web::body::BoxBody;
+use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::http::header::{self, HeaderValue};
+use actix_web::middleware::{self, Next, NormalizePath};
+use actix_web::{App, HttpResponse, HttpServer, ResponseError, Route, guard, web};
+use gavel_languages::Catalogue;
+use gavel_queue::Queue;
+use gavel_store::Store;
+use tokio_util::sync::CancellationToken;
+
+use crate::access::Origins;
+use crate::service::Service;
+use crate::{Config, health, judge0};
+
+/// Connections that may wait to be accepted; the kernel lowers it to its own limit.
+const BACKLOG: i32 = 8192;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot listen on {address}")]
+pub struct ListenError {
+    pub address: SocketAddr,
+    pub source: io::Error,
+}
+
+/// A server that holds its ports, and answers once it is [run](Self::run).
+pub struct Server {
+    service: web::Data<Service>,
+    listeners: Vec<TcpListener>,
+}
+
+/// Stops a [`Server`].
+#[derive(Clone, Default)]
+pub struct Stopper {
+    drain: CancellationToken,
+    hurry: CancellationToken,
+}
+
+impl Stopper {
+    /// Takes no more requests, and lets those under way finish.
+    pub fn drain(&self) {
+        self.drain.cancel();
+    }
+
+    /// Also answers waiting requests now, with the state so far.
+    pub fn hurry(&self) {
+        self.drain();
+        self.hurry.cancel();
+    }
+
+    pub(crate) async fn hurried(&self) {
+        self.hurry.cancelled().await;
+    }
+}
+
+impl Server {
+    pub fn bind(
+        config: Config,
+        store: Store,
+        queue: Queue,
+        catalogue: Catalogue,
+    ) -> Result<Self, ListenError> {
+        let listeners = config.listen.iter().map(|&address| {
+            listen(address, config.client_timeout).map_err(|source| ListenError { address, source })
+        });
+        let listeners = listeners.collect::<Result<_, _>>()?;
+        Ok(Self {
+            service: web::Data::new(Service::new(config, store, queue, catalogue)),
+            listeners,
+        })
+    }
+
+    /// The addresses with their real ports.
+    pub fn addresses(&self) -> io::Result<Vec<SocketAddr>> {
+        self.listeners.iter().map(TcpListener::local_addr).collect()
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        self.service.stopper.clone()
+    }
+
+    /// Serves until it has been drained.
+    pub async fn run(self) -> io::Result<()> {
+        let Self { service, listeners } = self;
+        let patience = service.config.client_timeout;
+        let longest_request = service.config.capacity.wait_time + patience;
+        let drained = service.stopper.drain.clone().cancelled_owned();
+        let statistics = web::Data::new(judge0::Statistics::default());
+        let mut server = HttpServer::new(move || {
+            App::new()
+                .app_data(service.clone())
+                .app_data(statistics.clone())
+                .wrap(middleware::from_fn(around))
+                .wrap(NormalizePath::trim())
+                .configure(health::routes)
+                .configure(judge0::routes)
+        })
+        .client_request_timeout(patience)
+        .keep_alive(patience)
+        .shutdown_signal(drained)
+        .shutdown_timeout(longest_request.as_secs() + 1);
+        for listener in listeners {
+            server = server.listen(listener)?;
+        }
+        server.run().await
+    }
+}
+
+fn listen(address: SocketAddr, patience: Duration) -> io::Result<TcpListener> {
+    let listener = TcpListener::bind(address)?;
+    rustix::net::listen(&listener, BACKLOG)?;
+    // Connections inherit this. It drops a client that has stopped reading its reply.
+    let milliseconds = i32::try_from(patience.as_millis()).unwrap_or(i32::MAX).cast_unsigned();
+    rustix::net::sockopt::set_tcp_user_timeout(&listener, milliseconds)?;
+    Ok(listener)
+}
+
+/// A route for GET and HEAD.
+pub fn read() -> Route {
+    web::route().guard(guard::Any(guard::Get()).or(guard::Head()))
+}
+
+/// CORS comes before authentication, and covers errors and unknown routes.
+async fn around(
+    service: web::Data<Service>,
+    request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> actix_web::Result<ServiceResponse> {
+    if let Err(refusal) = service.origins.guard(request.headers()) {
+        return Ok(request.into_response(refusal.error_response()));
+    }
+    let answered = if Origins::is_preflight(request.method(), request.headers()) {
+        request.into_response(HttpResponse::Ok().finish())
+    } else {
+        next.call(request).await?
+    };
+
+    let (request, mut response) = answered.into_parts();
+    let caching = if response.status().is_success() {
+        "max-age=0, private, must-revalidate"
+    } else {
+        "no-cache"
+    };
+    let headers = response.headers_mut();
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static(caching));
+    headers.insert(header::VARY, HeaderValue::from_static("Origin"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    service.origins.share(request.headers(), headers);
+    Ok(ServiceResponse::new(request, response))
+}

@@ -1,0 +1,172 @@
+//! The one way in which a submission enters: committed to the store, and only then queued.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::http::StatusCode;
+use gavel_core::{Callback, Caller, Request, State, Submission, Token};
+use gavel_queue::Event;
+use gavel_store::{Admission, Batch, Idempotency, NewSubmission, Parts};
+use time::OffsetDateTime;
+
+use crate::error::{Error, Result};
+use crate::service::Service;
+
+/// How long an unkept submission may outlive the longest wait, should its server die.
+const GRACE: Duration = Duration::from_secs(60);
+
+/// A request that has passed its door's checks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Order {
+    pub request: Request,
+    pub callback: Option<Callback>,
+    /// Whether it is kept once it has been answered.
+    pub keep: bool,
+}
+
+/// Who submits, and under which idempotency key.
+pub struct Sender {
+    pub caller: Caller,
+    pub idempotency: Option<Idempotency>,
+}
+
+impl Service {
+    pub fn check_open(&self) -> Result<()> {
+        if self.config.maintenance {
+            let message = self.config.maintenance_message.clone();
+            return Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, message));
+        }
+        Ok(())
+    }
+
+    /// Says whether `count` more would fit now. Submitting checks this by itself.
+    pub async fn check_room(&self, count: usize) -> Result<()> {
+        if self.store.waiting().await? + count as u64 > self.config.capacity.queue.into() {
+            return Err(queue_full());
+        }
+        Ok(())
+    }
+
+    /// Takes all the orders or none, and gives their tokens in order.
+    pub async fn submit(self: Arc<Self>, sender: Sender, orders: Vec<Order>) -> Result<Vec<Token>> {
+        let submissions = orders.into_iter().map(|order| self.name(order)).collect();
+        to_the_end(async move { self.admit(sender, submissions).await }).await
+    }
+
+    /// Submits, and waits for the result or until the longest wait is over.
+    pub async fn run(
+        self: Arc<Self>,
+        sender: Sender,
+        order: Order,
+        parts: Parts,
+    ) -> Result<Submission> {
+        to_the_end(async move {
+            let keep = order.keep;
+            let new = self.name(order);
+            let queued = as_queued(&new);
+            let watch = self.queue.watch(&[queued.token]);
+            let tokens = self.admit(sender, vec![new]).await?;
+            let mut found = if tokens == [queued.token] {
+                self.wait_on(watch, &tokens, vec![Some(queued)], parts).await
+            } else {
+                self.wait_for(&tokens, parts).await?
+            };
+            let submission = found
+                .pop()
+                .flatten()
+                .ok_or_else(|| Error::new(StatusCode::GONE, "the submission has been deleted"))?;
+            if !keep {
+                self.discard(&submission).await;
+            }
+            Ok(submission)
+        })
+        .await
+    }
+
+    /// Takes a submission from the queue or kills it. A finished one stays as it is.
+    pub async fn cancel(self: Arc<Self>, token: Token) -> Result<()> {
+        to_the_end(async move { self.stop(token).await }).await
+    }
+
+    fn name(&self, order: Order) -> NewSubmission {
+        NewSubmission {
+            token: Token::random(),
+            request: order.request,
+            callback: order.callback,
+            keep_for: (!order.keep).then(|| self.config.capacity.wait_time + GRACE),
+        }
+    }
+
+    async fn admit(&self, sender: Sender, submissions: Vec<NewSubmission>) -> Result<Vec<Token>> {
+        self.check_open()?;
+        let capacity = &self.config.capacity;
+        let batch = Batch {
+            caller: sender.caller,
+            submissions,
+            max_waiting: capacity.queue.into(),
+            max_per_caller: capacity.unfinished_per_caller.map(|most| most.get().into()),
+            idempotency: sender.idempotency,
+        };
+        match self.store.accept(&batch).await? {
+            Admission::Accepted(tickets) => {
+                self.queue.push(&tickets).await;
+                Ok(batch.submissions.iter().map(|submission| submission.token).collect())
+            }
+            Admission::Replayed(tokens) => Ok(tokens),
+            Admission::KeyReused => Err(Error::new(
+                StatusCode::CONFLICT,
+                "this Idempotency-Key has been used for another request",
+            )),
+            Admission::QueueFull => Err(queue_full()),
+            Admission::CallerFull => {
+                let most = batch.max_per_caller.unwrap_or_default();
+                let cause = format!("a caller may have {most} unfinished submissions");
+                Err(Error::too_many(cause, Duration::from_secs(1)))
+            }
+        }
+    }
+
+    async fn stop(&self, token: Token) -> Result<()> {
+        if self.store.cancel(token).await? {
+            tracing::info!(%token, "cancelled");
+            self.queue.announce(Event::Cancelled(token)).await;
+        }
+        Ok(())
+    }
+
+    async fn discard(&self, submission: &Submission) {
+        let token = submission.token;
+        let discarded = async {
+            if submission.outcome().is_none() {
+                self.stop(token).await?;
+            }
+            Ok::<_, Error>(self.store.delete(token).await?)
+        };
+        if let Err(error) = discarded.await {
+            tracing::warn!(%token, %error, "left for the sweep to delete");
+        }
+    }
+}
+
+fn queue_full() -> Error {
+    Error::unavailable("queue is full")
+}
+
+fn as_queued(new: &NewSubmission) -> Submission {
+    Submission {
+        token: new.token,
+        request: new.request.clone(),
+        callback: new.callback.clone(),
+        state: State::Queued,
+        created_at: OffsetDateTime::now_utc(),
+        started_at: None,
+        finished_at: None,
+    }
+}
+
+/// A handler is dropped when its connection breaks, which must not leave `work` half done.
+async fn to_the_end<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    tokio::spawn(work).await.map_err(Error::internal)?
+}
