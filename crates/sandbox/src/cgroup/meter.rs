@@ -1,0 +1,76 @@
+//! A run's cgroup as seen from inside, through the descriptors that the caller opened.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::FileExt;
+use std::time::Duration;
+
+use super::{Handover, Version};
+use crate::channel::Attached;
+use crate::error::{Error, Result, Step};
+
+impl Handover {
+    pub fn receive(self, attached: &mut Attached) -> Result<(Entrance, Meter)> {
+        let mut next = || attached.take().map(File::from);
+        let entrance = Entrance((0..self.entrances).map(|_| next()).collect::<Result<_>>()?);
+        let (cpu, oom) = (next()?, next()?);
+        let peak = self.has_peak.then(next).transpose()?;
+        Ok((entrance, Meter { version: self.version, cpu, oom, peak }))
+    }
+}
+
+pub struct Entrance(Vec<File>);
+
+impl Entrance {
+    /// The kernel checks the rights of whoever opened the files, not those of this process.
+    pub fn join(self) -> Result<()> {
+        self.0
+            .into_iter()
+            .try_for_each(|mut file| file.write_all(b"0").step("join the run's cgroup"))
+    }
+}
+
+pub struct Meter {
+    version: Version,
+    cpu: File,
+    oom: File,
+    peak: Option<File>,
+}
+
+impl Meter {
+    pub fn cpu_time(&self) -> Result<Duration> {
+        Ok(match self.version {
+            Version::V1 => Duration::from_nanos(number(&self.cpu, "")?),
+            Version::V2 => Duration::from_micros(number(&self.cpu, "usage_usec ")?),
+        })
+    }
+
+    pub fn peak_memory(&self) -> Result<Option<u64>> {
+        self.peak.as_ref().map(|peak| number(peak, "")).transpose()
+    }
+
+    /// Whether the run was killed for passing `limit`. A kill because the host ran short is
+    /// counted in the same file, and is an error: it is not the program's doing.
+    pub fn out_of_memory(&self, limit: u64) -> Result<bool> {
+        // The kernel charges in batches, so a peak can stop a little short of the limit.
+        const SLACK: u64 = 2 << 20;
+        if number(&self.oom, "oom_kill ")? == 0 {
+            return Ok(false);
+        }
+        match self.peak_memory()? {
+            Some(peak) if peak + SLACK < limit => {
+                Err(Error::fault("the host ran out of memory and killed the program"))
+            }
+            _ => Ok(true),
+        }
+    }
+}
+
+/// The number after `label` on the line that starts with it.
+fn number(file: &File, label: &str) -> Result<u64> {
+    let mut buffer = [0; 1024];
+    let length = file.read_at(&mut buffer, 0).step("read the run's cgroup")?;
+    let text = String::from_utf8_lossy(&buffer[..length]);
+    let number = text.lines().find_map(|line| line.strip_prefix(label)?.parse().ok());
+    number.ok_or_else(|| Error::fault(format!("the run's cgroup reports no {label:?} in {text:?}")))
+}

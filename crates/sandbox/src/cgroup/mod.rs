@@ -1,0 +1,194 @@
+//! A fresh cgroup for each run, beneath one folder per hierarchy that this process owns.
+//!
+//! The caller makes them and opens their files; the processes inside get only descriptors.
+
+mod meter;
+mod scope;
+mod v1;
+mod v2;
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::meter::{Entrance, Meter};
+use crate::Limits;
+use crate::claim::Claim;
+use crate::error::{Result, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Version {
+    V1,
+    V2,
+}
+
+/// Says which descriptors follow: `entrances` files to join by, CPU time, OOM count, then peak.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Handover {
+    version: Version,
+    entrances: usize,
+    /// On v2 before Linux 5.19 there is no peak to read.
+    has_peak: bool,
+}
+
+/// Where this process may make cgroups. On v2 there is one parent, for every controller.
+#[derive(Clone, Debug)]
+struct Layout {
+    version: Version,
+    parents: Vec<PathBuf>,
+    // Indices into `parents`.
+    memory: usize,
+    pids: usize,
+    cpu_time: usize,
+}
+
+impl Layout {
+    /// Found once: on v2 finding it may move this process to another cgroup.
+    fn get() -> Result<Self> {
+        static FOUND: Mutex<Option<Layout>> = Mutex::new(None);
+        let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*found {
+            Some(layout) => Ok(layout.clone()),
+            None if version() == Version::V2 => Ok(found.insert(v2::layout()?).clone()),
+            None => Ok(found.insert(v1::layout()?).clone()),
+        }
+    }
+}
+
+/// Hybrid hosts keep their controllers on v1.
+pub fn version() -> Version {
+    if cgroups_rs::fs::hierarchies::is_cgroup2_unified_mode() { Version::V2 } else { Version::V1 }
+}
+
+#[derive(Debug)]
+pub struct Cgroups {
+    layout: Layout,
+    claims: Vec<Claim>,
+    runs: AtomicU64,
+}
+
+impl Cgroups {
+    /// Also clears what dead workers left.
+    pub fn open() -> Result<Arc<Self>> {
+        let layout = Layout::get()?;
+        let mut cgroups =
+            Self { layout: layout.clone(), claims: Vec::new(), runs: AtomicU64::new(0) };
+        for parent in &layout.parents {
+            Claim::abandoned(parent).for_each(|stale| remove_with_children(stale.path()));
+            cgroups.claims.push(Claim::create(parent)?);
+        }
+        if layout.version == Version::V2 {
+            v2::enable_controllers(cgroups.claims[0].path())?;
+        }
+        Ok(Arc::new(cgroups))
+    }
+
+    pub fn create_run(self: &Arc<Self>) -> Result<RunCgroup> {
+        let name = self.runs.fetch_add(1, Ordering::Relaxed).to_string();
+        let folders = self.claims.iter().map(|claim| claim.path().join(&name)).collect();
+        let run = RunCgroup { owner: self.clone(), folders };
+        for folder in &run.folders {
+            fs::create_dir(folder).step(format_args!("make the cgroup {}", folder.display()))?;
+        }
+        Ok(run)
+    }
+}
+
+impl Drop for Cgroups {
+    fn drop(&mut self) {
+        self.claims.iter().for_each(|claim| remove_with_children(claim.path()));
+    }
+}
+
+#[derive(Debug)]
+pub struct RunCgroup {
+    owner: Arc<Cgroups>,
+    folders: Vec<PathBuf>,
+}
+
+impl RunCgroup {
+    pub fn hand_over(&self) -> Result<(Handover, Vec<OwnedFd>)> {
+        let Layout { version, memory, cpu_time, .. } = self.owner.layout;
+        // Joining by thread spares v1 a wait of about 10 ms for the kernel's global lock.
+        let [entrance, cpu, oom, peak] = match version {
+            Version::V1 => {
+                ["tasks", "cpuacct.usage", "memory.oom_control", "memory.max_usage_in_bytes"]
+            }
+            Version::V2 => ["cgroup.procs", "cpu.stat", "memory.events", "memory.peak"],
+        };
+        let mut files = Vec::new();
+        for folder in &self.folders {
+            files.push(open(folder, entrance, true)?);
+        }
+        files.push(open(&self.folders[cpu_time], cpu, false)?);
+        files.push(open(&self.folders[memory], oom, false)?);
+        let has_peak = self.folders[memory].join(peak).exists();
+        if has_peak {
+            files.push(open(&self.folders[memory], peak, false)?);
+        }
+        let handover = Handover { version, entrances: self.folders.len(), has_peak };
+        Ok((handover, files.into_iter().map(OwnedFd::from).collect()))
+    }
+
+    pub fn limit(&self, limits: &Limits) -> Result<()> {
+        let Layout { version, memory, pids, .. } = self.owner.layout;
+        // The kernel refuses a number above its largest process id.
+        write(&self.folders[pids], "pids.max", limits.processes.min(1 << 22))?;
+        match version {
+            Version::V1 => v1::limit_memory(&self.folders[memory], limits.memory),
+            Version::V2 => v2::limit_memory(&self.folders[memory], limits.memory),
+        }
+    }
+}
+
+impl Drop for RunCgroup {
+    fn drop(&mut self) {
+        self.folders.iter().for_each(|folder| remove(folder));
+    }
+}
+
+fn open(folder: &Path, name: &str, for_writing: bool) -> Result<File> {
+    let path = folder.join(name);
+    let opened = File::options().read(!for_writing).write(for_writing).open(&path);
+    opened.step(format_args!("open {}", path.display()))
+}
+
+fn write(folder: &Path, name: &str, value: impl ToString) -> Result<()> {
+    let value = value.to_string();
+    let written = open(folder, name, true)?.write_all(value.as_bytes());
+    written.step(format_args!("write {value:?} to {}", folder.join(name).display()))
+}
+
+/// For a file that only some kernels have. Says whether this one does.
+fn write_if_present(folder: &Path, name: &str, value: impl ToString) -> Result<bool> {
+    let present = folder.join(name).exists();
+    if present {
+        write(folder, name, value)?;
+    }
+    Ok(present)
+}
+
+fn remove_with_children(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.path().is_dir()).for_each(|child| remove(&child.path()));
+    remove(folder);
+}
+
+/// A cgroup is busy until its killed processes are gone. One that stays so is left for the
+/// owner's end, or the next start, to clear.
+fn remove(folder: &Path) {
+    for pause in [1, 4, 15, 80, 400, 1500] {
+        match fs::remove_dir(folder) {
+            Err(error) if error.kind() == std::io::ErrorKind::ResourceBusy => {
+                std::thread::sleep(Duration::from_millis(pause));
+            }
+            _ => return,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! cgroup v2: one hierarchy, in which a cgroup that holds processes can give its children no
+//! controllers. Most of this file finds a cgroup that can.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use cgroups_rs::fs::cgroup::get_cgroups_relative_paths;
+use cgroups_rs::fs::hierarchies::UNIFIED_MOUNTPOINT;
+use rustix::fs::Access;
+
+use super::{Layout, Version, scope, write, write_if_present};
+use crate::error::{Error, Result, Step};
+
+const NEEDED: [&str; 2] = ["memory", "pids"];
+/// Gives runs equal shares of the cores, however many threads they have.
+const WANTED: &str = "cpu";
+/// Where the processes of a cgroup go so that it can have children with controllers.
+const LEAF: &str = "gavel-main";
+
+pub(super) fn layout() -> Result<Layout> {
+    Ok(Layout { version: Version::V2, parents: vec![parent()?], memory: 0, pids: 0, cpu_time: 0 })
+}
+
+fn parent() -> Result<PathBuf> {
+    let own = own_cgroup()?;
+    if let Some(above) = own.parent().filter(|_| own.ends_with(LEAF)) {
+        return take_over(above);
+    }
+    if is_writable(&own) && is_ours(&own)? {
+        return take_over(&own);
+    }
+    let no_scope = match scope::enter() {
+        Ok(()) => return take_over(&own_cgroup()?),
+        Err(error) => error,
+    };
+    // With no systemd to ask, root puts the runs beside its cgroup and moves nobody.
+    match own.parent().filter(|above| above.starts_with(UNIFIED_MOUNTPOINT)) {
+        Some(above) if rustix::process::geteuid().is_root() && is_writable(above) => {
+            enable_controllers(above).map(|()| above.to_owned())
+        }
+        _ => {
+            let trouble = if is_writable(&own) {
+                "is shared with other processes"
+            } else {
+                "is not writable"
+            };
+            Err(Error::fault(format!("the cgroup {} {trouble}, and {no_scope}", own.display())))
+        }
+    }
+}
+
+pub(super) fn own_cgroup() -> Result<PathBuf> {
+    let paths = get_cgroups_relative_paths().step("read /proc/self/cgroup")?;
+    let own = paths.get("").ok_or_else(|| Error::fault("this process is in no v2 cgroup"))?;
+    Ok(Path::new(UNIFIED_MOUNTPOINT).join(own.trim_start_matches('/')))
+}
+
+/// The top of the host or of a container, a cgroup that systemd delegated, or one we are alone in.
+fn is_ours(cgroup: &Path) -> Result<bool> {
+    let marked = |name| rustix::fs::getxattr(cgroup, name, &mut [0u8; 1]).is_ok();
+    Ok(cgroup == Path::new(UNIFIED_MOUNTPOINT)
+        || marked("user.delegate")
+        || marked("trusted.delegate")
+        || words(cgroup, "cgroup.procs")? == [std::process::id().to_string()])
+}
+
+fn is_writable(cgroup: &Path) -> bool {
+    rustix::fs::access(cgroup.join("cgroup.subtree_control"), Access::WRITE_OK).is_ok()
+}
+
+fn take_over(cgroup: &Path) -> Result<PathBuf> {
+    check_controllers(cgroup)?;
+    // Only the host's true root has no type, and only it may hold processes and children both.
+    if cgroup.join("cgroup.type").exists() {
+        let leaf = cgroup.join(LEAF);
+        fs::create_dir_all(&leaf).step(format_args!("make the cgroup {}", leaf.display()))?;
+        // Twice more, for processes that forked meanwhile. One that has exited cannot be moved.
+        for _ in 0..3 {
+            for process in words(cgroup, "cgroup.procs")? {
+                let _ = write(&leaf, "cgroup.procs", process);
+            }
+        }
+    }
+    enable_controllers(cgroup)?;
+    Ok(cgroup.to_owned())
+}
+
+fn check_controllers(cgroup: &Path) -> Result<()> {
+    let available = words(cgroup, "cgroup.controllers")?;
+    match NEEDED.iter().find(|name| !available.iter().any(|have| have == *name)) {
+        Some(name) => {
+            Err(Error::fault(format!("the cgroup {} has no {name} controller", cgroup.display())))
+        }
+        None => Ok(()),
+    }
+}
+
+pub(super) fn enable_controllers(cgroup: &Path) -> Result<()> {
+    check_controllers(cgroup)?;
+    let enabled = words(cgroup, "cgroup.subtree_control")?;
+    let enable = |name: &str| {
+        if enabled.iter().any(|have| have == name) {
+            return Ok(());
+        }
+        write(cgroup, "cgroup.subtree_control", format_args!("+{name}"))
+    };
+    let _ = enable(WANTED);
+    NEEDED.into_iter().try_for_each(enable)
+}
+
+pub(super) fn limit_memory(folder: &Path, bytes: u64) -> Result<()> {
+    write(folder, "memory.max", bytes)?;
+    write(folder, "memory.oom.group", 1)?;
+    write_if_present(folder, "memory.swap.max", 0).map(drop)
+}
+
+fn words(cgroup: &Path, name: &str) -> Result<Vec<String>> {
+    let path = cgroup.join(name);
+    let text = fs::read_to_string(&path).step(format_args!("read {}", path.display()))?;
+    Ok(text.split_whitespace().map(String::from).collect())
+}

@@ -1,0 +1,66 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Bundle;
+
+/// One program to run, and the world it finds.
+#[derive(Clone, Debug)]
+pub struct Command<'a> {
+    /// The program's path, absolute or relative to the box, then its arguments. There is no
+    /// shell and no search of `PATH`.
+    pub argv: Vec<OsString>,
+    /// The whole environment.
+    pub env: Vec<(OsString, OsString)>,
+    /// Host folders and files to show read-only at the same paths, beyond the system's.
+    pub toolchain: Vec<PathBuf>,
+    /// Unpacked into the box, which is the working folder. A later file replaces an earlier one.
+    pub files: Vec<Bundle>,
+    pub stdin: &'a [u8],
+    pub stderr_to_stdout: bool,
+    pub network: bool,
+    pub limits: Limits,
+    /// Bring the box back after a clean exit, if it holds at most this many bytes. A larger
+    /// one is reported as [`Limit::FileSize`](crate::Limit::FileSize).
+    pub keep_box: Option<u64>,
+}
+
+impl Command<'_> {
+    /// A command with no environment, files, input or network.
+    pub fn new(argv: impl IntoIterator<Item = impl Into<OsString>>, limits: Limits) -> Self {
+        Self {
+            argv: argv.into_iter().map(Into::into).collect(),
+            env: Vec::new(),
+            toolchain: Vec::new(),
+            files: Vec::new(),
+            stdin: &[],
+            stderr_to_stdout: false,
+            network: false,
+            limits,
+            keep_box: None,
+        }
+    }
+}
+
+/// What a run may use. Sizes are in bytes, and zero is zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    pub cpu_time: Duration,
+    /// Count only the first process's time and that of the children it has waited for.
+    pub main_process_time_only: bool,
+    /// Time spent waiting for a core on a busy host is not counted, up to as much again.
+    pub wall_time: Duration,
+    /// Touched memory of all processes, and the scratch files they write.
+    pub memory: u64,
+    /// Makes allocation fail in any one process beyond this.
+    pub address_space: Option<u64>,
+    pub stack: u64,
+    /// Processes and threads alive at once.
+    pub processes: u32,
+    /// For each file written.
+    pub file_size: u64,
+    /// For each of standard output and standard error.
+    pub output: u64,
+}

@@ -1,0 +1,228 @@
+//! One run at a time, each in a sandbox that was prepared during the run before.
+
+use std::ffi::OsString;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Host;
+use super::ids::IdClaim;
+use super::process::{PATIENCE, Process, start_self};
+use super::streams::Streams;
+use crate::bundle::sealed_file;
+use crate::cgroup::RunCgroup;
+use crate::channel::Channel;
+use crate::error::{Error, Result, Step};
+use crate::inside::{SLOT_NAME, is_system_path};
+use crate::protocol::{Finished, Prepare, Ready, Setup, Start};
+use crate::{Bundle, Cancel, Command, Level, Limit, Report, network};
+
+#[derive(Debug)]
+pub struct Slot {
+    // Dropped in this order: sandboxes, then the process that made them, then its ids.
+    next: Option<Prepared>,
+    last: Option<RunCgroup>,
+    process: Option<Process>,
+    ids: Option<IdClaim>,
+    /// What the process was started with, and which file each path was then.
+    toolchains: Vec<(PathBuf, (u64, u64))>,
+    scratch: PathBuf,
+    host: Arc<Host>,
+}
+
+#[derive(Debug)]
+struct Prepared {
+    init: Arc<Channel>,
+    cgroup: Option<RunCgroup>,
+}
+
+impl Slot {
+    pub(super) fn new(host: Arc<Host>) -> Result<Self> {
+        let ids = host.features.can_switch_user.then(IdClaim::take).transpose()?;
+        let scratch = match (&host.scratch, &ids) {
+            (Some(folder), Some(claim)) => folder.path().join(claim.ids.program.to_string()),
+            _ => PathBuf::from("/"),
+        };
+        Ok(Self {
+            next: None,
+            last: None,
+            process: None,
+            ids,
+            toolchains: Vec::new(),
+            scratch,
+            host,
+        })
+    }
+
+    /// The working folder as a run sees it: `/box`, except at the `landlock` level.
+    pub fn box_dir(&self) -> PathBuf {
+        self.scratch.join("box")
+    }
+
+    /// The temporary folder as a run sees it: `/tmp`, except at the `landlock` level.
+    pub fn tmp_dir(&self) -> PathBuf {
+        self.scratch.join("tmp")
+    }
+
+    /// Runs `command` in a fresh sandbox and waits for its end.
+    pub fn run(&mut self, command: &Command<'_>, cancel: &Cancel) -> Result<Report> {
+        if cancel.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        let report = self.try_run(command, cancel);
+        if matches!(report, Err(Error::Fault(_))) {
+            // Whatever went wrong, the next run starts from nothing, and nothing of this one lives on.
+            self.stop_process();
+        }
+        report
+    }
+
+    fn try_run(&mut self, command: &Command<'_>, cancel: &Cancel) -> Result<Report> {
+        let start = start_message(command);
+        self.learn(&start.toolchain)?;
+        let Prepared { init, cgroup } = match self.next.take() {
+            Some(prepared) if !command.network => prepared,
+            unused => {
+                self.next = unused;
+                self.prepare(command.network)?
+            }
+        };
+        // Kept in the slot, so that on any error it is removed only after its processes.
+        let previous = std::mem::replace(&mut self.last, cgroup);
+
+        let (Ready, mut attached) = init.reply()?;
+        let mut streams =
+            Streams::new([attached.take()?, attached.take()?], command.limits.output)?;
+        let ids = self.ids.as_ref().map(|claim| claim.ids);
+        let policy = self.host.config.network.as_ref().filter(|_| command.network);
+        let _router = policy.map(|policy| network::connect(policy, ids, attached)).transpose()?;
+        self.last.iter().try_for_each(|cgroup| cgroup.limit(&command.limits))?;
+        let stdin = sealed_file(command.stdin).step("hold standard input")?;
+        let files: Vec<_> = [stdin.as_fd()]
+            .into_iter()
+            .chain(command.files.iter().map(Bundle::descriptor))
+            .collect();
+        init.send(&start, &files)?;
+        cancel.watch(&init);
+
+        // While the program runs, this thread is free to tidy up and look ahead.
+        drop((stdin, previous));
+        if self.next.is_none() {
+            self.next = self.prepare(false).ok();
+        }
+
+        streams.collect_until_report(
+            &init,
+            command.limits.wall_time.saturating_mul(2).saturating_add(PATIENCE),
+        )?;
+        let (finished, mut attached) = init.reply::<Finished>()?;
+        if cancel.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        let overflow = streams.overflowed().then_some(Limit::Output);
+        let exceeded = finished
+            .exceeded
+            .filter(|&limit| limit == Limit::Memory)
+            .or(overflow)
+            .or(finished.exceeded);
+        let [stdout, stderr] = streams.into_output();
+        Ok(Report {
+            exit: finished.exit,
+            exceeded,
+            cpu_time: finished.cpu_time,
+            wall_time: finished.wall_time,
+            memory: finished.memory,
+            largest_process: finished.largest_process,
+            stdout,
+            stderr,
+            kept: attached.take().ok().filter(|_| exceeded.is_none()).map(Bundle::from_descriptor),
+        })
+    }
+
+    /// The slot process mounts toolchains before it gives up the right to reach them, so a new
+    /// or replaced one needs a new process.
+    fn learn(&mut self, toolchain: &[PathBuf]) -> Result<()> {
+        for path in toolchain {
+            let file = path.metadata().step(format_args!("find {}", path.display()))?;
+            let found = (path.clone(), (file.dev(), file.ino()));
+            if !self.toolchains.contains(&found) {
+                self.toolchains.retain(|(known, _)| known != path && known.exists());
+                self.toolchains.push(found);
+                self.stop_process();
+            }
+        }
+        Ok(())
+    }
+
+    fn prepare(&mut self, network: bool) -> Result<Prepared> {
+        if network && self.host.config.network.is_none() {
+            return Err(Error::Unusable {
+                cause: "this worker gives programs no network".to_owned(),
+                remedy: "Set ALLOW_ENABLE_NETWORK=true for it.".to_owned(),
+            });
+        }
+        let process = match self.process.take() {
+            Some(process) => process,
+            None => self.start_process()?,
+        };
+        let process = self.process.insert(process);
+        let cgroup = self.host.cgroups.as_ref().map(|cgroups| cgroups.create_run()).transpose()?;
+        let (handover, files) = cgroup.as_ref().map(RunCgroup::hand_over).transpose()?.unzip();
+        let (init, theirs) = Channel::pair()?;
+        init.set_patience(PATIENCE)?;
+        let attached: Vec<BorrowedFd<'_>> =
+            [theirs.as_fd()].into_iter().chain(files.iter().flatten().map(AsFd::as_fd)).collect();
+        process.channel.send(&Prepare { cgroup: handover, network }, &attached)?;
+        Ok(Prepared { init: Arc::new(init), cgroup })
+    }
+
+    fn start_process(&self) -> Result<Process> {
+        let Host { level, config, features, .. } = &*self.host;
+        let process = start_self(SLOT_NAME)?;
+        let setup = Setup {
+            level: *level,
+            ids: self.ids.as_ref().map(|claim| claim.ids),
+            toolchains: self.toolchains.iter().map(|(path, _)| path.clone()).collect(),
+            secrets: config.secrets.iter().filter_map(|path| path.canonicalize().ok()).collect(),
+            scratch: self.scratch.clone(),
+            // AppArmor's rule exempts root's first user namespace but not one inside it, and a
+            // cgroup counts processes by itself.
+            nest_user_namespace: *level == Level::Rootless
+                || (*level == Level::Cgroup && !features.apparmor_restricts_user_namespaces),
+        };
+        process.channel.send(&setup, &[])?;
+        process.channel.reply::<()>()?;
+        Ok(process)
+    }
+
+    fn stop_process(&mut self) {
+        self.next = None;
+        self.process = None;
+        self.last = None;
+    }
+}
+
+fn start_message(command: &Command<'_>) -> Start {
+    let for_network = network::host_files().filter(|_| command.network);
+    let mut toolchain: Vec<PathBuf> = command
+        .toolchain
+        .iter()
+        .map(PathBuf::as_path)
+        .chain(for_network)
+        .filter(|path| !is_system_path(path))
+        .map(Path::to_owned)
+        .collect();
+    toolchain.sort();
+    toolchain.dedup_by(|inner, outer| inner.starts_with(outer));
+    let assignment =
+        |(name, value): &(OsString, OsString)| [name.as_os_str(), value].join("=".as_ref());
+    Start {
+        argv: command.argv.clone(),
+        env: command.env.iter().map(assignment).collect(),
+        toolchain,
+        stderr_to_stdout: command.stderr_to_stdout,
+        limits: command.limits,
+        keep_box: command.keep_box,
+    }
+}

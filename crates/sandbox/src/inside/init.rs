@@ -1,0 +1,127 @@
+//! The init: one run from beginning to end.
+//!
+//! It is outside the run's cgroup and its filter, and no signal of the program's reaches it.
+//! It has no more access to files than the program, so a link it is tricked by gains nothing.
+
+use std::fs::File;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use rustix::process::{self, Signal};
+
+use super::identity::Reach;
+use super::program::Program;
+use super::root::Root;
+use super::scratch::Scratch;
+use super::slot::{Slot, Walls};
+use super::supervise::{Gauge, Supervisor};
+use super::watchdog::Watchdog;
+use crate::channel::{Attached, Channel};
+use crate::error::{Error, Result, Step};
+use crate::protocol::{Finished, Prepare, Ready, Start};
+use crate::{Bundle, Exit, Limit, Limits, sys};
+
+/// Scratch space beyond the memory limit, so that filling it is judged as memory use.
+const SPARE_SCRATCH_BYTES: u64 = 64 << 20;
+
+pub fn serve(
+    slot: &Slot,
+    prepare: &Prepare,
+    mut attached: Attached,
+    caller: &Channel,
+) -> Result<()> {
+    let (entrance, meter) =
+        prepare.cgroup.map(|cgroup| cgroup.receive(&mut attached)).transpose()?.unzip();
+    let (reach, root, mut scratch) = enclose(slot, prepare.network)?;
+    sys::discard_dead_children(false).step("restore SIGCHLD")?;
+    let deaths = sys::child_signals().step("watch for dead children")?;
+    let (program, output) = Program::fork(slot, entrance)?;
+
+    let namespaces = if prepare.network { network_namespaces()? } else { Vec::new() };
+    let ready: Vec<BorrowedFd<'_>> = output.iter().chain(&namespaces).map(AsFd::as_fd).collect();
+    caller.send_reply(Ready, &ready)?;
+    drop((output, namespaces));
+
+    let Some((start, mut attached)) = caller.receive::<Start>()? else {
+        reach.kill_all();
+        return sys::reap(true).step("wait for the unused program process").map(drop);
+    };
+    let stdin = attached.take()?;
+    let bundles: Vec<_> = attached.rest().map(Bundle::from_descriptor).collect();
+    if let Some(root) = root {
+        let placed: u64 = bundles.iter().map(Bundle::size).sum::<Result<_>>()?;
+        root.finish(
+            &start.toolchain,
+            start.limits.memory.saturating_add(placed + SPARE_SCRATCH_BYTES),
+        )?;
+    }
+    scratch.place(&bundles, start.limits.file_size)?;
+
+    let gauge = match meter {
+        Some(meter) => Gauge::cgroup(meter)?,
+        None => Gauge::Watchdog(Watchdog::new(&scratch)?),
+    };
+    let supervisor = Supervisor {
+        limits: start.limits,
+        cores: slot.cores,
+        main: program.pid,
+        gauge,
+        reach,
+        deaths,
+        caller,
+    };
+    let mut finished = supervisor.run(|| program.start(&start, stdin))?;
+    if let Some(errno) = program.exec_failure()? {
+        finished.exit = Exit::NotStarted(errno);
+    }
+    let kept = judge_files(&mut finished, &scratch, &start.limits, start.keep_box)?;
+    caller.send_reply(finished, kept.as_ref().map(Bundle::descriptor).as_slice())
+}
+
+/// Takes this process to where the program will be.
+fn enclose(slot: &Slot, network: bool) -> Result<(Reach, Option<Root<'_>>, Scratch)> {
+    process::setsid().step("start a session")?;
+    match &slot.walls {
+        Walls::Namespaces(stage, namespace) => {
+            // When the init of a pid namespace dies, the kernel kills all that is in it.
+            process::set_parent_process_death_signal(Some(Signal::KILL))
+                .step("tie the init to the slot")?;
+            let reach = Reach::of_pid_namespace()
+                .ok_or_else(|| Error::fault("the init is not process 1"))?;
+            let root = Root::build(stage, namespace, network)?;
+            Ok((reach, Some(root), Scratch::in_own_root()?))
+        }
+        Walls::UserIds(ids) => {
+            let reach = Reach::as_guard(*ids)?;
+            process::set_child_subreaper(Some(process::getpid())).step("adopt orphans")?;
+            Ok((reach, None, Scratch::in_private_folder(&slot.setup.scratch)?))
+        }
+    }
+}
+
+fn network_namespaces() -> Result<Vec<OwnedFd>> {
+    let open = |path| File::open(path).map(OwnedFd::from).step(format_args!("open {path}"));
+    ["/proc/self/ns/user", "/proc/self/ns/net"].into_iter().map(open).collect()
+}
+
+/// Settles whether files broke a limit, and packs the box if it is wanted and the run went well.
+fn judge_files(
+    finished: &mut Finished,
+    scratch: &Scratch,
+    limits: &Limits,
+    keep_box: Option<u64>,
+) -> Result<Option<Bundle>> {
+    let mut kept = None;
+    let too_large = match (finished.exceeded, finished.exit, keep_box) {
+        (Some(_), ..) => return Ok(None),
+        (None, Exit::Signal(libc::SIGXFSZ), _) => true,
+        (None, Exit::Code(0), Some(most)) => {
+            kept = scratch.pack(most)?;
+            kept.is_none()
+        }
+        // Python, Node and the JVM ignore the signal, and fail on the error instead.
+        (None, Exit::Code(1..), _) => limits.file_size > 0 && scratch.has_file_at(limits.file_size),
+        _ => false,
+    };
+    finished.exceeded = too_large.then_some(Limit::FileSize);
+    Ok(kept)
+}

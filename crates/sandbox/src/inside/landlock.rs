@@ -1,0 +1,82 @@
+//! Landlock: a second wall where there are namespaces, and the only one around files where not.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use landlock::{
+    ABI, Access, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, RulesetStatus, Scope,
+};
+
+use super::{DEVICES, SYSTEM_PATHS, is_system_path};
+use crate::error::{Error, Result, Step};
+use crate::protocol::Setup;
+use crate::sys;
+
+/// Rights and scopes that an older kernel lacks are left out; seccomp stands in for them.
+const NEWEST: ABI = ABI::V6;
+
+/// `/proc/self` is the first process's own folder. Other processes' stay closed.
+const HARMLESS_IN_PROC: [&str; 6] =
+    ["/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/uptime", "/proc/loadavg"];
+
+pub fn confine(setup: &Setup, toolchain: &[PathBuf]) -> Result<()> {
+    let has_namespaces = setup.level.has_namespaces();
+    // ABI 1 would forbid moving a file between folders.
+    if has_namespaces && sys::landlock_abi() < 2 {
+        return Ok(());
+    }
+    let (read, all) = (AccessFs::from_read(NEWEST), AccessFs::from_all(NEWEST));
+    let rules = Ruleset::default()
+        .handle_access(all)
+        .and_then(|rules| rules.scope(Scope::from_all(NEWEST)));
+    let mut rules = rules.and_then(Ruleset::create).step("make Landlock rules")?;
+
+    let scratch = all & !(AccessFs::MakeChar | AccessFs::MakeBlock);
+    for name in ["box", "tmp"] {
+        allow(&mut rules, &setup.scratch.join(name), scratch)?;
+    }
+    for device in DEVICES {
+        allow(&mut rules, Path::new(device), all & !AccessFs::Execute)?;
+    }
+    if has_namespaces {
+        allow(&mut rules, Path::new("/"), read)?;
+        allow(&mut rules, Path::new("/dev/shm"), scratch)?;
+    } else {
+        let system = SYSTEM_PATHS
+            .into_iter()
+            .chain(HARMLESS_IN_PROC)
+            .map(Path::new)
+            .filter(|path| path.exists());
+        for path in system.chain(toolchain.iter().map(PathBuf::as_path)) {
+            allow(&mut rules, path, read)?;
+        }
+    }
+    match rules.restrict_self().step("apply Landlock rules")?.ruleset {
+        RulesetStatus::NotEnforced => {
+            Err(Error::fault("the kernel did not enforce Landlock rules"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Rights that suit only folders are dropped for a file.
+fn allow(rules: &mut RulesetCreated, path: &Path, access: BitFlags<AccessFs>) -> Result<()> {
+    let step = format_args!("let the program use {}", path.display());
+    rules.add_rule(PathBeneath::new(PathFd::new(path).step(step)?, access)).step(step).map(drop)
+}
+
+/// Landlock cannot take a file back out of a folder that it allows, so there a secret's mode must.
+pub fn check_secrets(setup: &Setup) -> Result<()> {
+    let shown = |secret: &Path| {
+        is_system_path(secret) || setup.toolchains.iter().any(|path| secret.starts_with(path))
+    };
+    let open_to_all = |secret: &Path| secret.metadata().is_ok_and(|file| file.mode() & 0o007 != 0);
+    match setup.secrets.iter().find(|secret| shown(secret) && open_to_all(secret)) {
+        Some(secret) => Err(Error::Unusable {
+            cause: format!("programs could read {}", secret.display()),
+            remedy: format!("Move it, or run `chmod o= {}`.", secret.display()),
+        }),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,61 @@
+//! The sandbox's own processes. Each has one thread, and each is forked from the one before.
+
+mod identity;
+mod init;
+mod landlock;
+mod processes;
+mod program;
+mod root;
+mod scratch;
+mod slot;
+mod stage;
+mod supervise;
+mod watchdog;
+
+use std::os::fd::AsFd;
+use std::path::Path;
+
+pub use self::identity::become_user;
+use crate::channel::Channel;
+use crate::error::{Result, Step};
+use crate::sys::{self, Alone};
+
+pub const SLOT_NAME: &str = "gavel-slot";
+
+/// What every run sees of the host, read-only, where the host has it.
+const SYSTEM_PATHS: [&str; 6] =
+    ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"];
+
+const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+
+pub fn is_system_path(path: &Path) -> bool {
+    SYSTEM_PATHS.iter().any(|system| path.starts_with(system))
+}
+
+pub fn slot_main() -> ! {
+    serve_caller(slot::serve)
+}
+
+/// The `main` of a process that the caller started: standard input is its channel.
+pub fn serve_caller(serve: fn(Alone, Channel) -> Result<()>) -> ! {
+    let alone = Alone::at_start().step("start a sandbox process");
+    let stdin = rustix::stdio::stdin();
+    if let Err(error) = alone.and_then(|alone| serve(alone, own_channel()?)) {
+        stdin
+            .try_clone_to_owned()
+            .into_iter()
+            .for_each(|socket| Channel::from(socket).send_error(error.clone()));
+        sys::exit(1);
+    }
+    sys::exit(0)
+}
+
+fn own_channel() -> Result<Channel> {
+    Ok(std::io::stdin().as_fd().try_clone_to_owned().step("take the caller's channel")?.into())
+}
+
+/// For a fork of such a process, so that the caller sees the channel close when its owner ends.
+fn leave_channel(channel: Channel) -> Result<()> {
+    drop(channel);
+    rustix::stdio::dup2_stdin(rustix::stdio::stdout()).step("close the slot's channel")
+}

@@ -1,0 +1,135 @@
+//! Reads a run's processes from `/proc`. They come and go, so one that is missing is no error.
+
+use std::fs;
+use std::time::Duration;
+
+pub struct Process {
+    pub pid: i32,
+    threads: Vec<i32>,
+}
+
+/// Resident bytes by kind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Memory {
+    /// Heap, stack, swapped pages and page tables. Pages shared after a fork count in each.
+    pub private: u64,
+    /// Shared mappings, and mapped files of a tmpfs.
+    pub shared: u64,
+    /// Programs and libraries.
+    pub files: u64,
+}
+
+/// Every descendant of this process, parents before their children.
+pub fn descendants() -> Vec<Process> {
+    let mut found = vec![Process::read(rustix::process::getpid().as_raw_pid())];
+    let mut next = 0;
+    while let Some(parent) = found.get(next) {
+        for child in parent.children() {
+            // An orphan is met twice if it changes parents during the walk.
+            if found.iter().all(|known| known.pid != child) {
+                found.push(Process::read(child));
+            }
+        }
+        next += 1;
+    }
+    found.split_off(1)
+}
+
+/// What a process has used, with the children it has waited for.
+pub fn cpu_time(pid: i32) -> Duration {
+    let ticks = fs::read(format!("/proc/{pid}/stat"))
+        .map_or(0, |stat| cpu_ticks(&String::from_utf8_lossy(&stat)));
+    Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second())
+}
+
+impl Process {
+    fn read(pid: i32) -> Self {
+        let tasks = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+        Self {
+            pid,
+            threads: tasks.filter_map(|task| task.file_name().to_str()?.parse().ok()).collect(),
+        }
+    }
+
+    /// The file `name` of each thread. A process names itself, so the text may not be UTF-8.
+    fn of_threads(&self, name: &str) -> impl Iterator<Item = String> {
+        let read = move |thread| fs::read(format!("/proc/{}/task/{thread}/{name}", self.pid)).ok();
+        self.threads
+            .iter()
+            .filter_map(read)
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    fn children(&self) -> Vec<i32> {
+        let lists: Vec<_> = self.of_threads("children").collect();
+        lists
+            .iter()
+            .flat_map(|list| list.split_whitespace())
+            .filter_map(|pid| pid.parse().ok())
+            .collect()
+    }
+
+    /// From any live thread: once the first thread has exited, the process's own file shows none.
+    pub fn memory(&self) -> Memory {
+        self.of_threads("status").find_map(|status| memory(&status)).unwrap_or_default()
+    }
+
+    /// Its private and shared memory with each page divided among those who map it. Slow, and
+    /// `None` where the process is closed to inspection.
+    pub fn proportional_memory(&self) -> Option<Memory> {
+        self.of_threads("smaps_rollup").find_map(|text| {
+            let private = bytes(&text, "Pss_Anon:")? + bytes(&text, "SwapPss:")?;
+            let tables = self.of_threads("status").find_map(|status| bytes(&status, "VmPTE:"))?;
+            Some(Memory {
+                private: private + tables,
+                shared: bytes(&text, "Pss_Shmem:")?,
+                files: 0,
+            })
+        })
+    }
+
+    /// For each thread, its time on a core and its time waiting for one.
+    pub fn scheduling(&self) -> impl Iterator<Item = (Duration, Duration)> {
+        self.of_threads("schedstat").filter_map(|text| {
+            let mut times = text.split(' ').map(|word| word.parse().ok().map(Duration::from_nanos));
+            Some((times.next()??, times.next()??))
+        })
+    }
+}
+
+fn cpu_ticks(stat: &str) -> u64 {
+    // The name in brackets may hold anything. After it, fields 14 to 17 of proc_pid_stat(5).
+    let fields = stat.rsplit_once(')').map_or("", |(_, fields)| fields);
+    fields.split_whitespace().skip(11).take(4).filter_map(|field| field.parse::<u64>().ok()).sum()
+}
+
+fn memory(status: &str) -> Option<Memory> {
+    let field = |label| bytes(status, label);
+    Some(Memory {
+        private: field("RssAnon:")? + field("VmSwap:")? + field("VmPTE:")?,
+        shared: field("RssShmem:")?,
+        files: field("RssFile:")?,
+    })
+}
+
+fn bytes(text: &str, label: &str) -> Option<u64> {
+    let kilobytes = text.lines().find_map(|line| line.strip_prefix(label))?;
+    Some(kilobytes.trim().strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_cannot_forge_its_time_through_its_name() {
+        assert_eq!(cpu_ticks("2 (a) R 0 0 0 0) R 1 2 2 0 -1 0 9 9 9 9 100 20 3 4 20 0 1"), 127);
+    }
+
+    #[test]
+    fn memory_is_read_by_kind_and_a_dead_thread_has_none() {
+        let status = "Name:\tRssAnon: 0 kB\nRssAnon:\t 8 kB\nRssFile:\t 4 kB\nRssShmem:\t 2 kB\nVmPTE:\t 1 kB\nVmSwap:\t 0 kB\n";
+        assert_eq!(memory(status), Some(Memory { private: 9216, shared: 2048, files: 4096 }));
+        assert_eq!(memory("Name:\tmain\nState:\tZ (zombie)\n"), None);
+    }
+}

@@ -1,0 +1,157 @@
+//! The slot's mount namespace: read-only copies of everything that its runs may be shown.
+//!
+//! No program ever sees it. Each init copies from it into a root of its own.
+
+use std::fs::{self, File};
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::CWD;
+use rustix::mount::{
+    self, MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags,
+    UnmountFlags,
+};
+
+use super::{DEVICES, SYSTEM_PATHS, is_system_path};
+use crate::error::{Error, Result, Step};
+use crate::protocol::Setup;
+use crate::sys;
+
+/// An empty folder on which an init builds its root.
+pub const NEW_ROOT: &str = "/new";
+
+pub const PROC_FLAGS: MountFlags =
+    MountFlags::NOSUID.union(MountFlags::NODEV).union(MountFlags::NOEXEC);
+
+pub struct Stage {
+    /// The parts of every root.
+    pub system: Vec<Part>,
+    /// One that could not be mounted fails only the runs that ask for it.
+    toolchains: Vec<(PathBuf, Result<Part>)>,
+}
+
+pub struct Part {
+    /// Its place on the host and in a run.
+    pub path: PathBuf,
+    pub source: Source,
+}
+
+pub enum Source {
+    Link(PathBuf),
+    /// Its place in the stage.
+    Mount(PathBuf),
+}
+
+impl Stage {
+    /// Replaces this process's root. It must be in a mount namespace of its own.
+    pub fn build(setup: &Setup) -> Result<Self> {
+        let private = MountPropagationFlags::PRIVATE | MountPropagationFlags::REC;
+        mount::mount_change("/", private).step("make mounts private")?;
+        cover_secrets(setup)?;
+        // A user namespace may mount /proc only while an uncovered one is in sight. Root can
+        // mount one over a container's covered one; anyone else must make do with the host's.
+        let _ = mount::mount("proc", "/proc", "proc", PROC_FLAGS, None);
+
+        let mut pending = Pending::default();
+        let data = MountAttrFlags::MOUNT_ATTR_NODEV;
+        let mut system = Vec::new();
+        for path in SYSTEM_PATHS.map(Path::new).into_iter().filter(|path| path.exists()) {
+            system.push(match fs::read_link(path) {
+                Ok(target) => Part { path: path.to_owned(), source: Source::Link(target) },
+                Err(_) => pending.add(path, data)?,
+            });
+        }
+        for device in DEVICES {
+            system.push(pending.add(Path::new(device), MountAttrFlags::MOUNT_ATTR_NOEXEC)?);
+        }
+        let toolchains =
+            setup.toolchains.iter().map(|path| (path.clone(), pending.add(path, data))).collect();
+        pending.0.push((copy_mount(Path::new("/proc"))?, PathBuf::from("/proc")));
+
+        // Any folder will do to build on, now that the copies are made.
+        mount::mount("tmpfs", "/usr", "tmpfs", MountFlags::NOSUID, c"mode=755,size=1m")
+            .step("mount the stage")?;
+        rustix::process::chdir("/usr").step("enter the stage")?;
+        fs::create_dir(relative(Path::new(NEW_ROOT))).step("furnish the stage")?;
+        for (copy, place) in &pending.0 {
+            attach(copy, relative(place))?;
+        }
+        pivot_here()?;
+        Ok(Self { system, toolchains })
+    }
+
+    /// Where a toolchain stands in the stage.
+    pub fn toolchain(&self, path: &Path) -> Result<&Path> {
+        match self.toolchains.iter().find(|(known, _)| known == path) {
+            Some((_, Ok(Part { source: Source::Mount(place), .. }))) => Ok(place),
+            Some((_, Err(error))) => Err(error.clone()),
+            _ => Err(Error::fault(format!("{} is not mounted in the slot", path.display()))),
+        }
+    }
+}
+
+/// Detached copies of mounts, each with its place in the stage.
+#[derive(Default)]
+struct Pending(Vec<(OwnedFd, PathBuf)>);
+
+impl Pending {
+    fn add(&mut self, path: &Path, restriction: MountAttrFlags) -> Result<Part> {
+        let copy = copy_mount(path)?;
+        let always = MountAttrFlags::MOUNT_ATTR_RDONLY | MountAttrFlags::MOUNT_ATTR_NOSUID;
+        sys::restrict_mount(&copy, always | restriction, true)
+            .step(format_args!("make {} read-only", path.display()))?;
+        let place = PathBuf::from(format!("/{}", self.0.len()));
+        self.0.push((copy, place.clone()));
+        Ok(Part { path: path.to_owned(), source: Source::Mount(place) })
+    }
+}
+
+fn cover_secrets(setup: &Setup) -> Result<()> {
+    let toolchains: Vec<_> =
+        setup.toolchains.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let shown = |secret: &Path| {
+        is_system_path(secret) || toolchains.iter().any(|path| secret.starts_with(path))
+    };
+    for secret in setup.secrets.iter().filter(|secret| shown(secret) && secret.exists()) {
+        let covered = if secret.is_dir() {
+            mount::mount("tmpfs", secret, "tmpfs", MountFlags::RDONLY, c"mode=000")
+        } else {
+            mount::mount_bind("/dev/null", secret)
+        };
+        covered.step(format_args!("hide {}", secret.display()))?;
+    }
+    Ok(())
+}
+
+/// A detached copy of the mounts at and below `path`.
+pub fn copy_mount(path: &Path) -> Result<OwnedFd> {
+    let flags = OpenTreeFlags::OPEN_TREE_CLONE
+        | OpenTreeFlags::OPEN_TREE_CLOEXEC
+        | OpenTreeFlags::AT_RECURSIVE;
+    mount::open_tree(CWD, path, flags).step(format_args!("copy the mount of {}", path.display()))
+}
+
+/// Mounts a detached copy at `place`, making that and the folders above it as needed.
+pub fn attach(copy: &OwnedFd, place: &Path) -> Result<()> {
+    let step = format_args!("mount {}", place.display());
+    let kind = rustix::fs::FileType::from_raw_mode(rustix::fs::fstat(copy).step(step)?.st_mode);
+    if kind.is_dir() {
+        fs::create_dir_all(place).step(step)?;
+    } else {
+        place.parent().map_or(Ok(()), fs::create_dir_all).step(step)?;
+        File::create(place).step(step)?;
+    }
+    mount::move_mount(copy, "", CWD, place, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH).step(step)
+}
+
+/// Makes the working folder the root, and lets go of the old one.
+pub fn pivot_here() -> Result<()> {
+    rustix::process::pivot_root(".", ".").step("change the root")?;
+    mount::unmount(".", UnmountFlags::DETACH).step("detach the old root")?;
+    rustix::process::chdir("/").step("enter the new root")
+}
+
+/// `path` as seen from a folder that is about to become the root.
+pub fn relative(path: &Path) -> &Path {
+    path.strip_prefix("/").unwrap_or(path)
+}

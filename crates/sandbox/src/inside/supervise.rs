@@ -1,0 +1,198 @@
+//! Watches a run until it ends or breaks a limit, then kills all that is left of it.
+
+use std::os::fd::OwnedFd;
+use std::os::unix::process::ExitStatusExt;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+
+use super::identity::Reach;
+use super::processes;
+use super::watchdog::{self, Watchdog};
+use crate::cgroup::Meter;
+use crate::channel::Channel;
+use crate::error::{Error, Result, Step};
+use crate::protocol::Finished;
+use crate::sys::{self, Reaped, Usage};
+use crate::{Exit, Limit, Limits};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
+/// How soon the rest of a run is ended after cgroup v1 has killed one process for memory.
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+pub enum Gauge<'a> {
+    Cgroup { meter: Meter, spent_preparing: Duration },
+    Watchdog(Watchdog<'a>),
+}
+
+impl Gauge<'_> {
+    pub fn cgroup(meter: Meter) -> Result<Self> {
+        Ok(Self::Cgroup { spent_preparing: meter.cpu_time()?, meter })
+    }
+
+    /// The run's CPU time, given that of the processes which the init has collected.
+    fn cpu_time(&mut self, collected: Duration, limits: &Limits) -> Result<Duration> {
+        match self {
+            Self::Cgroup { meter, spent_preparing } => {
+                Ok(meter.cpu_time()?.saturating_sub(*spent_preparing))
+            }
+            Self::Watchdog(watchdog) => Ok(collected + watchdog.look(limits.memory)?),
+        }
+    }
+
+    fn out_of_memory(&self, limits: &Limits) -> Result<bool> {
+        match self {
+            Self::Cgroup { meter, .. } => meter.out_of_memory(limits.memory),
+            Self::Watchdog(watchdog) => Ok(watchdog.out_of_memory(limits.memory)),
+        }
+    }
+
+    /// Once all is dead.
+    fn peak_memory(&mut self, largest_resident: u64, limits: &Limits) -> Result<u64> {
+        match self {
+            Self::Cgroup { meter, .. } => Ok(meter.peak_memory()?.unwrap_or(largest_resident)),
+            Self::Watchdog(watchdog) => {
+                watchdog.finish(largest_resident, limits.memory)?;
+                Ok(watchdog.peak_memory().min(limits.memory))
+            }
+        }
+    }
+
+    fn longest_pause(&self, elapsed: Duration) -> Duration {
+        match self {
+            Self::Cgroup { .. } => LONGEST_PAUSE,
+            // Sooner at first, so that a short run is seen at all.
+            Self::Watchdog(_) => elapsed.clamp(SHORTEST_PAUSE, watchdog::INTERVAL),
+        }
+    }
+}
+
+pub struct Supervisor<'a> {
+    pub limits: Limits,
+    pub cores: u32,
+    /// The run ends when this process does.
+    pub main: i32,
+    pub gauge: Gauge<'a>,
+    pub reach: Reach,
+    pub deaths: OwnedFd,
+    pub caller: &'a Channel,
+}
+
+/// The children that the init has waited for.
+#[derive(Default)]
+struct Collected {
+    main: Option<Reaped>,
+    usage: Usage,
+}
+
+impl Supervisor<'_> {
+    pub fn run(mut self, start: impl FnOnce() -> Result<()>) -> Result<Finished> {
+        let mut collected = Collected::default();
+        let started = Instant::now();
+        let watched = start().and_then(|()| self.watch(started, &mut collected));
+        let wall_time = started.elapsed();
+        self.reach.kill_all();
+        self.collect(&mut collected, true)?;
+
+        let broken = watched?;
+        let main = collected.main.ok_or_else(|| Error::fault("the program process was lost"))?;
+        let largest_process = collected.usage.largest_resident_bytes;
+        let memory = self.gauge.peak_memory(largest_process, &self.limits)?;
+        let cpu_time = if self.limits.main_process_time_only {
+            main.usage.cpu_time
+        } else {
+            self.gauge.cpu_time(collected.usage.cpu_time, &self.limits)?
+        };
+        let exceeded = if self.gauge.out_of_memory(&self.limits)? {
+            Some(Limit::Memory)
+        } else {
+            broken.or((cpu_time > self.limits.cpu_time).then_some(Limit::CpuTime))
+        };
+        let exit =
+            main.status.code().map_or(Exit::Signal(main.status.signal().unwrap_or(0)), Exit::Code);
+        Ok(Finished { exit, exceeded, cpu_time, wall_time, memory, largest_process })
+    }
+
+    /// Returns when the main process has ended, the caller has hung up, or a limit is broken.
+    fn watch(&mut self, started: Instant, collected: &mut Collected) -> Result<Option<Limit>> {
+        let limits = self.limits;
+        let (mut cpu_time, mut wall_limit) = (Duration::ZERO, limits.wall_time);
+        loop {
+            // No limit can be broken sooner than this, even with every core busy.
+            let pause = (limits.cpu_time.saturating_sub(cpu_time) / self.cores.max(1))
+                .min(wall_limit.saturating_sub(started.elapsed()))
+                .clamp(SHORTEST_PAUSE, self.gauge.longest_pause(started.elapsed()));
+            if self.wait_for_end(pause, collected)? {
+                return Ok(None);
+            }
+            let whole_run = self.gauge.cpu_time(collected.usage.cpu_time, &limits)?;
+            cpu_time = if limits.main_process_time_only {
+                processes::cpu_time(self.main)
+            } else {
+                whole_run
+            };
+            if self.gauge.out_of_memory(&limits)? {
+                return Ok(Some(Limit::Memory));
+            }
+            if cpu_time > limits.cpu_time {
+                return Ok(Some(Limit::CpuTime));
+            }
+            if started.elapsed() >= wall_limit {
+                wall_limit = limits
+                    .wall_time
+                    .saturating_add(held_up_by_host(whole_run).min(limits.wall_time));
+                if started.elapsed() >= wall_limit {
+                    return Ok(Some(Limit::WallTime));
+                }
+            }
+        }
+    }
+
+    /// Waits out `pause` however many orphans die meanwhile. Says whether the run is over.
+    fn wait_for_end(&self, pause: Duration, collected: &mut Collected) -> Result<bool> {
+        let until = Instant::now() + pause;
+        loop {
+            let left = until.saturating_duration_since(Instant::now());
+            let mut watched =
+                [PollFd::new(self.caller, PollFlags::IN), PollFd::new(&self.deaths, PollFlags::IN)];
+            match poll(&mut watched, Timespec::try_from(left).ok().as_ref()) {
+                Ok(0) => return Ok(false),
+                Ok(_) | Err(Errno::INTR) => {}
+                Err(error) => return Err(error).step("wait for the program"),
+            }
+            let _ = rustix::io::read(&self.deaths, &mut [0u8; 256]);
+            self.collect(collected, false)?;
+            let over = collected.main.is_some() || !watched[0].revents().is_empty();
+            if over || left.is_zero() {
+                return Ok(over);
+            }
+        }
+    }
+
+    /// Collects every child, or those now dead. Of these it takes a bounded number, so that a
+    /// stream of dying orphans cannot keep the init from looking at the limits.
+    fn collect(&self, collected: &mut Collected, all: bool) -> Result<()> {
+        for _ in 0..if all { u32::MAX } else { self.limits.processes.saturating_add(1) } {
+            let Some(child) = sys::reap(all).step("collect a process")? else { break };
+            let Usage { cpu_time, largest_resident_bytes } = &mut collected.usage;
+            *cpu_time += child.usage.cpu_time;
+            *largest_resident_bytes =
+                child.usage.largest_resident_bytes.max(*largest_resident_bytes);
+            if child.pid == self.main && collected.main.is_none() {
+                collected.main = Some(child);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The longest that any thread waited for a core, less what the run's other threads can explain.
+fn held_up_by_host(run_cpu_time: Duration) -> Duration {
+    let processes = processes::descendants();
+    let threads = processes.iter().flat_map(|process| process.scheduling());
+    let unexplained = |(ran, waited): (Duration, Duration)| {
+        waited.saturating_sub(run_cpu_time.saturating_sub(ran))
+    };
+    threads.map(unexplained).max().unwrap_or_default()
+}

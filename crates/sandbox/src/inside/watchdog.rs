@@ -1,0 +1,89 @@
+//! Measures a run that has no cgroup, by looking at its processes and files again and again.
+
+use std::time::Duration;
+
+use super::processes::{self, Memory, Process};
+use super::scratch::Scratch;
+use crate::error::{Result, Step};
+
+/// A program can touch about 20 MB per core in this time.
+pub const INTERVAL: Duration = Duration::from_millis(10);
+
+pub struct Watchdog<'a> {
+    scratch: &'a Scratch,
+    /// What the files put there before the run take.
+    placed_bytes: u64,
+    last_total: u64,
+    peak: u64,
+    /// The most that one process had of programs and libraries in memory, once any was seen.
+    most_file_pages: Option<u64>,
+    out_of_count: bool,
+}
+
+impl<'a> Watchdog<'a> {
+    pub fn new(scratch: &'a Scratch) -> Result<Self> {
+        // Without these files every look would find nothing, and no limit would hold.
+        std::fs::read("/proc/thread-self/children").step("list children in /proc")?;
+        let placed_bytes = scratch.bytes_used()?.unwrap_or(0);
+        Ok(Self {
+            scratch,
+            placed_bytes,
+            last_total: 0,
+            peak: 0,
+            most_file_pages: None,
+            out_of_count: false,
+        })
+    }
+
+    /// Updates the memory figures, and gives the CPU time of the processes now alive.
+    pub fn look(&mut self, memory_limit: u64) -> Result<Duration> {
+        let processes = processes::descendants();
+        let cpu_time = processes.iter().map(|process| processes::cpu_time(process.pid)).sum();
+        let used = self.scratch.bytes_used()?;
+        self.out_of_count |= used.is_none();
+        let files = used.unwrap_or(0).saturating_sub(self.placed_bytes);
+
+        let each: Vec<Memory> = processes.iter().map(Process::memory).collect();
+        self.most_file_pages =
+            self.most_file_pages.max(each.iter().map(|memory| memory.files).max());
+        let largest = each.iter().map(|memory| total(&[*memory], files)).max().unwrap_or(files);
+        let mut sum = total(&each, files);
+        if each.len() > 1 && sum > memory_limit {
+            let exact = |(process, rough): (&Process, &Memory)| {
+                process.proportional_memory().unwrap_or(*rough)
+            };
+            sum = total(&processes.iter().zip(&each).map(exact).collect::<Vec<_>>(), files);
+        }
+        // Between `vfork` and `execve` a child shows its parent's memory, so a sum counts only
+        // once it has been seen twice.
+        self.peak = self.peak.max(largest).max(sum.min(self.last_total));
+        self.last_total = sum;
+        Ok(cpu_time)
+    }
+
+    /// Once all is dead: counts the files left, and a peak that fell between two looks.
+    pub fn finish(&mut self, largest_resident: u64, memory_limit: u64) -> Result<()> {
+        // Libraries that were loaded after the last look must not decide a verdict.
+        const UNSEEN_FILE_PAGES: u64 = 8 << 20;
+        self.look(memory_limit)?;
+        let estimate = largest_resident.saturating_sub(self.most_file_pages.unwrap_or(0));
+        let certain = estimate > memory_limit.saturating_add(UNSEEN_FILE_PAGES);
+        self.peak = self.peak.max(if certain { estimate } else { estimate.min(memory_limit) });
+        Ok(())
+    }
+
+    pub fn peak_memory(&self) -> u64 {
+        self.peak
+    }
+
+    pub fn out_of_memory(&self, limit: u64) -> bool {
+        self.peak > limit || self.out_of_count
+    }
+}
+
+/// A mapped scratch file shows both as shared memory and as a file, and is counted once.
+fn total(processes: &[Memory], file_bytes: u64) -> u64 {
+    let private: u64 = processes.iter().map(|memory| memory.private).sum();
+    let shared: u64 = processes.iter().map(|memory| memory.shared).sum();
+    private + shared.max(file_bytes)
+}

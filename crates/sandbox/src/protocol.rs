@@ -1,0 +1,70 @@
+//! What the caller, the slot, the init and the program process tell each other, in order.
+//!
+//! Every answer is a `Result`. Hanging up on an init ends its run.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cgroup::Handover;
+use crate::{Exit, Level, Limit, Limits};
+
+/// The host user ids of one slot. Each is also a group id.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Ids {
+    pub program: u32,
+    /// Where there is no pid namespace, this id keeps the init out of the program's reach.
+    pub guard: u32,
+}
+
+/// Caller to slot, once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setup {
+    pub level: Level,
+    /// Absent when the caller has no right to other user ids.
+    pub ids: Option<Ids>,
+    /// Everything that a command may name in its `toolchain`.
+    pub toolchains: Vec<PathBuf>,
+    pub secrets: Vec<PathBuf>,
+    /// Holds the box and the temporary folder, as runs see them.
+    pub scratch: PathBuf,
+    /// Whether each program gets a user namespace of its own, which makes `RLIMIT_NPROC` exact.
+    pub nest_user_namespace: bool,
+}
+
+/// Caller to slot, for each run. Attached: the init's end of a channel, then the cgroup's files.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Prepare {
+    pub cgroup: Option<Handover>,
+    pub network: bool,
+}
+
+/// Init to caller. Attached: the output and error pipes, then for a run with a network its user
+/// and network namespaces.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Ready;
+
+/// Caller to init, with standard input and then the bundles attached. Then init to program
+/// process, with standard input alone, which answers only if `execve` fails.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Start {
+    pub argv: Vec<OsString>,
+    pub env: Vec<OsString>,
+    pub toolchain: Vec<PathBuf>,
+    pub stderr_to_stdout: bool,
+    pub limits: Limits,
+    pub keep_box: Option<u64>,
+}
+
+/// Init to caller. Attached: the box as a bundle, if it was kept.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Finished {
+    pub exit: Exit,
+    pub exceeded: Option<Limit>,
+    pub cpu_time: Duration,
+    pub wall_time: Duration,
+    pub memory: u64,
+    pub largest_process: u64,
+}

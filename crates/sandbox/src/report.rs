@@ -1,0 +1,43 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Bundle;
+
+/// What happened. Every process of the run is dead by the time this exists.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub exit: Exit,
+    /// The limit that the run broke. It may have exited by itself before it could be killed.
+    pub exceeded: Option<Limit>,
+    pub cpu_time: Duration,
+    pub wall_time: Duration,
+    /// The peak of the whole run, in bytes.
+    pub memory: u64,
+    /// The largest resident size of any one process, in bytes, shared libraries included.
+    pub largest_process: u64,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// The box, if [`Command::keep_box`](crate::Command::keep_box) asked for it and the program
+    /// exited with 0 within its limits.
+    pub kept: Option<Bundle>,
+}
+
+/// How the first process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    /// `execve` failed with this error number.
+    NotStarted(i32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Limit {
+    CpuTime,
+    WallTime,
+    Memory,
+    Output,
+    /// The program died of `SIGXFSZ`, or failed leaving a file it wrote at the size limit.
+    FileSize,
+}
