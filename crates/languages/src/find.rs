@@ -12,12 +12,12 @@ use serde::Deserialize;
 
 use crate::query::Query;
 use crate::toolchain::Stamp;
-use crate::{Recipe, Template, Toolchain, Variables};
+use crate::{Language, Template, Toolchain, Variables};
 
 /// Searched after `PATH`, which may be short under a service manager.
 const SYSTEM_BINS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 /// Every sandbox shows these.
-const SYSTEM_FOLDERS: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/lib64"];
+const SYSTEM_FOLDERS: [&str; 4] = ["/usr", "/bin", "/lib", "/lib64"];
 
 /// The `recipe.toolchain` table of a language's file.
 #[derive(Debug, Deserialize)]
@@ -69,9 +69,12 @@ impl Finder {
         }
     }
 
-    /// The distinct toolchains for a recipe, best first. Each is examined only when asked for.
-    pub fn candidates(&self, recipe: &Recipe) -> impl Iterator<Item = Toolchain> {
-        let search = &recipe.toolchain;
+    /// A language's distinct toolchains, best first. Each is examined only when asked for.
+    pub fn candidates(&self, language: &Language) -> impl Iterator<Item = Toolchain> {
+        language.recipe().into_iter().flat_map(|recipe| self.search(&recipe.toolchain))
+    }
+
+    fn search(&self, search: &Search) -> impl Iterator<Item = Toolchain> {
         let extra_bins = search.search.iter().filter_map(|bin| match bin.strip_prefix("~") {
             Ok(within_home) => Some(self.home.as_ref()?.join(within_home)),
             Err(_) => Some(bin.clone()),

@@ -53,6 +53,11 @@ impl Language {
         self.id.id
     }
 
+    /// The id that stands for all that share this language's toolchain.
+    pub fn main_id(&self) -> LanguageId {
+        self.definition.ids.first().unwrap_or(&self.id).id
+    }
+
     /// The name for an installed `version`, such as `Python (3.11.2)`, or else Judge0's own.
     pub fn name(&self, version: Option<&str>) -> String {
         let version = version.or(self.id.judge0_version.as_deref()).unwrap_or_default();

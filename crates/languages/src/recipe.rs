@@ -20,6 +20,9 @@ pub struct Recipe {
     /// For both the build and the run.
     #[serde(default)]
     pub env: BTreeMap<String, Template>,
+    /// Files that the commands need in the working folder, by name.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
     pub build: Option<Build>,
     pub run: Run,
 }
@@ -48,16 +51,11 @@ pub struct Run {
     pub command: Vec<Template>,
     /// Used instead for an executable that is text with no `#!` line.
     pub bare_script_command: Option<Vec<Template>>,
-    /// Files that the command needs in the working folder, by name.
-    #[serde(default)]
-    pub files: BTreeMap<String, String>,
     /// The runtime manages a heap of its own, and cannot start under an address-space limit.
     #[serde(default)]
     pub reserves_address_space: bool,
     /// How the runtime says, as it dies, that it has run out of memory.
     pub out_of_memory: Option<Pattern>,
-    /// How a runtime that ignores SIGXFSZ says, as it dies, that a file hit the size limit.
-    pub file_too_large: Option<Pattern>,
 }
 
 /// A size derived from one of a command's limits. All figures are in kilobytes.

@@ -1,0 +1,93 @@
+//! The build: a sandbox of its own, from which only the working folder comes back.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use gavel_core::{Ceilings, Kilobytes, Limits, Options};
+use gavel_languages::Minimums;
+use gavel_sandbox::{Exit, Limit, Report, Slot};
+
+use crate::program::{Program, execute};
+use crate::{Cancel, Fault, arguments};
+
+/// For each file that a build writes. Compilers write far more than programs may.
+const FILE_SIZE: Kilobytes = Kilobytes(64 * 1024);
+/// For all that a build adds to the working folder.
+const PRODUCTS_SIZE: Kilobytes = Kilobytes(128 * 1024);
+const OUTPUT_SIZE: Kilobytes = Kilobytes(4096);
+
+pub(crate) struct Build<'a> {
+    /// Absent when the build failed.
+    pub program: Option<Program<'a>>,
+    /// Both of the compiler's streams.
+    pub output: Bytes,
+}
+
+impl<'a> Program<'a> {
+    pub(crate) fn build(
+        self,
+        options: &Options,
+        slot: &mut Slot,
+        cancel: &Cancel,
+    ) -> Result<Build<'a>, Fault> {
+        let (Some(step), Some(_)) = (&self.tools.recipe.build, &self.source) else {
+            return Ok(Build { program: Some(self), output: Bytes::new() });
+        };
+        let limits = limits(&options.ceilings, step.at_least);
+        let mut variables = self.variables(slot, &limits);
+        let words = options.compiler_options.as_deref();
+        variables.set_words("options", arguments::expand("compiler_options", words, &self.files)?);
+
+        let mut command = self.command(&step.command, &variables, &limits, slot);
+        command.limits.output = OUTPUT_SIZE.bytes();
+        command.stderr_to_stdout = true;
+        command.keep_box = Some(self.files.size()? + PRODUCTS_SIZE.bytes());
+        let mut report = execute(&command, slot, cancel)?;
+        let program = report.kept.take().map(|files| Self { files, ..self });
+        Ok(Build { program, output: output(report).into() })
+    }
+}
+
+/// The server's maxima, raised to what the language needs.
+fn limits(ceilings: &Ceilings, at_least: Minimums) -> Limits {
+    Limits {
+        cpu_time: ceilings.cpu_time.max(Duration::from_secs(at_least.cpu_seconds)),
+        cpu_extra_time: Duration::ZERO,
+        wall_time: ceilings.wall_time.max(Duration::from_secs(at_least.wall_seconds)),
+        memory: ceilings.memory.max(at_least.memory),
+        stack: ceilings.stack,
+        processes: ceilings.processes.max(at_least.processes),
+        file_size: FILE_SIZE,
+        per_process_time: false,
+        per_process_memory: false,
+    }
+}
+
+/// The compiler's words, and why it was stopped if it could not say so itself.
+fn output(report: Report) -> Vec<u8> {
+    let reason = match (report.exceeded, report.exit) {
+        (Some(Limit::CpuTime | Limit::WallTime), _) => {
+            return b"Compilation time limit exceeded.".to_vec();
+        }
+        (Some(Limit::Memory), _) => "Compilation memory limit exceeded.".to_owned(),
+        (Some(Limit::Output), _) => "Compilation output limit exceeded.".to_owned(),
+        (Some(Limit::FileSize), _) => "Compilation file size limit exceeded.".to_owned(),
+        (None, Exit::Signal(signal)) => format!("Compilation was ended by signal {signal}."),
+        (None, Exit::NotStarted(errno)) => {
+            format!("Compilation could not start: {}.", std::io::Error::from_raw_os_error(errno))
+        }
+        (None, Exit::Code(_)) => return report.stdout,
+    };
+    let mut output = report.stdout;
+    // A cap can cut a character in half, and the reason must not make that the middle of the text.
+    if let Err(cut) = str::from_utf8(&output)
+        && cut.error_len().is_none()
+    {
+        output.truncate(cut.valid_up_to());
+    }
+    if output.last().is_some_and(|&byte| byte != b'\n') {
+        output.push(b'\n');
+    }
+    output.extend(reason.bytes());
+    output
+}

@@ -1,0 +1,96 @@
+use std::path::PathBuf;
+
+use gavel_core::{InstalledLanguage, Outcome, Request};
+use gavel_languages::{Catalogue, Finder};
+use gavel_sandbox::Sandbox;
+
+use crate::program::Program;
+use crate::slots::Slots;
+use crate::toolchains::Toolchains;
+use crate::{Cancel, Fault, Level, SandboxConfig, ToolchainReport};
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// How many requests are judged at once. Further calls wait.
+    pub slots: usize,
+    /// Where findings about toolchains are kept between starts. Without one, all are tried anew.
+    pub data_dir: Option<PathBuf>,
+    pub sandbox: SandboxConfig,
+}
+
+impl Default for Config {
+    /// A slot for each core that this process may use.
+    fn default() -> Self {
+        let slots = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { slots, data_dir: None, sandbox: SandboxConfig::default() }
+    }
+}
+
+/// Judges requests, from any number of threads.
+pub struct Judge {
+    catalogue: Catalogue,
+    level: Level,
+    slots: Slots,
+    toolchains: Toolchains,
+}
+
+impl Judge {
+    /// Opens the sandbox and finds this host's toolchains, which are then tried in the background.
+    ///
+    /// [`init`](crate::init) must have been called first in `main`.
+    pub fn open(config: Config) -> Result<Self, Fault> {
+        let catalogue = Catalogue::builtin()?;
+        let finder = Finder::new(config.sandbox.secrets.iter().chain(&config.data_dir).cloned());
+        let sandbox = Sandbox::open(config.sandbox)?;
+        if let Some(reason) = sandbox.why_not_cgroup() {
+            tracing::info!("the sandbox level is {}, not cgroup: {reason}", sandbox.level());
+        }
+        let toolchains =
+            Toolchains::find(&catalogue, finder, &sandbox, config.data_dir.as_deref())?;
+        Ok(Self {
+            catalogue,
+            level: sandbox.level(),
+            slots: Slots::new(sandbox, config.slots),
+            toolchains,
+        })
+    }
+
+    /// Builds the request's program and runs it. Blocks until a slot is free.
+    pub fn judge(&self, request: &Request, cancel: &Cancel) -> Result<Outcome, Fault> {
+        let language = (self.catalogue.get(request.language))
+            .ok_or_else(|| Fault::NotInstalled(format!("language {}", request.language)))?;
+        let tools = self.toolchains.tools_for(language)?;
+        let program = Program::of_request(&tools, request);
+        match program
+            .and_then(|program| self.slots.with(|slot| program.judge(request, slot, cancel)))
+        {
+            Err(Fault::InvalidRequest(reason)) => Ok(Outcome::internal_error(reason)),
+            judged => judged,
+        }
+    }
+
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// What can be judged now, in the order of ids. A language that fails its trial is withdrawn.
+    pub fn languages(&self) -> Vec<InstalledLanguage> {
+        self.toolchains.installed()
+    }
+
+    /// Whether the background trials are over.
+    pub fn is_warm(&self) -> bool {
+        self.toolchains.are_settled()
+    }
+
+    /// Has `listener` called, on another thread, when [`Self::languages`] or [`Self::is_warm`]
+    /// changes.
+    pub fn on_change(&self, listener: impl Fn() + Send + Sync + 'static) {
+        self.toolchains.listen(Box::new(listener));
+    }
+
+    /// Waits for the trials, then reports on every language that Gavel has a recipe for.
+    pub fn toolchains(&self) -> Vec<ToolchainReport> {
+        self.toolchains.reports()
+    }
+}

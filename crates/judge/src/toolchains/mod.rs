@@ -1,0 +1,137 @@
+//! Which toolchain each language runs on.
+//!
+//! At start, each language takes the toolchain that it had last time, or else the first one found.
+//! A background thread then proves new ones with a hello world, falling back to the next candidate
+//! and withdrawing the language when none works. A request never runs on an unproven toolchain: it
+//! moves its language to the front of the line and waits.
+
+mod findings;
+mod registry;
+mod trials;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use gavel_core::InstalledLanguage;
+use gavel_languages::{Catalogue, Finder, Language, Toolchain};
+use gavel_sandbox::Sandbox;
+
+use self::findings::Findings;
+use self::registry::{Listener, Registry, Standing};
+use self::trials::Trials;
+use crate::slots::Slots;
+use crate::tools::Tools;
+use crate::{Cancel, Fault};
+
+/// What became of one language's toolchains.
+#[derive(Clone, Debug)]
+pub struct ToolchainReport {
+    pub language: Language,
+    /// The toolchain in use, which has run a hello world.
+    pub working: Option<Toolchain>,
+    /// Why each toolchain that was found but is not used failed.
+    pub failures: Vec<String>,
+}
+
+pub(crate) struct Toolchains {
+    catalogue: Catalogue,
+    /// One id of each language that has a recipe.
+    languages: Vec<Language>,
+    registry: Arc<Registry>,
+    stop: Cancel,
+    trials: Option<JoinHandle<()>>,
+}
+
+impl Toolchains {
+    pub(crate) fn find(
+        catalogue: &Catalogue,
+        finder: Finder,
+        sandbox: &Sandbox,
+        data_dir: Option<&Path>,
+    ) -> Result<Self, Fault> {
+        let languages: Vec<_> = catalogue
+            .iter()
+            .filter(|it| it.can_run() && it.id() == it.main_id())
+            .cloned()
+            .collect();
+        let findings = Findings::load(data_dir, sandbox.level());
+        let registry = Arc::new(Registry::new(first_standings(&languages, &finder, &findings)));
+        let stop = Cancel::new();
+        let slot = Slots::new(sandbox.clone(), 1);
+        let trials = Trials { finder, findings, slot, stop: stop.clone() };
+        let trials = thread::Builder::new()
+            .name("toolchain trials".to_owned())
+            .spawn({
+                let registry = Arc::clone(&registry);
+                move || trials.settle(&registry)
+            })
+            .map_err(|cause| Fault::CannotStart { program: "a thread".to_owned(), cause })?;
+        Ok(Self { catalogue: catalogue.clone(), languages, registry, stop, trials: Some(trials) })
+    }
+
+    /// Waits for the trials that `language` depends on.
+    pub(crate) fn tools_for<'a>(&'a self, language: &'a Language) -> Result<Tools<'a>, Fault> {
+        let proven = |language: &'a Language| {
+            let missing = || Fault::NotInstalled(language.name(None));
+            Tools::new(language, self.registry.proven(language.main_id()).ok_or_else(missing)?)
+        };
+        let mut tools = proven(language)?;
+        if language.is_multi_file() {
+            tools.companions =
+                self.languages.iter().filter_map(|other| proven(other).ok()).collect();
+        }
+        Ok(tools)
+    }
+
+    pub(crate) fn installed(&self) -> Vec<InstalledLanguage> {
+        let installed = |language: &Language| {
+            let version = self.registry.listed(language.main_id())?.version;
+            Some(InstalledLanguage { id: language.id(), version })
+        };
+        self.catalogue.iter().filter_map(installed).collect()
+    }
+
+    pub(crate) fn are_settled(&self) -> bool {
+        self.registry.is_settled()
+    }
+
+    pub(crate) fn listen(&self, listener: Listener) {
+        self.registry.listen(listener);
+    }
+
+    pub(crate) fn reports(&self) -> Vec<ToolchainReport> {
+        self.registry.reports()
+    }
+}
+
+impl Drop for Toolchains {
+    fn drop(&mut self) {
+        self.stop.cancel();
+        if self.trials.take().is_some_and(|trials| trials.join().is_err()) {
+            tracing::error!("the toolchain trials panicked");
+        }
+    }
+}
+
+/// Asks the host's programs side by side, since each may take a moment to answer.
+fn first_standings(
+    languages: &[Language],
+    finder: &Finder,
+    findings: &Findings,
+) -> Vec<(Language, Standing)> {
+    let standing = |language: &Language| match findings.recall(language) {
+        Some(Some(toolchain)) if finder.still_holds(toolchain) => {
+            Standing::Proven(toolchain.clone())
+        }
+        Some(None) => Standing::Missing,
+        _ => finder.candidates(language).next().map_or(Standing::Missing, Standing::Untried),
+    };
+    thread::scope(|scope| {
+        let searches: Vec<_> =
+            languages.iter().map(|language| scope.spawn(move || standing(language))).collect();
+        let standings =
+            searches.into_iter().map(|search| search.join().unwrap_or(Standing::Missing));
+        languages.iter().cloned().zip(standings).collect()
+    })
+}

@@ -1,0 +1,97 @@
+//! Proving toolchains, one after another, in a slot that no request waits for.
+
+use gavel_core::{Outcome, Request, Verdict};
+use gavel_languages::{Finder, Language, Toolchain};
+
+use super::ToolchainReport;
+use super::findings::Findings;
+use super::registry::{Registry, Standing};
+use crate::program::Program;
+use crate::slots::Slots;
+use crate::tools::Tools;
+use crate::{Cancel, Fault};
+
+const GREETING: &str = "hello, world";
+/// A passing fault, or a host that is very busy, must not cost a language.
+const ATTEMPTS: usize = 2;
+/// Multiplies the default time limits, for slow hosts.
+const PATIENCE: u32 = 6;
+const MAX_QUOTED_CHARACTERS: usize = 400;
+
+pub(super) struct Trials {
+    pub finder: Finder,
+    pub findings: Findings,
+    pub slot: Slots,
+    pub stop: Cancel,
+}
+
+impl Trials {
+    pub(super) fn settle(mut self, registry: &Registry) {
+        while let Some((language, standing)) = registry.next_in_line() {
+            let Some(report) = self.examine(language, &standing) else { return };
+            if report.working.is_none() && !report.failures.is_empty() {
+                let language = report.language.slug();
+                tracing::warn!(language, "withdrawn: none of its toolchains works in the sandbox");
+            }
+            self.findings.remember(&report);
+            registry.record(report);
+        }
+    }
+
+    /// Finds the best candidate that works, unless told to stop.
+    ///
+    /// A proven language is searched for again, since a shim may lead elsewhere by now.
+    fn examine(&self, language: Language, standing: &Standing) -> Option<ToolchainReport> {
+        let (untried, proven) = match standing {
+            Standing::Untried(toolchain) => (Some(toolchain), None),
+            Standing::Proven(toolchain) => (None, Some(toolchain)),
+            Standing::Missing => (None, None),
+        };
+        let others = self.finder.candidates(&language).filter(|other| Some(other) != untried);
+        let (mut working, mut failures) = (None, Vec::new());
+        for candidate in untried.cloned().into_iter().chain(others) {
+            let tried =
+                if Some(&candidate) == proven { Ok(()) } else { self.prove(&language, &candidate) };
+            if self.stop.is_cancelled() {
+                return None;
+            }
+            let Err(reason) = tried else {
+                working = Some(candidate);
+                break;
+            };
+            let failure =
+                format!("{} failed its hello world: {reason}", candidate.program.display());
+            tracing::warn!(language = language.slug(), "{failure}");
+            failures.push(failure);
+        }
+        Some(ToolchainReport { language, working, failures })
+    }
+
+    fn prove(&self, language: &Language, toolchain: &Toolchain) -> Result<(), String> {
+        let attempt = || match self.greet(language, toolchain) {
+            Ok(outcome) if outcome.verdict == Verdict::Accepted => Ok(()),
+            Ok(outcome) => Err(describe(&outcome)),
+            Err(fault) => Err(fault.to_string()),
+        };
+        (1..ATTEMPTS).fold(attempt(), |earlier, _| earlier.or_else(|_| attempt()))
+    }
+
+    fn greet(&self, language: &Language, toolchain: &Toolchain) -> Result<Outcome, Fault> {
+        let mut request = Request::new(language.id(), "");
+        request.expected_output = Some(GREETING.into());
+        request.options.limits.cpu_time *= PATIENCE;
+        request.options.limits.wall_time *= PATIENCE;
+        request.options.ceilings.cpu_time *= PATIENCE;
+        request.options.ceilings.wall_time *= PATIENCE;
+        let tools = Tools::new(language, toolchain.clone())?;
+        self.slot.with(|slot| Program::hello(&tools)?.judge(&request, slot, &self.stop))
+    }
+}
+
+/// The program is our own, so its output may be logged.
+fn describe(outcome: &Outcome) -> String {
+    let output = [&outcome.compile_output[..], &outcome.stderr, &outcome.stdout].concat();
+    let words = String::from_utf8_lossy(&output);
+    let words: String = words.trim().chars().take(MAX_QUOTED_CHARACTERS).collect();
+    format!("{} {words:?}", outcome.message.as_deref().unwrap_or(outcome.verdict.name()))
+}

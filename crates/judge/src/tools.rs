@@ -1,0 +1,89 @@
+//! A language together with its toolchain, and the world that its commands find.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use gavel_core::Limits;
+use gavel_languages::{Language, Recipe, Toolchain, Variables};
+use gavel_sandbox::Slot;
+
+use crate::Fault;
+
+const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// Judge0's locale where the host has it. Naming a missing one would leave programs in ASCII.
+static LOCALE: LazyLock<&str> = LazyLock::new(|| {
+    let listed = Command::new("/usr/bin/locale").arg("-a").env_clear().output();
+    let listed = listed.map(|output| output.stdout).unwrap_or_default();
+    let has_english = listed.split(u8::is_ascii_whitespace).any(|name| name == b"en_US.utf8");
+    if has_english { "en_US.UTF-8" } else { "C.UTF-8" }
+});
+
+pub(crate) struct Tools<'a> {
+    pub language: &'a Language,
+    pub recipe: &'a Recipe,
+    pub toolchain: Toolchain,
+    /// The other languages, which a multi-file program's scripts may call.
+    pub companions: Vec<Tools<'a>>,
+}
+
+impl<'a> Tools<'a> {
+    pub(crate) fn new(language: &'a Language, toolchain: Toolchain) -> Result<Self, Fault> {
+        let recipe = language.recipe().ok_or_else(|| Fault::NotInstalled(language.name(None)))?;
+        Ok(Self { language, recipe, toolchain, companions: Vec::new() })
+    }
+
+    /// What a command may refer to, apart from the program's own names and words.
+    pub(crate) fn variables(&self, slot: &Slot, limits: &Limits) -> Variables {
+        let mut variables = Variables::default();
+        variables.set("program", self.toolchain.program.to_string_lossy());
+        variables.set("bin", self.toolchain.bin().to_string_lossy());
+        variables.set("box", slot.box_dir().to_string_lossy());
+        variables.set("tmp", slot.tmp_dir().to_string_lossy());
+        self.recipe.set_sizes(&mut variables, limits);
+        variables
+    }
+
+    pub(crate) fn environment(&self, slot: &Slot, limits: &Limits) -> Vec<(OsString, OsString)> {
+        let tmp = slot.tmp_dir().to_string_lossy().into_owned();
+        let mut environment = BTreeMap::from([
+            ("HOME", tmp.clone()),
+            ("LANG", LOCALE.to_string()),
+            ("LANGUAGE", "en_US:en".to_owned()),
+            ("LC_ALL", LOCALE.to_string()),
+            ("LIBC_FATAL_STDERR_", "1".to_owned()),
+            ("PATH", self.path()),
+        ]);
+        if tmp != "/tmp" {
+            environment.insert("TMPDIR", tmp);
+        }
+        for tools in self.all() {
+            let variables = tools.variables(slot, limits);
+            let own = tools.recipe.env.iter();
+            environment.extend(own.map(|(name, value)| (name.as_str(), variables.text(value))));
+        }
+        environment.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
+    }
+
+    /// What the sandbox must show beyond the system's folders.
+    pub(crate) fn folders(&self) -> Vec<PathBuf> {
+        let mut folders: Vec<_> =
+            self.all().flat_map(|tools| &tools.toolchain.folders).cloned().collect();
+        folders.sort();
+        folders.dedup_by(|inner, outer| inner.starts_with(outer));
+        folders
+    }
+
+    fn path(&self) -> String {
+        let bins = self.all().map(|tools| tools.toolchain.bin().to_string_lossy());
+        let own = bins.filter(|bin| !SYSTEM_PATH.split(':').any(|system| system == bin));
+        own.chain([SYSTEM_PATH.into()]).collect::<Vec<_>>().join(":")
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Self> {
+        self.companions.iter().chain([self])
+    }
+}
