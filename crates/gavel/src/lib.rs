@@ -1,1 +1,3 @@
 //! Runs strangers' code in a sandbox and judges it.
+
+pub mod settings;

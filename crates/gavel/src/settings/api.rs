@@ -1,0 +1,77 @@
+//! The keys that configure the API.
+
+use std::num::NonZeroU32;
+
+use gavel_api::Config;
+use gavel_api::config::{Access, Callbacks, Capacity, Features};
+
+use super::parse::{self, at_least, boolean, count, ip_range, list, seconds, size, words};
+use super::values::Values;
+use super::{Result, limits};
+
+const MAX_BATCH_SIZE: u32 = 5000;
+
+pub(super) fn read(values: &mut Values) -> Result<Config> {
+    let mut config = Config::default();
+    values.set(&mut config.listen, "LISTEN", list(parse::listen_address))?;
+    values.set(&mut config.maintenance, "MAINTENANCE_MODE", boolean)?;
+    values.set(&mut config.maintenance_message, "MAINTENANCE_MESSAGE", parse::text)?;
+    values.set(&mut config.submission_cache_duration, "SUBMISSION_CACHE_DURATION", seconds(0.0))?;
+    values.set(&mut config.client_timeout, "CLIENT_TIMEOUT", seconds(1.0))?;
+    access(values, &mut config.access)?;
+    features(values, &mut config.features)?;
+    capacity(values, &mut config.capacity)?;
+    callbacks(values, &mut config.callbacks)?;
+    limits::read(values, &mut config)?;
+    Ok(config)
+}
+
+fn access(values: &mut Values, access: &mut Access) -> Result<()> {
+    values.set(&mut access.authentication.header, "AUTHN_HEADER", parse::header_name)?;
+    values.set(&mut access.authentication.tokens, "AUTHN_TOKEN", words)?;
+    values.set(&mut access.authorization.header, "AUTHZ_HEADER", parse::header_name)?;
+    values.set(&mut access.authorization.tokens, "AUTHZ_TOKEN", words)?;
+    values.set(&mut access.allowed_origins, "ALLOW_ORIGIN", list(parse::text))?;
+    values.set(&mut access.disallowed_origins, "DISALLOW_ORIGIN", list(parse::text))?;
+    values.set(&mut access.allowed_addresses, "ALLOW_IP", list(ip_range))?;
+    values.set(&mut access.disallowed_addresses, "DISALLOW_IP", list(ip_range))?;
+    values.set(&mut access.trusted_proxies, "TRUSTED_PROXIES", list(ip_range))
+}
+
+fn features(values: &mut Values, features: &mut Features) -> Result<()> {
+    let switches = [
+        (&mut features.wait, "ENABLE_WAIT_RESULT"),
+        (&mut features.batches, "ENABLE_BATCHED_SUBMISSIONS"),
+        (&mut features.delete, "ENABLE_SUBMISSION_DELETE"),
+        (&mut features.callbacks, "ENABLE_CALLBACKS"),
+        (&mut features.additional_files, "ENABLE_ADDITIONAL_FILES"),
+        (&mut features.arguments, "ENABLE_COMMAND_LINE_ARGUMENTS"),
+        (&mut features.compiler_options, "ENABLE_COMPILER_OPTIONS"),
+        (&mut features.docs_as_homepage, "USE_DOCS_AS_HOMEPAGE"),
+    ];
+    for (switch, key) in switches {
+        values.set(switch, key, boolean)?;
+    }
+    let languages = &mut features.compiler_options_languages;
+    values.set(languages, "ALLOWED_LANGUAGES_FOR_COMPILER_OPTIONS", list(parse::text))
+}
+
+fn capacity(values: &mut Values, capacity: &mut Capacity) -> Result<()> {
+    values.set(&mut capacity.queue, "MAX_QUEUE_SIZE", at_least(0))?;
+    values.set(&mut capacity.batch, "MAX_SUBMISSION_BATCH_SIZE", count(1..=MAX_BATCH_SIZE))?;
+    values.set(&mut capacity.request_size, "MAX_REQUEST_SIZE", size(1))?;
+    values.set(&mut capacity.wait_time, "MAX_WAIT_TIME", seconds(0.0))?;
+    let cap = |text: &str| at_least(1)(text).map(NonZeroU32::new);
+    values.set(&mut capacity.unfinished_per_caller, "MAX_UNFINISHED_PER_CALLER", cap)?;
+    values.set(
+        &mut capacity.requests_per_minute_per_caller,
+        "MAX_REQUESTS_PER_MINUTE_PER_CALLER",
+        cap,
+    )
+}
+
+fn callbacks(values: &mut Values, callbacks: &mut Callbacks) -> Result<()> {
+    callbacks.allow_private = values.get("CALLBACKS_ALLOW_PRIVATE", boolean)?;
+    values.set(&mut callbacks.max_tries, "CALLBACKS_MAX_TRIES", at_least(1))?;
+    values.set(&mut callbacks.timeout, "CALLBACKS_TIMEOUT", seconds(0.001))
+}

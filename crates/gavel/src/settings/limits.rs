@@ -1,0 +1,73 @@
+//! The keys that come in pairs: what a submission gets by default, and the most that it may ask.
+
+use gavel_api::Config;
+
+use super::Result;
+use super::parse::{Parsed, at_least, boolean, seconds, size};
+use super::values::Values;
+
+pub(super) fn read(values: &mut Values, config: &mut Config) -> Result<()> {
+    let Config { defaults, maxima, features, .. } = config;
+    let (limits, ceilings) = (&mut defaults.limits, &mut maxima.ceilings);
+
+    let keys = ["CPU_TIME_LIMIT", "MAX_CPU_TIME_LIMIT"];
+    pair(values, keys, [&mut limits.cpu_time, &mut ceilings.cpu_time], seconds(0.0))?;
+    let keys = ["CPU_EXTRA_TIME", "MAX_CPU_EXTRA_TIME"];
+    pair(values, keys, [&mut limits.cpu_extra_time, &mut maxima.cpu_extra_time], seconds(0.0))?;
+    let keys = ["WALL_TIME_LIMIT", "MAX_WALL_TIME_LIMIT"];
+    pair(values, keys, [&mut limits.wall_time, &mut ceilings.wall_time], seconds(1.0))?;
+    let keys = ["MEMORY_LIMIT", "MAX_MEMORY_LIMIT"];
+    pair(values, keys, [&mut limits.memory, &mut ceilings.memory], size(2048))?;
+    let keys = ["STACK_LIMIT", "MAX_STACK_LIMIT"];
+    pair(values, keys, [&mut limits.stack, &mut ceilings.stack], size(0))?;
+    let keys = ["MAX_PROCESSES_AND_OR_THREADS", "MAX_MAX_PROCESSES_AND_OR_THREADS"];
+    pair(values, keys, [&mut limits.processes, &mut ceilings.processes], at_least(1))?;
+    let keys = ["MAX_FILE_SIZE", "MAX_MAX_FILE_SIZE"];
+    pair(values, keys, [&mut limits.file_size, &mut maxima.file_size], size(0))?;
+    let keys = ["NUMBER_OF_RUNS", "MAX_NUMBER_OF_RUNS"];
+    pair(values, keys, [&mut defaults.runs, &mut maxima.runs], at_least(1))?;
+
+    let keys = [
+        "ENABLE_PER_PROCESS_AND_THREAD_TIME_LIMIT",
+        "ALLOW_ENABLE_PER_PROCESS_AND_THREAD_TIME_LIMIT",
+    ];
+    pair(values, keys, [&mut limits.per_process_time, &mut features.per_process_time], boolean)?;
+    let keys = [
+        "ENABLE_PER_PROCESS_AND_THREAD_MEMORY_LIMIT",
+        "ALLOW_ENABLE_PER_PROCESS_AND_THREAD_MEMORY_LIMIT",
+    ];
+    pair(
+        values,
+        keys,
+        [&mut limits.per_process_memory, &mut features.per_process_memory],
+        boolean,
+    )?;
+    let keys = ["ENABLE_NETWORK", "ALLOW_ENABLE_NETWORK"];
+    pair(values, keys, [&mut defaults.network, &mut features.network], boolean)?;
+
+    values.set(&mut defaults.stderr_to_stdout, "REDIRECT_STDERR_TO_STDOUT", boolean)?;
+    values.set(&mut ceilings.unpacked_size, "MAX_EXTRACT_SIZE", size(0))?;
+
+    // A default of zero means the maximum, but under a maximum of zero nothing could run.
+    match (ceilings.cpu_time.is_zero(), ceilings.stack.0 == 0) {
+        (true, _) => Err(values.error("MAX_CPU_TIME_LIMIT", "must be above 0")),
+        (_, true) => Err(values.error("MAX_STACK_LIMIT", "must be above 0")),
+        _ => Ok(()),
+    }
+}
+
+/// A built-in default follows a lower maximum down. One that was given must fit under it.
+fn pair<T: Copy + Ord>(
+    values: &mut Values,
+    [default_key, maximum_key]: [&'static str; 2],
+    [default, maximum]: [&mut T; 2],
+    parse: impl Fn(&str) -> Parsed<T>,
+) -> Result<()> {
+    values.set(maximum, maximum_key, &parse)?;
+    *default = values.get(default_key, &parse)?.unwrap_or((*default).min(*maximum));
+    if default > maximum {
+        let problem = format!("asks for more than {maximum_key} allows; change one of the two");
+        return Err(values.error(default_key, problem));
+    }
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! Settings: Judge0's `judge0.conf` keys and Gavel's own, mapped onto each crate's configuration.
+//!
+//! A flag beats the environment, which beats the file, which beats the default. No message here
+//! ever quotes a value, so none can show a secret.
+
+mod api;
+mod file;
+mod limits;
+mod parse;
+mod services;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use gavel_judge::{NetworkPolicy, SandboxConfig};
+
+use self::services::Services;
+use self::values::Values;
+
+const DEFAULT_FILE: &str = "judge0.conf";
+const MAX_SLOTS: u32 = 1024;
+
+/// Judge0's keys for parts that Gavel does not have.
+const IGNORED_KEYS: [&str; 9] = [
+    "DISABLE_IMPLICIT_BASE64_ENCODING",
+    "INTERVAL",
+    "JUDGE0_TELEMETRY_ENABLE",
+    "RAILS_ENV",
+    "RAILS_MAX_THREADS",
+    "RAILS_SERVER_PROCESSES",
+    "RESQUE_NAMESPACE",
+    "RESTART_MAX_TRIES",
+    "SECRET_KEY_BASE",
+];
+
+/// It holds secrets, so it is not `Debug`.
+pub struct Settings {
+    pub api: gavel_api::Config,
+    /// With no slots, `gavel serve` runs no worker.
+    pub judge: gavel_judge::Config,
+    pub data_dir: PathBuf,
+    /// PostgreSQL. Without it, the store is embedded.
+    pub database_url: Option<String>,
+    /// Without it, the queue is embedded.
+    pub redis_url: Option<String>,
+    /// How long finished submissions are kept, if not for ever.
+    pub retention: Option<Duration>,
+    pub callbacks_secret: Option<String>,
+    /// What looked like a mistake but does not stop start-up.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SettingsError(String);
+
+type Result<T> = std::result::Result<T, SettingsError>;
+
+impl Settings {
+    /// Reads `flags`, the environment, and `file` or else `./judge0.conf` if there is one.
+    pub fn load(file: Option<&Path>, flags: &[(String, String)]) -> Result<Self> {
+        let default = Path::new(DEFAULT_FILE);
+        let file = file.or_else(|| default.symlink_metadata().is_ok().then_some(default));
+        let mut values = Values::default();
+        if let Some(path) = file {
+            values.add_file(path, &file::read(path)?)?;
+        }
+        values.add_environment(env::vars_os());
+        values.add_flags(flags);
+        Self::from_values(&mut values, file)
+    }
+
+    fn from_values(values: &mut Values, file: Option<&Path>) -> Result<Self> {
+        let api = api::read(values)?;
+        let Services { database_url, redis_url, addresses } = services::read(values)?;
+        let data_dir = values.get("DATA_DIR", parse::folder)?.unwrap_or_else(default_data_dir);
+        let allowed = values.get("NETWORK_ALLOW_RANGES", parse::list(parse::ipv4_range))?;
+        let network = NetworkPolicy { allowed: allowed.unwrap_or_default(), services: addresses };
+        let file = file.and_then(|file| file.canonicalize().ok());
+        let sandbox = SandboxConfig {
+            level: values.get("SANDBOX", parse::sandbox_level)?.flatten(),
+            secrets: file.into_iter().chain([data_dir.clone()]).collect(),
+            network: api.features.network.then_some(network),
+        };
+        let mut judge =
+            gavel_judge::Config { data_dir: Some(data_dir.clone()), sandbox, ..Default::default() };
+        if let Some(slots) = values.get("COUNT", parse::count(0..=MAX_SLOTS))? {
+            judge.slots = slots as usize;
+        }
+        IGNORED_KEYS.into_iter().for_each(|key| values.accept(key));
+        Ok(Self {
+            api,
+            judge,
+            data_dir,
+            database_url,
+            redis_url,
+            retention: values.get("RETENTION_DAYS", parse::days)?,
+            callbacks_secret: values.get("CALLBACKS_SECRET", parse::text)?,
+            warnings: values.warnings(),
+        })
+    }
+}
+
+fn default_data_dir() -> PathBuf {
+    let absolute = |path: OsString| Some(PathBuf::from(path)).filter(|path| path.is_absolute());
+    let in_home = || Some(env::home_dir()?.join(".local/share"));
+    let parent = env::var_os("XDG_DATA_HOME").and_then(absolute).or_else(in_home);
+    parent.unwrap_or_else(|| "/var/lib".into()).join("gavel")
+}
