@@ -5,6 +5,8 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use rustix::fs::{self, FileType, Mode};
+use rustix::mount::{self, MountFlags, MountPropagationFlags};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
 use serde::{Deserialize, Serialize};
@@ -20,6 +22,7 @@ use crate::sys::{self, Alone};
 
 const VETH: &str = "eth0";
 const TAP: &str = "tap0";
+const TUN_DEVICE: &str = "/dev/net/tun";
 
 /// Caller to router. Attached: the run's user and network namespaces.
 #[derive(Serialize, Deserialize)]
@@ -33,7 +36,10 @@ pub struct Plan {
 pub fn serve(alone: Alone, caller: Channel) -> Result<()> {
     let Some((plan, mut attached)) = caller.receive::<Plan>()? else { return Ok(()) };
     let (user, run) = (attached.take()?, attached.take()?);
-    plan.ids.map_or(Ok(()), |ids| become_user(ids.program, false))?;
+    if let Some(ids) = plan.ids {
+        lend_tun_device(alone)?;
+        become_user(ids.program, false)?;
+    }
 
     let (inner, outer) = Channel::pair()?;
     let Some(holder) = alone.fork(UnshareFlags::empty()).step("start the router")? else {
@@ -53,6 +59,24 @@ pub fn serve(alone: Alone, caller: Channel) -> Result<()> {
     caller.receive::<()>()?;
     drop((pasta, inner));
     sys::reap(true).step("wait for the router").map(drop)
+}
+
+/// Hosts without udev keep the device to root. `pasta` is not root, so it gets a node of its own.
+fn lend_tun_device(alone: Alone) -> Result<()> {
+    let device = fs::stat(TUN_DEVICE).step(format_args!("find {TUN_DEVICE}"))?;
+    let open_to_all = Mode::ROTH | Mode::WOTH;
+    if Mode::from_raw_mode(device.st_mode).contains(open_to_all) {
+        return Ok(());
+    }
+    let step = format_args!("open {TUN_DEVICE} to pasta");
+    alone.unshare(UnshareFlags::NEWNS).step(step)?;
+    let private = MountPropagationFlags::PRIVATE | MountPropagationFlags::REC;
+    mount::mount_change("/", private).step(step)?;
+    mount::mount("tmpfs", "/dev/net", "tmpfs", MountFlags::NOSUID, c"mode=755,size=4k")
+        .step(step)?;
+    fs::mknodat(fs::CWD, TUN_DEVICE, FileType::CharacterDevice, Mode::empty(), device.st_rdev)
+        .step(step)?;
+    fs::chmod(TUN_DEVICE, open_to_all).step(step)
 }
 
 fn hold_namespace(
