@@ -1,1 +1,149 @@
-//! Pops, claims, judges, finishes and calls back.
+//! Pops, claims, judges, finishes and calls back; and recovers what other processes dropped.
+//!
+//! A worker is four loops. `dispatch` takes jobs and starts an `attempt` on each, `pulse` keeps
+//! their leases, `sweep` mends the queue and removes what is old, and `callbacks` delivers results.
+
+mod attempt;
+mod callbacks;
+mod config;
+mod dispatch;
+mod engine;
+mod held;
+mod pulse;
+mod shutdown;
+mod sweep;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use callbacks::{InvalidSecret, Secret};
+pub use config::{CallbackConfig, Config};
+use gavel_judge::Judge;
+use gavel_queue::Queue;
+use gavel_store::{Store, WorkerId};
+pub use shutdown::Shutdown;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use self::engine::Engine;
+use self::held::Held;
+
+/// How long to wait before asking an unavailable database again.
+const RETRY_DELAY: Duration = Duration::from_millis(250);
+/// How long handing the jobs back may take. Any that remain come back when their leases end.
+const HAND_BACK_TIME: Duration = Duration::from_secs(3);
+
+/// Works until `shutdown` says to stop. It outlasts any outage of the store or the queue.
+pub async fn run(
+    config: Config,
+    store: Store,
+    queue: Queue,
+    judge: Arc<Judge>,
+    shutdown: Shutdown,
+) {
+    run_on(config, store, queue, judge, shutdown).await;
+}
+
+struct Worker {
+    id: WorkerId,
+    config: Config,
+    store: Store,
+    queue: Queue,
+    engine: Arc<dyn Engine>,
+    shutdown: Shutdown,
+    held: Held,
+    /// Changes when the engine's languages or its warmth do.
+    engine_changes: watch::Sender<()>,
+    /// No job is taken before this instant, so that a worker whose sandbox fails leaves them to others.
+    resting_until: watch::Sender<Instant>,
+    callback_due: Notify,
+    sweep_due: Notify,
+}
+
+async fn run_on(
+    config: Config,
+    store: Store,
+    queue: Queue,
+    engine: Arc<dyn Engine>,
+    shutdown: Shutdown,
+) {
+    let enlist = async {
+        loop {
+            match store.enlist().await {
+                Ok(id) => return id,
+                Err(error) => tracing::warn!("cannot start working yet: {error}"),
+            }
+            sleep(config.beat()).await;
+        }
+    };
+    let Some(id) = shutdown.draining.run_until_cancelled(enlist).await else { return };
+    let engine_changes = watch::Sender::new(());
+    let changed = engine_changes.clone();
+    engine.on_change(Box::new(move || changed.send_replace(())));
+    let worker = Arc::new(Worker {
+        id,
+        config,
+        store,
+        queue,
+        engine,
+        shutdown,
+        held: Held::default(),
+        engine_changes,
+        resting_until: watch::Sender::new(Instant::now()),
+        callback_due: Notify::new(),
+        sweep_due: Notify::new(),
+    });
+
+    let jobs_done = CancellationToken::new();
+    let jobs = async {
+        dispatch::run(&worker).await;
+        jobs_done.cancel();
+    };
+    let work = async {
+        tokio::join!(
+            jobs,
+            pulse::run(&worker, &jobs_done),
+            worker.shutdown.draining.run_until_cancelled(sweep::run(&worker)),
+            callbacks::run(&worker, &jobs_done),
+        )
+    };
+    tokio::select! {
+        _ = work => {}
+        () = worker.stop_cancelled_runs() => {}
+        () = worker.hand_back_when_told() => {}
+    }
+}
+
+impl Worker {
+    /// Never returns. A cancellation that is missed here is noticed when the lease is renewed.
+    async fn stop_cancelled_runs(&self) {
+        let mut cancellations = self.queue.cancellations();
+        loop {
+            if let Ok(token) = cancellations.recv().await {
+                self.held.stop(token);
+            }
+        }
+    }
+
+    async fn hand_back_when_told(&self) {
+        self.shutdown.handing_back.cancelled().await;
+        self.held.stop_all();
+        sleep(HAND_BACK_TIME).await;
+    }
+}
+
+/// Repeats a step for as long as the database is unavailable. `pulse` logs the outage.
+async fn persist<T, F>(step: impl Fn() -> F) -> Result<T, gavel_store::Error>
+where
+    F: Future<Output = Result<T, gavel_store::Error>>,
+{
+    loop {
+        match step().await {
+            Err(error) if error.is_unavailable() => sleep(RETRY_DELAY).await,
+            done => return done,
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! One try at one job, from its claim to its result or its return to the queue.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gavel_core::{Outcome, Request, Verdict};
+use gavel_judge::Fault;
+use gavel_queue::Event;
+use gavel_store::{Claim, Lease};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, timeout};
+
+use crate::held::Hold;
+use crate::{Worker, persist};
+
+/// How often a job is tried before a fault becomes its result.
+const MAX_TRIES: u32 = 3;
+/// How long a worker takes no job after a fault.
+const REST: Duration = Duration::from_secs(1);
+/// A timer of this length that takes `STALL` shows that the worker itself was suspended.
+const TICK: Duration = Duration::from_millis(250);
+const STALL: Duration = Duration::from_secs(1);
+
+pub(crate) struct Attempt {
+    pub worker: Arc<Worker>,
+    pub hold: Hold,
+    pub slot: OwnedSemaphorePermit,
+}
+
+enum Ending {
+    Result(Box<Outcome>),
+    /// Cancelled, handed back, or taken by another worker.
+    Stopped,
+    /// Worth another try.
+    Fault(String),
+}
+
+impl Attempt {
+    pub async fn run(self, claim: Claim) {
+        let lease = claim.lease;
+        let ending = self.decide(claim).await;
+        let Self { worker, hold, slot } = self;
+        if let Ending::Fault(cause) = &ending {
+            tracing::warn!("will be tried again: {cause}");
+            worker.resting_until.send_replace(Instant::now() + REST);
+        }
+        drop(slot);
+        let was_ours = match ending {
+            Ending::Result(outcome) => finish(&worker, lease, &outcome).await,
+            Ending::Stopped => hand_back(&worker, lease, hold, false).await,
+            Ending::Fault(_) => hand_back(&worker, lease, hold, true).await,
+        };
+        let settled = match was_ours {
+            Ok(true) => Ok(()),
+            Ok(false) => {
+                tracing::info!("dropped: it was cancelled, or its lease went to another worker");
+                persist(|| worker.store.pardon(lease.token)).await
+            }
+            Err(error) => Err(error),
+        };
+        if let Err(error) = settled {
+            tracing::error!("left to its lease: {error}");
+        }
+    }
+
+    async fn decide(&self, Claim { lease, request, deaths, faults }: Claim) -> Ending {
+        let failed = |cause: String| {
+            tracing::error!("given up: {cause}");
+            Ending::Result(Box::new(Outcome::internal_error(cause)))
+        };
+        let request = match request {
+            Ok(request) => request,
+            Err(error) => return failed(error.to_string()),
+        };
+        if deaths > Claim::DEATHS_BEFORE_ALONE {
+            return failed(format!(
+                "{deaths} workers died while running this submission, the last with no other job"
+            ));
+        }
+        if deaths == Claim::DEATHS_BEFORE_ALONE {
+            tracing::warn!("runs alone, because {deaths} workers died while running it");
+            if let Err(error) = persist(|| self.worker.store.mark_alone(lease)).await {
+                return failed(error.to_string());
+            }
+        }
+
+        let last_try = faults + 1 >= MAX_TRIES;
+        match self.judge(request).await {
+            (Ending::Fault(cause), _) if last_try => failed(cause),
+            // A build that runs out of time is a compile error.
+            (Ending::Result(outcome), true)
+                if matches!(
+                    outcome.verdict,
+                    Verdict::TimeLimitExceeded | Verdict::CompileError
+                ) && !last_try =>
+            {
+                Ending::Fault("the worker was suspended, which may have cost it time".to_owned())
+            }
+            (ending, _) => ending,
+        }
+    }
+
+    /// Also says whether this process stood still meanwhile, as when its machine is paused.
+    async fn judge(&self, request: Request) -> (Ending, bool) {
+        let (engine, cancel) = (Arc::clone(&self.worker.engine), self.hold.cancel.clone());
+        let span = tracing::Span::current();
+        let mut tick = Instant::now();
+        let mut judging = spawn_blocking(move || span.in_scope(|| engine.judge(&request, &cancel)));
+        let mut stalled = false;
+        let judged = loop {
+            let waited = timeout(TICK, &mut judging).await;
+            stalled |= std::mem::replace(&mut tick, Instant::now()).elapsed() > STALL;
+            if let Ok(judged) = waited {
+                break judged;
+            }
+        };
+        let ending = match judged {
+            Ok(Ok(outcome)) => Ending::Result(Box::new(outcome)),
+            _ if self.hold.cancel.is_cancelled() => Ending::Stopped,
+            Ok(Err(Fault::InvalidRequest(cause))) => {
+                Ending::Result(Box::new(Outcome::internal_error(cause)))
+            }
+            Ok(Err(fault)) => Ending::Fault(fault.to_string()),
+            Err(_) => Ending::Fault("the judge panicked".to_owned()),
+        };
+        (ending, stalled)
+    }
+}
+
+/// Holds the result for as long as the database is away. False when it is refused.
+async fn finish(
+    worker: &Worker,
+    lease: Lease,
+    outcome: &Outcome,
+) -> Result<bool, gavel_store::Error> {
+    let finished = match persist(|| worker.store.finish(lease, outcome)).await {
+        Err(error) => {
+            tracing::error!("cannot store its result: {error}");
+            let outcome =
+                Outcome::internal_error(format!("the result could not be stored: {error}"));
+            persist(|| worker.store.finish(lease, &outcome)).await?
+        }
+        Ok(finished) => finished,
+    };
+    // A refusal may only mean that an earlier try, whose reply was lost, went through.
+    worker.queue.announce(Event::Finished(lease.token)).await;
+    if finished.is_none_or(|finished| finished.callback) {
+        worker.callback_due.notify_one();
+    }
+    if finished.is_some() {
+        tracing::debug!(verdict = %outcome.verdict, attempt = lease.attempt, "finished");
+    }
+    Ok(finished.is_some())
+}
+
+/// False when the job is no longer this attempt's to give.
+async fn hand_back(
+    worker: &Worker,
+    lease: Lease,
+    hold: Hold,
+    fault: bool,
+) -> Result<bool, gavel_store::Error> {
+    let ticket = persist(|| worker.store.hand_back(lease, fault)).await?;
+    // This worker may be the one to pop it, and passes over a token that it holds.
+    drop(hold);
+    worker.queue.push(ticket.as_slice()).await;
+    Ok(ticket.is_some())
+}

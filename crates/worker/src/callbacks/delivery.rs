@@ -1,0 +1,153 @@
+//! One try at sending a result.
+//!
+//! Each hop's name is looked up here, and the HTTP client is given only the addresses that passed
+//! the rules, so the address checked is the address dialled.
+
+use std::error::Error;
+use std::net::SocketAddr;
+use std::sync::{Arc, LazyLock};
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use gavel_core::{AddressRules, CallbackTarget, Submission};
+use reqwest::header::{CONNECTION, CONTENT_TYPE, LOCATION};
+use reqwest::{Client, Response, StatusCode, redirect};
+use tokio::net::lookup_host;
+use url::Host;
+
+use crate::Worker;
+
+const MAX_REDIRECTS: usize = 5;
+
+/// Says why a try failed. The URL may hold secrets, so it is never quoted.
+pub(super) enum Failure {
+    Passing(String),
+    /// Not worth another try.
+    Final(String),
+}
+
+pub(super) async fn send(worker: &Worker, submission: &Submission) -> Result<(), Failure> {
+    let Some(callback) = &submission.callback else { return Ok(()) };
+    let config = &worker.config.callbacks;
+    let target = CallbackTarget::parse(&callback.url)
+        .map_err(|cause| Failure::Final(format!("its URL {cause}")))?;
+    let body = Bytes::from((config.render)(submission));
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    let sign = |secret: &super::Secret| secret.headers(&submission.token.to_string(), now, &body);
+    let delivery = Delivery {
+        services: [worker.store.address(), worker.queue.address()].into_iter().flatten().collect(),
+        allow_private: callback.allow_private,
+        signature: config.secret.iter().flat_map(sign).collect(),
+        body,
+    };
+    tokio::time::timeout(config.timeout, delivery.follow(target))
+        .await
+        .map_err(|_| Failure::Passing(format!("no reply within {:?}", config.timeout)))?
+}
+
+struct Delivery {
+    /// The hosts and ports of the deployment's own PostgreSQL and Redis.
+    services: Vec<(String, u16)>,
+    allow_private: bool,
+    signature: Vec<(&'static str, String)>,
+    body: Bytes,
+}
+
+impl Delivery {
+    async fn follow(&self, mut target: CallbackTarget) -> Result<(), Failure> {
+        for _ in 0..=MAX_REDIRECTS {
+            let addresses = self.allowed_addresses(&target).await?;
+            let reply = self
+                .put(&target, &addresses)
+                .await
+                .map_err(|error| Failure::Passing(root_cause(&*error)))?;
+            let location = reply.headers().get(LOCATION).and_then(|value| value.to_str().ok());
+            target = match (reply.status(), location) {
+                (status, _) if status.is_success() => return Ok(()),
+                (
+                    StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT,
+                    Some(location),
+                ) => {
+                    let invalid = |cause| Failure::Passing(format!("its redirect {cause}"));
+                    target.redirected(location).map_err(invalid)?
+                }
+                (status, _) => return Err(Failure::Passing(format!("it answered {status}"))),
+            };
+        }
+        Err(Failure::Passing(format!("more than {MAX_REDIRECTS} redirects")))
+    }
+
+    /// Never empty.
+    async fn allowed_addresses(&self, target: &CallbackTarget) -> Result<Vec<SocketAddr>, Failure> {
+        let port = target.port();
+        let mut services = Vec::new();
+        for (host, _) in self.services.iter().filter(|service| service.1 == port) {
+            services.extend(look_up(host, port).await?);
+        }
+        let rules = AddressRules { allow_private: self.allow_private, services: &services };
+        let forbidden = |cause| Failure::Final(format!("{} {cause}", target.receiver()));
+        target.check_visible(&rules).map_err(forbidden)?;
+
+        let mut addresses = match target.url().host() {
+            Some(Host::Domain(name)) => look_up(name, port).await?,
+            Some(Host::Ipv4(ip)) => vec![(ip, port).into()],
+            Some(Host::Ipv6(ip)) => vec![(ip, port).into()],
+            None => Vec::new(),
+        };
+        let refusal = addresses.iter().find_map(|&address| rules.check(address).err());
+        addresses.retain(|&address| rules.check(address).is_ok());
+        if addresses.is_empty() {
+            return Err(refusal.map_or(Failure::Passing("it has no address".to_owned()), forbidden));
+        }
+        Ok(addresses)
+    }
+
+    /// The reply's body is never read.
+    async fn put(
+        &self,
+        target: &CallbackTarget,
+        addresses: &[SocketAddr],
+    ) -> Result<Response, Box<dyn Error + Send + Sync>> {
+        let client = Client::builder()
+            .tls_backend_preconfigured(tls(target.url().scheme() == "https")?)
+            .resolve_to_addrs(target.url().host_str().unwrap_or_default(), addresses)
+            .redirect(redirect::Policy::none())
+            .no_proxy()
+            .http1_title_case_headers()
+            .build()?;
+        let mut request = client
+            .put(target.url().clone())
+            .header(CONTENT_TYPE, "application/json")
+            .header(CONNECTION, "close");
+        for (name, value) in &self.signature {
+            request = request.header(*name, value);
+        }
+        Ok(request.body(self.body.clone()).send().await.map_err(reqwest::Error::without_url)?)
+    }
+}
+
+async fn look_up(host: &str, port: u16) -> Result<Vec<SocketAddr>, Failure> {
+    let found = lookup_host((host, port)).await;
+    found.map(Vec::from_iter).map_err(|cause| Failure::Passing(format!("{host}: {cause}")))
+}
+
+/// The host's certificates are read once, when the first `https` callback needs them.
+fn tls(needed: bool) -> Result<rustls::ClientConfig, rustls::Error> {
+    static ROOTS: LazyLock<Arc<rustls::RootCertStore>> = LazyLock::new(|| {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        if roots.is_empty() {
+            tracing::warn!("https callbacks will fail until ca-certificates is installed");
+        }
+        Arc::new(roots)
+    });
+    let roots = if needed { Arc::clone(&ROOTS) } else { Arc::new(rustls::RootCertStore::empty()) };
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let builder = rustls::ClientConfig::builder_with_provider(provider);
+    let builder = builder.with_safe_default_protocol_versions()?;
+    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

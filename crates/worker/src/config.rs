@@ -1,0 +1,44 @@
+use std::time::Duration;
+
+use gavel_core::Submission;
+
+use crate::Secret;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// How many jobs run at once. The judge must have as many slots.
+    pub slots: usize,
+    /// How long a job stays with a worker that has gone silent.
+    pub lease: Duration,
+    /// How long finished submissions are kept. `None` is for ever.
+    pub retention: Option<Duration>,
+    pub callbacks: CallbackConfig,
+}
+
+#[derive(Clone, Debug)]
+pub struct CallbackConfig {
+    pub max_tries: u32,
+    /// For one try, its redirects included.
+    pub timeout: Duration,
+    /// Signs each callback.
+    pub secret: Option<Secret>,
+    /// Makes the JSON body. The submission has its output loaded, but not its input.
+    pub render: fn(&Submission) -> Vec<u8>,
+}
+
+impl Config {
+    pub fn new(slots: usize, render: fn(&Submission) -> Vec<u8>) -> Self {
+        let timeout = Duration::from_secs(5);
+        Self {
+            slots,
+            lease: Duration::from_secs(15),
+            retention: None,
+            callbacks: CallbackConfig { max_tries: 12, timeout, secret: None, render },
+        }
+    }
+
+    /// How often leases are renewed and the sweep runs.
+    pub(crate) fn beat(&self) -> Duration {
+        self.lease / 5
+    }
+}

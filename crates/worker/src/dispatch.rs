@@ -1,0 +1,89 @@
+//! Takes jobs from the queue, one at a time and only when a slot is free for them.
+
+use std::sync::Arc;
+
+use gavel_core::Token;
+use gavel_store::Claim;
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+use tracing::Instrument;
+
+use crate::attempt::Attempt;
+use crate::{Worker, persist};
+
+/// Returns once the worker is draining and its last job is done with.
+pub(crate) async fn run(worker: &Arc<Worker>) {
+    let draining = &worker.shutdown.draining;
+    let slots = Arc::new(Semaphore::new(worker.config.slots));
+    let mut attempts = JoinSet::new();
+    while let Some(Ok(slot)) =
+        draining.run_until_cancelled(Arc::clone(&slots).acquire_owned()).await
+    {
+        // A slot is free while its last result is being stored. Results must not pile up.
+        while attempts.try_join_next().is_some() {}
+        if attempts.len() >= 2 * worker.config.slots {
+            attempts.join_next().await;
+        }
+        let Some(token) = pop(worker).await else { break };
+        let Some(claim) = claim(worker, token).await else { continue };
+
+        let alone = claim.deaths == Claim::DEATHS_BEFORE_ALONE;
+        let hold = worker.held.hold(token);
+        let attempt = Attempt { worker: Arc::clone(worker), hold, slot };
+        if alone {
+            wait_for(&mut attempts).await;
+        }
+        attempts.spawn(attempt.run(claim).instrument(tracing::error_span!("job", %token)));
+        if alone {
+            wait_for(&mut attempts).await;
+        }
+    }
+    wait_for(&mut attempts).await;
+}
+
+async fn wait_for(attempts: &mut JoinSet<()>) {
+    while attempts.join_next().await.is_some() {}
+}
+
+/// `None` when the worker is draining.
+async fn pop(worker: &Worker) -> Option<Token> {
+    let draining = &worker.shutdown.draining;
+    let mut engine_changes = worker.engine_changes.subscribe();
+    let mut resting_until = worker.resting_until.subscribe();
+    while !draining.is_cancelled() {
+        let rest = *resting_until.borrow_and_update();
+        if rest > Instant::now() {
+            draining.run_until_cancelled(sleep_until(rest)).await;
+            continue;
+        }
+        let languages: Vec<_> = worker.engine.languages().iter().map(|found| found.id).collect();
+        let anything_changed = async {
+            tokio::select! {
+                () = draining.cancelled() => {}
+                _ = engine_changes.changed() => {}
+                _ = resting_until.changed() => {}
+            }
+        };
+        if let Some(token) = worker.queue.pop(&languages, anything_changed).await {
+            return Some(token);
+        }
+    }
+    None
+}
+
+/// A token that cannot be claimed is dropped. If its job still waits, the sweep queues it again.
+async fn claim(worker: &Worker, token: Token) -> Option<Claim> {
+    if worker.held.contains(token) {
+        return None;
+    }
+    // Draining is checked between tries. A claim abandoned midway would count as a death.
+    let claim = || async {
+        if worker.shutdown.draining.is_cancelled() {
+            return Ok(None);
+        }
+        worker.store.claim(token, &worker.id, worker.config.lease).await
+    };
+    let claimed = persist(claim).await;
+    claimed.inspect_err(|error| tracing::error!(%token, "cannot claim it: {error}")).ok()?
+}

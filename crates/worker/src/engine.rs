@@ -1,0 +1,33 @@
+use gavel_core::{InstalledLanguage, Outcome, Request};
+use gavel_judge::{Cancel, Fault, Judge};
+
+/// What a worker needs of a [`Judge`]. Tests stand in a judge that fails on demand.
+pub(crate) trait Engine: Send + Sync {
+    fn judge(&self, request: &Request, cancel: &Cancel) -> Result<Outcome, Fault>;
+    fn languages(&self) -> Vec<InstalledLanguage>;
+    fn is_warm(&self) -> bool;
+    fn sandbox(&self) -> &'static str;
+    fn on_change(&self, listener: Box<dyn Fn() + Send + Sync>);
+}
+
+impl Engine for Judge {
+    fn judge(&self, request: &Request, cancel: &Cancel) -> Result<Outcome, Fault> {
+        Judge::judge(self, request, cancel)
+    }
+
+    fn languages(&self) -> Vec<InstalledLanguage> {
+        Judge::languages(self)
+    }
+
+    fn is_warm(&self) -> bool {
+        Judge::is_warm(self)
+    }
+
+    fn sandbox(&self) -> &'static str {
+        self.level().name()
+    }
+
+    fn on_change(&self, listener: Box<dyn Fn() + Send + Sync>) {
+        Judge::on_change(self, listener);
+    }
+}

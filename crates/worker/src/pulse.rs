@@ -1,0 +1,117 @@
+//! Shows that this worker is alive, and ends the leases of those that are not.
+
+use std::time::Duration;
+
+use gavel_core::InstalledLanguage;
+use gavel_queue::{Event, Topic};
+use gavel_store::{Error, Heartbeat};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::{RETRY_DELAY, Worker};
+
+/// Beats until `stop`, then says goodbye.
+pub(crate) async fn run(worker: &Worker, stop: &CancellationToken) {
+    let now = Instant::now();
+    let mut pulse = Pulse { worker, name: host_name(), announced: None, last: now, steady: now };
+    stop.run_until_cancelled(pulse.keep_beating()).await;
+    // Without it, this worker is merely listed for a few seconds more.
+    let _ = timeout(Duration::from_secs(1), pulse.announce(Duration::ZERO)).await;
+}
+
+struct Pulse<'a> {
+    worker: &'a Worker,
+    name: String,
+    /// The languages, and whether they were warm, that the servers were last told of.
+    announced: Option<(Vec<InstalledLanguage>, bool)>,
+    /// When a beat last reached the database, and since when none has been missed.
+    last: Instant,
+    steady: Instant,
+}
+
+impl Pulse<'_> {
+    async fn keep_beating(&mut self) {
+        let Worker { config, shutdown, engine_changes, sweep_due, .. } = self.worker;
+        let mut engine_changes = engine_changes.subscribe();
+        let mut failing = false;
+        loop {
+            let was_draining = shutdown.draining.is_cancelled();
+            let beat = self.beat().await;
+            match &beat {
+                Err(error) if !failing => tracing::warn!("{error}; results are held meanwhile"),
+                Ok(()) if failing => tracing::info!("the database is back"),
+                _ => {}
+            }
+            failing = beat.is_err();
+            if !failing {
+                sweep_due.notify_one();
+            }
+            tokio::select! {
+                () = sleep(if failing { RETRY_DELAY } else { config.beat() }) => {}
+                _ = engine_changes.changed() => {}
+                () = shutdown.draining.cancelled(), if !was_draining => {}
+            }
+        }
+    }
+
+    async fn beat(&mut self) -> Result<(), Error> {
+        let config = &self.worker.config;
+        self.renew_leases().await?;
+        self.announce(config.lease).await?;
+
+        // After an outage every lease looks dead. Their workers get time to renew them first.
+        let now = Instant::now();
+        if now - std::mem::replace(&mut self.last, now) > 2 * config.beat() {
+            self.steady = now;
+        }
+        if now - self.steady >= 3 * config.beat() {
+            let expired = self.worker.store.expire_leases().await?;
+            for ticket in &expired {
+                tracing::warn!(token = %ticket.token, "queued again: its worker went silent");
+            }
+            self.worker.queue.push(&expired).await;
+        }
+        Ok(())
+    }
+
+    async fn renew_leases(&self) -> Result<(), Error> {
+        let Worker { id, config, store, held, .. } = self.worker;
+        let mut jobs = held.snapshot();
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        let tokens: Vec<_> = jobs.keys().copied().collect();
+        for kept in store.renew(&tokens, id, config.lease).await? {
+            jobs.remove(&kept);
+        }
+        jobs.values().for_each(gavel_judge::Cancel::cancel);
+        Ok(())
+    }
+
+    async fn announce(&mut self, valid_for: Duration) -> Result<(), Error> {
+        let Worker { id, config, store, queue, engine, shutdown, .. } = self.worker;
+        // Read first, so that "warm" never goes with languages from before the trials.
+        let warm = engine.is_warm();
+        let beat = Heartbeat {
+            name: self.name.clone(),
+            slots: config.slots.try_into().unwrap_or(u32::MAX),
+            sandbox: engine.sandbox().to_owned(),
+            warm,
+            draining: shutdown.draining.is_cancelled(),
+            languages: engine.languages(),
+            valid_for,
+        };
+        store.heartbeat(id, &beat).await?;
+        let news = Some((beat.languages, warm));
+        if self.announced != news {
+            self.announced = news;
+            queue.announce(Event::Changed(Topic::Languages)).await;
+        }
+        Ok(())
+    }
+}
+
+fn host_name() -> String {
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+    format!("{}:{}", host.trim(), std::process::id())
+}

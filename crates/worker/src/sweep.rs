@@ -1,0 +1,81 @@
+//! Puts back what the queue lost, and removes what has had its time.
+//!
+//! One worker sweeps in each beat, however many there are. The cost follows the number of waiting
+//! jobs and not the number of stored submissions.
+
+use std::time::Duration;
+
+use gavel_core::Outcome;
+use gavel_queue::Event;
+use gavel_store::Error;
+use tokio::time::{Instant, sleep};
+
+use crate::Worker;
+
+/// Rows in one step. Steps are small so that other work gets in between them.
+const OFFER_STEP: u32 = 500;
+const REMOVE_STEP: u32 = 200;
+const PAUSE_BETWEEN_REMOVALS: Duration = Duration::from_millis(20);
+/// How long a job waits for a worker with its language to appear.
+const PATIENCE_FOR_A_LANGUAGE: Duration = Duration::from_secs(60 * 60);
+
+/// Never returns.
+pub(crate) async fn run(worker: &Worker) {
+    loop {
+        worker.sweep_due.notified().await;
+        // A little less than a beat, so that a lone worker never misses its turn.
+        if !worker.queue.take_turn_to_sweep(worker.config.beat() * 9 / 10).await {
+            continue;
+        }
+        if let Err(error) = sweep(worker).await {
+            tracing::warn!("cannot sweep: {error}");
+        }
+    }
+}
+
+async fn sweep(worker: &Worker) -> Result<(), Error> {
+    if offer_waiting_jobs(worker).await? {
+        fail_stranded_jobs(worker).await?;
+    }
+    worker.store.forget_old_workers().await?;
+    remove_old_rows(worker).await
+}
+
+/// Pushes every waiting job, since the queue ignores those that it has. True if there was any.
+async fn offer_waiting_jobs(Worker { store, queue, .. }: &Worker) -> Result<bool, Error> {
+    let mut after = 0;
+    loop {
+        let tickets = store.waiting_tickets(after, OFFER_STEP).await?;
+        queue.push(&tickets).await;
+        after = tickets.last().map_or(after, |ticket| ticket.order);
+        if tickets.len() < OFFER_STEP as usize {
+            return Ok(after > 0);
+        }
+    }
+}
+
+async fn fail_stranded_jobs(Worker { store, queue, .. }: &Worker) -> Result<(), Error> {
+    for ticket in store.stranded(PATIENCE_FOR_A_LANGUAGE, REMOVE_STEP).await? {
+        let cause = format!("no worker has language {} installed", ticket.language);
+        if store.abort(ticket.token, &Outcome::internal_error(&cause)).await? {
+            tracing::error!(token = %ticket.token, "given up: {cause}");
+            queue.announce(Event::Cancelled(ticket.token)).await;
+        }
+    }
+    Ok(())
+}
+
+/// Works for at most half a beat. The next sweep goes on from there.
+async fn remove_old_rows(Worker { store, config, .. }: &Worker) -> Result<(), Error> {
+    let deadline = Instant::now() + config.beat() / 2;
+    loop {
+        let mut removed = store.remove_expired(REMOVE_STEP).await?;
+        if let Some(age) = config.retention {
+            removed += store.remove_older_than(age, REMOVE_STEP).await?;
+        }
+        if removed < REMOVE_STEP as usize || Instant::now() > deadline {
+            return Ok(());
+        }
+        sleep(PAUSE_BETWEEN_REMOVALS).await;
+    }
+}
