@@ -1,0 +1,29 @@
+//! One suite, run against both stores.
+#![cfg(test)]
+
+/// Makes each `async fn NAME(&Database)` a test on SQLite and a test on PostgreSQL.
+macro_rules! on_both {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn sqlite() {
+                super::$name(&crate::support::Database::sqlite().await).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            #[ignore = "needs PostgreSQL: run under scripts/with-services"]
+            async fn postgres() {
+                super::$name(&crate::support::Database::postgres().await).await;
+            }
+        }
+    )*};
+}
+
+mod accepting;
+mod callbacks;
+mod leases;
+mod opening;
+mod reading;
+mod removal;
+mod support;
+mod workers;

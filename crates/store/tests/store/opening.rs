@@ -1,0 +1,107 @@
+use std::os::unix::fs::PermissionsExt;
+
+use futures_util::future::join_all;
+use gavel_store::Store;
+
+use crate::support::*;
+
+async fn many_open_at_once(place: Place) {
+    for store in join_all((0..8).map(|_| place.open())).await {
+        store.unwrap().accept(&batch(1)).await.unwrap();
+    }
+    assert_eq!(place.open().await.unwrap().waiting().await.unwrap(), 8);
+}
+
+#[tokio::test]
+async fn many_can_set_up_a_sqlite_file_at_once() {
+    many_open_at_once(Place::sqlite()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run under scripts/with-services"]
+async fn many_can_set_up_postgres_at_once() {
+    many_open_at_once(Place::postgres().await).await;
+}
+
+async fn a_schema_from_a_later_version_is_refused(db: &Database) {
+    db.place.sql("INSERT INTO gavel.migrations VALUES (1000)").await;
+    let error = db.place.open().await.err().unwrap();
+    assert!(error.to_string().ends_with("upgrade it"), "{error}");
+}
+
+on_both!(a_schema_from_a_later_version_is_refused,);
+
+#[tokio::test]
+async fn sqlite_files_are_private_and_fold_into_one_when_closed() {
+    let db = Database::sqlite().await;
+    db.add(new()).await;
+    let Place::Sqlite(folder) = &db.place else { panic!() };
+    let modes = || -> Vec<_> {
+        let files = Place::file(folder).parent().unwrap().read_dir().unwrap();
+        files.map(|file| file.unwrap().metadata().unwrap().permissions().mode() & 0o777).collect()
+    };
+    assert_eq!(modes(), [0o600; 3]);
+    db.close().await;
+    assert_eq!(modes(), [0o600]);
+}
+
+#[tokio::test]
+async fn a_file_that_is_no_database_is_refused_and_left_alone() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let text = "not a database\n".repeat(100);
+    std::fs::write(&file, &text).unwrap();
+    assert!(!Store::sqlite(file.path()).await.err().unwrap().is_unavailable());
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), text);
+}
+
+#[tokio::test]
+async fn postgres_that_is_down_opens_and_is_unavailable() {
+    // Bound but not listening, so it refuses connections and nobody else can have the port.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("postgres://gavel@{}/gavel", socket.local_addr().unwrap());
+    let store = Store::postgres(&url).await.unwrap();
+    assert!(store.accept(&batch(1)).await.unwrap_err().is_unavailable());
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run under scripts/with-services"]
+async fn a_wrong_password_stops_the_start_and_is_not_quoted() {
+    let Place::Postgres(url) = Place::postgres().await else { panic!() };
+    let error = Store::postgres(&format!("{url}?password=hunter2")).await.err().unwrap();
+    assert!(!error.is_unavailable());
+    assert!(error.to_string().contains("password") && !format!("{error:?}").contains("hunter2"));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run under scripts/with-services"]
+async fn connections_that_were_cut_while_idle_cost_no_request() {
+    let db = Database::postgres().await;
+    join_all((0..5).map(|_| db.add(new()))).await;
+    let cut = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+        WHERE datname = current_database() AND application_name = 'gavel'";
+    db.place.sql(cut).await;
+    join_all((0..5).map(|_| db.add(new()))).await;
+    assert_eq!(db.waiting().await.unwrap(), 10);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run under scripts/with-services"]
+async fn only_accepting_and_finishing_wait_for_the_disk() {
+    let db = Database::postgres().await;
+    let expect = |table, event, setting| {
+        format!(
+            "CREATE CONSTRAINT TRIGGER expect_{event} AFTER {event} ON gavel.{table}
+             INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION expect('{setting}');"
+        )
+    };
+    let function = "CREATE FUNCTION expect() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        ASSERT current_setting('synchronous_commit') = TG_ARGV[0]; RETURN NULL; END $$;";
+    let triggers =
+        [("jobs", "INSERT", "on"), ("jobs", "UPDATE", "off"), ("results", "INSERT", "on")];
+    let triggers = triggers.map(|(table, event, setting)| expect(table, event, setting)).concat();
+    db.place.sql(&format!("{function} {triggers}")).await;
+
+    let claim = db.take(db.add(new()).await, &db.worker().await, LONG).await;
+    assert!(db.finish(claim.lease, &printed("")).await.unwrap().is_some());
+}
