@@ -58,33 +58,24 @@ pub struct Run {
     pub out_of_memory: Option<Pattern>,
 }
 
-/// A size derived from one of a command's limits. All figures are in kilobytes.
+/// A size in kilobytes: the smaller of its shares of a command's limits, within bounds.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Size {
-    of: Basis,
-    percent: u64,
+    memory_percent: u64,
+    stack_percent: Option<u64>,
     #[serde(default)]
     minus: u64,
     at_least: u64,
     at_most: Option<u64>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Basis {
-    Memory,
-    Stack,
-}
-
 impl Size {
     fn kilobytes(&self, limits: &Limits) -> u64 {
-        let Kilobytes(basis) = match self.of {
-            Basis::Memory => limits.memory,
-            Basis::Stack => limits.stack,
-        };
-        let share = (basis.saturating_mul(self.percent) / 100).saturating_sub(self.minus);
-        share.max(self.at_least).min(self.at_most.unwrap_or(u64::MAX))
+        let share = |limit: Kilobytes, percent| limit.0.saturating_mul(percent) / 100;
+        let of_stack = self.stack_percent.map_or(u64::MAX, |percent| share(limits.stack, percent));
+        let size = share(limits.memory, self.memory_percent).min(of_stack);
+        size.saturating_sub(self.minus).max(self.at_least).min(self.at_most.unwrap_or(u64::MAX))
     }
 }
 
