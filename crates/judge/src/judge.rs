@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use gavel_core::{InstalledLanguage, Outcome, Request};
-use gavel_languages::{Catalogue, Finder};
+use gavel_core::{InstalledLanguage, LanguageId, Outcome, Request};
+use gavel_languages::Catalogue;
 use gavel_sandbox::Sandbox;
 
 use crate::program::Program;
@@ -15,6 +15,8 @@ pub struct Config {
     pub slots: usize,
     /// Where findings about toolchains are kept between starts. Without one, all are tried anew.
     pub data_dir: Option<PathBuf>,
+    /// The only languages to look for, or all if empty.
+    pub languages: Vec<LanguageId>,
     pub sandbox: SandboxConfig,
 }
 
@@ -22,7 +24,7 @@ impl Default for Config {
     /// A slot for each core that this process may use.
     fn default() -> Self {
         let slots = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { slots, data_dir: None, sandbox: SandboxConfig::default() }
+        Self { slots, data_dir: None, languages: Vec::new(), sandbox: SandboxConfig::default() }
     }
 }
 
@@ -40,13 +42,11 @@ impl Judge {
     /// [`init`](crate::init) must have been called first in `main`.
     pub fn open(config: Config) -> Result<Self, Fault> {
         let catalogue = Catalogue::builtin()?;
-        let finder = Finder::new(config.sandbox.secrets.iter().chain(&config.data_dir).cloned());
-        let sandbox = Sandbox::open(config.sandbox)?;
+        let sandbox = Sandbox::open(config.sandbox.clone())?;
         if let Some(reason) = sandbox.why_not_cgroup() {
             tracing::info!("the sandbox level is {}, not cgroup: {reason}", sandbox.level());
         }
-        let toolchains =
-            Toolchains::find(&catalogue, finder, &sandbox, config.data_dir.as_deref())?;
+        let toolchains = Toolchains::find(&catalogue, &sandbox, &config)?;
         Ok(Self {
             catalogue,
             level: sandbox.level(),
@@ -89,7 +89,7 @@ impl Judge {
         self.toolchains.listen(Box::new(listener));
     }
 
-    /// Waits for the trials, then reports on every language that Gavel has a recipe for.
+    /// Waits for the trials, then reports on every language that was looked for.
     pub fn toolchains(&self) -> Vec<ToolchainReport> {
         self.toolchains.reports()
     }

@@ -26,8 +26,8 @@ mod verdict;
 
 pub use fault::Fault;
 pub use gavel_sandbox::{
-    Cancel, Config as SandboxConfig, Error as SandboxError, Level, NetworkPolicy,
-    enter_if_slot as init,
+    Cancel, Config as SandboxConfig, Error as SandboxError, Features as HostFeatures, Level,
+    NetworkPolicy, enter_if_slot as init,
 };
 pub use judge::{Config, Judge};
 pub use toolchains::ToolchainReport;

@@ -15,8 +15,8 @@ mod values;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
+use gavel_api::config::Callbacks;
 use gavel_judge::{NetworkPolicy, SandboxConfig};
 
 use self::services::Services;
@@ -43,14 +43,12 @@ pub struct Settings {
     pub api: gavel_api::Config,
     /// With no slots, `gavel serve` runs no worker.
     pub judge: gavel_judge::Config,
+    pub worker: gavel_worker::Config,
     pub data_dir: PathBuf,
     /// PostgreSQL. Without it, the store is embedded.
     pub database_url: Option<String>,
     /// Without it, the queue is embedded.
     pub redis_url: Option<String>,
-    /// How long finished submissions are kept, if not for ever.
-    pub retention: Option<Duration>,
-    pub callbacks_secret: Option<String>,
     /// What looked like a mistake but does not stop start-up.
     pub warnings: Vec<String>,
 }
@@ -92,18 +90,29 @@ impl Settings {
         if let Some(slots) = values.get("COUNT", parse::count(0..=MAX_SLOTS))? {
             judge.slots = slots as usize;
         }
+        values.set(&mut judge.languages, "WORKER_LANGUAGES", parse::list(parse::language))?;
+        let worker = worker(values, judge.slots, &api.callbacks)?;
         IGNORED_KEYS.into_iter().for_each(|key| values.accept(key));
         Ok(Self {
             api,
             judge,
+            worker,
             data_dir,
             database_url,
             redis_url,
-            retention: values.get("RETENTION_DAYS", parse::days)?,
-            callbacks_secret: values.get("CALLBACKS_SECRET", parse::text)?,
             warnings: values.warnings(),
         })
     }
+}
+
+/// The API has read the callback keys that it reports.
+fn worker(values: &mut Values, slots: usize, reported: &Callbacks) -> Result<gavel_worker::Config> {
+    let mut worker = gavel_worker::Config::new(slots, gavel_api::callback_body);
+    worker.retention = values.get("RETENTION_DAYS", parse::days)?;
+    worker.callbacks.max_tries = reported.max_tries;
+    worker.callbacks.timeout = reported.timeout;
+    worker.callbacks.secret = values.get("CALLBACKS_SECRET", parse::signing_secret)?;
+    Ok(worker)
 }
 
 fn default_data_dir() -> PathBuf {

@@ -1,13 +1,16 @@
 //! Readers for each kind of value.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
 use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
-use gavel_core::Kilobytes;
+use gavel_core::{Kilobytes, LanguageId};
 use gavel_judge::Level;
+use gavel_languages::{Catalogue, Language};
+use gavel_worker::Secret;
 use ipnet::{IpNet, Ipv4Net};
 
 /// The error completes "KEY must be ...".
@@ -126,6 +129,11 @@ pub(super) fn header_name(text: &str) -> Parsed<String> {
     is_valid.then(|| name.to_owned()).ok_or_else(expected)
 }
 
+pub(super) fn signing_secret(text: &str) -> Parsed<Secret> {
+    let expected = "whsec_ and then Base64; make one with: echo whsec_$(openssl rand -base64 32)";
+    text.trim().parse().map_err(|_| expected.to_owned())
+}
+
 /// `None` is `auto`.
 pub(super) fn sandbox_level(text: &str) -> Parsed<Option<Level>> {
     match text.trim().to_ascii_lowercase().as_str() {
@@ -134,6 +142,17 @@ pub(super) fn sandbox_level(text: &str) -> Parsed<Option<Level>> {
             .map(Some)
             .ok_or_else(|| format!("one of auto, {}", Level::ALL.map(Level::name).join(", "))),
     }
+}
+
+pub(super) fn language(text: &str) -> Parsed<LanguageId> {
+    let catalogue = Catalogue::builtin().map_err(|error| error.to_string())?;
+    let by_id = || catalogue.get(LanguageId(text.parse().ok()?));
+    let language = catalogue.by_name(text).or_else(by_id).filter(|language| language.can_run());
+    language.map(Language::id).ok_or_else(|| {
+        let runnable = catalogue.iter().filter(|language| language.can_run());
+        let slugs = BTreeSet::from_iter(runnable.filter_map(Language::slug));
+        format!("the name or id of one of {}", Vec::from_iter(slugs).join(", "))
+    })
 }
 
 pub(super) fn folder(text: &str) -> Parsed<PathBuf> {

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use gavel_core::Kilobytes;
+use gavel_core::{Kilobytes, LanguageId};
 use gavel_judge::Level;
 
 use super::*;
@@ -30,11 +31,9 @@ fn known_keys() -> BTreeSet<&'static str> {
 
 /// Everything that settings decide, as text.
 fn effect(settings: &Settings) -> String {
-    let Settings { api, judge, database_url, redis_url, retention, callbacks_secret, .. } =
-        settings;
+    let Settings { api, judge, worker, database_url, redis_url, .. } = settings;
     let tokens = [&api.access.authentication.tokens, &api.access.authorization.tokens];
-    let is_signed = callbacks_secret.is_some();
-    format!("{api:?} {tokens:?} {judge:?} {database_url:?} {redis_url:?} {retention:?} {is_signed}")
+    format!("{api:?} {tokens:?} {judge:?} {worker:?} {database_url:?} {redis_url:?}")
 }
 
 /// The example's `#KEY=default` lines.
@@ -91,18 +90,19 @@ fn a_flag_beats_the_environment_which_beats_the_file() {
 
 #[test]
 fn values_are_read_in_their_usual_spellings() {
-    let Settings { api, judge, retention, .. } = load(
+    let Settings { api, judge, worker, .. } = load(
         "LISTEN=0.0.0.0:80, [::1]:0 localhost:1 2\nMAINTENANCE_MODE=Yes\nCPU_TIME_LIMIT=.5\n\
          MAX_REQUEST_SIZE=2 mb\nALLOW_IP=10.0.0.0/8 ::ffff:192.0.2.7\nSANDBOX=Rootless\n\
-         RETENTION_DAYS=0.5",
+         RETENTION_DAYS=0.5\nWORKER_LANGUAGES=C++, py 46",
     );
     assert_eq!(format!("{:?}", api.listen), "[0.0.0.0:80, [::1]:0, 127.0.0.1:1, 127.0.0.1:2]");
     assert!(api.maintenance);
     assert_eq!(api.defaults.limits.cpu_time, Duration::from_millis(500));
     assert_eq!(api.capacity.request_size, Kilobytes(2048));
     assert_eq!(format!("{:?}", api.access.allowed_addresses), "[10.0.0.0/8, 192.0.2.7/32]");
+    assert_eq!(judge.languages, [54, 71, 46].map(LanguageId));
     assert_eq!(judge.sandbox.level, Some(Level::Rootless));
-    assert_eq!(retention, Some(Duration::from_secs(43_200)));
+    assert_eq!(worker.retention, Some(Duration::from_secs(43_200)));
 }
 
 #[test]
@@ -128,6 +128,8 @@ fn a_bad_value_names_its_key_and_line_and_is_not_shown() {
         "AUTHN_HEADER=X Auth",
         "AUTHN_TOKEN=hunter\u{fffd}",
         "SANDBOX=none",
+        "CALLBACKS_SECRET=hunter2!",
+        "WORKER_LANGUAGES=bash pyhton",
         "DATABASE_URL=mysql://a:hunter2@b",
         "REDIS_URL=redis://:hunter2#@b",
         "REDIS_HOST=redis:6379",

@@ -9,7 +9,6 @@ mod findings;
 mod registry;
 mod trials;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -22,7 +21,7 @@ use self::registry::{Listener, Registry, Standing};
 use self::trials::Trials;
 use crate::slots::Slots;
 use crate::tools::Tools;
-use crate::{Cancel, Fault};
+use crate::{Cancel, Config, Fault};
 
 /// What became of one language's toolchains.
 #[derive(Clone, Debug)]
@@ -36,7 +35,7 @@ pub struct ToolchainReport {
 
 pub(crate) struct Toolchains {
     catalogue: Catalogue,
-    /// One id of each language that has a recipe.
+    /// One id of each language that is looked for.
     languages: Vec<Language>,
     registry: Arc<Registry>,
     stop: Cancel,
@@ -46,16 +45,18 @@ pub(crate) struct Toolchains {
 impl Toolchains {
     pub(crate) fn find(
         catalogue: &Catalogue,
-        finder: Finder,
         sandbox: &Sandbox,
-        data_dir: Option<&Path>,
+        config: &Config,
     ) -> Result<Self, Fault> {
-        let languages: Vec<_> = catalogue
-            .iter()
-            .filter(|it| it.can_run() && it.id() == it.main_id())
+        let chosen = config.languages.iter().filter_map(|id| catalogue.get(*id));
+        let chosen: Vec<_> = chosen.map(Language::main_id).collect();
+        let languages: Vec<_> = (catalogue.iter())
+            .filter(|language| language.can_run() && language.id() == language.main_id())
+            .filter(|language| config.languages.is_empty() || chosen.contains(&language.id()))
             .cloned()
             .collect();
-        let findings = Findings::load(data_dir, sandbox.level());
+        let finder = Finder::new(config.sandbox.secrets.iter().chain(&config.data_dir).cloned());
+        let findings = Findings::load(config.data_dir.as_deref(), sandbox.level());
         let registry = Arc::new(Registry::new(first_standings(&languages, &finder, &findings)));
         let stop = Cancel::new();
         let slot = Slots::new(sandbox.clone(), 1);
