@@ -1,3 +1,11 @@
-//! Runs strangers' code in a sandbox and judges it.
+//! Runs strangers' code in a sandbox and judges it. This crate wires the others into programs.
 
+mod banner;
+mod cli;
+mod logging;
+mod serve;
+mod services;
 pub mod settings;
+mod signals;
+
+pub use cli::{gavel, server, worker};

@@ -1,0 +1,91 @@
+//! What a process says about itself once it has started.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+
+use gavel_core::LanguageId;
+use gavel_judge::Judge;
+use gavel_languages::Catalogue;
+use gavel_queue::Queue;
+use gavel_store::Store;
+
+use crate::services;
+use crate::settings::Settings;
+
+const PYTHON: LanguageId = LanguageId(71);
+
+pub struct Banner<'a> {
+    pub settings: &'a Settings,
+    pub catalogue: &'a Catalogue,
+    pub store: &'a Store,
+    pub queue: &'a Queue,
+    /// Empty in a worker.
+    pub addresses: &'a [SocketAddr],
+    pub judge: Option<&'a Judge>,
+}
+
+impl Banner<'_> {
+    pub fn print(&self) {
+        let mut text = format!("Gavel {}\n", env!("CARGO_PKG_VERSION"));
+        text.extend(self.facts().iter().map(|(name, fact)| format!("  {name:<10} {fact}\n")));
+        if let Some(&address) = self.addresses.first() {
+            text += &format!("\nTry it:\n  {}\n\n", self.example(address));
+        }
+        // A closed standard output is no reason not to serve.
+        let _ = io::stdout().write_all(text.as_bytes());
+    }
+
+    fn facts(&self) -> Vec<(&'static str, String)> {
+        let urls = self.addresses.iter().map(|address| ("Listening", format!("http://{address}")));
+        let at = |service, (host, port)| format!("{service} at {host}:{port}");
+        let file = services::sqlite_file(self.settings);
+        let mut facts = Vec::from_iter(urls);
+        facts.push(match self.store.address() {
+            Some(address) => ("Store", at("PostgreSQL", address)),
+            None if self.settings.database_url.is_some() => ("Store", "PostgreSQL".to_owned()),
+            None => ("Store", format!("SQLite in {}", file.display())),
+        });
+        facts.push(match self.queue.address() {
+            Some(address) => ("Queue", at("Redis", address)),
+            None if self.settings.redis_url.is_some() => ("Queue", "Redis".to_owned()),
+            None => ("Queue", "in this process".to_owned()),
+        });
+        match self.judge {
+            Some(judge) => facts.extend([
+                ("Sandbox", judge.level().to_string()),
+                ("Slots", self.settings.judge.slots.to_string()),
+                ("Languages", self.languages(judge)),
+            ]),
+            None => facts.push(("Slots", "none: submissions wait for a worker".to_owned())),
+        }
+        facts
+    }
+
+    fn languages(&self, judge: &Judge) -> String {
+        let installed = judge.languages();
+        let names = installed.iter().filter_map(|language| {
+            Some(self.catalogue.get(language.id)?.name(language.version.as_deref()))
+        });
+        Vec::from_iter(BTreeSet::from_iter(names)).join(", ")
+    }
+
+    fn example(&self, mut address: SocketAddr) -> String {
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let has_python =
+            self.judge.is_some_and(|judge| judge.languages().iter().any(|it| it.id == PYTHON));
+        let (id, source) =
+            if has_python { (PYTHON.0, "print(6 * 7)") } else { (46, "echo $((6 * 7))") };
+        let credentials = &self.settings.api.access.authentication;
+        let header = match credentials.tokens.as_slice() {
+            [] => String::new(),
+            _ => format!(" -H '{}: YOUR_TOKEN'", credentials.header),
+        };
+        format!(
+            "curl 'http://{address}/submissions?wait=true'{header} \
+             -d '{{\"language_id\": {id}, \"source_code\": \"{source}\"}}'"
+        )
+    }
+}

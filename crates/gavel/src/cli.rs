@@ -1,0 +1,111 @@
+//! The command lines of the three programs.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand};
+
+use crate::logging;
+use crate::serve::{self, Role};
+use crate::settings::Settings;
+
+/// Runs strangers' code in a sandbox and judges it
+#[derive(Parser)]
+#[command(name = "gavel", version)]
+struct Gavel {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve the API and run submissions, in one process (the default)
+    Serve,
+}
+
+/// Serves Gavel's API, on PostgreSQL and Redis; gavel-worker runs the submissions
+#[derive(Parser)]
+#[command(name = "gavel-server", version)]
+struct Server {
+    #[command(flatten)]
+    options: Options,
+}
+
+/// Runs the submissions that gavel-server accepts, on the same PostgreSQL and Redis
+#[derive(Parser)]
+#[command(name = "gavel-worker", version)]
+struct Worker {
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Settings (these beat the environment, which beats the file)")]
+struct Options {
+    /// The settings file [default: ./judge0.conf, if there is one]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The addresses to serve, space-separated [default: 127.0.0.1:2358]
+    #[arg(long, global = true, value_name = "ADDRESSES")]
+    listen: Option<String>,
+    /// The folder for the SQLite file and caches [default: ~/.local/share/gavel]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    data_dir: Option<String>,
+    /// The sandbox level: auto, cgroup, rootless or landlock [default: auto]
+    #[arg(long, global = true, value_name = "LEVEL")]
+    sandbox: Option<String>,
+    /// Any key of judge0.conf; may be repeated
+    #[arg(long, global = true, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+/// The `main` of `gavel`.
+pub fn gavel() -> ExitCode {
+    gavel_judge::init();
+    let Gavel { command, options } = Gavel::parse();
+    run(options, |settings| match command.unwrap_or(Command::Serve) {
+        Command::Serve => serve::run(Role::Both, settings),
+    })
+}
+
+/// The `main` of `gavel-server`.
+pub fn server() -> ExitCode {
+    run(Server::parse().options, |settings| serve::run(Role::Server, settings))
+}
+
+/// The `main` of `gavel-worker`.
+pub fn worker() -> ExitCode {
+    gavel_judge::init();
+    run(Worker::parse().options, |settings| serve::run(Role::Worker, settings))
+}
+
+/// Whatever stops a command is reported in one message.
+fn run(options: Options, command: impl FnOnce(Settings) -> Result<ExitCode>) -> ExitCode {
+    logging::start();
+    options.settings().and_then(command).unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+impl Options {
+    fn settings(self) -> Result<Settings> {
+        let mut flags = Vec::new();
+        for assignment in &self.set {
+            // Not quoted in the message, since it may be a secret.
+            let (key, value) = assignment.split_once('=').context("--set takes KEY=VALUE")?;
+            flags.push((key.to_owned(), value.to_owned()));
+        }
+        let named =
+            [("LISTEN", self.listen), ("DATA_DIR", self.data_dir), ("SANDBOX", self.sandbox)];
+        flags.extend(named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
+
+        let settings = Settings::load(self.config.as_deref(), &flags)?;
+        settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        Ok(settings)
+    }
+}

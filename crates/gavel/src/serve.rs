@@ -1,0 +1,166 @@
+//! Runs the API, a worker or both, until a signal says to stop.
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use gavel_api::{ListenError, Server, Stopper};
+use gavel_judge::Judge;
+use gavel_languages::Catalogue;
+use gavel_queue::{Queue, Topic};
+use gavel_store::Store;
+use gavel_worker::Shutdown;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::time::{sleep, timeout};
+
+use crate::banner::Banner;
+use crate::services;
+use crate::settings::Settings;
+use crate::signals::Signals;
+
+/// How long the API waits for this process's own worker to announce its languages.
+const ANNOUNCEMENT_TIME: Duration = Duration::from_secs(2);
+/// How long stopping may take after the second signal.
+const LAST_WORDS_TIME: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Both,
+    Server,
+    Worker,
+}
+
+pub fn run(role: Role, settings: Settings) -> Result<ExitCode> {
+    ensure!(
+        role == Role::Both || (settings.database_url.is_some() && settings.redis_url.is_some()),
+        "servers and workers meet in PostgreSQL and Redis: set DATABASE_URL and REDIS_URL (or \
+         POSTGRES_* and REDIS_*), or run `gavel serve`, which needs neither"
+    );
+    ensure!(role != Role::Worker || settings.judge.slots > 0, "a worker needs a COUNT above 0");
+    raise_open_file_limit();
+    let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
+    let served = runtime.block_on(serve(role, &settings));
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    served.map(|()| ExitCode::SUCCESS)
+}
+
+async fn serve(role: Role, settings: &Settings) -> Result<()> {
+    let catalogue = Catalogue::builtin()?;
+    let store = services::open_store(settings).await?;
+    let queue = services::open_queue(settings, &store).await?;
+    let server =
+        (role != Role::Worker).then(|| bind(settings, &store, &queue, &catalogue)).transpose()?;
+    let signals = Signals::catch().context("cannot catch signals")?;
+    let has_worker = role != Role::Server && settings.judge.slots > 0;
+    let judge = if has_worker { Some(open_judge(settings).await?) } else { None };
+
+    let shutdown = Shutdown::default();
+    let mut announcements = queue.subscribe(Topic::Languages);
+    let worker = judge.clone().map(|judge| {
+        let config = settings.worker.clone();
+        tokio::spawn(gavel_worker::run(
+            config,
+            store.clone(),
+            queue.clone(),
+            judge,
+            shutdown.clone(),
+        ))
+    });
+    if worker.is_some() && server.is_some() {
+        // If the database is down, the API starts without it.
+        let _ = timeout(ANNOUNCEMENT_TIME, announcements.changed()).await;
+    }
+
+    let addresses = &server.as_ref().map(Server::addresses).transpose()?.unwrap_or_default();
+    Banner {
+        settings,
+        catalogue: &catalogue,
+        store: &store,
+        queue: &queue,
+        addresses,
+        judge: judge.as_deref(),
+    }
+    .print();
+    if server.is_some() && settings.api.is_exposed() {
+        tracing::warn!(
+            "ANYONE WHO CAN REACH THIS SERVER CAN RUN CODE ON IT: it listens beyond loopback with \
+             no AUTHN_TOKEN"
+        );
+    }
+
+    let stopper = server.as_ref().map(Server::stopper);
+    let serving = async {
+        if let Some(server) = server {
+            server.run().await.context("the server failed")?;
+            shutdown.drain();
+        }
+        Ok(())
+    };
+    let working = async {
+        match worker {
+            Some(worker) => worker.await.context("the worker failed"),
+            None => Ok(()),
+        }
+    };
+    tokio::select! {
+        stopped = async { tokio::try_join!(serving, working) } => drop(stopped?),
+        () = stop_on(signals, stopper, &queue, &shutdown) => {}
+    }
+    // A database that has stopped answering must not keep the process alive.
+    let _ = timeout(Duration::from_secs(1), store.close()).await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+/// Returns when the process should exit even though something is still under way.
+async fn stop_on(mut signals: Signals, server: Option<Stopper>, queue: &Queue, worker: &Shutdown) {
+    signals.next().await;
+    tracing::info!("draining: what is under way will finish; a second signal stops at once");
+    match &server {
+        // Requests may be waiting for this process's worker, so it drains after the server.
+        Some(server) => {
+            queue.serve_only_awaited();
+            server.drain();
+        }
+        None => worker.drain(),
+    }
+
+    signals.next().await;
+    tracing::info!("handing running submissions back");
+    server.iter().for_each(Stopper::hurry);
+    worker.hand_back();
+    sleep(LAST_WORDS_TIME).await;
+}
+
+fn bind(
+    settings: &Settings,
+    store: &Store,
+    queue: &Queue,
+    catalogue: &Catalogue,
+) -> Result<Server> {
+    let bound = Server::bind(settings.api.clone(), store.clone(), queue.clone(), catalogue.clone());
+    bound.map_err(|ListenError { address, source }| {
+        let cause = match source.kind() {
+            ErrorKind::AddrInUse => "another program is using that port".to_owned(),
+            ErrorKind::AddrNotAvailable => "this machine does not have that address".to_owned(),
+            _ => source.to_string(),
+        };
+        anyhow!("cannot listen on {address}: {cause}; choose another with --listen or LISTEN")
+    })
+}
+
+async fn open_judge(settings: &Settings) -> Result<Arc<Judge>> {
+    let config = settings.judge.clone();
+    let judge = tokio::task::spawn_blocking(|| Judge::open(config)).await?;
+    Ok(Arc::new(judge.context("cannot run programs on this host")?))
+}
+
+/// Each waiting request holds a connection, and the usual soft limit is 1,024.
+fn raise_open_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+}
