@@ -1,0 +1,62 @@
+//! The HTTP API, tested through the real binaries.
+
+#![allow(clippy::expect_used, clippy::unwrap_used)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod access;
+mod clients;
+mod command_line;
+mod control;
+mod input;
+mod overload;
+mod ways_of_use;
+
+use serde_json::{Value, json};
+
+fn bash(source: &str) -> Value {
+    json!({ "language_id": 46, "source_code": source })
+}
+
+fn python(source: &str) -> Value {
+    json!({ "language_id": 71, "source_code": source })
+}
+
+/// `submission` with more attributes.
+fn with(mut submission: Value, mut more: Value) -> Value {
+    submission.as_object_mut().unwrap().append(more.as_object_mut().unwrap());
+    submission
+}
+
+/// Makes two tests of each `async fn(Deployment)`, one for each deployment.
+macro_rules! in_both_deployments {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            use crate::support::Deployment;
+
+            #[tokio::test]
+            #[ignore = "needs a sandbox and toolchains"]
+            async fn in_one_process() {
+                super::$test(Deployment::Single).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs a sandbox, toolchains, PostgreSQL and Redis"]
+            async fn with_separate_workers() {
+                super::$test(Deployment::Split).await;
+            }
+        }
+    )*};
+}
+use in_both_deployments;
+
+/// A server that stores submissions and runs none, so it needs no sandbox.
+fn without_worker() -> support::Setup {
+    support::Setup::new(support::Deployment::Single).set("COUNT", "0")
+}
+
+/// How many submissions are stored.
+async fn stored(client: &support::Client) -> Value {
+    client.get("/statistics?invalidate_cache=true").await.expect(200)["submissions"]["total"].take()
+}

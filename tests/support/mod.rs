@@ -1,0 +1,46 @@
+//! Starts the real binaries for the end-to-end tests, and talks to them.
+//!
+//! ```ignore
+//! let gavel = Setup::new(Deployment::Single).set("COUNT", "1").start().await;
+//! let result = gavel.run(json!({ "language_id": 46, "source_code": "echo hi" })).await;
+//! assert_eq!(result["stdout"], "hi\n");
+//! ```
+//!
+//! `GAVEL_TEST_BIN_DIR` names a folder of prebuilt binaries to test instead of Cargo's.
+
+// Each test binary uses only part of this module.
+#![allow(dead_code, unused_imports)]
+
+mod client;
+mod database;
+mod deployment;
+mod listener;
+mod process;
+mod wire;
+
+use std::time::{Duration, Instant};
+
+pub use client::{Client, Response};
+pub use database::{Database, redis_url};
+pub use deployment::{Deployment, Gavel, Setup};
+pub use listener::{Answer, Listener};
+pub use process::{Launch, Process, binary};
+pub use wire::{Connection, Message};
+
+/// Long enough for a busy machine. Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(180);
+
+/// Tries `attempt` until it gives something. `what` finishes the sentence "gave up waiting for".
+pub async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = attempt().await {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        tokio::time::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(10), PATIENCE / 900),
+        )
+        .await;
+    }
+}
