@@ -1,0 +1,13 @@
+//! Real programs in real sandboxes, through the `gavel` binary.
+#![cfg(test)]
+
+mod common;
+mod field_reports;
+mod files;
+mod languages;
+mod options;
+mod runtimes;
+mod statuses;
+#[path = "../support/mod.rs"]
+mod support;
+mod toolchains;
