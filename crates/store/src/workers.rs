@@ -12,10 +12,6 @@ use gavel_core::InstalledLanguage;
 use crate::db::{Row, params};
 use crate::{Error, Store};
 
-/// How long a worker's languages outlast it while other workers are alive. When none is, the last
-/// ones are remembered for good.
-const REMEMBERED_FOR: Duration = Duration::from_secs(60 * 60);
-
 /// Names one worker process for as long as it lives.
 #[derive(Clone, Debug)]
 pub struct WorkerId {
@@ -68,7 +64,7 @@ impl Store {
     /// Gives a new worker its id.
     ///
     /// The workers of a SQLite file share a host, so a lock can show that there is no other. The
-    /// leases of earlier ones then end now, and a restart has nothing to wait for.
+    /// earlier ones and their leases then go at once, and a restart has nothing to wait for.
     pub async fn enlist(&self) -> Result<WorkerId, Error> {
         let id = uuid::Uuid::new_v4().simple().to_string();
         let Some(database) = self.db.sqlite_path() else {
@@ -84,9 +80,7 @@ impl Store {
             let end = "UPDATE gavel.jobs SET lease_until = 0 WHERE worker IS NOT NULL RETURNING id";
             self.db.write_lazily(end, &[]).await?;
             self.expire_leases().await?;
-            self.db
-                .write_lazily("UPDATE gavel.workers SET alive_until = 0 RETURNING id", &[])
-                .await?;
+            self.db.write_lazily("DELETE FROM gavel.workers RETURNING id", &[]).await?;
         }
         presence.try_lock_shared().map_err(|cause| cannot_lock(cause.into()))?;
         Ok(WorkerId { id, _presence: Some(Arc::new(presence)) })
@@ -135,13 +129,12 @@ impl Store {
         self.db.read(sql, &[]).await?.iter().map(status).collect()
     }
 
-    /// What the workers have announced, by id, or `None` if none ever has. Where versions differ,
-    /// that of the newest live worker is given.
+    /// What the workers, alive or not, have announced, by id; `None` if none has. Where versions
+    /// differ, that of the newest live worker is given.
     pub async fn languages(&self) -> Result<Option<Vec<InstalledLanguage>>, Error> {
         let sql = "SELECT languages FROM gavel.workers
-            WHERE alive_until >= (SELECT max(alive_until) FROM gavel.workers) - $1
             ORDER BY alive_until > gavel.now(), started_at, id";
-        let rows = self.db.read(sql, &params![REMEMBERED_FOR]).await?;
+        let rows = self.db.read(sql, &[]).await?;
         let mut by_id = BTreeMap::new();
         for row in &rows {
             let announced: Vec<InstalledLanguage> = serde_json::from_str(row.get("languages")?)?;
@@ -150,10 +143,14 @@ impl Store {
         Ok((!rows.is_empty()).then(|| by_id.into_values().collect()))
     }
 
-    /// Removes the workers whose languages are no longer remembered.
-    pub async fn forget_old_workers(&self) -> Result<(), Error> {
-        let sql = "DELETE FROM gavel.workers
-            WHERE alive_until < (SELECT max(alive_until) FROM gavel.workers) - $1 RETURNING id";
-        self.db.write_lazily(sql, &params![REMEMBERED_FOR]).await.map(drop)
+    /// Removes the dead workers whose languages a later one has announced too, and all that have
+    /// been dead for `dead_for`.
+    pub async fn forget_workers(&self, dead_for: Option<Duration>) -> Result<(), Error> {
+        let sql = "DELETE FROM gavel.workers WHERE alive_until <= gavel.now() - $1
+                OR alive_until <= gavel.now() AND EXISTS (SELECT 1 FROM gavel.workers later
+                    WHERE later.languages = workers.languages
+                        AND later.alive_until > workers.alive_until)
+            RETURNING id";
+        self.db.write_lazily(sql, &params![dead_for]).await.map(drop)
     }
 }

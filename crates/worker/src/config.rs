@@ -10,6 +10,8 @@ pub struct Config {
     pub slots: usize,
     /// How long a job stays with a worker that has gone silent.
     pub lease: Duration,
+    /// How long a dead worker's languages stay listed, and a job waits for an unlisted one.
+    pub language_patience: Duration,
     /// How long finished submissions are kept. `None` is for ever.
     pub retention: Option<Duration>,
     pub callbacks: CallbackConfig,
@@ -32,6 +34,7 @@ impl Config {
         Self {
             slots,
             lease: Duration::from_secs(15),
+            language_patience: Duration::from_secs(60 * 60),
             retention: None,
             callbacks: CallbackConfig { max_tries: 12, timeout, secret: None, render },
         }

@@ -60,7 +60,8 @@ struct Worker {
     /// No job is taken before this instant, so that a worker whose sandbox fails leaves them to others.
     resting_until: watch::Sender<Instant>,
     callback_due: Notify,
-    sweep_due: Notify,
+    /// Changes with each beat, to how long this worker has been in unbroken touch with the store.
+    steady_for: watch::Sender<Duration>,
 }
 
 async fn run_on(
@@ -94,7 +95,7 @@ async fn run_on(
         engine_changes,
         resting_until: watch::Sender::new(Instant::now()),
         callback_due: Notify::new(),
-        sweep_due: Notify::new(),
+        steady_for: watch::Sender::default(),
     });
 
     let jobs_done = CancellationToken::new();

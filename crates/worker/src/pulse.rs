@@ -31,7 +31,7 @@ struct Pulse<'a> {
 
 impl Pulse<'_> {
     async fn keep_beating(&mut self) {
-        let Worker { config, shutdown, engine_changes, sweep_due, .. } = self.worker;
+        let Worker { config, shutdown, engine_changes, .. } = self.worker;
         let mut engine_changes = engine_changes.subscribe();
         let mut failing = false;
         loop {
@@ -43,9 +43,6 @@ impl Pulse<'_> {
                 _ => {}
             }
             failing = beat.is_err();
-            if !failing {
-                sweep_due.notify_one();
-            }
             tokio::select! {
                 () = sleep(if failing { RETRY_DELAY } else { config.beat() }) => {}
                 _ = engine_changes.changed() => {}
@@ -64,6 +61,7 @@ impl Pulse<'_> {
         if now - std::mem::replace(&mut self.last, now) > 2 * config.beat() {
             self.steady = now;
         }
+        self.worker.steady_for.send_replace(now - self.steady);
         if now - self.steady >= 3 * config.beat() {
             let expired = self.worker.store.expire_leases().await?;
             for ticket in &expired {

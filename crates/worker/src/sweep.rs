@@ -16,13 +16,11 @@ use crate::Worker;
 const OFFER_STEP: u32 = 500;
 const REMOVE_STEP: u32 = 200;
 const PAUSE_BETWEEN_REMOVALS: Duration = Duration::from_millis(20);
-/// How long a job waits for a worker with its language to appear.
-const PATIENCE_FOR_A_LANGUAGE: Duration = Duration::from_secs(60 * 60);
 
 /// Never returns.
 pub(crate) async fn run(worker: &Worker) {
-    loop {
-        worker.sweep_due.notified().await;
+    let mut beats = worker.steady_for.subscribe();
+    while beats.changed().await.is_ok() {
         // A little less than a beat, so that a lone worker never misses its turn.
         if !worker.queue.take_turn_to_sweep(worker.config.beat() * 9 / 10).await {
             continue;
@@ -34,28 +32,33 @@ pub(crate) async fn run(worker: &Worker) {
 }
 
 async fn sweep(worker: &Worker) -> Result<(), Error> {
-    if offer_waiting_jobs(worker).await? {
+    offer_waiting_jobs(worker).await?;
+    // Only a worker that was there all along can say that another was not. After an outage, the
+    // first one back must not give up on the rest.
+    let patience = worker.config.language_patience;
+    let witnessed = *worker.steady_for.borrow() >= patience;
+    worker.store.forget_workers(witnessed.then_some(patience)).await?;
+    if witnessed {
         fail_stranded_jobs(worker).await?;
     }
-    worker.store.forget_old_workers().await?;
     remove_old_rows(worker).await
 }
 
-/// Pushes every waiting job, since the queue ignores those that it has. True if there was any.
-async fn offer_waiting_jobs(Worker { store, queue, .. }: &Worker) -> Result<bool, Error> {
+/// Pushes every waiting job, since the queue ignores those that it has.
+async fn offer_waiting_jobs(Worker { store, queue, .. }: &Worker) -> Result<(), Error> {
     let mut after = 0;
     loop {
         let tickets = store.waiting_tickets(after, OFFER_STEP).await?;
         queue.push(&tickets).await;
         after = tickets.last().map_or(after, |ticket| ticket.order);
         if tickets.len() < OFFER_STEP as usize {
-            return Ok(after > 0);
+            return Ok(());
         }
     }
 }
 
-async fn fail_stranded_jobs(Worker { store, queue, .. }: &Worker) -> Result<(), Error> {
-    for ticket in store.stranded(PATIENCE_FOR_A_LANGUAGE, REMOVE_STEP).await? {
+async fn fail_stranded_jobs(Worker { store, queue, config, .. }: &Worker) -> Result<(), Error> {
+    for ticket in store.stranded(config.language_patience, REMOVE_STEP).await? {
         let cause = format!("no worker has language {} installed", ticket.language);
         if store.abort(ticket.token, &Outcome::internal_error(&cause)).await? {
             tracing::error!(token = %ticket.token, "given up: {cause}");

@@ -1,1 +1,198 @@
-//! The worker on SQLite and an in-process queue, with a judge that does as each test says.
+//! The worker with a judge that fails, panics or hangs as each request says. What a real judge can
+//! be made to do is tested end to end, in `tests/reliability`.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use gavel_core::{Caller, InstalledLanguage, LanguageId, Outcome, Request, Status, Token, Verdict};
+use gavel_judge::{Cancel, Fault, SandboxError};
+use gavel_queue::Queue;
+use gavel_store::{Batch, NewSubmission, Parts, Store};
+use tempfile::TempDir;
+use tokio::time::{sleep, timeout};
+
+use crate::engine::Engine;
+use crate::{Config, Shutdown, run_on};
+
+const INSTALLED: LanguageId = LanguageId(46);
+
+#[derive(Default)]
+struct Scripted {
+    /// `+source` when a run starts and `-source` when it ends.
+    log: Mutex<Vec<String>>,
+}
+
+impl Scripted {
+    fn note(&self, sign: char, source: &str) {
+        self.log.lock().unwrap().push(format!("{sign}{source}"));
+    }
+
+    fn count(&self, entry: &str) -> usize {
+        self.log.lock().unwrap().iter().filter(|logged| *logged == entry).count()
+    }
+}
+
+impl Engine for Scripted {
+    fn judge(&self, request: &Request, cancel: &Cancel) -> Result<Outcome, Fault> {
+        let source = std::str::from_utf8(request.source.as_deref().unwrap()).unwrap();
+        self.note('+', source);
+        let fault = Fault::NotInstalled("the toolchain".to_owned());
+        match source {
+            "fault" => return Err(fault),
+            "fault twice" if self.count("+fault twice") <= 2 => return Err(fault),
+            "panic" => panic!("as the test asked"),
+            _ => std::thread::sleep(Duration::from_millis(100)),
+        }
+        while source == "hang" && !cancel.is_cancelled() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        self.note('-', source);
+        if cancel.is_cancelled() {
+            return Err(SandboxError::Cancelled.into());
+        }
+        Ok(Outcome::bare(Verdict::Accepted, Status::Accepted))
+    }
+
+    fn languages(&self) -> Vec<InstalledLanguage> {
+        vec![InstalledLanguage { id: INSTALLED, version: None }]
+    }
+
+    fn is_warm(&self) -> bool {
+        true
+    }
+
+    fn sandbox(&self) -> &'static str {
+        "none"
+    }
+
+    fn on_change(&self, _: Box<dyn Fn() + Send + Sync>) {}
+}
+
+struct Bench {
+    store: Store,
+    engine: Arc<Scripted>,
+    shutdown: Shutdown,
+    _folder: TempDir,
+}
+
+impl Bench {
+    async fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        let store = Store::sqlite(&folder.path().join("gavel.db")).await.unwrap();
+        Self { store, engine: Arc::default(), shutdown: Shutdown::default(), _folder: folder }
+    }
+
+    /// Only stores it, so it is the sweep that finds every job in these tests.
+    async fn submit(&self, language: LanguageId, source: &'static str) -> Token {
+        let (token, request) = (Token::random(), Request::new(language, source));
+        let batch = Batch {
+            caller: Caller(String::new()),
+            submissions: vec![NewSubmission { token, request, callback: None, keep_for: None }],
+            max_waiting: 100,
+            max_per_caller: None,
+            idempotency: None,
+        };
+        self.store.accept(&batch).await.unwrap();
+        token
+    }
+
+    /// Makes it look as if workers had died while running the job.
+    async fn die_with(&self, token: Token, deaths: u32) {
+        let worker = self.store.enlist().await.unwrap();
+        for _ in 0..deaths {
+            let claim = self.store.claim(token, &worker, Duration::ZERO).await.unwrap().unwrap();
+            self.store.mark_alone(claim.lease).await.unwrap();
+            self.store.expire_leases().await.unwrap();
+        }
+    }
+
+    fn start(&self) {
+        let (lease, language_patience) = (Duration::from_secs(3), Duration::from_secs(1));
+        let config = Config { lease, language_patience, ..Config::new(2, |_| Vec::new()) };
+        let (store, engine) = (self.store.clone(), Arc::clone(&self.engine));
+        tokio::spawn(run_on(config, store, Queue::in_process(), engine, self.shutdown.clone()));
+    }
+
+    async fn outcome(&self, token: Token) -> Outcome {
+        until(async || self.store.get(token, Parts::NONE).await.unwrap()?.outcome().cloned()).await
+    }
+
+    async fn logged(&self, entry: &str) {
+        until(async || (self.engine.count(entry) > 0).then_some(())).await;
+    }
+}
+
+async fn until<T>(look: impl AsyncFn() -> Option<T>) -> T {
+    let keep_looking = async {
+        loop {
+            match look().await {
+                Some(found) => return found,
+                None => sleep(Duration::from_millis(20)).await,
+            }
+        }
+    };
+    timeout(Duration::from_secs(120), keep_looking).await.unwrap()
+}
+
+#[tokio::test]
+async fn a_fault_is_tried_three_times_and_then_is_the_result_with_its_cause() {
+    let bench = Bench::new().await;
+    let passing = bench.submit(INSTALLED, "fault twice").await;
+    let lasting = bench.submit(INSTALLED, "fault").await;
+    let panicking = bench.submit(INSTALLED, "panic").await;
+    bench.start();
+    assert_eq!(bench.outcome(passing).await.verdict, Verdict::Accepted);
+    let cause = "the toolchain is not installed on this worker";
+    assert_eq!(bench.outcome(lasting).await, Outcome::internal_error(cause));
+    assert_eq!(bench.outcome(panicking).await, Outcome::internal_error("the judge panicked"));
+    assert_eq!(["+fault twice", "+fault", "+panic"].map(|run| bench.engine.count(run)), [3; 3]);
+}
+
+#[tokio::test]
+async fn after_two_deaths_a_job_runs_alone_and_after_three_not_at_all() {
+    let bench = Bench::new().await;
+    bench.submit(INSTALLED, "before").await;
+    bench.die_with(bench.submit(INSTALLED, "suspect").await, 2).await;
+    let guilty = bench.submit(INSTALLED, "guilty").await;
+    bench.die_with(guilty, 3).await;
+    let after = bench.submit(INSTALLED, "after").await;
+    bench.start();
+
+    assert_eq!(bench.outcome(guilty).await.status, Status::InternalError);
+    bench.outcome(after).await;
+    let expected = ["+before", "-before", "+suspect", "-suspect", "+after", "-after"];
+    assert_eq!(*bench.engine.log.lock().unwrap(), expected);
+}
+
+#[tokio::test]
+async fn a_cancellation_whose_event_was_lost_still_stops_the_run() {
+    let bench = Bench::new().await;
+    let token = bench.submit(INSTALLED, "hang").await;
+    bench.start();
+    bench.logged("+hang").await;
+    bench.store.cancel(token).await.unwrap();
+    bench.logged("-hang").await;
+    assert_eq!(bench.outcome(token).await, Outcome::cancelled());
+}
+
+#[tokio::test]
+async fn a_job_in_a_language_that_nobody_has_does_not_wait_for_ever() {
+    let bench = Bench::new().await;
+    let token = bench.submit(LanguageId(60), "stranded").await;
+    bench.start();
+    let cause = "no worker has language 60 installed";
+    assert_eq!(bench.outcome(token).await, Outcome::internal_error(cause));
+    assert_eq!(bench.engine.count("+stranded"), 0);
+}
+
+#[tokio::test]
+async fn handing_back_counts_nothing_against_the_job() {
+    let bench = Bench::new().await;
+    let token = bench.submit(INSTALLED, "hang").await;
+    bench.start();
+    bench.logged("+hang").await;
+    let next = bench.store.enlist().await.unwrap();
+    bench.shutdown.hand_back();
+    let claim = until(async || bench.store.claim(token, &next, Duration::MAX).await.unwrap()).await;
+    assert_eq!((claim.deaths, claim.faults), (0, 0));
+}

@@ -25,25 +25,32 @@ async fn live_workers_are_listed_with_their_load(db: &Database) {
     assert_eq!(db.workers().await.unwrap(), [status]);
 }
 
-async fn languages_outlast_their_workers_until_others_have_long_taken_over(db: &Database) {
+async fn languages_are_remembered_until_their_workers_are_forgotten(db: &Database) {
     assert_eq!(db.languages().await.unwrap(), None);
     let (old, new) = (db.worker().await, db.worker().await);
     let (c, python, newer_python) =
         (language(50, "12"), language(71, "3.11"), language(71, "3.12"));
     db.heartbeat(&old, &beat(&[c.clone(), python.clone()], Duration::ZERO)).await.unwrap();
-    let pass_two_hours = "UPDATE gavel.workers SET alive_until = alive_until - 7200000";
-    db.place.sql(pass_two_hours).await;
-    db.forget_old_workers().await.unwrap();
-    assert_eq!(db.languages().await.unwrap().unwrap(), [c.clone(), python.clone()]);
+    db.place.sql("UPDATE gavel.workers SET alive_until = alive_until - 7200000").await;
+    db.forget_workers(None).await.unwrap();
+    assert_eq!(db.languages().await.unwrap().unwrap(), [c.clone(), python]);
 
-    db.heartbeat(&old, &beat(&[c.clone(), python], Duration::ZERO)).await.unwrap();
     let newer = beat(std::slice::from_ref(&newer_python), LONG);
     db.heartbeat(&new, &newer).await.unwrap();
+    db.forget_workers(Some(DAY)).await.unwrap();
     assert_eq!(db.languages().await.unwrap().unwrap(), [c, newer_python]);
 
-    db.place.sql(pass_two_hours).await;
-    db.heartbeat(&new, &newer).await.unwrap();
+    db.forget_workers(Some(LONG)).await.unwrap();
     assert_eq!(db.languages().await.unwrap().unwrap(), newer.languages);
+}
+
+async fn a_restarted_worker_replaces_its_earlier_self(db: &Database) {
+    let (earlier, later) = (db.worker().await, db.worker().await);
+    db.heartbeat(&earlier, &beat(&[language(50, "12")], Duration::ZERO)).await.unwrap();
+    db.heartbeat(&later, &beat(&[language(50, "12")], LONG)).await.unwrap();
+    db.forget_workers(None).await.unwrap();
+    db.heartbeat(&later, &beat(&[], LONG)).await.unwrap();
+    assert_eq!(db.languages().await.unwrap().unwrap(), []);
 }
 
 async fn a_job_is_stranded_once_it_has_waited_for_a_language_that_nobody_has(db: &Database) {
@@ -58,7 +65,8 @@ async fn a_job_is_stranded_once_it_has_waited_for_a_language_that_nobody_has(db:
 
 on_both!(
     live_workers_are_listed_with_their_load,
-    languages_outlast_their_workers_until_others_have_long_taken_over,
+    languages_are_remembered_until_their_workers_are_forgotten,
+    a_restarted_worker_replaces_its_earlier_self,
     a_job_is_stranded_once_it_has_waited_for_a_language_that_nobody_has,
 );
 

@@ -142,6 +142,7 @@ fn tls(needed: bool) -> Result<rustls::ClientConfig, rustls::Error> {
         Arc::new(roots)
     });
     let roots = if needed { Arc::clone(&ROOTS) } else { Arc::new(rustls::RootCertStore::empty()) };
+    #[expect(deprecated, reason = "it lacks post-quantum ciphers, but aws-lc is slow to build")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder = rustls::ClientConfig::builder_with_provider(provider);
     let builder = builder.with_safe_default_protocol_versions()?;
