@@ -58,7 +58,7 @@ impl Config {
             && self.access.trusted_proxies.is_empty()
     }
 
-    pub(crate) fn allows_private_callbacks(&self) -> bool {
+    pub fn allows_private_callbacks(&self) -> bool {
         let trusted = !self.access.authentication.tokens.is_empty() || self.is_local();
         self.callbacks.allow_private.unwrap_or(trusted)
     }

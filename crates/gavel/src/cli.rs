@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 
-use crate::logging;
 use crate::serve::{self, Role};
 use crate::settings::Settings;
+use crate::{import, logging};
 
 /// Runs strangers' code in a sandbox and judges it
 #[derive(Parser)]
@@ -25,6 +25,11 @@ struct Gavel {
 enum Command {
     /// Serve the API and run submissions, in one process (the default)
     Serve,
+    /// Copy the submissions of a Judge0 database; it is only read, and this may be run again
+    ImportJudge0 {
+        /// Such as postgres://judge0@host/judge0; the password may be in PGPASSWORD
+        url: String,
+    },
 }
 
 /// Serves Gavel's API, on PostgreSQL and Redis; gavel-worker runs the submissions
@@ -69,6 +74,7 @@ pub fn gavel() -> ExitCode {
     let Gavel { command, options } = Gavel::parse();
     run(options, |settings| match command.unwrap_or(Command::Serve) {
         Command::Serve => serve::run(Role::Both, settings),
+        Command::ImportJudge0 { url } => import::run(&url, &settings),
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod banner;
 mod cli;
+mod import;
 mod logging;
 mod serve;
 mod services;
