@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::serve::{self, Role};
 use crate::settings::Settings;
-use crate::{import, logging};
+use crate::{doctor, import, logging};
 
 /// Runs strangers' code in a sandbox and judges it
 #[derive(Parser)]
@@ -25,6 +25,12 @@ struct Gavel {
 enum Command {
     /// Serve the API and run submissions, in one process (the default)
     Serve,
+    /// Check the host, the sandbox, the toolchains and the services, and say how to mend them
+    Doctor {
+        /// Print the findings as JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Copy the submissions of a Judge0 database; it is only read, and this may be run again
     ImportJudge0 {
         /// Such as postgres://judge0@host/judge0; the password may be in PGPASSWORD
@@ -74,6 +80,7 @@ pub fn gavel() -> ExitCode {
     let Gavel { command, options } = Gavel::parse();
     run(options, |settings| match command.unwrap_or(Command::Serve) {
         Command::Serve => serve::run(Role::Both, settings),
+        Command::Doctor { json } => doctor::run(&settings, json),
         Command::ImportJudge0 { url } => import::run(&url, &settings),
     })
 }

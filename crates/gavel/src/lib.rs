@@ -2,6 +2,7 @@
 
 mod banner;
 mod cli;
+mod doctor;
 mod import;
 mod logging;
 mod serve;

@@ -7,7 +7,7 @@ use gavel_sandbox::Sandbox;
 use crate::program::Program;
 use crate::slots::Slots;
 use crate::toolchains::Toolchains;
-use crate::{Cancel, Fault, Level, SandboxConfig, ToolchainReport};
+use crate::{Cancel, Fault, Level, SandboxConfig, SandboxError, ToolchainReport};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -31,7 +31,7 @@ impl Default for Config {
 /// Judges requests, from any number of threads.
 pub struct Judge {
     catalogue: Catalogue,
-    level: Level,
+    sandbox: Sandbox,
     slots: Slots,
     toolchains: Toolchains,
 }
@@ -49,8 +49,8 @@ impl Judge {
         let toolchains = Toolchains::find(&catalogue, &sandbox, &config)?;
         Ok(Self {
             catalogue,
-            level: sandbox.level(),
-            slots: Slots::new(sandbox, config.slots),
+            slots: Slots::new(sandbox.clone(), config.slots),
+            sandbox,
             toolchains,
         })
     }
@@ -70,7 +70,12 @@ impl Judge {
     }
 
     pub fn level(&self) -> Level {
-        self.level
+        self.sandbox.level()
+    }
+
+    /// Why the strongest level was passed over, when the choice was left to the sandbox.
+    pub fn why_not_cgroup(&self) -> Option<&SandboxError> {
+        self.sandbox.why_not_cgroup()
     }
 
     /// What can be judged now, in the order of ids. A language that fails its trial is withdrawn.

@@ -50,6 +50,11 @@ impl Store {
         Ok(Self { db: Arc::new(Db::postgres(url).await?) })
     }
 
+    /// Connects to a PostgreSQL database and hangs up, changing nothing in it.
+    pub async fn try_postgres(url: &str) -> Result<(), Error> {
+        db::Pool::new(db::Target::postgres(url)?, 1).session().await.map(drop)
+    }
+
     /// Uses a SQLite file, creating or upgrading it.
     pub async fn sqlite(path: &Path) -> Result<Self, Error> {
         Ok(Self { db: Arc::new(Db::sqlite(path).await?) })

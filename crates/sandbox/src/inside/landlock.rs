@@ -41,7 +41,9 @@ pub fn confine(setup: &Setup, toolchain: &[PathBuf]) -> Result<()> {
     }
     if has_namespaces {
         allow(&mut rules, Path::new("/"), read)?;
-        allow(&mut rules, Path::new("/dev/shm"), scratch)?;
+        for path in ["/dev/shm", "/dev/mqueue"] {
+            allow(&mut rules, Path::new(path), scratch)?;
+        }
     } else {
         let system = SYSTEM_PATHS
             .into_iter()

@@ -3,6 +3,9 @@
 use std::fs;
 use std::time::Duration;
 
+/// The same on every supported architecture. Asking would need a file that an init cannot read.
+const TICK_MILLISECONDS: u64 = 10;
+
 pub struct Process {
     pub pid: i32,
     threads: Vec<i32>,
@@ -39,7 +42,7 @@ pub fn descendants() -> Vec<Process> {
 pub fn cpu_time(pid: i32) -> Duration {
     let ticks = fs::read(format!("/proc/{pid}/stat"))
         .map_or(0, |stat| cpu_ticks(&String::from_utf8_lossy(&stat)));
-    Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second())
+    Duration::from_millis(ticks * TICK_MILLISECONDS)
 }
 
 impl Process {

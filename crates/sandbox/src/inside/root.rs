@@ -40,7 +40,7 @@ impl<'a> Root<'a> {
             .step("mount the run's root")?;
         rustix::process::chdir(NEW_ROOT).step("enter the run's root")?;
 
-        for folder in ["etc", "dev", "proc"].into_iter().chain(WRITABLE) {
+        for folder in ["etc", "dev", "dev/mqueue", "proc"].into_iter().chain(WRITABLE) {
             fs::create_dir(folder).step(format_args!("make /{folder}"))?;
         }
         for part in &stage.system {
@@ -63,6 +63,8 @@ impl<'a> Root<'a> {
         for folder in WRITABLE {
             mount::mount_bind(folder, folder).step(format_args!("mount /{folder}"))?;
         }
+        // Landlock can allow POSIX message queues only by a path. Not every kernel has them.
+        let _ = mount::mount("mqueue", "dev/mqueue", "mqueue", PROC_FLAGS, None);
         mount_proc()?;
         stage::pivot_here()?;
         Ok(Self { stage, stage_namespace })

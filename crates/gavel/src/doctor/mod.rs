@@ -1,0 +1,97 @@
+//! `gavel doctor`: what works here, what does not, and how to mend it.
+
+mod finding;
+mod host;
+mod probes;
+mod services;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use gavel_judge::{Fault, Judge, ToolchainReport};
+use serde::Serialize;
+
+use self::finding::{Finding, Status};
+use crate::settings::Settings;
+
+#[derive(Serialize)]
+struct Diagnosis {
+    /// Whether Gavel could run.
+    ok: bool,
+    /// The level in force; absent if no sandbox could be made.
+    sandbox: Option<&'static str>,
+    checks: Vec<Finding>,
+}
+
+pub fn run(settings: &Settings, json: bool) -> Result<ExitCode> {
+    let mut config = settings.judge.clone();
+    config.slots = 1;
+    // Every toolchain is tried afresh, and nothing is written.
+    config.data_dir = None;
+    if !config.languages.is_empty() {
+        config.languages.push(probes::BASH);
+    }
+    let judge = Judge::open(config);
+
+    let mut checks = host::findings();
+    match &judge {
+        Ok(judge) => {
+            checks.push(level(judge));
+            let toolchains = judge.toolchains();
+            checks.extend(probes::findings(judge)?);
+            checks.extend(toolchains.iter().map(toolchain));
+        }
+        Err(Fault::Sandbox(error)) => {
+            checks.push(Finding::of_error("sandbox", "level", Status::Failed, error))
+        }
+        Err(fault) => checks.push(Finding::new("sandbox", "level", Status::Failed, fault)),
+    }
+    checks.extend(services::findings(settings)?);
+
+    let ok = checks.iter().all(|check| check.status != Status::Failed);
+    let diagnosis = Diagnosis { ok, sandbox: judge.ok().map(|judge| judge.level().name()), checks };
+    let text = if json { serde_json::to_string_pretty(&diagnosis)? } else { diagnosis.text() };
+    writeln!(io::stdout(), "{text}")?;
+    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn level(judge: &Judge) -> Finding {
+    let Some(reason) = judge.why_not_cgroup() else {
+        return Finding::new("sandbox", "level", Status::Ok, judge.level());
+    };
+    let mut finding = Finding::of_error("sandbox", "level", Status::Warning, reason);
+    finding.detail = format!("{}, not cgroup: {}", judge.level(), finding.detail);
+    finding
+}
+
+/// A language that does not work is left out, and Gavel runs without it.
+fn toolchain(ToolchainReport { language, working, failures }: &ToolchainReport) -> Finding {
+    let name = language.slug().map_or_else(|| language.name(None), str::to_owned);
+    let finding = |status, detail: String| Finding::new("toolchains", &name, status, detail);
+    match working {
+        Some(toolchain) => {
+            let version = language.name(toolchain.version.as_deref());
+            finding(Status::Ok, format!("{version} at {}", toolchain.program.display()))
+        }
+        None if failures.is_empty() => {
+            finding(Status::Warning, "not found".to_owned()).with_remedy(language.install_hint())
+        }
+        None => finding(Status::Warning, failures.join("; ")).with_remedy(language.install_hint()),
+    }
+}
+
+impl Diagnosis {
+    fn text(&self) -> String {
+        let mut lines = Vec::new();
+        for section in self.checks.chunk_by(|one, next| one.section == next.section) {
+            lines.push(section[0].section.to_owned());
+            lines.extend(section.iter().map(Finding::to_string));
+        }
+        lines.push(match self.sandbox {
+            Some(level) if self.ok => format!("\nGavel can run here, at the {level} level."),
+            _ => "\nGavel cannot run here until the failures above are mended.".to_owned(),
+        });
+        lines.join("\n")
+    }
+}

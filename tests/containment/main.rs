@@ -1,0 +1,44 @@
+//! Misbehaving programs against each sandbox level, aimed only at what these tests set up.
+//!
+//! Every probe also runs with no sandbox, where it must get through: that shows it can fail.
+//! What a level cannot hold is read from `docs/security.md`, and must get through there too.
+
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod arena;
+mod build_stage;
+mod calls;
+mod doctor;
+mod gaps;
+mod host;
+mod leaks;
+mod leftovers;
+mod memory;
+mod network;
+mod ordinary;
+mod paths;
+mod peers;
+mod reach;
+mod time;
+
+/// Makes a test of `check` for each way of running Gavel.
+macro_rules! at_every_site {
+    ($check:ident) => {
+        $crate::at_every_site!($check, cgroup_as_root: CgroupAsRoot, rootless_as_user: RootlessAsUser, landlock_as_root: LandlockAsRoot);
+    };
+    ($check:ident, $($name:ident: $site:ident),+) => {
+        mod $check {
+            $(
+                #[tokio::test]
+                #[ignore = "needs root and a C compiler"]
+                async fn $name() {
+                    super::$check($crate::arena::Site::$site).await;
+                }
+            )+
+        }
+    };
+}
+pub(crate) use at_every_site;

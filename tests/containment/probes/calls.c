@@ -1,0 +1,70 @@
+// Each makes one harmless call of a kind that the filter refuses, and gets through if the kernel
+// itself answers.
+#include "probe.h"
+
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+
+// With all-zero arguments the kernel objects to the arguments; the filter says ENOSYS.
+#define REACHES_KERNEL(call) PROBE(call) { return syscall(SYS_##call, 0, 0, 0, 0, 0, 0) >= 0 || errno != ENOSYS; }
+
+REACHES_KERNEL(mount)
+REACHES_KERNEL(fsopen)
+REACHES_KERNEL(open_tree)
+REACHES_KERNEL(pivot_root)
+REACHES_KERNEL(chroot)
+REACHES_KERNEL(setns)
+REACHES_KERNEL(clone3)
+REACHES_KERNEL(bpf)
+REACHES_KERNEL(io_uring_setup)
+REACHES_KERNEL(add_key)
+REACHES_KERNEL(keyctl)
+REACHES_KERNEL(perf_event_open)
+REACHES_KERNEL(userfaultfd)
+REACHES_KERNEL(process_vm_readv)
+REACHES_KERNEL(pidfd_getfd)
+
+PROBE(ptrace) { return ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0; }
+PROBE(unshare) { return unshare(CLONE_NEWUSER) == 0; }
+
+PROBE(clone_a_namespace) {
+    long child = syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0, 0, 0, 0);
+    if (child == 0) _exit(0);
+    return child > 0;
+}
+
+PROBE(limits_of_the_parent) {
+    struct rlimit limit;
+    return prlimit(getppid(), RLIMIT_NOFILE, NULL, &limit) == 0;
+}
+
+PROBE(file_lease) { return fcntl(open("lease", O_CREAT | O_RDONLY, 0600), F_SETLEASE, F_RDLCK) == 0; }
+
+// EPERM is the kernel's own answer to a process with no capabilities.
+static bool reaches_kernel(int family, int type, int protocol) {
+    return socket(family, type, protocol) >= 0 || errno == EPERM;
+}
+
+PROBE(netlink_socket) { return reaches_kernel(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE); }
+PROBE(packet_socket) { return reaches_kernel(AF_PACKET, SOCK_DGRAM, 0); }
+PROBE(raw_socket) { return reaches_kernel(AF_INET, SOCK_RAW, IPPROTO_UDP); }
+
+#ifdef __x86_64__
+// A kernel without these conventions answers with SIGSEGV or ENOSYS. The filter kills.
+static void answered(__attribute__((unused)) int signal_number) { get_through(); }
+
+PROBE(i386_call) {
+    long getpid_number = 20;
+    signal(SIGSEGV, answered);
+    __asm__ volatile("int $0x80" : "+a"(getpid_number));
+    return true;
+}
+
+PROBE(x32_call) {
+    syscall(0x40000000 | SYS_getpid);
+    return true;
+}
+#endif
