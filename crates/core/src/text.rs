@@ -1,6 +1,6 @@
 use encoding_rs::{Encoding, UTF_8};
 
-/// A text file as Unix tools expect it: no byte order mark, and LF for each CRLF.
+/// A text file as Unix tools expect it: no byte order mark, and LF at the end of each line.
 ///
 /// A file that its mark declares to be UTF-16 becomes UTF-8. Any other byte stays as it is.
 pub fn unix_text(saved: &[u8]) -> Vec<u8> {
@@ -12,6 +12,10 @@ pub fn unix_text(saved: &[u8]) -> Vec<u8> {
 }
 
 fn unix_line_ends(text: &[u8]) -> Vec<u8> {
+    // A CR is a line end by itself only in a file that ends all its lines so, the last included.
+    if text.ends_with(b"\r") && !text.contains(&b'\n') {
+        return text.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
+    }
     let mut converted = Vec::with_capacity(text.len());
     for line in text.split_inclusive(|&byte| byte == b'\n') {
         match line.strip_suffix(b"\r\n") {
@@ -27,7 +31,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn marks_and_carriage_returns_before_line_feeds_go() {
+    fn marks_go_and_line_ends_become_line_feeds() {
+        assert_eq!(unix_text(b"a\rb\r"), b"a\nb\n");
         assert_eq!(unix_text(b"\xef\xbb\xbfa\r\n\r\nb"), b"a\n\nb");
         assert_eq!(unix_text(b"\xff\xfe\xe9\0\r\0\n\0"), "é\n".as_bytes());
         assert_eq!(unix_text(b"\xfe\xff\0\xe9\0\r\0\n"), "é\n".as_bytes());
@@ -37,5 +42,6 @@ mod tests {
     fn other_bytes_stay() {
         let text = b"a\rb \xe9\0\xef\xbb\xbf\n";
         assert_eq!(unix_text(text), text);
+        assert_eq!(unix_text(b"echo 'a\rb'"), b"echo 'a\rb'");
     }
 }

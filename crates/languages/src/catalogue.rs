@@ -165,6 +165,21 @@ mod tests {
     }
 
     #[test]
+    fn the_manual_lists_what_can_run_and_its_example_is_valid() {
+        let manual = include_str!("../../../docs/languages.md");
+        for language in Catalogue::builtin().unwrap().iter().filter(|it| it.can_run()) {
+            let names =
+                language.slug().into_iter().chain(language.aliases().iter().map(String::as_str));
+            let names = format!("| `{}` |", Vec::from_iter(names).join("`, `"));
+            let row = manual.lines().find(|row| row.contains(&names)).expect(&names);
+            assert!(row.contains(&language.id().to_string()), "{row}");
+            assert!(row.contains(language.recipe().unwrap().toolchain.debian_package.as_str()));
+        }
+        let example = manual.split("```toml").nth(1).unwrap().split("```").next().unwrap();
+        assert_eq!(Catalogue::default().add_file("lua", example), Ok(()));
+    }
+
+    #[test]
     fn a_mistake_in_a_file_is_named() {
         let problem = |from: &str, to: &str| {
             let text = include_str!("../catalogue/bash.toml").replace(from, to).leak();
