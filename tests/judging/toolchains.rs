@@ -168,6 +168,25 @@ async fn a_toolchain_that_fails_gives_way_to_the_next() {
 
 #[tokio::test]
 #[ignore = "needs a sandbox and /usr/bin/python3"]
+async fn a_slow_trial_delays_no_other_language() {
+    let (home, setup) = Home::with_server(PYTHON, "slow/bin");
+    // Bash is tried before Python, and this one stalls for as long as `hold` exists.
+    let bash = r#"#!/bin/sh
+        while test "$1" = script.sh -a -e "${0%/*}/hold"; do /bin/sleep 0.05; done
+        exec /bin/bash "$@""#;
+    home.write("slow/bin/bash", bash);
+    let hold = home.write("slow/bin/hold", "");
+    let mut gavel = setup.set("WORKER_LANGUAGES", "bash python").start_cold().await;
+    program(PYTHON, "print(1)").prints(&gavel, "1\n").await;
+    assert_eq!(gavel.get("/readyz?warm=true").await.status, 503);
+
+    fs::remove_file(hold).unwrap();
+    gavel.warm().await;
+    assert!(!gavel.server.log().contains("failed its hello world"));
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox and /usr/bin/python3"]
 async fn a_shim_that_leads_nowhere_is_passed_over() {
     let (home, setup) = Home::with_server(PYTHON, ".pyenv/shims");
     home.install_pyenv();

@@ -59,7 +59,7 @@ impl Judge {
     pub fn judge(&self, request: &Request, cancel: &Cancel) -> Result<Outcome, Fault> {
         let language = (self.catalogue.get(request.language))
             .ok_or_else(|| Fault::NotInstalled(format!("language {}", request.language)))?;
-        let tools = self.toolchains.tools_for(language)?;
+        let tools = self.toolchains.tools_for(language, &self.slots)?;
         let program = Program::of_request(&tools, request);
         match program
             .and_then(|program| self.slots.with(|slot| program.judge(request, slot, cancel)))

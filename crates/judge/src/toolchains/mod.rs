@@ -3,13 +3,13 @@
 //! At start, each language takes the toolchain that it had last time, or else the first one found.
 //! A background thread then proves new ones with a hello world, falling back to the next candidate
 //! and withdrawing the language when none works. A request never runs on an unproven toolchain: it
-//! moves its language to the front of the line and waits.
+//! holds its language's trial itself, or waits for the one that has begun.
 
 mod findings;
 mod registry;
 mod trials;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use gavel_core::InstalledLanguage;
@@ -37,9 +37,8 @@ pub(crate) struct Toolchains {
     catalogue: Catalogue,
     /// One id of each language that is looked for.
     languages: Vec<Language>,
-    registry: Arc<Registry>,
-    stop: Cancel,
-    trials: Option<JoinHandle<()>>,
+    trials: Arc<Trials>,
+    background: Option<JoinHandle<()>>,
 }
 
 impl Toolchains {
@@ -57,59 +56,72 @@ impl Toolchains {
             .collect();
         let finder = Finder::new(config.sandbox.secrets.iter().chain(&config.data_dir).cloned());
         let findings = Findings::load(config.data_dir.as_deref(), sandbox.level());
-        let registry = Arc::new(Registry::new(first_standings(&languages, &finder, &findings)));
-        let stop = Cancel::new();
-        let slot = Slots::new(sandbox.clone(), 1);
-        let trials = Trials { finder, findings, slot, stop: stop.clone() };
-        let trials = thread::Builder::new()
+        let registry = Registry::new(first_standings(&languages, &finder, &findings));
+        let findings = Mutex::new(findings);
+        let trials = Arc::new(Trials { finder, findings, registry, stop: Cancel::new() });
+        // A slot of its own, which no request waits for.
+        let (shared, slot) = (Arc::clone(&trials), Slots::new(sandbox.clone(), 1));
+        let background = thread::Builder::new()
             .name("toolchain trials".to_owned())
-            .spawn({
-                let registry = Arc::clone(&registry);
-                move || trials.settle(&registry)
-            })
+            .spawn(move || shared.settle_all(&slot))
             .map_err(|cause| Fault::CannotStart { program: "a thread".to_owned(), cause })?;
-        Ok(Self { catalogue: catalogue.clone(), languages, registry, stop, trials: Some(trials) })
+        Ok(Self { catalogue: catalogue.clone(), languages, trials, background: Some(background) })
     }
 
-    /// Waits for the trials that `language` depends on.
-    pub(crate) fn tools_for<'a>(&'a self, language: &'a Language) -> Result<Tools<'a>, Fault> {
-        let proven = |language: &'a Language| {
-            let missing = || Fault::NotInstalled(language.name(None));
-            Tools::new(language, self.registry.proven(language.main_id()).ok_or_else(missing)?)
-        };
-        let mut tools = proven(language)?;
+    /// Sees to the trials that `language` depends on, in one of `slots`.
+    pub(crate) fn tools_for<'a>(
+        &'a self,
+        language: &'a Language,
+        slots: &Slots,
+    ) -> Result<Tools<'a>, Fault> {
+        let toolchain = self.trials.proven(language.main_id(), slots);
+        let mut tools = Tools::new(
+            language,
+            toolchain.ok_or_else(|| Fault::NotInstalled(language.name(None)))?,
+        )?;
         if language.is_multi_file() {
             tools.companions =
-                self.languages.iter().filter_map(|other| proven(other).ok()).collect();
+                self.languages.iter().filter_map(|other| self.companion(other, slots)).collect();
         }
         Ok(tools)
     }
 
+    /// A toolchain in the system's folders is in view whether it works or not, so needs no trial.
+    fn companion<'a>(&self, language: &'a Language, slots: &Slots) -> Option<Tools<'a>> {
+        let in_system =
+            self.trials.registry.listed(language.id()).filter(|it| it.folders.is_empty());
+        let toolchain = in_system.or_else(|| self.trials.proven(language.id(), slots))?;
+        // One that has been removed must not fail scripts that never call it.
+        Tools::new(language, toolchain)
+            .ok()
+            .filter(|tools| tools.toolchain.folders.iter().all(|it| it.exists()))
+    }
+
     pub(crate) fn installed(&self) -> Vec<InstalledLanguage> {
         let installed = |language: &Language| {
-            let version = self.registry.listed(language.main_id())?.version;
+            let version = self.trials.registry.listed(language.main_id())?.version;
             Some(InstalledLanguage { id: language.id(), version })
         };
         self.catalogue.iter().filter_map(installed).collect()
     }
 
     pub(crate) fn are_settled(&self) -> bool {
-        self.registry.is_settled()
+        self.trials.registry.is_settled()
     }
 
     pub(crate) fn listen(&self, listener: Listener) {
-        self.registry.listen(listener);
+        self.trials.registry.listen(listener);
     }
 
     pub(crate) fn reports(&self) -> Vec<ToolchainReport> {
-        self.registry.reports()
+        self.trials.registry.reports()
     }
 }
 
 impl Drop for Toolchains {
     fn drop(&mut self) {
-        self.stop.cancel();
-        if self.trials.take().is_some_and(|trials| trials.join().is_err()) {
+        self.trials.stop.cancel();
+        if self.background.take().is_some_and(|thread| thread.join().is_err()) {
             tracing::error!("the toolchain trials panicked");
         }
     }

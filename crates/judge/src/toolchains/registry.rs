@@ -1,6 +1,6 @@
-//! What requests and the trials share: where each language stands, and which is tried next.
+//! What requests and the trials share: where each language stands, and which are still to be tried.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use gavel_core::LanguageId;
@@ -35,7 +35,7 @@ pub(super) struct Registry {
 struct State {
     standings: BTreeMap<LanguageId, Standing>,
     /// The languages whose trials have not begun.
-    line: VecDeque<Language>,
+    line: Vec<(Language, Standing)>,
     reports: BTreeMap<LanguageId, ToolchainReport>,
 }
 
@@ -50,9 +50,8 @@ impl State {
 }
 
 impl Registry {
-    pub(super) fn new(first: Vec<(Language, Standing)>) -> Self {
-        let line = first.iter().map(|(language, _)| language.clone()).collect();
-        let standings = first.into_iter().map(|(language, standing)| (language.id(), standing));
+    pub(super) fn new(line: Vec<(Language, Standing)>) -> Self {
+        let standings = line.iter().map(|(language, standing)| (language.id(), standing.clone()));
         let state = State { standings: standings.collect(), line, reports: BTreeMap::new() };
         Self { state: Mutex::new(state), changed: Condvar::new(), listeners: Mutex::default() }
     }
@@ -61,13 +60,9 @@ impl Registry {
         lock(&self.state).standings.get(&id)?.toolchain().cloned()
     }
 
-    /// Waits for the language's trial, if it needs one, and has that come next.
+    /// Waits for the language's trial, if it needs one.
     pub(super) fn proven(&self, id: LanguageId) -> Option<Toolchain> {
-        let mut state = lock(&self.state);
-        if state.is_untried(id) {
-            state.line.make_contiguous().sort_by_key(|language| language.id() != id);
-        }
-        let state = self.changed.wait_while(state, |state| state.is_untried(id));
+        let state = self.changed.wait_while(lock(&self.state), |state| state.is_untried(id));
         state.unwrap_or_else(PoisonError::into_inner).standings.get(&id)?.toolchain().cloned()
     }
 
@@ -84,11 +79,15 @@ impl Registry {
         lock(&self.listeners).push(listener);
     }
 
-    pub(super) fn next_in_line(&self) -> Option<(Language, Standing)> {
+    /// Takes the first language in line that is `wanted`. The caller must record its report.
+    pub(super) fn take(
+        &self,
+        wanted: impl Fn(LanguageId, &Standing) -> bool,
+    ) -> Option<(Language, Standing)> {
         let mut state = lock(&self.state);
-        let language = state.line.pop_front()?;
-        let standing = state.standings.get(&language.id())?.clone();
-        Some((language, standing))
+        let place =
+            state.line.iter().position(|(language, standing)| wanted(language.id(), standing))?;
+        Some(state.line.remove(place))
     }
 
     pub(super) fn record(&self, report: ToolchainReport) {
@@ -108,6 +107,6 @@ impl Registry {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,47 +1,69 @@
-//! Proving toolchains, one after another, in a slot that no request waits for.
+//! Proving toolchains with a hello world.
 
-use gavel_core::{Outcome, Request, Verdict};
+use std::sync::Mutex;
+
+use gavel_core::{LanguageId, Outcome, Request, Verdict};
 use gavel_languages::{Finder, Language, Toolchain};
 
 use super::ToolchainReport;
 use super::findings::Findings;
-use super::registry::{Registry, Standing};
+use super::registry::{Registry, Standing, lock};
 use crate::program::Program;
 use crate::slots::Slots;
 use crate::tools::Tools;
 use crate::{Cancel, Fault};
 
 const GREETING: &str = "hello, world";
-/// A passing fault, or a host that is very busy, must not cost a language.
-const ATTEMPTS: usize = 2;
 /// Multiplies the default time limits, for slow hosts.
 const PATIENCE: u32 = 6;
 const MAX_QUOTED_CHARACTERS: usize = 400;
 
 pub(super) struct Trials {
     pub finder: Finder,
-    pub findings: Findings,
-    pub slot: Slots,
+    pub findings: Mutex<Findings>,
+    pub registry: Registry,
     pub stop: Cancel,
 }
 
 impl Trials {
-    pub(super) fn settle(mut self, registry: &Registry) {
-        while let Some((language, standing)) = registry.next_in_line() {
-            let Some(report) = self.examine(language, &standing) else { return };
-            if report.working.is_none() && !report.failures.is_empty() {
-                let language = report.language.slug();
-                tracing::warn!(language, "withdrawn: none of its toolchains works in the sandbox");
-            }
-            self.findings.remember(&report);
-            registry.record(report);
+    /// Works through the line, until it is empty or told to stop.
+    pub(super) fn settle_all(&self, slots: &Slots) {
+        while self.settle_one(slots, |_, _| true).is_some() {}
+    }
+
+    /// Holds the language's trial now if it needs one, so that no slower one delays it.
+    pub(super) fn proven(&self, id: LanguageId, slots: &Slots) -> Option<Toolchain> {
+        self.settle_one(slots, |other, standing| {
+            other == id && matches!(standing, Standing::Untried(_))
+        });
+        self.registry.proven(id)
+    }
+
+    fn settle_one(
+        &self,
+        slots: &Slots,
+        wanted: impl Fn(LanguageId, &Standing) -> bool,
+    ) -> Option<()> {
+        let (language, standing) = self.registry.take(wanted)?;
+        let report = self.examine(language, &standing, slots)?;
+        if report.working.is_none() && !report.failures.is_empty() {
+            let language = report.language.slug();
+            tracing::warn!(language, "withdrawn: none of its toolchains works in the sandbox");
         }
+        lock(&self.findings).remember(&report);
+        self.registry.record(report);
+        Some(())
     }
 
     /// Finds the best candidate that works, unless told to stop.
     ///
     /// A proven language is searched for again, since a shim may lead elsewhere by now.
-    fn examine(&self, language: Language, standing: &Standing) -> Option<ToolchainReport> {
+    fn examine(
+        &self,
+        language: Language,
+        standing: &Standing,
+        slots: &Slots,
+    ) -> Option<ToolchainReport> {
         let (untried, proven) = match standing {
             Standing::Untried(toolchain) => (Some(toolchain), None),
             Standing::Proven(toolchain) => (None, Some(toolchain)),
@@ -50,8 +72,11 @@ impl Trials {
         let others = self.finder.candidates(&language).filter(|other| Some(other) != untried);
         let (mut working, mut failures) = (None, Vec::new());
         for candidate in untried.cloned().into_iter().chain(others) {
-            let tried =
-                if Some(&candidate) == proven { Ok(()) } else { self.prove(&language, &candidate) };
+            let tried = if Some(&candidate) == proven {
+                Ok(())
+            } else {
+                self.prove(&language, &candidate, slots)
+            };
             if self.stop.is_cancelled() {
                 return None;
             }
@@ -67,16 +92,27 @@ impl Trials {
         Some(ToolchainReport { language, working, failures })
     }
 
-    fn prove(&self, language: &Language, toolchain: &Toolchain) -> Result<(), String> {
-        let attempt = || match self.greet(language, toolchain) {
+    fn prove(
+        &self,
+        language: &Language,
+        toolchain: &Toolchain,
+        slots: &Slots,
+    ) -> Result<(), String> {
+        let attempt = || match self.greet(language, toolchain, slots) {
             Ok(outcome) if outcome.verdict == Verdict::Accepted => Ok(()),
             Ok(outcome) => Err(describe(&outcome)),
             Err(fault) => Err(fault.to_string()),
         };
-        (1..ATTEMPTS).fold(attempt(), |earlier, _| earlier.or_else(|_| attempt()))
+        // A passing fault must not cost a language.
+        attempt().or_else(|_| attempt())
     }
 
-    fn greet(&self, language: &Language, toolchain: &Toolchain) -> Result<Outcome, Fault> {
+    fn greet(
+        &self,
+        language: &Language,
+        toolchain: &Toolchain,
+        slots: &Slots,
+    ) -> Result<Outcome, Fault> {
         let mut request = Request::new(language.id(), "");
         request.expected_output = Some(GREETING.into());
         request.options.limits.cpu_time *= PATIENCE;
@@ -84,7 +120,7 @@ impl Trials {
         request.options.ceilings.cpu_time *= PATIENCE;
         request.options.ceilings.wall_time *= PATIENCE;
         let tools = Tools::new(language, toolchain.clone())?;
-        self.slot.with(|slot| Program::hello(&tools)?.judge(&request, slot, &self.stop))
+        slots.with(|slot| Program::hello(&tools)?.judge(&request, slot, &self.stop))
     }
 }
 
