@@ -81,6 +81,7 @@ impl Store {
             self.db.write_lazily(end, &[]).await?;
             self.expire_leases().await?;
             self.db.write_lazily("DELETE FROM gavel.workers RETURNING id", &[]).await?;
+            presence.unlock().map_err(cannot_lock)?;
         }
         presence.try_lock_shared().map_err(|cause| cannot_lock(cause.into()))?;
         Ok(WorkerId { id, _presence: Some(Arc::new(presence)) })

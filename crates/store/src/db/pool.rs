@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use super::connection::{Connection, Target};
 use super::{Param, Row, placeholders};
@@ -22,6 +22,8 @@ pub(crate) struct Pool {
     target: Target,
     turns: Semaphore,
     idle: Mutex<Vec<Connection>>,
+    /// How many connections are in use.
+    sessions: watch::Sender<usize>,
     /// Set when the database stopped answering. One caller at a time then finds out if it is back.
     silent: AtomicBool,
     probe: Semaphore,
@@ -33,6 +35,7 @@ impl Pool {
             target,
             turns: Semaphore::new(size),
             idle: Mutex::default(),
+            sessions: watch::Sender::default(),
             silent: AtomicBool::new(false),
             probe: Semaphore::new(1),
         }
@@ -45,11 +48,14 @@ impl Pool {
     pub async fn session(&self) -> Result<Session<'_>, Error> {
         let turn = self.turns.acquire().await.map_err(|cause| Error::Failed(cause.to_string()))?;
         let idle = self.idle().pop();
-        let maybe_stale = idle.is_some();
-        let connection = match idle {
-            Some(connection) => connection,
-            None => self.connect().await?,
+        let (connection, maybe_stale) = match idle {
+            Some(connection) => (connection, true),
+            None => match self.connect().await {
+                Ok(connection) => (connection, false),
+                Err(error) => (self.next_released().await.ok_or(error)?, true),
+            },
         };
+        self.sessions.send_modify(|count| *count += 1);
         Ok(Session {
             pool: self,
             connection: Some(connection),
@@ -69,6 +75,20 @@ impl Pool {
         let connected = self.target.connect().await;
         self.silent.store(connected.as_ref().is_err_and(is_silence), Ordering::Relaxed);
         Ok(connected?)
+    }
+
+    /// A database too busy or too full for a new connection may still serve those that it has.
+    /// `None` once there are none.
+    async fn next_released(&self) -> Option<Connection> {
+        let mut sessions = self.sessions.subscribe();
+        loop {
+            let none_in_use = *sessions.borrow_and_update() == 0;
+            let idle = self.idle().pop();
+            if idle.is_some() || none_in_use {
+                return idle;
+            }
+            sessions.changed().await.ok()?;
+        }
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
@@ -187,6 +207,7 @@ impl Drop for Session<'_> {
         if let Some(connection) = self.connection.take().filter(|_| !self.in_transaction) {
             self.pool.idle().push(connection);
         }
+        self.pool.sessions.send_modify(|count| *count -= 1);
     }
 }
 

@@ -105,3 +105,15 @@ async fn only_accepting_and_finishing_wait_for_the_disk() {
     let claim = db.take(db.add(new()).await, &db.worker().await, LONG).await;
     assert!(db.finish(claim.lease, &printed("")).await.unwrap().is_some());
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run under scripts/with-services"]
+async fn a_database_that_takes_no_more_connections_is_served_through_those_it_has() {
+    let db = Database::postgres().await;
+    let Place::Postgres(url) = &db.place else { panic!() };
+    let (server, name) = url.rsplit_once('/').unwrap();
+    let refuse = format!("ALTER DATABASE {name} ALLOW_CONNECTIONS false");
+    Place::Postgres(format!("{server}/postgres")).sql(&refuse).await;
+    join_all((0..30).map(|_| db.add(new()))).await;
+    assert_eq!(db.waiting().await.unwrap(), 30);
+}
