@@ -1,0 +1,17 @@
+//! The real binaries under real faults: kills, freezes, outages, full disks and floods.
+#![cfg(test)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod callbacks;
+mod crashes;
+mod draining;
+mod faults;
+mod floods;
+mod full_disk;
+mod import;
+mod outages;
+mod rig;
+mod storage;
+mod workers;

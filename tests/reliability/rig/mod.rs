@@ -1,0 +1,124 @@
+//! Services that a test may break, and shorthand for the tests.
+
+mod disk;
+mod ledger;
+mod postgres;
+mod proxy;
+mod redis;
+
+use std::net::TcpListener;
+use std::process::Command;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU16, Ordering};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+
+pub use self::disk::Disk;
+pub use self::ledger::Ledger;
+pub use self::postgres::{Postgres, postgres_program};
+pub use self::proxy::Proxy;
+pub use self::redis::Redis;
+use crate::support::{Client, Deployment, Gavel, Setup, eventually};
+
+pub const BASH: u32 = 46;
+
+/// A deployment whose workers have only Bash, so that they start at once.
+pub fn setup(deployment: Deployment) -> Setup {
+    Setup::new(deployment).set("WORKER_LANGUAGES", "bash").set("MAX_WALL_TIME_LIMIT", "300")
+}
+
+/// A Bash submission that has time to sleep.
+pub fn bash(source: &str) -> Value {
+    json!({ "language_id": BASH, "source_code": source, "wall_time_limit": 300 })
+}
+
+pub fn with(mut submission: Value, key: &str, value: impl Into<Value>) -> Value {
+    submission[key] = value.into();
+    submission
+}
+
+/// Submits, and waits until a worker has taken it.
+pub async fn start_running(client: &Client, submission: Value) -> String {
+    let token = client.submit(submission).await;
+    assert_eq!(client.wait_for_status(&token, 2).await["status_id"], 2);
+    token
+}
+
+pub async fn submit_batch(client: &Client, submissions: Vec<Value>) -> Vec<String> {
+    let reply = client.post("/submissions/batch", &json!({ "submissions": submissions })).await;
+    tokens_in(&reply.expect(201))
+}
+
+/// The tokens in the reply to a single or a batch submission.
+pub fn tokens_in(reply: &Value) -> Vec<String> {
+    let items = reply.as_array().map_or(std::slice::from_ref(reply), Vec::as_slice);
+    items.iter().map(|item| item["token"].as_str().unwrap().to_owned()).collect()
+}
+
+pub async fn status(client: &Client, token: &str) -> Value {
+    client.get(&format!("/submissions/{token}")).await.expect(200)["status"]["id"].clone()
+}
+
+#[track_caller]
+pub fn assert_printed(result: &Value, stdout: &str) {
+    assert_eq!((&result["status_id"], &result["stdout"]), (&json!(3), &json!(stdout)), "{result}");
+}
+
+/// Waits until this many slots have been announced.
+pub async fn wait_for_slots(client: &Client, slots: u64) {
+    let announced = async || {
+        let workers: Value = client.get("/workers").await.text.parse().ok()?;
+        (workers[0]["available"] == slots).then_some(())
+    };
+    eventually("the workers to announce themselves", announced).await;
+}
+
+/// The process that runs submissions.
+pub fn runner(gavel: &mut Gavel) -> &mut crate::support::Process {
+    gavel.workers.first_mut().unwrap_or(&mut gavel.server)
+}
+
+pub async fn pause(seconds: f64) {
+    tokio::time::sleep(Duration::from_secs_f64(seconds)).await;
+}
+
+/// A port that a service can come back to after a restart. It lies below the range that the kernel
+/// hands out and above that of `scripts/with-services`.
+pub fn free_port() -> u16 {
+    static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(30_000..32_500).into());
+    std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed))
+        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .unwrap()
+}
+
+pub async fn execute(url: &str, sql: &str) {
+    let mut connection = PgConnection::connect(url).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
+}
+
+pub async fn count(url: &str, sql: &str) -> i64 {
+    let mut connection = PgConnection::connect(url).await.unwrap();
+    sqlx::query_scalar(AssertSqlSafe(sql)).fetch_one(&mut connection).await.unwrap()
+}
+
+/// Runs a command that must succeed, and gives its standard output.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// A figure from `/proc/PID/status`, such as `Threads`. `None` once the process has exited.
+pub fn process_status(pid: u32, name: &str) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+    line.split_whitespace().next()?.parse().ok()
+}
+
+/// A number from the environment, or its default.
+pub fn from_env(variable: &str, default: u64) -> u64 {
+    std::env::var(variable).map_or(default, |text| text.parse().expect(variable))
+}

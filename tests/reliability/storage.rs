@@ -1,0 +1,179 @@
+//! Stored data stays readable: from a backup, and from every version in `tests/fixtures/storage`.
+//!
+//! `GAVEL_KEEP_FIXTURES=FOLDER` keeps the backups that these tests take, to make a new version's.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
+use tempfile::TempDir;
+
+use crate::rig::*;
+use crate::support::{Answer, Client, Database, Deployment, Gavel, Listener};
+
+const VIEW: &str = "base64_encoded=true&fields=*,verdict,started_at,language_version";
+
+/// The data, and beside it what the server said of that data when it was written.
+fn files(deployment: Deployment, folder: &Path) -> (PathBuf, PathBuf) {
+    match deployment {
+        Deployment::Single => (folder.join("data/gavel.db"), folder.join("sqlite.json")),
+        Deployment::Split => (folder.join("postgres.sql"), folder.join("postgres.json")),
+    }
+}
+
+async fn view(client: &Client, token: &str) -> Value {
+    let mut found = client.get(&format!("/submissions/{token}?{VIEW}")).await.expect(200);
+    // These two depend on the host and the test, not on what was stored.
+    found["language"]["name"].take();
+    found["callback_url"].take();
+    found
+}
+
+/// Leaves something in every table, and backs it up from under the running deployment.
+async fn write(deployment: Deployment, folder: &Path) {
+    let mut gavel = setup(deployment).set("COUNT", "1").start().await;
+    let failing = Listener::answering(|_, _| Answer::Status(500)).await;
+    let mut finished = Vec::new();
+    for submission in [
+        with(
+            with(bash(r"cat; printf '\0\377'"), "stdin", "é\n"),
+            "command_line_arguments",
+            "a 'b c'",
+        ),
+        with(bash("echo 1"), "expected_output", "2"),
+        with(bash("echo oops >&2; exit 3"), "cpu_time_limit", 1.5),
+        with(bash("echo undelivered"), "callback_url", failing.url("/")),
+    ] {
+        finished.push(gavel.submit(submission).await);
+    }
+    runner(&mut gavel).wait_for_log("try 1 of 12 failed").await;
+    let running = start_running(&gavel, bash("sleep 5; echo unfinished")).await;
+    finished.push(gavel.submit(bash("echo cancelled")).await);
+    gavel.post(&format!("/submissions/{}/cancel", finished[4]), &json!({})).await.expect(200);
+    let queued = gavel.submit(bash("echo unfinished")).await;
+
+    let (data, replies) = files(deployment, folder);
+    fs::create_dir_all(data.parent().unwrap()).unwrap();
+    back_up(&gavel, &data).await;
+    let mut results = Vec::new();
+    for token in &finished {
+        results.push(view(&gavel, token).await);
+    }
+    let said =
+        json!({ "finished": results, "unfinished": [running, queued], "callback": finished[3] });
+    fs::write(replies, format!("{said:#}\n")).unwrap();
+}
+
+/// As `docs/reliability.md` says to.
+async fn back_up(gavel: &Gavel, to: &Path) {
+    if let Some(database) = &gavel.database {
+        let mut dump = Command::new(postgres_program("pg_dump"));
+        let dump = output_of(dump.args(["--schema=gavel", "--no-owner", &database.url()]));
+        // An older psql does not know these guards.
+        let is_guard =
+            |line: &str| line.starts_with(r"\restrict") || line.starts_with(r"\unrestrict");
+        fs::write(to, String::from_iter(dump.split_inclusive('\n').filter(|line| !is_guard(line))))
+            .unwrap();
+    } else {
+        on_sqlite(
+            &gavel.setup.folder().join("data/gavel.db"),
+            format!("VACUUM INTO '{}'", to.display()),
+        )
+        .await;
+    }
+}
+
+async fn on_sqlite(file: &Path, sql: String) {
+    let mut connection = SqliteConnection::connect(file.to_str().unwrap()).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
+    connection.close().await.unwrap();
+}
+
+/// Restores the data, with its pending callback turned towards `url` and all leases run out.
+async fn restore(deployment: Deployment, data: &Path, url: &str) -> Gavel {
+    let setup = setup(deployment);
+    let adjust = |schema, blob| {
+        format!(
+            "UPDATE {schema}.submissions SET callback_url = CAST('{url}' AS {blob})
+                 WHERE callback_url IS NOT NULL;
+             UPDATE {schema}.callbacks SET due_at = 0;
+             UPDATE {schema}.jobs SET lease_until = 0 WHERE worker IS NOT NULL"
+        )
+    };
+    if deployment == Deployment::Single {
+        let (copy, _) = files(deployment, setup.folder());
+        fs::create_dir(copy.parent().unwrap()).unwrap();
+        fs::copy(data, &copy).unwrap();
+        on_sqlite(&copy, adjust("main", "BLOB")).await;
+        return setup.start().await;
+    }
+    let database = Database::create().await;
+    let mut psql = Command::new(postgres_program("psql"));
+    output_of(
+        psql.args(["--no-psqlrc", "--set=ON_ERROR_STOP=1", &database.url(), "--file"]).arg(data),
+    );
+    execute(&database.url(), &adjust("gavel", "bytea")).await;
+    let mut gavel = setup.set("DATABASE_URL", database.url()).start().await;
+    gavel.database = Some(database);
+    gavel
+}
+
+async fn check(deployment: Deployment, folder: &Path) {
+    let ((data, replies), receiver) = (files(deployment, folder), Listener::start().await);
+    let said: Value = fs::read_to_string(replies).unwrap().parse().unwrap();
+    let gavel = restore(deployment, &data, &receiver.url("/")).await;
+
+    for result in said["finished"].as_array().unwrap() {
+        assert_eq!(&view(&gavel, result["token"].as_str().unwrap()).await, result);
+    }
+    for token in said["unfinished"].as_array().unwrap() {
+        assert_printed(&gavel.result(token.as_str().unwrap()).await, "unfinished\n");
+    }
+    assert_eq!(receiver.wait_for(1).await[0].json()["token"], said["callback"]);
+    assert_printed(&gavel.run(bash("echo new")).await, "new\n");
+    assert_eq!(gavel.get("/statistics").await.expect(200)["submissions"]["total"], 8);
+}
+
+async fn a_live_backup_can_be_restored(deployment: Deployment) {
+    let scratch = TempDir::new().unwrap();
+    let folder =
+        std::env::var_os("GAVEL_KEEP_FIXTURES").map_or(scratch.path().into(), PathBuf::from);
+    write(deployment, &folder).await;
+    check(deployment, &folder).await;
+}
+
+async fn every_versions_data_opens(deployment: Deployment) {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/storage");
+    let versions: Vec<_> =
+        fixtures.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!versions.is_empty());
+    for version in versions {
+        check(deployment, &version).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox"]
+async fn a_sqlite_backup_can_be_restored() {
+    a_live_backup_can_be_restored(Deployment::Single).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and a sandbox"]
+async fn a_postgres_backup_can_be_restored() {
+    a_live_backup_can_be_restored(Deployment::Split).await;
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox"]
+async fn every_versions_data_folder_opens() {
+    every_versions_data_opens(Deployment::Single).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and a sandbox"]
+async fn every_versions_postgres_dump_opens() {
+    every_versions_data_opens(Deployment::Split).await;
+}
