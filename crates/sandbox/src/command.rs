@@ -48,7 +48,7 @@ impl Command<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     pub cpu_time: Duration,
-    /// Count only the first process's time and that of the children it has waited for.
+    /// Count only the first process's time and, once it ends, that of the children it waited for.
     pub main_process_time_only: bool,
     /// Time spent waiting for a core on a busy host is not counted, up to as much again.
     pub wall_time: Duration,

@@ -40,8 +40,17 @@ pub fn descendants() -> Vec<Process> {
 
 /// What a process has used, with the children it has waited for.
 pub fn cpu_time(pid: i32) -> Duration {
+    time_of(pid, 4)
+}
+
+/// What a process's own threads have used.
+pub fn own_cpu_time(pid: i32) -> Duration {
+    time_of(pid, 2)
+}
+
+fn time_of(pid: i32, fields: usize) -> Duration {
     let ticks = fs::read(format!("/proc/{pid}/stat"))
-        .map_or(0, |stat| cpu_ticks(&String::from_utf8_lossy(&stat)));
+        .map_or(0, |stat| cpu_ticks(&String::from_utf8_lossy(&stat), fields));
     Duration::from_millis(ticks * TICK_MILLISECONDS)
 }
 
@@ -100,10 +109,15 @@ impl Process {
     }
 }
 
-fn cpu_ticks(stat: &str) -> u64 {
+fn cpu_ticks(stat: &str, count: usize) -> u64 {
     // The name in brackets may hold anything. After it, fields 14 to 17 of proc_pid_stat(5).
     let fields = stat.rsplit_once(')').map_or("", |(_, fields)| fields);
-    fields.split_whitespace().skip(11).take(4).filter_map(|field| field.parse::<u64>().ok()).sum()
+    fields
+        .split_whitespace()
+        .skip(11)
+        .take(count)
+        .filter_map(|field| field.parse::<u64>().ok())
+        .sum()
 }
 
 fn memory(status: &str) -> Option<Memory> {
@@ -126,7 +140,7 @@ mod tests {
 
     #[test]
     fn a_process_cannot_forge_its_time_through_its_name() {
-        assert_eq!(cpu_ticks("2 (a) R 0 0 0 0) R 1 2 2 0 -1 0 9 9 9 9 100 20 3 4 20 0 1"), 127);
+        assert_eq!(cpu_ticks("2 (a) R 0 0 0 0) R 1 2 2 0 -1 0 9 9 9 9 100 20 3 4 20 0 1", 4), 127);
     }
 
     #[test]

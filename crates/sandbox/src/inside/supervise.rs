@@ -128,7 +128,7 @@ impl Supervisor<'_> {
             }
             let whole_run = self.gauge.cpu_time(collected.usage.cpu_time, &limits)?;
             cpu_time = if limits.main_process_time_only {
-                processes::cpu_time(self.main)
+                processes::own_cpu_time(self.main)
             } else {
                 whole_run
             };
