@@ -57,8 +57,11 @@ impl Program<'_> {
             memory: Kilobytes::from_bytes(memory),
         };
         let judged = ending.judge(&report.stdout, case.expected_output);
-        let (stdout, stderr) = (report.stdout.into(), report.stderr.into());
-        Ok(Outcome { stdout, stderr, usage: Some(usage), ..judged })
+        let stderr = match ending {
+            Ending::NothingToRun => "The build made no program under the expected name.\n".into(),
+            _ => report.stderr.into(),
+        };
+        Ok(Outcome { stdout: report.stdout.into(), stderr, usage: Some(usage), ..judged })
     }
 
     /// Whether `program` should be one of the build's products, and is not.
