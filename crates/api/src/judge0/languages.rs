@@ -44,13 +44,15 @@ pub async fn show(call: Call) -> Reply {
     let language = id.ok().and_then(|id| offer.catalogue.get(LanguageId(id)));
     let language =
         language.ok_or_else(|| Refusal::not_found(&call.request, "no language has this id"))?;
+    // Clients take null to mean that the language has no such step.
+    let unknown = |has_step: bool| has_step.then(|| "not available".to_owned());
     Ok(reply::ok(&json!({
         "id": language.id(),
         "name": offer.name(language),
         "is_archived": language.is_archived(),
         "source_file": language.source_file(),
-        "compile_cmd": language.compile_command(),
-        "run_cmd": language.run_command(),
+        "compile_cmd": language.compile_command().or_else(|| unknown(language.is_compiled())),
+        "run_cmd": language.run_command().or_else(|| unknown(!language.is_multi_file())),
     })))
 }
 
