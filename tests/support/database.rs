@@ -15,7 +15,7 @@ fn service(variable: &str) -> String {
         .unwrap_or_else(|_| panic!("{variable} is not set: use scripts/with-services"))
 }
 
-/// An empty database, which is dropped with this value.
+/// An empty database, which is dropped in the background with this value.
 pub struct Database {
     name: String,
 }
@@ -37,13 +37,14 @@ impl Database {
 impl Drop for Database {
     fn drop(&mut self) {
         let statement = format!("DROP DATABASE {} WITH (FORCE)", self.name);
-        let dropping = thread::spawn(|| {
+        // Not waited for: PostgreSQL first waits for every connection that is being opened, and
+        // one of those may belong to the runtime that this would block.
+        thread::spawn(|| {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime.unwrap().block_on(administer(statement))
+            if let Err(error) = runtime.unwrap().block_on(administer(statement)) {
+                eprintln!("a test's database is left behind: {error}");
+            }
         });
-        if let Ok(Err(error)) = dropping.join() {
-            eprintln!("the database {} is left behind: {error}", self.name);
-        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use tokio::io::BufReader;
+use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
 
@@ -85,7 +85,7 @@ async fn serve(mut connection: Connection, answer: Arc<impl Fn(Message) -> Answe
         Answer::Status(status) => format!("{status} Answer"),
         Answer::Redirect(status, location) => format!("{status} Moved\r\nLocation: {location}"),
         Answer::Drop => return,
-        Answer::Silence => return drop(connection.receive().await),
+        Answer::Silence => return drop(connection.0.fill_buf().await),
     };
     // The sender may be gone, which is its right.
     let reply = format!("HTTP/1.1 {head}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");

@@ -3,6 +3,9 @@
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::PATIENCE;
 
 pub struct Connection(pub BufReader<TcpStream>);
 
@@ -27,7 +30,7 @@ impl Connection {
     /// A message with no body. `None` when the other side has closed the connection.
     pub async fn receive_head(&mut self) -> Option<Message> {
         let mut lines = (&mut self.0).lines();
-        let first_line = lines.next_line().await.ok()??;
+        let first_line = timeout(PATIENCE, lines.next_line()).await.expect("a message").ok()??;
         let mut headers = Vec::new();
         while let Some((name, value)) = lines.next_line().await.ok()??.split_once(':') {
             headers.push((name.to_owned(), value.trim().to_owned()));
