@@ -141,7 +141,7 @@ async fn a_large_database_is_copied_whole_in_flat_memory_despite_an_interruption
     let url = source.url();
     let add = async |first, last| {
         let sql = format!(
-            "INSERT INTO submissions (token, source_code, stdout, language_id, status_id, created_at)
+            "INSERT INTO public.submissions (token, source_code, stdout, language_id, status_id, created_at)
              SELECT gen_random_uuid(), wrapped('echo'), wrapped(output(n)), 46, 3, now()
              FROM generate_series({first}, {last}) n"
         );

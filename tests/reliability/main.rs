@@ -14,4 +14,5 @@ mod import;
 mod outages;
 mod rig;
 mod storage;
+mod tls;
 mod workers;

@@ -136,14 +136,20 @@ impl Worker {
     }
 }
 
-/// Repeats a step for as long as the database is unavailable. `pulse` logs the outage.
+/// Repeats a step for as long as the database is unavailable.
 async fn persist<T, F>(step: impl Fn() -> F) -> Result<T, gavel_store::Error>
 where
     F: Future<Output = Result<T, gavel_store::Error>>,
 {
+    let mut logged = false;
     loop {
         match step().await {
-            Err(error) if error.is_unavailable() => sleep(RETRY_DELAY).await,
+            Err(error) if error.is_unavailable() => {
+                if !std::mem::replace(&mut logged, true) {
+                    tracing::warn!("waiting, because {error}");
+                }
+                sleep(RETRY_DELAY).await;
+            }
             done => return done,
         }
     }

@@ -2,7 +2,6 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::process::Command;
 use std::sync::Arc;
 
 use rustls::pki_types::pem::PemObject;
@@ -82,10 +81,7 @@ async fn a_redirect_loop_ends_and_a_proxy_in_the_environment_is_not_used() {
 #[ignore = "needs a sandbox and openssl"]
 async fn https_receivers_must_have_a_trusted_certificate_for_their_name() {
     let setup = setup(Deployment::Single).set("CALLBACKS_MAX_TRIES", "1");
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \
-        -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE -keyout key -out cert";
-    output_of(Command::new("openssl").args(request.split_whitespace()).current_dir(setup.folder()));
-    let (certificate, key) = (setup.folder().join("cert"), setup.folder().join("key"));
+    let (certificate, key) = certify_localhost(setup.folder());
     let mut gavel = setup.set("SSL_CERT_FILE", certificate.display().to_string()).start().await;
 
     // Starting a client has installed the provider.

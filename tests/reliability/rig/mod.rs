@@ -7,6 +7,7 @@ mod proxy;
 mod redis;
 
 use std::net::TcpListener;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU16, Ordering};
@@ -109,6 +110,14 @@ pub fn output_of(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// Makes a self-signed certificate and its key.
+pub fn certify_localhost(folder: &Path) -> (PathBuf, PathBuf) {
+    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \
+        -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE -keyout key -out cert";
+    output_of(Command::new("openssl").args(request.split_whitespace()).current_dir(folder));
+    (folder.join("cert"), folder.join("key"))
 }
 
 /// A figure from `/proc/PID/status`, such as `Threads`. `None` once the process has exited.
