@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use gavel_core::{InstalledLanguage, LanguageId};
 use gavel_languages::{Catalogue, Language};
+use gavel_metrics::Cache;
 use gavel_queue::{Queue, Topic};
 use gavel_store::Store;
 use tokio::sync::watch;
@@ -40,7 +41,9 @@ impl Languages {
     }
 
     pub async fn recent(&self) -> Result<Arc<Offer>> {
-        match self.remembered() {
+        let remembered = self.remembered();
+        gavel_metrics::cache_lookup(Cache::Languages, remembered.is_some());
+        match remembered {
             Some(offer) => Ok(offer),
             None => self.current().await,
         }

@@ -10,6 +10,8 @@ mod error;
 mod health;
 mod judge0;
 mod languages;
+mod metrics;
+mod monitor;
 mod reply;
 mod server;
 mod service;
@@ -20,4 +22,5 @@ mod wait;
 
 pub use config::Config;
 pub use judge0::callback_body;
+pub use monitor::Monitor;
 pub use server::{ListenError, Server, Stopper};

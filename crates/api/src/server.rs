@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Origins;
 use crate::service::Service;
-use crate::{Config, health, judge0};
+use crate::{Config, health, judge0, metrics};
 
 /// Connections that may wait to be accepted; the kernel lowers it to its own limit.
 const BACKLOG: i32 = 8192;
@@ -96,8 +96,10 @@ impl Server {
                 .app_data(service.clone())
                 .app_data(statistics.clone())
                 .wrap(middleware::from_fn(around))
+                .wrap(middleware::from_fn(metrics::count))
                 .wrap(NormalizePath::trim())
                 .configure(health::routes)
+                .configure(metrics::routes)
                 .configure(judge0::routes)
         })
         .client_request_timeout(patience)

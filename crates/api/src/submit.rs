@@ -109,6 +109,10 @@ impl Service {
         };
         match self.store.accept(&batch).await? {
             Admission::Accepted(tickets) => {
+                gavel_metrics::accepted(batch.submissions.len());
+                for NewSubmission { token, request, .. } in &batch.submissions {
+                    tracing::debug!(%token, language = request.language.0, "accepted");
+                }
                 self.queue.push(&tickets).await;
                 Ok(batch.submissions.iter().map(|submission| submission.token).collect())
             }

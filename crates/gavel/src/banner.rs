@@ -10,6 +10,7 @@ use gavel_languages::Catalogue;
 use gavel_queue::Queue;
 use gavel_store::Store;
 
+use crate::logging::Format;
 use crate::services;
 use crate::settings::Settings;
 
@@ -22,11 +23,18 @@ pub struct Banner<'a> {
     pub queue: &'a Queue,
     /// Empty in a worker.
     pub addresses: &'a [SocketAddr],
+    /// Where probes and metrics are served apart from the API.
+    pub monitor: Option<SocketAddr>,
     pub judge: Option<&'a Judge>,
 }
 
 impl Banner<'_> {
     pub fn print(&self) {
+        if self.settings.log.format == Format::Json {
+            tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
+            self.facts().iter().for_each(|(name, fact)| tracing::info!("{name}: {fact}"));
+            return;
+        }
         let mut text = format!("Gavel {}\n", env!("CARGO_PKG_VERSION"));
         text.extend(self.facts().iter().map(|(name, fact)| format!("  {name:<10} {fact}\n")));
         if let Some(&address) = self.addresses.first() {
@@ -41,6 +49,7 @@ impl Banner<'_> {
         let at = |service, (host, port)| format!("{service} at {host}:{port}");
         let file = services::sqlite_file(self.settings);
         let mut facts = Vec::from_iter(urls);
+        facts.extend(self.monitor.map(|address| ("Metrics", format!("http://{address}/metrics"))));
         facts.push(match self.store.address() {
             Some(address) => ("Store", at("PostgreSQL", address)),
             None if self.settings.database_url.is_some() => ("Store", "PostgreSQL".to_owned()),

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
+use clap_complete::Shell;
 
 use crate::serve::{self, Role};
 use crate::settings::Settings;
-use crate::{doctor, import, logging};
+use crate::{doctor, import, logging, manual};
 
 /// Runs strangers' code in a sandbox and judges it
 #[derive(Parser)]
@@ -36,6 +37,11 @@ enum Command {
         /// Such as postgres://judge0@host/judge0; the password may be in PGPASSWORD
         url: String,
     },
+    /// Print the script that completes gavel's arguments in a shell
+    Completions { shell: Shell },
+    /// Write the three programs' man pages and completions, for a package
+    #[command(hide = true)]
+    WriteManuals { share: PathBuf },
 }
 
 /// Serves Gavel's API, on PostgreSQL and Redis; gavel-worker runs the submissions
@@ -64,7 +70,7 @@ struct Options {
     #[arg(long, global = true, value_name = "ADDRESSES")]
     listen: Option<String>,
     /// The folder for the SQLite file and caches [default: ~/.local/share/gavel]
-    #[arg(long, global = true, value_name = "FOLDER")]
+    #[arg(long, global = true, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
     data_dir: Option<String>,
     /// The sandbox level: auto, cgroup, rootless or landlock [default: auto]
     #[arg(long, global = true, value_name = "LEVEL")]
@@ -78,11 +84,16 @@ struct Options {
 pub fn gavel() -> ExitCode {
     gavel_judge::init();
     let Gavel { command, options } = Gavel::parse();
-    run(options, |settings| match command.unwrap_or(Command::Serve) {
-        Command::Serve => serve::run(Role::Both, settings),
-        Command::Doctor { json } => doctor::run(&settings, json),
-        Command::ImportJudge0 { url } => import::run(&url, &settings),
-    })
+    match command.unwrap_or(Command::Serve) {
+        Command::Serve => run(options, |settings| serve::run(Role::Both, settings)),
+        Command::Doctor { json } => run(options, |settings| doctor::run(&settings, json)),
+        Command::ImportJudge0 { url } => run(options, |settings| import::run(&url, &settings)),
+        Command::Completions { shell } => done(manual::print_completions(shell, Gavel::command())),
+        Command::WriteManuals { share } => {
+            let programs = [Gavel::command(), Server::command(), Worker::command()];
+            done(manual::write_all(&share, programs))
+        }
+    }
 }
 
 /// The `main` of `gavel-server`.
@@ -98,11 +109,29 @@ pub fn worker() -> ExitCode {
 
 /// Whatever stops a command is reported in one message.
 fn run(options: Options, command: impl FnOnce(Settings) -> Result<ExitCode>) -> ExitCode {
-    logging::start();
-    options.settings().and_then(command).unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "error: {error:#}");
-        ExitCode::FAILURE
+    let settings = match options.settings() {
+        Ok(settings) => settings,
+        Err(error) => return fail(&error),
+    };
+    let log = settings.log;
+    logging::start(log);
+    settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    command(settings).unwrap_or_else(|error| match log.format {
+        logging::Format::Text => fail(&error),
+        logging::Format::Json => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
     })
+}
+
+fn done(result: Result<()>) -> ExitCode {
+    result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+}
+
+fn fail(error: &anyhow::Error) -> ExitCode {
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    ExitCode::FAILURE
 }
 
 impl Options {
@@ -117,8 +146,6 @@ impl Options {
             [("LISTEN", self.listen), ("DATA_DIR", self.data_dir), ("SANDBOX", self.sandbox)];
         flags.extend(named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
 
-        let settings = Settings::load(self.config.as_deref(), &flags)?;
-        settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        Ok(settings)
+        Ok(Settings::load(self.config.as_deref(), &flags)?)
     }
 }

@@ -5,6 +5,7 @@ mod cli;
 mod doctor;
 mod import;
 mod logging;
+mod manual;
 mod serve;
 mod services;
 pub mod settings;

@@ -1,12 +1,13 @@
 //! Runs the API, a worker or both, until a signal says to stop.
 
 use std::io::ErrorKind;
+use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use gavel_api::{ListenError, Server, Stopper};
+use gavel_api::{ListenError, Monitor, Server, Stopper};
 use gavel_judge::Judge;
 use gavel_languages::Catalogue;
 use gavel_queue::{Queue, Topic};
@@ -56,6 +57,8 @@ async fn serve(role: Role, settings: &Settings) -> Result<()> {
     let has_worker = role != Role::Server && settings.judge.slots > 0;
     let judge = if has_worker { Some(open_judge(settings).await?) } else { None };
 
+    let monitor = start_monitor(role, settings, &store, &queue, judge.as_ref())?;
+
     let shutdown = Shutdown::default();
     let mut announcements = queue.subscribe(Topic::Languages);
     let worker = judge.clone().map(|judge| {
@@ -80,6 +83,7 @@ async fn serve(role: Role, settings: &Settings) -> Result<()> {
         store: &store,
         queue: &queue,
         addresses,
+        monitor,
         judge: judge.as_deref(),
     }
     .print();
@@ -141,14 +145,36 @@ fn bind(
     catalogue: &Catalogue,
 ) -> Result<Server> {
     let bound = Server::bind(settings.api.clone(), store.clone(), queue.clone(), catalogue.clone());
-    bound.map_err(|ListenError { address, source }| {
-        let cause = match source.kind() {
-            ErrorKind::AddrInUse => "another program is using that port".to_owned(),
-            ErrorKind::AddrNotAvailable => "this machine does not have that address".to_owned(),
-            _ => source.to_string(),
-        };
-        anyhow!("cannot listen on {address}: {cause}; choose another with --listen or LISTEN")
-    })
+    bound.map_err(|error| cannot_listen(error, "--listen or LISTEN"))
+}
+
+fn start_monitor(
+    role: Role,
+    settings: &Settings,
+    store: &Store,
+    queue: &Queue,
+    judge: Option<&Arc<Judge>>,
+) -> Result<Option<SocketAddr>> {
+    let Some(address) = settings.metrics_listen else { return Ok(None) };
+    // The monitor never ends, and the judge must, to remove its cgroups.
+    let judge = judge.map(Arc::downgrade).unwrap_or_default();
+    let monitor = Monitor {
+        store: store.clone(),
+        queue: queue.clone(),
+        queue_capacity: (role != Role::Worker).then_some(settings.api.capacity.queue),
+        is_warm: Box::new(move || judge.upgrade().is_none_or(|judge| judge.is_warm())),
+    };
+    let started = monitor.start(address).map_err(|source| ListenError { address, source });
+    started.map(Some).map_err(|error| cannot_listen(error, "METRICS_LISTEN"))
+}
+
+fn cannot_listen(ListenError { address, source }: ListenError, setting: &str) -> anyhow::Error {
+    let cause = match source.kind() {
+        ErrorKind::AddrInUse => "another program is using that port".to_owned(),
+        ErrorKind::AddrNotAvailable => "this machine does not have that address".to_owned(),
+        _ => source.to_string(),
+    };
+    anyhow!("cannot listen on {address}: {cause}; choose another with {setting}")
 }
 
 async fn open_judge(settings: &Settings) -> Result<Arc<Judge>> {

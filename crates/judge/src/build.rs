@@ -43,6 +43,7 @@ impl<'a> Program<'a> {
         command.stderr_to_stdout = true;
         command.keep_box = Some(self.files.size()? + PRODUCTS_SIZE.bytes());
         let mut report = execute(&command, slot, cancel)?;
+        gavel_metrics::built(self.tools.language.id(), report.wall_time);
         let program = report.kept.take().map(|files| Self { files, ..self });
         Ok(Build { program, output: output(report).into() })
     }

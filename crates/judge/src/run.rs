@@ -44,6 +44,7 @@ impl Program<'_> {
             command.limits.memory = limits.memory.max(options.ceilings.memory).bytes();
         }
         let report = execute(&command, slot, cancel)?;
+        gavel_metrics::ran(self.tools.language.id(), report.wall_time);
 
         let ending = match report.exit {
             Exit::NotStarted(_) if self.lacks(command.argv.first())? => Ending::NothingToRun,

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use gavel_core::{Outcome, Request, Ticket, Token};
+use gavel_core::{LanguageId, Outcome, Request, Ticket, Token};
 
 use crate::db::{Row, params};
 use crate::rows::{self, OUTCOME_COLUMNS, TICKET_COLUMNS};
@@ -20,6 +20,9 @@ pub struct Lease {
 #[derive(Debug)]
 pub struct Claim {
     pub lease: Lease,
+    pub language: LanguageId,
+    /// Since it was accepted.
+    pub waited: Duration,
     /// An error when the stored request cannot be read, which no other attempt would mend.
     pub request: Result<Request, Error>,
     /// How many workers died while running it.
@@ -62,12 +65,14 @@ impl Store {
             "UPDATE gavel.jobs SET worker = $2, attempt = attempt + 1, suspect = deaths < $4,
                  started_at = gavel.now(), lease_until = gavel.now() + $3
              WHERE token = $1 AND (worker IS NULL OR worker = $2)
-             RETURNING attempt, deaths, faults, language, {request}"
+             RETURNING attempt, deaths, faults, language, started_at - queued_at AS waited, {request}"
         );
         let params = params![token, worker.as_str(), lease_time, Claim::DEATHS_BEFORE_ALONE];
         let Some(row) = self.db.write_lazily(&sql, &params).await?.pop() else { return Ok(None) };
         Ok(Some(Claim {
             lease: Lease { token, attempt: row.number("attempt")? },
+            language: LanguageId(row.number("language")?),
+            waited: row.elapsed("waited")?,
             request: rows::request(&row),
             deaths: row.number("deaths")?,
             faults: row.number("faults")?,

@@ -8,6 +8,7 @@
 //! no lock. Each is also safe to repeat, for when its reply is lost.
 
 mod accept;
+mod backlog;
 mod callbacks;
 mod db;
 mod error;
@@ -23,6 +24,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use accept::{Admission, Batch, Idempotency, NewSubmission};
+pub use backlog::Backlog;
 pub use callbacks::{ClaimedCallback, PendingCallback};
 pub use error::Error;
 pub use import::{ImportOptions, ImportProgress, Judge0Database};

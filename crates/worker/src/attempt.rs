@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{Outcome, Request, Verdict};
+use gavel_core::{LanguageId, Outcome, Request, Verdict};
 use gavel_judge::Fault;
+use gavel_metrics::{BusySlot, Retry};
 use gavel_queue::Event;
 use gavel_store::{Claim, Lease};
 use tokio::sync::OwnedSemaphorePermit;
@@ -38,16 +39,20 @@ enum Ending {
 
 impl Attempt {
     pub async fn run(self, claim: Claim) {
-        let lease = claim.lease;
+        let Claim { lease, language, waited, .. } = claim;
+        if lease.attempt == 1 {
+            gavel_metrics::waited(waited);
+        }
+        let busy = BusySlot::count();
         let ending = self.decide(claim).await;
         let Self { worker, hold, slot } = self;
         if let Ending::Fault(cause) = &ending {
             tracing::warn!("will be tried again: {cause}");
             worker.resting_until.send_replace(Instant::now() + REST);
         }
-        drop(slot);
+        drop((busy, slot));
         let was_ours = match ending {
-            Ending::Result(outcome) => finish(&worker, lease, &outcome).await,
+            Ending::Result(outcome) => finish(&worker, lease, language, &outcome).await,
             Ending::Stopped => hand_back(&worker, lease, hold, false).await,
             Ending::Fault(_) => hand_back(&worker, lease, hold, true).await,
         };
@@ -64,7 +69,7 @@ impl Attempt {
         }
     }
 
-    async fn decide(&self, Claim { lease, request, deaths, faults }: Claim) -> Ending {
+    async fn decide(&self, Claim { lease, request, deaths, faults, .. }: Claim) -> Ending {
         let failed = |cause: String| {
             tracing::error!("given up: {cause}");
             Ending::Result(Box::new(Outcome::internal_error(cause)))
@@ -132,24 +137,26 @@ impl Attempt {
 async fn finish(
     worker: &Worker,
     lease: Lease,
+    language: LanguageId,
     outcome: &Outcome,
 ) -> Result<bool, gavel_store::Error> {
-    let finished = match persist(|| worker.store.finish(lease, outcome)).await {
+    let (finished, verdict) = match persist(|| worker.store.finish(lease, outcome)).await {
         Err(error) => {
             tracing::error!("cannot store its result: {error}");
             let outcome =
                 Outcome::internal_error(format!("the result could not be stored: {error}"));
-            persist(|| worker.store.finish(lease, &outcome)).await?
+            (persist(|| worker.store.finish(lease, &outcome)).await?, outcome.verdict)
         }
-        Ok(finished) => finished,
+        Ok(finished) => (finished, outcome.verdict),
     };
+    if finished.is_some() {
+        gavel_metrics::finished(language, verdict);
+        tracing::debug!(%verdict, attempt = lease.attempt, "finished");
+    }
     // A refusal may only mean that an earlier try, whose reply was lost, went through.
     worker.queue.announce(Event::Finished(lease.token)).await;
     if finished.is_none_or(|finished| finished.callback) {
         worker.callback_due.notify_one();
-    }
-    if finished.is_some() {
-        tracing::debug!(verdict = %outcome.verdict, attempt = lease.attempt, "finished");
     }
     Ok(finished.is_some())
 }
@@ -162,6 +169,9 @@ async fn hand_back(
     fault: bool,
 ) -> Result<bool, gavel_store::Error> {
     let ticket = persist(|| worker.store.hand_back(lease, fault)).await?;
+    if ticket.is_some() {
+        gavel_metrics::retried(if fault { Retry::Fault } else { Retry::Shutdown });
+    }
     // This worker may be the one to pop it, and passes over a token that it holds.
     drop(hold);
     worker.queue.push(ticket.as_slice()).await;

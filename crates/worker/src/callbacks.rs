@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use gavel_metrics::{CallbackTry, callback_tried};
 use gavel_queue::Topic;
 use gavel_store::{ClaimedCallback, Error};
 use tokio::task::{self, JoinSet};
@@ -150,15 +151,18 @@ async fn try_once(worker: Arc<Worker>, callback: ClaimedCallback) {
     let (tries, max_tries) = (callback.failures + 1, config.callbacks.max_tries);
     let next_try = match delivered {
         Ok(()) => {
+            callback_tried(CallbackTry::Delivered);
             tracing::debug!("delivered");
             None
         }
         Err(Failure::Passing(cause)) if tries < max_tries => {
+            callback_tried(CallbackTry::Failed);
             let delay = backoff(tries);
             tracing::warn!("try {tries} of {max_tries} failed, next in {delay:.1?}: {cause}");
             Some(delay)
         }
         Err(Failure::Passing(cause) | Failure::Final(cause)) => {
+            callback_tried(CallbackTry::GivenUp);
             tracing::error!("try {tries} of {max_tries} failed, giving up: {cause}");
             None
         }

@@ -71,6 +71,8 @@ async fn run_on(
     engine: Arc<dyn Engine>,
     shutdown: Shutdown,
 ) {
+    let languages = engine.languages().into_iter().map(|language| language.id);
+    gavel_metrics::worker_started(config.slots, engine.sandbox(), languages);
     let enlist = async {
         loop {
             match store.enlist().await {

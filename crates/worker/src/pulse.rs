@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use gavel_core::InstalledLanguage;
+use gavel_metrics::Retry;
 use gavel_queue::{Event, Topic};
 use gavel_store::{Error, Heartbeat};
 use tokio::time::{Instant, sleep, timeout};
@@ -65,6 +66,7 @@ impl Pulse<'_> {
         if now - self.steady >= 3 * config.beat() {
             let expired = self.worker.store.expire_leases().await?;
             for ticket in &expired {
+                gavel_metrics::retried(Retry::WorkerLost);
                 tracing::warn!(token = %ticket.token, "queued again: its worker went silent");
             }
             self.worker.queue.push(&expired).await;

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use gavel_core::Outcome;
+use gavel_core::{Outcome, Verdict};
 use gavel_queue::Event;
 use gavel_store::Error;
 use tokio::time::{Instant, sleep};
@@ -61,6 +61,7 @@ async fn fail_stranded_jobs(Worker { store, queue, config, .. }: &Worker) -> Res
     for ticket in store.stranded(config.language_patience, REMOVE_STEP).await? {
         let cause = format!("no worker has language {} installed", ticket.language);
         if store.abort(ticket.token, &Outcome::internal_error(&cause)).await? {
+            gavel_metrics::finished(ticket.language, Verdict::InternalError);
             tracing::error!(token = %ticket.token, "given up: {cause}");
             queue.announce(Event::Cancelled(ticket.token)).await;
         }

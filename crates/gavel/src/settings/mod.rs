@@ -14,6 +14,7 @@ mod values;
 
 use std::env;
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use gavel_api::config::Callbacks;
@@ -21,6 +22,7 @@ use gavel_judge::{NetworkPolicy, SandboxConfig};
 
 use self::services::Services;
 use self::values::Values;
+use crate::logging;
 
 const DEFAULT_FILE: &str = "judge0.conf";
 const MAX_SLOTS: u32 = 1024;
@@ -49,6 +51,9 @@ pub struct Settings {
     pub database_url: Option<String>,
     /// Without it, the queue is embedded.
     pub redis_url: Option<String>,
+    /// Where probes and metrics are served apart from the API.
+    pub metrics_listen: Option<SocketAddr>,
+    pub(crate) log: logging::Config,
     /// What looked like a mistake but does not stop start-up.
     pub warnings: Vec<String>,
 }
@@ -92,6 +97,10 @@ impl Settings {
         }
         values.set(&mut judge.languages, "WORKER_LANGUAGES", parse::list(parse::language))?;
         let worker = worker(values, judge.slots, &api.callbacks)?;
+        let metrics_listen = values.get("METRICS_LISTEN", parse::listen_address)?;
+        let mut log = logging::Config::default();
+        values.set(&mut log.format, "LOG_FORMAT", parse::log_format)?;
+        values.set(&mut log.level, "LOG_LEVEL", parse::log_level)?;
         IGNORED_KEYS.into_iter().for_each(|key| values.accept(key));
         Ok(Self {
             api,
@@ -100,6 +109,8 @@ impl Settings {
             data_dir,
             database_url,
             redis_url,
+            metrics_listen,
+            log,
             warnings: values.warnings(),
         })
     }

@@ -12,6 +12,9 @@ use gavel_judge::Level;
 use gavel_languages::{Catalogue, Language};
 use gavel_worker::Secret;
 use ipnet::{IpNet, Ipv4Net};
+use tracing::level_filters::LevelFilter;
+
+use crate::logging::Format;
 
 /// The error completes "KEY must be ...".
 pub(super) type Parsed<T> = Result<T, String>;
@@ -141,6 +144,24 @@ pub(super) fn sandbox_level(text: &str) -> Parsed<Option<Level>> {
         name => Level::from_name(name)
             .map(Some)
             .ok_or_else(|| format!("one of auto, {}", Level::ALL.map(Level::name).join(", "))),
+    }
+}
+
+pub(super) fn log_format(text: &str) -> Parsed<Format> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "text" => Ok(Format::Text),
+        "json" => Ok(Format::Json),
+        _ => Err("text or json".to_owned()),
+    }
+}
+
+pub(super) fn log_level(text: &str) -> Parsed<LevelFilter> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "error" => Ok(LevelFilter::ERROR),
+        "warn" | "warning" => Ok(LevelFilter::WARN),
+        "info" => Ok(LevelFilter::INFO),
+        "debug" => Ok(LevelFilter::DEBUG),
+        _ => Err("one of error, warn, info, debug".to_owned()),
     }
 }
 

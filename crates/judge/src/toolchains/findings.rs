@@ -8,6 +8,7 @@ use std::{fs, io, process};
 
 use gavel_core::LanguageId;
 use gavel_languages::{Language, Toolchain};
+use gavel_metrics::Cache;
 use serde::{Deserialize, Serialize};
 
 use super::ToolchainReport;
@@ -36,8 +37,10 @@ impl Findings {
 
     /// The toolchain that worked, or `Some(None)` if all failed.
     pub(super) fn recall(&self, language: &Language) -> Option<Option<&Toolchain>> {
-        let finding = self.by_language.get(&language.id())?;
-        (finding.revision == revision(language)).then_some(finding.working.as_ref())
+        let finding = self.by_language.get(&language.id());
+        let finding = finding.filter(|finding| finding.revision == revision(language));
+        gavel_metrics::cache_lookup(Cache::Toolchains, finding.is_some());
+        Some(finding?.working.as_ref())
     }
 
     pub(super) fn remember(&mut self, report: &ToolchainReport) {

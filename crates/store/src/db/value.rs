@@ -140,6 +140,11 @@ impl Row {
         number.map(T::try_from).transpose().map_err(|_| Error::corrupt(column))
     }
 
+    /// Zero where the database's clock was set back meanwhile.
+    pub fn elapsed(&self, column: &str) -> Result<Duration, Error> {
+        Ok(Duration::from_millis(self.get::<i64>(column)?.try_into().unwrap_or(0)))
+    }
+
     pub fn token(&self) -> Result<Token, Error> {
         match self {
             Self::Postgres(row) => Ok(Token(row.try_get::<Uuid, _>("token")?)),

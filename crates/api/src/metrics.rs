@@ -1,0 +1,70 @@
+//! Prometheus's `/metrics`.
+
+use std::time::Duration;
+
+use actix_web::body::BoxBody;
+use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::middleware::Next;
+use actix_web::{HttpRequest, HttpResponse, web};
+use gavel_metrics::{Backlog, Deployment, Stored, Worker};
+use gavel_queue::Queue;
+use gavel_store::Store;
+use tokio::time::timeout;
+
+use crate::error::Result;
+use crate::server::read;
+use crate::service::Service;
+
+/// A scrape matters most during an outage, so it must end well within Prometheus's ten seconds.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+pub fn routes(routes: &mut web::ServiceConfig) {
+    routes.route("/metrics", read().to(scrape));
+}
+
+pub async fn count(
+    request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> actix_web::Result<ServiceResponse> {
+    next.call(request).await.inspect(|reply| gavel_metrics::answered(reply.status().as_u16()))
+}
+
+async fn scrape(request: HttpRequest, service: web::Data<Service>) -> Result<HttpResponse> {
+    let Service { config, gate, store, queue, .. } = &**service;
+    let name = &config.access.authentication.header;
+    let query = web::Query::<Vec<(String, String)>>::from_query(request.query_string());
+    let token = query.iter().flat_map(|query| &query.0).find(|(key, _)| key == name);
+    let admitted = gate.admit(&request, token.map(|(_, token)| token.as_bytes()))?;
+    admitted.ok_or_else(|| gate.unauthenticated())?;
+    Ok(reply(Some(&survey(store, queue, config.capacity.queue).await)))
+}
+
+pub fn reply(deployment: Option<&Deployment>) -> HttpResponse {
+    let text = gavel_metrics::render(deployment);
+    HttpResponse::Ok().content_type(gavel_metrics::CONTENT_TYPE).body(text)
+}
+
+pub async fn survey(store: &Store, queue: &Queue, queue_capacity: u32) -> Deployment {
+    let (stored, pinged) =
+        tokio::join!(timeout(PATIENCE, stored(store)), timeout(PATIENCE, queue.ping()));
+    Deployment {
+        queue_capacity,
+        queue_is_up: matches!(pinged, Ok(Ok(()))),
+        stored: stored.ok().and_then(Result::ok),
+    }
+}
+
+async fn stored(store: &Store) -> Result<Stored> {
+    let gavel_store::Backlog { submissions, oldest_wait, callbacks } = store.backlog().await?;
+    let workers = store.workers().await?.into_iter();
+    Ok(Stored {
+        backlog: Backlog { submissions, oldest_wait, callbacks },
+        workers: workers
+            .map(|worker| Worker {
+                sandbox: worker.sandbox,
+                slots: worker.slots,
+                busy: worker.busy,
+            })
+            .collect(),
+    })
+}

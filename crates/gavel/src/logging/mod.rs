@@ -1,0 +1,50 @@
+//! The log, which goes to standard error.
+
+mod json;
+
+use std::io::{self, IsTerminal};
+
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::fmt;
+use tracing_subscriber::prelude::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Config {
+    pub format: Format,
+    pub level: LevelFilter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { format: Format::Text, level: LevelFilter::INFO }
+    }
+}
+
+pub fn start(Config { format, level }: Config) {
+    let levels = Targets::new()
+        // Below warnings, libraries log what they send and receive.
+        .with_default(level.min(LevelFilter::WARN))
+        .with_target("gavel", level)
+        // It reports each malformed request as an error, so any stranger could fill the log.
+        .with_target("actix_http", LevelFilter::OFF);
+    let lines = match format {
+        Format::Json => json::Lines.boxed(),
+        Format::Text => fmt::layer()
+            .with_writer(io::stderr)
+            .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())
+            .with_target(false)
+            // Otherwise a log that cannot be written, as on a full disk, ends in a panic.
+            .log_internal_errors(false)
+            .boxed(),
+    };
+    tracing_subscriber::registry().with(lines).with(levels).init();
+    if format == Format::Json {
+        std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+    }
+}

@@ -1,0 +1,235 @@
+//! What this process has done since it started.
+//!
+//! Series that alerts watch are made at zero, since Prometheus sees no increase in a new one.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use gavel_core::{LanguageId, Verdict};
+use gavel_languages::{Catalogue, Language};
+
+use crate::families::{Counters, Gauges, Registry, Times};
+
+static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
+
+struct Metrics {
+    registry: Registry,
+    requests: Counters<1>,
+    submissions: Counters<0>,
+    slots: Gauges<1>,
+    busy_slots: Gauges<0>,
+    verdicts: Counters<2>,
+    queued: Times<0>,
+    building: Times<1>,
+    running: Times<1>,
+    cache_lookups: Counters<2>,
+    retries: Counters<1>,
+    callback_tries: Counters<1>,
+}
+
+impl Metrics {
+    fn new() -> Self {
+        let registry = Registry::default();
+        let version = registry.gauge("gavel_version_info", ["version"], "Always 1.");
+        version.with([env!("CARGO_PKG_VERSION")]).set(1.0);
+        Self {
+            requests: registry.counter(
+                "gavel_http_responses_total",
+                ["code"],
+                "Replies of the API, by HTTP status.",
+            ),
+            submissions: registry.counter(
+                "gavel_submissions_total",
+                [],
+                "Submissions that this server stored.",
+            ),
+            slots: registry.gauge(
+                "gavel_worker_slots",
+                ["sandbox"],
+                "This worker's slots, with its sandbox level.",
+            ),
+            busy_slots: registry.gauge(
+                "gavel_worker_slots_busy",
+                [],
+                "This worker's slots that are judging.",
+            ),
+            verdicts: registry.counter(
+                "gavel_verdicts_total",
+                ["language", "verdict"],
+                "Results that this worker stored.",
+            ),
+            queued: registry.time(
+                "gavel_queued_seconds",
+                [],
+                "Time from a submission's arrival to its first claim.",
+            ),
+            building: registry.time(
+                "gavel_build_seconds",
+                ["language"],
+                "Wall time of each build.",
+            ),
+            running: registry.time("gavel_run_seconds", ["language"], "Wall time of each run."),
+            cache_lookups: registry.counter(
+                "gavel_cache_lookups_total",
+                ["cache", "result"],
+                "Hits and misses of each cache.",
+            ),
+            retries: registry.counter(
+                "gavel_retries_total",
+                ["cause"],
+                "Submissions that this worker put back in the queue.",
+            ),
+            callback_tries: registry.counter(
+                "gavel_callback_tries_total",
+                ["result"],
+                "Tries at delivering a callback.",
+            ),
+            registry,
+        }
+    }
+}
+
+pub(crate) fn render() -> String {
+    METRICS.registry.render()
+}
+
+/// The catalogue's name for it, so that there are only so many.
+fn label(language: LanguageId) -> &'static str {
+    static CATALOGUE: LazyLock<Option<Catalogue>> = LazyLock::new(|| Catalogue::builtin().ok());
+    let known = CATALOGUE.as_ref().and_then(|catalogue| catalogue.get(language));
+    known.and_then(Language::slug).unwrap_or("other")
+}
+
+/// The API replied with this HTTP status.
+pub fn answered(status: u16) {
+    METRICS.requests.with([&status.to_string()]).inc();
+}
+
+pub fn accepted(submissions: usize) {
+    METRICS.submissions.with([]).inc_by(submissions as u64);
+}
+
+pub fn worker_started(
+    slots: usize,
+    sandbox: &'static str,
+    languages: impl IntoIterator<Item = LanguageId>,
+) {
+    METRICS.slots.with([sandbox]).set(slots as f64);
+    METRICS.busy_slots.with([]);
+    METRICS.queued.with([]);
+    for language in languages {
+        METRICS.verdicts.with([label(language), Verdict::InternalError.name()]);
+    }
+    for cause in [Retry::Fault, Retry::WorkerLost, Retry::Shutdown] {
+        METRICS.retries.with([cause.label()]);
+    }
+    for result in [CallbackTry::Delivered, CallbackTry::Failed, CallbackTry::GivenUp] {
+        METRICS.callback_tries.with([result.label()]);
+    }
+}
+
+/// Counts a slot as busy until it is dropped.
+pub struct BusySlot(());
+
+impl BusySlot {
+    pub fn count() -> Self {
+        METRICS.busy_slots.with([]).inc();
+        Self(())
+    }
+}
+
+impl Drop for BusySlot {
+    fn drop(&mut self) {
+        METRICS.busy_slots.with([]).dec();
+    }
+}
+
+pub fn waited(time: Duration) {
+    METRICS.queued.with([]).observe(time.as_secs_f64());
+}
+
+pub fn built(language: LanguageId, time: Duration) {
+    METRICS.building.with([label(language)]).observe(time.as_secs_f64());
+}
+
+pub fn ran(language: LanguageId, time: Duration) {
+    METRICS.running.with([label(language)]).observe(time.as_secs_f64());
+}
+
+pub fn finished(language: LanguageId, verdict: Verdict) {
+    METRICS.verdicts.with([label(language), verdict.name()]).inc();
+}
+
+#[derive(Clone, Copy)]
+pub enum Cache {
+    /// A server's list of the languages that workers have.
+    Languages,
+    /// What a worker's earlier start found out about each toolchain.
+    Toolchains,
+}
+
+pub fn cache_lookup(cache: Cache, hit: bool) {
+    let cache = match cache {
+        Cache::Languages => "languages",
+        Cache::Toolchains => "toolchains",
+    };
+    METRICS.cache_lookups.with([cache, if hit { "hit" } else { "miss" }]).inc();
+}
+
+#[derive(Clone, Copy)]
+pub enum Retry {
+    Fault,
+    WorkerLost,
+    Shutdown,
+}
+
+impl Retry {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Fault => "fault",
+            Self::WorkerLost => "worker_lost",
+            Self::Shutdown => "shutdown",
+        }
+    }
+}
+
+pub fn retried(cause: Retry) {
+    METRICS.retries.with([cause.label()]).inc();
+}
+
+#[derive(Clone, Copy)]
+pub enum CallbackTry {
+    Delivered,
+    /// It will be tried again.
+    Failed,
+    GivenUp,
+}
+
+impl CallbackTry {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Delivered => "delivered",
+            Self::Failed => "failed",
+            Self::GivenUp => "given_up",
+        }
+    }
+}
+
+pub fn callback_tried(result: CallbackTry) {
+    METRICS.callback_tries.with([result.label()]).inc();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_that_the_catalogue_lacks_share_one_label() {
+        for id in [71, 1000, 1001] {
+            finished(LanguageId(id), Verdict::WrongAnswer);
+        }
+        let text = render();
+        assert!(text.contains(r#"total{language="python",verdict="wrong_answer"} 1"#), "{text}");
+        assert!(text.contains(r#"total{language="other",verdict="wrong_answer"} 2"#), "{text}");
+    }
+}
