@@ -9,9 +9,11 @@ use serde_json::value::RawValue;
 
 use super::{MAX_DEPTH, MAX_VALUES, Malformed, Params, Value};
 
-pub fn seems_to_start(body: &[u8]) -> bool {
+/// A form's first name has no brace, so JSON behind a quote or a comment is known too.
+pub fn is_meant(body: &[u8]) -> bool {
     encoding_rs::Encoding::for_bom(body).is_some()
-        || matches!(body.trim_ascii_start().first(), Some(b'{' | b'['))
+        || body.iter().find(|byte| b"{=&".contains(byte)) == Some(&b'{')
+        || body.trim_ascii_start().starts_with(b"[")
 }
 
 /// JSON that is no object has no parameters.

@@ -53,7 +53,7 @@ impl Params {
         let media_type = content_type.split(';').next().unwrap_or_default();
         match media_type.trim().to_ascii_lowercase().as_str() {
             _ if body.trim_ascii().is_empty() => Ok(Self::default()),
-            _ if json::seems_to_start(body) => json::parse(body),
+            _ if json::is_meant(body) => json::parse(body),
             media_type if media_type.contains("json") => json::parse(body),
             "multipart/form-data" => form::parse_multipart(content_type, body),
             "application/x-www-form-urlencoded" | "" => form::parse(body),

@@ -55,6 +55,14 @@ fn what_cannot_be_read_says_why() {
 }
 
 #[test]
+fn json_with_something_in_front_is_not_taken_for_a_form() {
+    for body in ["'{a:1}'", "// a request\n{}", "```json\n{}\n```"] {
+        assert!(matches!(read(FORM, body), Err(Malformed::Json(_))), "{body}");
+    }
+    assert_eq!(read(FORM, "a={}"), Ok(of(&json!({ "a": "{}" }))));
+}
+
+#[test]
 fn a_plain_string_is_not_copied() {
     let body = Bytes::from(r#"{"stdin": "1 2 3"}"#.to_owned());
     let params = Params::from_body("", &body).unwrap();
