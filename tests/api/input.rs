@@ -63,7 +63,7 @@ async fn every_form_of_a_request_stores_the_same() {
 
 #[tokio::test]
 async fn what_is_ambiguous_is_refused_by_name_and_stores_nothing() {
-    let gavel = without_worker().set("MAX_EXTRACT_SIZE", "1").start_cold().await;
+    let gavel = without_worker().start_cold().await;
     let without_run = STANDARD.decode(ZIP_WITH_RUN).unwrap();
     let without_run = Vec::from_iter(
         without_run

@@ -1,5 +1,6 @@
 //! Too much, too large, too slow: each gets its own refusal, and costs others nothing.
 
+use std::fs;
 use std::net::TcpListener;
 
 use reqwest::Method;
@@ -140,6 +141,22 @@ async fn a_client_that_stops_reading_is_cut_off() {
     assert_eq!(connection.receive_head().await.unwrap().status(), 200);
     // Only a write shows that the other end is gone without reading from it.
     eventually("the connection to break", async || connection.send("\r\n").await.err()).await;
+}
+
+#[tokio::test]
+async fn a_huge_reply_is_never_whole_in_memory() {
+    let gavel = without_worker().start_cold().await;
+    let token = gavel.submit(with(bash("true"), json!({ "stdin": "<".repeat(4 << 20) }))).await;
+    let path = format!("/submissions/batch?fields=stdin&tokens={}", vec![token; 20].join(","));
+    // The reply has 480 MB.
+    let mut reply = gavel.request(Method::GET, &path).send().await.unwrap();
+    assert!(
+        reply.chunk().await.unwrap().unwrap().starts_with(br#"{"submissions":[{"stdin":"\u003c"#)
+    );
+
+    let status = fs::read_to_string(format!("/proc/{}/status", gavel.server.id())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    assert!(peak.unwrap().trim().parse::<u32>().unwrap() < 200_000, "{status}");
 }
 
 #[tokio::test]

@@ -7,8 +7,10 @@ use actix_web::http::StatusCode;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
+pub const JSON: &str = "application/json; charset=utf-8";
+
 pub fn json(status: StatusCode, body: &impl Serialize) -> HttpResponse {
-    HttpResponse::build(status).content_type("application/json; charset=utf-8").body(to_json(body))
+    HttpResponse::build(status).content_type(JSON).body(to_json(body))
 }
 
 pub fn ok(body: &impl Serialize) -> HttpResponse {

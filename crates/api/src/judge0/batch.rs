@@ -2,14 +2,14 @@
 
 use actix_web::http::StatusCode;
 use gavel_core::Token;
-use serde::Serialize;
 use serde_json::json;
 
 use super::attributes;
 use super::call::Call;
+use super::document::Document;
 use super::params::{Params, Value};
 use super::refusal::Refusal;
-use super::view::{Shown, View};
+use super::view::View;
 use super::{Reply, coerce, submissions};
 use crate::reply;
 
@@ -58,11 +58,6 @@ fn items(params: &Params) -> Result<Vec<Params>, Refusal> {
 }
 
 pub async fn show(call: Call) -> Reply {
-    #[derive(Serialize)]
-    struct Found<'a> {
-        submissions: Vec<Option<Shown<'a>>>,
-    }
-
     check_enabled(&call)?;
     let view = View::of(&call).await?;
     let header = call.request.headers().get("tokens").map(|tokens| tokens.as_bytes());
@@ -78,7 +73,8 @@ pub async fn show(call: Call) -> Reply {
         let place = tokens.binary_search(token.as_ref()?).ok()?;
         found.get(place)?.as_ref()
     });
-    Ok(reply::ok(&Found { submissions: submissions::show_all(&view, in_order)? }))
+    let shown = submissions::show_all(&view, in_order)?;
+    Ok(Document::Object(vec![("submissions", shown)]).into_response(StatusCode::OK))
 }
 
 fn check_enabled(call: &Call) -> Result<(), Refusal> {

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use bytes::Bytes;
 
 /// A line of 60 characters.
-const BYTES_PER_LINE: usize = 45;
+pub const BYTES_PER_LINE: usize = 45;
 
 /// Ends every line with a line feed, the last too.
 pub fn encode(bytes: &[u8]) -> String {

@@ -4,6 +4,7 @@ mod attributes;
 mod batch;
 mod call;
 mod coerce;
+mod document;
 mod encoding;
 mod fields;
 mod info;

@@ -57,11 +57,19 @@ impl From<gavel_store::Error> for Refusal {
 }
 
 impl ResponseError for Refusal {
+    fn status_code(&self) -> StatusCode {
+        match self {
+            Self::Plain(error) => error.status_code(),
+            Self::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::StockNotFound => StatusCode::NOT_FOUND,
+        }
+    }
+
     fn error_response(&self) -> HttpResponse {
         match self {
             Self::Plain(error) => error.error_response(),
-            Self::Invalid(complaints) => reply::json(StatusCode::UNPROCESSABLE_ENTITY, complaints),
-            Self::StockNotFound => HttpResponse::NotFound()
+            Self::Invalid(complaints) => reply::json(self.status_code(), complaints),
+            Self::StockNotFound => HttpResponse::build(self.status_code())
                 .content_type("application/json; charset=UTF-8")
                 .body(r#"{"status":404,"error":"Not Found"}"#),
         }

@@ -1,14 +1,15 @@
 //! The routes for one submission, and the list of all.
 
+use actix_web::ResponseError;
 use actix_web::http::StatusCode;
 use gavel_core::{Submission, Token};
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::attributes;
 use super::call::Call;
+use super::document::Document;
 use super::refusal::Refusal;
-use super::view::{self, NotUtf8, Shown, View};
+use super::view::{self, NotUtf8, View};
 use super::{Reply, coerce};
 use crate::reply;
 use crate::submit::Order;
@@ -26,6 +27,7 @@ pub async fn create(call: Call) -> Reply {
     }
     let (view, order) = match check(&call, wait).await {
         Ok(checked) => checked,
+        Err(refusal) if refusal.status_code().is_server_error() => return Err(refusal),
         Err(refusal) => {
             // In Judge0 a full queue comes before these errors.
             service.check_room(1).await?;
@@ -41,7 +43,7 @@ pub async fn create(call: Call) -> Reply {
     }
     let submission = service.run(sender, order, view.parts()).await?;
     Ok(match view.show(&submission) {
-        Ok(shown) => reply::json(StatusCode::CREATED, &shown),
+        Ok(shown) => shown.into_response(StatusCode::CREATED),
         Err(NotUtf8) => {
             let body = json!({ "error": NOT_UTF8, "token": submission.token.to_string() });
             reply::json(StatusCode::CREATED, &body)
@@ -97,12 +99,6 @@ pub async fn delete(call: Call) -> Reply {
 }
 
 pub async fn list(call: Call) -> Reply {
-    #[derive(Serialize)]
-    struct Listing<'a> {
-        submissions: Vec<Option<Shown<'a>>>,
-        meta: Value,
-    }
-
     call.authorize()?;
     let view = View::of(&call).await?;
     let page = positive(&call, "page", 1)?;
@@ -118,7 +114,8 @@ pub async fn list(call: Call) -> Reply {
         "total_count": found.total,
     });
     let submissions = show_all(&view, found.submissions.iter().map(Some))?;
-    Ok(reply::ok(&Listing { submissions, meta }))
+    let listing = vec![("submissions", submissions), ("meta", Document::Value(meta))];
+    Ok(Document::Object(listing).into_response(StatusCode::OK))
 }
 
 /// Reads submissions, after waiting for them if that is asked for.
@@ -139,15 +136,16 @@ pub async fn fetch(
 pub fn show_all<'a>(
     view: &View,
     submissions: impl Iterator<Item = Option<&'a Submission>>,
-) -> Result<Vec<Option<Shown<'a>>>, Refusal> {
-    let shown = submissions.map(|found| found.map(|submission| view.show(submission)).transpose());
-    shown.collect::<Result<_, _>>().map_err(|NotUtf8| {
+) -> Result<Document, Refusal> {
+    let shown = submissions.map(|found| found.map_or(Ok(Document::NULL), |it| view.show(it)));
+    shown.collect::<Result<_, _>>().map(Document::List).map_err(|NotUtf8| {
         Refusal::bad_request(NOT_UTF8.replace("this submission", "one or more submissions"))
     })
 }
 
 fn present(view: &View, submission: &Submission) -> Reply {
-    Ok(reply::ok(&view.show(submission).map_err(|NotUtf8| Refusal::bad_request(NOT_UTF8))?))
+    let shown = view.show(submission).map_err(|NotUtf8| Refusal::bad_request(NOT_UTF8))?;
+    Ok(shown.into_response(StatusCode::OK))
 }
 
 fn token(call: &Call) -> Result<Token, Refusal> {

@@ -4,24 +4,23 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use gavel_core::{Outcome, Status, Submission, Verdict};
 use gavel_store::Parts;
-use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use time::{OffsetDateTime, UtcOffset};
 
 use super::call::Call;
-use super::encoding;
+use super::document::Document;
 use super::fields::{Field, Fields};
 use super::params::Value as Parameter;
 use super::refusal::Refusal;
 use crate::languages::Offer;
-use crate::reply;
 
 /// The body of a submission's callback: the default fields, always in Base64.
 pub fn callback_body(submission: &Submission) -> Vec<u8> {
     let view = View { fields: Fields::default(), base64: true, offer: None };
-    reply::to_json(&view.show(submission).ok())
+    view.show(submission).unwrap_or(Document::NULL).into_bytes()
 }
 
 /// What a caller wants to see of a submission.
@@ -35,16 +34,6 @@ pub struct View {
 /// A text that was asked for cannot be shown without Base64.
 #[derive(Debug, PartialEq, Eq)]
 pub struct NotUtf8;
-
-pub struct Shown<'a>(Vec<(&'static str, Cell<'a>)>);
-
-/// Texts can be large, so they are borrowed.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Cell<'a> {
-    Text(Option<Cow<'a, str>>),
-    Other(Value),
-}
 
 impl View {
     /// The view that `fields` and `base64_encoded` ask for.
@@ -71,36 +60,39 @@ impl View {
         self.fields.parts()
     }
 
-    pub fn show<'a>(&self, submission: &'a Submission) -> Result<Shown<'a>, NotUtf8> {
-        let cells =
-            self.fields.iter().map(|(field, name)| Ok((name, self.cell(field, submission)?)));
-        cells.collect::<Result<_, _>>().map(Shown)
+    pub fn show(&self, submission: &Submission) -> Result<Document, NotUtf8> {
+        let members =
+            self.fields.iter().map(|(field, name)| Ok((name, self.field(field, submission)?)));
+        members.collect::<Result<_, _>>().map(Document::Object)
     }
 
-    fn cell<'a>(&self, field: Field, submission: &'a Submission) -> Result<Cell<'a>, NotUtf8> {
+    fn field(&self, field: Field, submission: &Submission) -> Result<Document, NotUtf8> {
         let (request, outcome) = (&submission.request, submission.outcome());
         let (options, limits) = (&request.options, &request.options.limits);
         let usage = outcome.and_then(|outcome| outcome.usage);
-        let output = |stream: fn(&Outcome) -> &[u8], cap: u64| {
-            let printed = outcome.map(stream).filter(|printed| !printed.is_empty());
-            let was_cut = printed.is_some_and(|printed| printed.len() as u64 >= cap)
-                || outcome.is_some_and(was_killed);
-            self.text(
-                printed.map(|it| if was_cut && !self.base64 { whole_characters(it) } else { it }),
-            )
-        };
-        Ok(Cell::Other(match field {
-            Field::SourceCode => return self.text(request.source.as_deref()),
-            Field::Stdin => return self.text(request.stdin.as_deref()),
-            Field::ExpectedOutput => return self.text(request.expected_output.as_deref()),
+        let output =
+            |stream: fn(&Outcome) -> &Bytes, cap: u64| {
+                let printed = outcome.map(stream).filter(|printed| !printed.is_empty());
+                let was_cut = printed.is_some_and(|printed| printed.len() as u64 >= cap)
+                    || outcome.is_some_and(was_killed);
+                self.text(printed.map(|it| {
+                    if was_cut && !self.base64 { whole_characters(it) } else { it.clone() }
+                }))
+            };
+        Ok(Document::Value(match field {
+            Field::SourceCode => return self.text(request.source.clone()),
+            Field::Stdin => return self.text(request.stdin.clone()),
+            Field::ExpectedOutput => return self.text(request.expected_output.clone()),
             Field::Stdout => return output(|it| &it.stdout, limits.file_size.bytes()),
             Field::Stderr => return output(|it| &it.stderr, limits.file_size.bytes()),
             // The build's cap is not the caller's, so this may always have been cut.
             Field::CompileOutput => return output(|it| &it.compile_output, 0),
             Field::Message => {
-                return self.text(outcome.and_then(|it| it.message.as_deref()).map(str::as_bytes));
+                return self.text(outcome.and_then(|it| it.message.clone()).map(Bytes::from));
             }
-            Field::AdditionalFiles => request.archive.as_deref().map(encoding::encode).into(),
+            Field::AdditionalFiles => {
+                return Ok(request.archive.clone().map_or(Document::NULL, Document::Base64));
+            }
             Field::LanguageId => request.language.0.into(),
             Field::StatusId => submission.status().id().into(),
             Field::CreatedAt => timestamp(submission.created_at).into(),
@@ -134,18 +126,13 @@ impl View {
         }))
     }
 
-    fn text<'a>(&self, bytes: Option<&'a [u8]>) -> Result<Cell<'a>, NotUtf8> {
-        Ok(Cell::Text(match bytes {
-            None => None,
-            Some(bytes) if self.base64 => Some(encoding::encode(bytes).into()),
-            Some(bytes) => Some(str::from_utf8(bytes).map_err(|_| NotUtf8)?.into()),
-        }))
-    }
-}
-
-impl Serialize for Shown<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, cell)| (name, cell)))
+    fn text(&self, text: Option<Bytes>) -> Result<Document, NotUtf8> {
+        match text {
+            None => Ok(Document::NULL),
+            Some(text) if self.base64 => Ok(Document::Base64(text)),
+            Some(text) if str::from_utf8(&text).is_ok() => Ok(Document::Text(text)),
+            Some(_) => Err(NotUtf8),
+        }
     }
 }
 
@@ -155,10 +142,10 @@ fn was_killed(outcome: &Outcome) -> bool {
 }
 
 /// Drops the start of a character from the end of `output`.
-fn whole_characters(output: &[u8]) -> &[u8] {
+fn whole_characters(output: &Bytes) -> Bytes {
     match str::from_utf8(output) {
-        Err(error) if error.error_len().is_none() => &output[..error.valid_up_to()],
-        _ => output,
+        Err(error) if error.error_len().is_none() => output.slice(..error.valid_up_to()),
+        _ => output.clone(),
     }
 }
 
@@ -236,7 +223,9 @@ mod tests {
             finished_at: None,
         };
         let view = View { fields: Fields::default(), base64: false, offer: None };
-        Ok(json!(view.show(&submission)?)["stdout"].take())
+        let mut shown: Value =
+            serde_json::from_slice(&view.show(&submission)?.into_bytes()).unwrap();
+        Ok(shown["stdout"].take())
     }
 
     #[test]

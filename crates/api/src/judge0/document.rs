@@ -1,0 +1,149 @@
+//! JSON that holds a submission's texts, written a chunk at a time.
+//!
+//! Escapes can make a text six times as long, and a batch may name it twenty times, so a reply
+//! that was written whole could take gigabytes.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
+use bytes::Bytes;
+use futures_util::stream;
+use serde_json::Value;
+
+use super::encoding::{self, BYTES_PER_LINE};
+use crate::reply::{self, to_json};
+
+/// How much of a text goes into one chunk: whole lines of Base64.
+const CHUNK: usize = 1024 * BYTES_PER_LINE;
+/// Up to this much text, a reply is written at once, and so has a `Content-Length`.
+const SMALL: usize = 2 * 1024 * 1024;
+
+pub enum Document {
+    Value(Value),
+    /// Must be UTF-8.
+    Text(Bytes),
+    Base64(Bytes),
+    List(Vec<Document>),
+    Object(Vec<(&'static str, Document)>),
+}
+
+impl Document {
+    pub const NULL: Self = Self::Value(Value::Null);
+
+    pub fn into_response(self, status: StatusCode) -> HttpResponse {
+        let chunks = Chunks::of(self);
+        let mut response = HttpResponse::build(status);
+        response.content_type(reply::JSON);
+        if chunks.0.iter().map(|piece| piece.text.len()).sum::<usize>() <= SMALL {
+            return response.body(Vec::from_iter(chunks).concat());
+        }
+        response.streaming(stream::iter(chunks.map(|chunk| Ok::<Bytes, Infallible>(chunk.into()))))
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        Vec::from_iter(Chunks::of(self)).concat()
+    }
+}
+
+struct Chunks(VecDeque<Piece>);
+
+/// Finished JSON, and the inside of the string that follows it.
+struct Piece {
+    json: Vec<u8>,
+    text: Bytes,
+    in_base64: bool,
+}
+
+impl Chunks {
+    fn of(document: Document) -> Self {
+        let (mut chunks, mut json) = (Self(VecDeque::new()), Vec::new());
+        chunks.add(document, &mut json);
+        chunks.0.push_back(Piece { json, text: Bytes::new(), in_base64: false });
+        chunks
+    }
+
+    /// `json` is what has been written since the last text.
+    fn add(&mut self, document: Document, json: &mut Vec<u8>) {
+        let in_base64 = matches!(document, Document::Base64(_));
+        match document {
+            Document::Value(value) => json.extend(to_json(&value)),
+            Document::Text(text) | Document::Base64(text) => {
+                json.push(b'"');
+                self.0.push_back(Piece { json: std::mem::take(json), text, in_base64 });
+                json.push(b'"');
+            }
+            Document::List(items) => {
+                json.push(b'[');
+                for (index, item) in items.into_iter().enumerate() {
+                    json.extend((index > 0).then_some(b','));
+                    self.add(item, json);
+                }
+                json.push(b']');
+            }
+            Document::Object(members) => {
+                json.push(b'{');
+                for (index, (name, member)) in members.into_iter().enumerate() {
+                    json.extend((index > 0).then_some(b','));
+                    json.extend(to_json(&name));
+                    json.push(b':');
+                    self.add(member, json);
+                }
+                json.push(b'}');
+            }
+        }
+    }
+}
+
+impl Iterator for Chunks {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        let Piece { json, text, in_base64 } = self.0.front_mut()?;
+        let mut end = text.len().min(CHUNK);
+        let continues_a_character = |byte: &u8| byte & 0xc0 == 0x80;
+        while !*in_base64 && text.get(end).is_some_and(continues_a_character) {
+            end += 1;
+        }
+        let part = text.split_to(end);
+        let quoted = match in_base64 {
+            true => to_json(&encoding::encode(&part)),
+            false => to_json(&String::from_utf8_lossy(&part)),
+        };
+        let mut chunk = std::mem::take(json);
+        chunk.extend(&quoted[1..quoted.len() - 1]);
+        if text.is_empty() {
+            self.0.pop_front();
+        }
+        Some(chunk)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn chunks_are_small_and_add_up_to_the_json_written_whole() {
+        for offset in 0..4 {
+            let text = "a".repeat(offset) + &"😀<\n\"é".repeat(CHUNK / 4);
+            let item = Document::Object(vec![
+                ("plain", Document::Text(text.clone().into())),
+                ("number", Document::Value(1.into())),
+                ("encoded", Document::Base64(text.clone().into())),
+                ("empty", Document::Base64(Bytes::new())),
+            ]);
+            let encoded = encoding::encode(text.as_bytes());
+            let whole =
+                json!([null, { "plain": text, "number": 1, "encoded": encoded, "empty": "" }, []]);
+
+            let list = Document::List(vec![Document::NULL, item, Document::List(Vec::new())]);
+            let chunks = Vec::from_iter(Chunks::of(list));
+            assert!(chunks.iter().all(|chunk| (1..2 * CHUNK).contains(&chunk.len())));
+            assert!(chunks.concat() == to_json(&whole));
+        }
+    }
+}
