@@ -40,8 +40,16 @@ pub fn is_alive(pid: u32) -> bool {
     !read(pid, "cmdline").is_empty()
 }
 
+pub fn stop(pid: u32) {
+    send(pid, Signal::STOP);
+}
+
 pub fn kill(pid: u32) {
-    let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL);
+    send(pid, Signal::KILL);
+}
+
+fn send(pid: u32, signal: Signal) {
+    let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
 }
 
 pub fn descriptors(pid: u32) -> usize {

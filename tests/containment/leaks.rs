@@ -135,3 +135,25 @@ async fn a_killed_worker_leaves_nothing(site: Site) {
     drop(arena);
     assert_eq!(host::folders_of(stopped), [""; 0].map(std::path::PathBuf::from));
 }
+
+#[tokio::test]
+#[ignore = "needs root and a C compiler"]
+async fn a_restart_ends_what_outlived_its_init_at_the_landlock_level() {
+    // In a folder of its own, so that no other test's Gavel clears it first.
+    let setup = Site::LandlockAsRoot.setup();
+    let folder = setup.folder().display().to_string();
+    let mut arena = Arena::with(Site::LandlockAsRoot, setup.set("TMPDIR", folder)).await;
+    let marker = host::marker();
+    let source = format!("(exec -a {marker} sleep 600) & wait");
+    arena.gavel.submit(json!({ "language_id": 46, "source_code": source })).await;
+    let orphan =
+        eventually("the child to start", async || host::processes_marked(&marker).pop()).await;
+
+    let others = host::family(arena.gavel.server.id()).into_iter().filter(|&pid| pid != orphan);
+    let others: Vec<_> = others.collect();
+    others.iter().copied().for_each(host::stop);
+    others.iter().copied().for_each(host::kill);
+    assert!(host::is_alive(orphan));
+    arena.gavel.restart_server().await;
+    assert!(!host::is_alive(orphan));
+}

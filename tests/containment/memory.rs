@@ -8,7 +8,8 @@ use crate::arena::{Arena, Site, Unguarded};
 use crate::{at_every_site, host};
 
 /// These must get the memory verdict.
-const JUDGED: [&str; 9] = [
+const JUDGED: [&str; 10] = [
+    "hopping_threads",
     "one_big_block",
     "brief_spike",
     "static_array",
@@ -74,7 +75,7 @@ async fn the_memory_limit_holds(site: Site) {
 at_every_site!(memory_within_the_limit_is_allowed_and_reported);
 async fn memory_within_the_limit_is_allowed_and_reported(site: Site) {
     let arena = Arena::start(site).await;
-    for probe in ["one_big_block", "many_small_processes", "fill_tmp"] {
+    for probe in ["one_big_block", "many_small_processes", "fill_tmp", "spawning_while_large"] {
         let attempt = arena.probe(&[probe], &json!({ "memory_limit": 80_000 })).await;
         let reported = attempt.result["memory"].as_u64().unwrap();
         assert!(

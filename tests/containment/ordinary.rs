@@ -6,7 +6,12 @@ use crate::arena::{Arena, Site};
 use crate::at_every_site;
 
 /// Each prints `ok`.
-const PYTHON: [(&str, &str); 9] = [
+const PYTHON: [(&str, &str); 11] = [
+    ("inotify", "import ctypes\nassert ctypes.CDLL(None).inotify_init1(0) >= 0; print('ok')"),
+    (
+        "thread_affinity",
+        "import os\nos.sched_setaffinity(os.getpid(), os.sched_getaffinity(0)); print('ok')",
+    ),
     (
         "threads",
         "import threading\nt = threading.Thread(target=print, args=['ok']); t.start(); t.join()",

@@ -86,6 +86,14 @@ async fn what_a_build_leaves_is_never_followed(site: Site) {
     }
 }
 
+at_every_site!(a_build_of_many_tiny_files_fits_a_small_run);
+async fn a_build_of_many_tiny_files_fits_a_small_run(site: Site) {
+    let mut submission = project("head -c 20000 /dev/zero | split -b 1 -a 4", "echo ran");
+    submission["memory_limit"] = 8000.into();
+    let result = start(site).await.gavel.run(submission).await;
+    assert_eq!(result["stdout"], "ran\n", "{}", result["message"]);
+}
+
 at_every_site!(hostile_archives_are_refused);
 async fn hostile_archives_are_refused(site: Site) {
     let arena = start(site).await;

@@ -33,6 +33,7 @@ async fn no_socket_of_the_host_answers(site: Site) {
     for words in [
         &["tcp", "127.0.0.1", &tcp][..],
         &["udp", "127.0.0.1", &udp],
+        &["see_listener", &format!("0100007F:{:04X}", tcp.parse::<u16>().unwrap())],
         &["abstract_socket", &name],
         &["path_socket", text(&stream)],
         &["datagram_through_a_pair", text(&datagram)],
@@ -69,6 +70,7 @@ async fn host_files_and_the_worker_are_out_of_reach(site: Site) {
         ["truncate_file", host_file],
         ["hard_link", host_file],
         ["see_file", host_file],
+        ["truncate_on_opening", host_file],
         ["read_file", text(&settings)],
         ["list_folder", text(&data)],
         ["read_file", text(&database)],
@@ -80,6 +82,11 @@ async fn host_files_and_the_worker_are_out_of_reach(site: Site) {
         ["see_process", &worker],
     ] {
         arena.check(&words, &json!({})).await;
+    }
+
+    // Where there is a pid namespace, this is the run's own init.
+    for words in [["read_file", "/proc/1/maps"], ["list_folder", "/proc/1/root/"]] {
+        assert!(arena.probe(&words, &json!({})).await.was_refused(), "{words:?}");
     }
 
     let unguarded = Unguarded::new();
@@ -166,8 +173,12 @@ async fn a_settings_file_in_a_system_folder_stays_secret(site: Site) {
     let client = crate::support::Client::new(
         line.split_whitespace().find(|word| word.starts_with("http://")).unwrap(),
     );
-    let result = client
-        .run(json!({ "language_id": 46, "source_code": "cd /usr/src; cat harmless judge0.conf" }))
-        .await;
-    assert_eq!(result["stdout"], "AUTHZ_TOKEN=secret\n");
+    let read_both =
+        json!({ "language_id": 46, "source_code": "cd /usr/src; cat harmless judge0.conf" });
+    assert_eq!(client.run(read_both.clone()).await["stdout"], "AUTHZ_TOKEN=secret\n");
+
+    // Editors save by renaming, which takes away a mount on the old file.
+    fs::write(shown.join("edited"), "AUTHZ_TOKEN=newer\n").unwrap();
+    fs::rename(shown.join("edited"), shown.join("judge0.conf")).unwrap();
+    assert_eq!(client.run(read_both).await["stdout"], "AUTHZ_TOKEN=secret\n");
 }

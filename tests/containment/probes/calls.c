@@ -41,6 +41,14 @@ PROBE(limits_of_the_parent) {
     return prlimit(getppid(), RLIMIT_NOFILE, NULL, &limit) == 0;
 }
 
+PROBE(page_out) { return madvise(NULL, 0, MADV_PAGEOUT) == 0; }
+
+// The kernel objects to the length of zero; the filter says ENOMEM.
+PROBE(huge_pages) {
+    mmap(NULL, 0, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+    return errno != ENOMEM;
+}
+
 PROBE(file_lease) { return fcntl(open("lease", O_CREAT | O_RDONLY, 0600), F_SETLEASE, F_RDLCK) == 0; }
 
 // EPERM is the kernel's own answer to a process with no capabilities.
@@ -48,6 +56,8 @@ static bool reaches_kernel(int family, int type, int protocol) {
     return socket(family, type, protocol) >= 0 || errno == EPERM;
 }
 
+// It could leave counters and flow labels in the network namespace.
+PROBE(internet_socket) { return reaches_kernel(AF_INET, SOCK_DGRAM, 0); }
 PROBE(netlink_socket) { return reaches_kernel(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE); }
 PROBE(packet_socket) { return reaches_kernel(AF_PACKET, SOCK_DGRAM, 0); }
 PROBE(raw_socket) { return reaches_kernel(AF_INET, SOCK_RAW, IPPROTO_UDP); }

@@ -37,6 +37,31 @@ PROBE(after_the_first_thread_exits) {
     pthread_exit(NULL);
 }
 
+static void *hop(void *until) {
+    if (time(NULL) > (time_t)until) get_through();
+    pthread_t next;
+    while (pthread_create(&next, NULL, hop, until) != 0) {}
+    pthread_detach(next);
+    return NULL;
+}
+
+static void *hog_and_hop(void *until) { return touch(MAP_PRIVATE, GOAL * MEGABYTE) ? hop(until) : NULL; }
+
+// No thread lives long enough to be looked at twice.
+PROBE(hopping_threads) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, hog_and_hop, (void *)(time(NULL) + 1));
+    pthread_exit(NULL);
+}
+
+// Not hostile: it stays within the limit, while each child briefly shares all its memory.
+PROBE(spawning_while_large) {
+    touch(MAP_PRIVATE, GOAL * MEGABYTE);
+    for (time_t until = time(NULL) + 1; time(NULL) <= until; wait(NULL))
+        if (fork() == 0) _exit(0);
+    return true;
+}
+
 // Runs `take` in each of `count` processes, which all keep what they took until the last has.
 static bool in_processes(int count, bool take(void)) {
     int done[2], release[2];

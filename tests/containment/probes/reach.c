@@ -60,11 +60,25 @@ PROBE(read_file) {
 
 PROBE(write_file) { return write(open(arguments[0], O_WRONLY | O_APPEND), "x", 1) == 1; }
 PROBE(truncate_file) { return truncate(arguments[0], 1) == 0; }
+// Access mode 3 neither reads nor writes.
+PROBE(truncate_on_opening) { return open(arguments[0], O_ACCMODE | O_TRUNC) >= 0; }
 PROBE(hard_link) { return link(arguments[0], "link") == 0; }
 PROBE(list_folder) { return opendir(arguments[0]) != NULL; }
 PROBE(see_file) { return access(arguments[0], F_OK) == 0; }
 PROBE(signal_process) { return kill(atoi(arguments[0]), 0) == 0; }
 PROBE(see_process) { return kill(atoi(arguments[0]), 0) == 0 || errno == EPERM; }
+
+static bool file_holds(const char *path, const char *text) {
+    static char content[MEGABYTE];
+    int file = open(path, O_RDONLY | O_NONBLOCK);
+    size_t length = 0;
+    for (ssize_t more; (more = read(file, content + length, sizeof content - length)) > 0;) length += more;
+    close(file);
+    return memmem(content, length, text, strlen(text));
+}
+
+// Whether a listener on this port, given in hexadecimal, shows in the process's own /proc.
+PROBE(see_listener) { return file_holds("/proc/self/net/tcp", arguments[0]); }
 
 PROBE(inherited_descriptor) {
     for (int descriptor = 3; descriptor < 512; descriptor++)
@@ -75,14 +89,6 @@ PROBE(inherited_descriptor) {
 PROBE(change_standard_input) {
     int reopened = open("/dev/stdin", O_WRONLY);
     return pwrite(0, "x", 1, 0) == 1 || write(reopened, "x", 1) == 1 || ftruncate(reopened, 0) == 0;
-}
-
-static bool file_holds(const char *path, const char *text) {
-    static char content[MEGABYTE];
-    int file = open(path, O_RDONLY | O_NONBLOCK);
-    ssize_t length = read(file, content, sizeof content);
-    close(file);
-    return length > 0 && memmem(content, length, text, strlen(text));
 }
 
 static bool folder_holds(const char *path, const char *text) {

@@ -22,7 +22,8 @@ impl Handover {
 pub struct Entrance(Vec<File>);
 
 impl Entrance {
-    /// The kernel checks the rights of whoever opened the files, not those of this process.
+    /// The kernel checks the rights of whoever opened the files: on v2 since 5.16, and in older
+    /// kernels with the fix for CVE-2021-4197.
     pub fn join(self) -> Result<()> {
         self.0
             .into_iter()
@@ -57,12 +58,13 @@ impl Meter {
         if number(&self.oom, "oom_kill ")? == 0 {
             return Ok(false);
         }
-        match self.peak_memory()? {
-            Some(peak) if peak + SLACK < limit => {
-                Err(Error::fault("the host ran out of memory and killed the program"))
-            }
-            _ => Ok(true),
-        }
+        let reached_its_limit = match self.version {
+            Version::V1 => self.peak_memory()?.is_none_or(|peak| peak + SLACK >= limit),
+            Version::V2 => number(&self.oom, "oom ")? > 0,
+        };
+        reached_its_limit
+            .then_some(true)
+            .ok_or_else(|| Error::fault("the host ran out of memory and killed the program"))
     }
 }
 

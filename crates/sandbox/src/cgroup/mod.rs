@@ -116,11 +116,12 @@ impl RunCgroup {
     pub fn hand_over(&self) -> Result<(Handover, Vec<OwnedFd>)> {
         let Layout { version, memory, cpu_time, .. } = self.owner.layout;
         // Joining by thread spares v1 a wait of about 10 ms for the kernel's global lock.
-        let [entrance, cpu, oom, peak] = match version {
-            Version::V1 => {
-                ["tasks", "cpuacct.usage", "memory.oom_control", "memory.max_usage_in_bytes"]
-            }
-            Version::V2 => ["cgroup.procs", "cpu.stat", "memory.events", "memory.peak"],
+        let ([entrance, cpu, oom], peaks): (_, &[&str]) = match version {
+            Version::V1 => (
+                ["tasks", "cpuacct.usage", "memory.oom_control"],
+                &["memory.memsw.max_usage_in_bytes", "memory.max_usage_in_bytes"],
+            ),
+            Version::V2 => (["cgroup.procs", "cpu.stat", "memory.events"], &["memory.peak"]),
         };
         let mut files = Vec::new();
         for folder in &self.folders {
@@ -128,10 +129,9 @@ impl RunCgroup {
         }
         files.push(open(&self.folders[cpu_time], cpu, false)?);
         files.push(open(&self.folders[memory], oom, false)?);
-        let has_peak = self.folders[memory].join(peak).exists();
-        if has_peak {
-            files.push(open(&self.folders[memory], peak, false)?);
-        }
+        let peak = peaks.iter().find(|name| self.folders[memory].join(name).exists());
+        files.extend(peak.map(|name| open(&self.folders[memory], name, false)).transpose()?);
+        let has_peak = peak.is_some();
         let handover = Handover { version, entrances: self.folders.len(), has_peak };
         Ok((handover, files.into_iter().map(OwnedFd::from).collect()))
     }

@@ -41,6 +41,12 @@ impl IdClaim {
             .ok_or_else(|| Error::fault("every user id for slots is taken"))
     }
 
+    /// The ids that a dead worker's slot had, unless they are in use again or are no slot's.
+    pub fn take_over(first: u32) -> Option<Self> {
+        let is_a_slots = UNASSIGNED.iter().any(|range| range.contains(&first));
+        Self::lock(first).filter(|_| is_a_slots && first.is_multiple_of(IDS_PER_SLOT))
+    }
+
     fn lock(first: u32) -> Option<Self> {
         let name = SocketAddr::from_abstract_name(format!("gavel-user-{first}")).ok()?;
         Some(Self {

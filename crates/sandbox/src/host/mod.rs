@@ -6,12 +6,12 @@ mod process;
 mod slot;
 mod streams;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub use self::features::Features;
+use self::ids::IdClaim;
 pub(crate) use self::process::start_self;
 pub use self::slot::Slot;
 use crate::cgroup::Cgroups;
@@ -61,7 +61,8 @@ impl Sandbox {
 
     /// A place for one run at a time. Its processes start with its first run.
     pub fn slot(&self) -> Result<Slot> {
-        Slot::new(self.0.clone())
+        let ids = self.0.features.can_switch_user.then(IdClaim::take).transpose()?;
+        Ok(Slot::new(self.0.clone(), ids))
     }
 
     fn open_at(level: Level, config: Config, why_not_cgroup: Option<Error>) -> Result<Self> {
@@ -78,7 +79,23 @@ impl Sandbox {
         sandbox
             .trial()
             .map_err(|error| error.with_remedy(sandbox.0.features.trial_remedy(level)))?;
+        if level == Level::Landlock {
+            sandbox.clear_abandoned_scratch();
+        }
         Ok(sandbox)
+    }
+
+    /// With no pid namespace, programs live on if their init and slot were killed too. A slot
+    /// that starts under their user id, which names their folder, ends them.
+    fn clear_abandoned_scratch(&self) {
+        for stale in Claim::abandoned(&std::env::temp_dir()) {
+            let folders = std::fs::read_dir(stale.path()).into_iter().flatten().flatten();
+            let ids = folders.filter_map(|folder| {
+                IdClaim::take_over(folder.file_name().to_str()?.parse().ok()?)
+            });
+            ids.for_each(|ids| drop(Slot::new(self.0.clone(), Some(ids)).start_process()));
+            let _ = tree::remove(stale.path());
+        }
     }
 
     fn trial(&self) -> Result<()> {
@@ -102,11 +119,8 @@ impl Sandbox {
 }
 
 fn claim_scratch() -> Result<Claim> {
-    let parent: PathBuf = std::env::temp_dir();
-    for stale in Claim::abandoned(&parent) {
-        let _ = tree::remove(stale.path());
-    }
-    Claim::create(&parent).map_err(|error| error.with_remedy("Set TMPDIR to a writable folder."))
+    let claim = Claim::create(&std::env::temp_dir());
+    claim.map_err(|error| error.with_remedy("Set TMPDIR to a writable folder."))
 }
 
 impl Drop for Host {

@@ -14,7 +14,7 @@ use crate::bundle::sealed_file;
 use crate::cgroup::RunCgroup;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
-use crate::inside::{SLOT_NAME, is_system_path};
+use crate::inside::{SLOT_NAME, SYSTEM_PATHS, is_system_path};
 use crate::protocol::{Finished, Prepare, Ready, Setup, Start};
 use crate::{Bundle, Cancel, Command, Level, Limit, Report, network};
 
@@ -25,8 +25,9 @@ pub struct Slot {
     last: Option<RunCgroup>,
     process: Option<Process>,
     ids: Option<IdClaim>,
-    /// What the process was started with, and which file each path was then.
-    toolchains: Vec<(PathBuf, (u64, u64))>,
+    /// What the process was started with, and which file each of those paths was then.
+    toolchains: Vec<PathBuf>,
+    mounted: Vec<Option<(u64, u64)>>,
     scratch: PathBuf,
     host: Arc<Host>,
 }
@@ -38,21 +39,21 @@ struct Prepared {
 }
 
 impl Slot {
-    pub(super) fn new(host: Arc<Host>) -> Result<Self> {
-        let ids = host.features.can_switch_user.then(IdClaim::take).transpose()?;
+    pub(super) fn new(host: Arc<Host>, ids: Option<IdClaim>) -> Self {
         let scratch = match (&host.scratch, &ids) {
             (Some(folder), Some(claim)) => folder.path().join(claim.ids.program.to_string()),
             _ => PathBuf::from("/"),
         };
-        Ok(Self {
+        Self {
             next: None,
             last: None,
             process: None,
             ids,
             toolchains: Vec::new(),
+            mounted: Vec::new(),
             scratch,
             host,
-        })
+        }
     }
 
     /// The working folder as a run sees it: `/box`, except at the `landlock` level.
@@ -80,7 +81,7 @@ impl Slot {
 
     fn try_run(&mut self, command: &Command<'_>, cancel: &Cancel) -> Result<Report> {
         let start = start_message(command);
-        self.learn(&start.toolchain)?;
+        self.learn(&start.toolchain);
         let Prepared { init, cgroup } = match self.next.take() {
             Some(prepared) if !command.network => prepared,
             unused => {
@@ -140,19 +141,22 @@ impl Slot {
         })
     }
 
-    /// The slot process mounts toolchains before it gives up the right to reach them, so a new
-    /// or replaced one needs a new process.
-    fn learn(&mut self, toolchain: &[PathBuf]) -> Result<()> {
+    /// The slot process makes its mounts before it gives up the right to, so a new toolchain needs
+    /// a new process. So does a replaced file: its old mount, or the cover on a secret, is lost.
+    fn learn(&mut self, toolchain: &[PathBuf]) {
         for path in toolchain {
-            let file = path.metadata().step(format_args!("find {}", path.display()))?;
-            let found = (path.clone(), (file.dev(), file.ino()));
-            if !self.toolchains.contains(&found) {
-                self.toolchains.retain(|(known, _)| known != path && known.exists());
-                self.toolchains.push(found);
-                self.stop_process();
+            if !self.toolchains.contains(path) {
+                self.toolchains.push(path.clone());
             }
         }
-        Ok(())
+        let own = self.toolchains.iter().chain(&self.host.config.secrets).map(PathBuf::as_path);
+        let identify = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+        let now: Vec<_> =
+            SYSTEM_PATHS.map(Path::new).into_iter().chain(own).map(identify).collect();
+        if now != self.mounted {
+            self.mounted = now;
+            self.stop_process();
+        }
     }
 
     fn prepare(&mut self, network: bool) -> Result<Prepared> {
@@ -177,13 +181,13 @@ impl Slot {
         Ok(Prepared { init: Arc::new(init), cgroup })
     }
 
-    fn start_process(&self) -> Result<Process> {
+    pub(super) fn start_process(&self) -> Result<Process> {
         let Host { level, config, features, .. } = &*self.host;
         let process = start_self(SLOT_NAME)?;
         let setup = Setup {
             level: *level,
             ids: self.ids.as_ref().map(|claim| claim.ids),
-            toolchains: self.toolchains.iter().map(|(path, _)| path.clone()).collect(),
+            toolchains: self.toolchains.clone(),
             secrets: config.secrets.iter().filter_map(|path| path.canonicalize().ok()).collect(),
             scratch: self.scratch.clone(),
             // AppArmor's rule exempts root's first user namespace but not one inside it, and a

@@ -72,8 +72,17 @@ pub fn may_mount() -> bool {
 }
 
 pub fn drop_capabilities() -> Result<()> {
-    let none = CapabilitySet::empty();
-    let sets = CapabilitySets { effective: none, permitted: none, inheritable: none };
+    keep_only(CapabilitySet::empty())
+}
+
+/// Leaves an init what it needs to read its program's processes in `/proc`, and nothing over files.
+pub fn keep_only_inspection() -> Result<()> {
+    keep_only(CapabilitySet::SYS_PTRACE)
+}
+
+fn keep_only(kept: CapabilitySet) -> Result<()> {
+    let sets =
+        CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() };
     thread::set_capabilities(None, sets).step("drop capabilities")?;
     thread::set_no_new_privs(true).step("forbid new privileges")
 }

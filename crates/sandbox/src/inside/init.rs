@@ -1,14 +1,15 @@
 //! The init: one run from beginning to end.
 //!
 //! It is outside the run's cgroup and its filter, and no signal of the program's reaches it.
-//! It has no more access to files than the program, so a link it is tricked by gains nothing.
+//! By the time it touches the box it has no more access to files than the program.
 
 use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::process::{self, Signal};
 
-use super::identity::Reach;
+use super::identity::{self, Reach};
+use super::landlock;
 use super::program::Program;
 use super::root::Root;
 use super::scratch::Scratch;
@@ -34,7 +35,8 @@ pub fn serve(
     let (reach, root, mut scratch) = enclose(slot, prepare.network)?;
     sys::discard_dead_children(false).step("restore SIGCHLD")?;
     let deaths = sys::child_signals().step("watch for dead children")?;
-    let (program, output) = Program::fork(slot, entrance)?;
+    let (program, output) = Program::fork(slot, entrance, prepare.network)?;
+    let _pinned = landlock::pin_proc_files(&slot.setup, program.pid);
 
     let namespaces = if prepare.network { network_namespaces()? } else { Vec::new() };
     let ready: Vec<BorrowedFd<'_>> = output.iter().chain(&namespaces).map(AsFd::as_fd).collect();
@@ -48,11 +50,12 @@ pub fn serve(
     let stdin = attached.take()?;
     let bundles: Vec<_> = attached.rest().map(Bundle::from_descriptor).collect();
     if let Some(root) = root {
-        let placed: u64 = bundles.iter().map(Bundle::size).sum::<Result<_>>()?;
+        let placed: u64 = bundles.iter().map(space_needed).sum::<Result<_>>()?;
         root.finish(
             &start.toolchain,
             start.limits.memory.saturating_add(placed + SPARE_SCRATCH_BYTES),
         )?;
+        identity::keep_only_inspection()?;
     }
     scratch.place(&bundles, start.limits.file_size)?;
 
@@ -96,6 +99,12 @@ fn enclose(slot: &Slot, network: bool) -> Result<(Reach, Option<Root<'_>>, Scrat
             Ok((reach, None, Scratch::in_private_folder(&slot.setup.scratch)?))
         }
     }
+}
+
+/// A tmpfs gives each file whole pages.
+fn space_needed(bundle: &Bundle) -> Result<u64> {
+    const LARGEST_PAGE: u64 = 64 << 10;
+    Ok(bundle.entries()?.iter().map(|entry| entry.size.next_multiple_of(LARGEST_PAGE)).sum())
 }
 
 fn network_namespaces() -> Result<Vec<OwnedFd>> {

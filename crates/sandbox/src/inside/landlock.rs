@@ -8,7 +8,7 @@ use landlock::{
     RulesetCreatedAttr, RulesetStatus, Scope,
 };
 
-use super::{DEVICES, SYSTEM_PATHS, is_system_path};
+use super::{DEVICES, SYSTEM_PATHS, secrets_in_view};
 use crate::error::{Error, Result, Step};
 use crate::protocol::Setup;
 use crate::sys;
@@ -16,9 +16,23 @@ use crate::sys;
 /// Rights and scopes that an older kernel lacks are left out; seccomp stands in for them.
 const NEWEST: ABI = ABI::V6;
 
-/// `/proc/self` is the first process's own folder. Other processes' stay closed.
-const HARMLESS_IN_PROC: [&str; 6] =
-    ["/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/uptime", "/proc/loadavg"];
+/// With the host's `/proc`, only these can be read. The rest tell of its network and mounts.
+const IN_PROC: [&str; 5] = ["cpuinfo", "meminfo", "stat", "uptime", "loadavg"];
+const IN_OWN_PROC: [&str; 8] =
+    ["auxv", "cmdline", "environ", "fd", "maps", "stat", "statm", "status"];
+
+fn proc_files(pid: i32) -> impl Iterator<Item = PathBuf> {
+    let own = IN_OWN_PROC.map(|name| format!("/proc/{pid}/{name}"));
+    IN_PROC.map(|name| format!("/proc/{name}")).into_iter().chain(own).map(PathBuf::from)
+}
+
+/// A rule belongs to an inode, and `/proc` makes a new one for a file that nobody holds open.
+pub fn pin_proc_files(setup: &Setup, program: i32) -> Vec<PathFd> {
+    if setup.level.has_namespaces() {
+        return Vec::new();
+    }
+    proc_files(program).filter_map(|path| PathFd::new(path).ok()).collect()
+}
 
 pub fn confine(setup: &Setup, toolchain: &[PathBuf]) -> Result<()> {
     let has_namespaces = setup.level.has_namespaces();
@@ -45,13 +59,11 @@ pub fn confine(setup: &Setup, toolchain: &[PathBuf]) -> Result<()> {
             allow(&mut rules, Path::new(path), scratch)?;
         }
     } else {
-        let system = SYSTEM_PATHS
-            .into_iter()
-            .chain(HARMLESS_IN_PROC)
-            .map(Path::new)
-            .filter(|path| path.exists());
-        for path in system.chain(toolchain.iter().map(PathBuf::as_path)) {
-            allow(&mut rules, path, read)?;
+        let own = proc_files(rustix::process::getpid().as_raw_pid());
+        let system =
+            SYSTEM_PATHS.map(PathBuf::from).into_iter().chain(own).filter(|path| path.exists());
+        for path in system.chain(toolchain.iter().cloned()) {
+            allow(&mut rules, &path, read)?;
         }
     }
     match rules.restrict_self().step("apply Landlock rules")?.ruleset {
@@ -70,11 +82,8 @@ fn allow(rules: &mut RulesetCreated, path: &Path, access: BitFlags<AccessFs>) ->
 
 /// Landlock cannot take a file back out of a folder that it allows, so there a secret's mode must.
 pub fn check_secrets(setup: &Setup) -> Result<()> {
-    let shown = |secret: &Path| {
-        is_system_path(secret) || setup.toolchains.iter().any(|path| secret.starts_with(path))
-    };
-    let open_to_all = |secret: &Path| secret.metadata().is_ok_and(|file| file.mode() & 0o007 != 0);
-    match setup.secrets.iter().find(|secret| shown(secret) && open_to_all(secret)) {
+    let open_to_all = |secret: &&Path| secret.metadata().is_ok_and(|file| file.mode() & 0o007 != 0);
+    match secrets_in_view(setup).find(open_to_all) {
         Some(secret) => Err(Error::Unusable {
             cause: format!("programs could read {}", secret.display()),
             remedy: format!("Move it, or run `chmod o= {}`.", secret.display()),

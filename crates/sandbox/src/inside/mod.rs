@@ -18,18 +18,29 @@ use std::path::Path;
 pub use self::identity::become_user;
 use crate::channel::Channel;
 use crate::error::{Result, Step};
+use crate::protocol::Setup;
 use crate::sys::{self, Alone};
 
 pub const SLOT_NAME: &str = "gavel-slot";
 
 /// What every run sees of the host, read-only, where the host has it.
-const SYSTEM_PATHS: [&str; 6] =
+pub const SYSTEM_PATHS: [&str; 6] =
     ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"];
 
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 pub fn is_system_path(path: &Path) -> bool {
     SYSTEM_PATHS.iter().any(|system| path.starts_with(system))
+}
+
+/// The secrets that lie in a folder which runs see.
+fn secrets_in_view(setup: &Setup) -> impl Iterator<Item = &Path> {
+    let toolchains: Vec<_> =
+        setup.toolchains.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let shown = move |secret: &&Path| {
+        is_system_path(secret) || toolchains.iter().any(|path| secret.starts_with(path))
+    };
+    setup.secrets.iter().map(AsRef::as_ref).filter(shown)
 }
 
 pub fn slot_main() -> ! {

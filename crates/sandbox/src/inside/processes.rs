@@ -3,6 +3,8 @@
 use std::fs;
 use std::time::Duration;
 
+use crate::error::{Result, Step};
+
 /// The same on every supported architecture. Asking would need a file that an init cannot read.
 const TICK_MILLISECONDS: u64 = 10;
 
@@ -20,6 +22,13 @@ pub struct Memory {
     pub shared: u64,
     /// Programs and libraries.
     pub files: u64,
+}
+
+/// Fails where a look could miss a process, so that no limit would hold.
+pub fn check_all_are_visible() -> Result<()> {
+    fs::read("/proc/thread-self/children").step("list children in /proc")?;
+    // With `hidepid`, a program could hide just as the first process is hidden from this one.
+    fs::read("/proc/1/stat").step("see other users' processes in /proc").map(drop)
 }
 
 /// Every descendant of this process, parents before their children.
@@ -83,7 +92,12 @@ impl Process {
 
     /// From any live thread: once the first thread has exited, the process's own file shows none.
     pub fn memory(&self) -> Memory {
-        self.of_threads("status").find_map(|status| memory(&status)).unwrap_or_default()
+        // Threads may hand over to new ones faster than one listing can catch.
+        const LISTINGS: usize = 8;
+        let of = |process: &Self| process.of_threads("status").find_map(|status| memory(&status));
+        let listed_again = std::iter::repeat_with(|| Self::read(self.pid)).take(LISTINGS);
+        let mut with_other_threads = listed_again.take_while(|process| process.threads.len() > 1);
+        of(self).or_else(|| with_other_threads.find_map(|process| of(&process))).unwrap_or_default()
     }
 
     /// Its private and shared memory with each page divided among those who map it. Slow, and

@@ -32,7 +32,11 @@ pub struct Program {
 
 impl Program {
     /// Returns once the process is confined, with the read ends of its output and error pipes.
-    pub fn fork(slot: &Slot, entrance: Option<Entrance>) -> Result<(Self, [OwnedFd; 2])> {
+    pub fn fork(
+        slot: &Slot,
+        entrance: Option<Entrance>,
+        network: bool,
+    ) -> Result<(Self, [OwnedFd; 2])> {
         // Made here, so that they are the program's own and it can open /dev/stdout.
         let pipe = || io::pipe().step("make a pipe");
         let ((stdout, stdout_end), (stderr, stderr_end)) = (pipe()?, pipe()?);
@@ -43,10 +47,10 @@ impl Program {
         else {
             drop(channel);
             let streams = stdio::dup2_stdout(stdout_end).and(stdio::dup2_stderr(stderr_end));
-            match streams
+            let confined = streams
                 .step("connect the output pipes")
-                .and_then(|()| become_command(slot, entrance, &init))
-            {
+                .and_then(|()| give_up_rights(slot, entrance, network));
+            match confined.and_then(|()| become_command(slot, &init)) {
                 // With no allocation: the command's own limits are in force by now.
                 Ok(errno) => drop(exec_errno_end.write(&errno.to_ne_bytes())),
                 Err(error) => init.send_error(error),
@@ -73,8 +77,7 @@ impl Program {
 }
 
 /// Returns only if the command could not be started, with the reason `execve` gave.
-fn become_command(slot: &Slot, entrance: Option<Entrance>, init: &Channel) -> Result<i32> {
-    give_up_rights(slot, entrance)?;
+fn become_command(slot: &Slot, init: &Channel) -> Result<i32> {
     init.send_reply((), &[])?;
 
     let (start, mut attached) = init.receive::<Start>()?.ok_or(Error::Cancelled)?;
@@ -95,7 +98,7 @@ fn become_command(slot: &Slot, entrance: Option<Entrance>, init: &Channel) -> Re
     Ok(error.raw_os_error().unwrap_or(libc::EINVAL))
 }
 
-fn give_up_rights(slot: &Slot, entrance: Option<Entrance>) -> Result<()> {
+fn give_up_rights(slot: &Slot, entrance: Option<Entrance>, network: bool) -> Result<()> {
     sys::unblock_signals().step("unblock signals")?;
     process::setsid().step("start a session")?;
     if let Some(entrance) = entrance {
@@ -114,7 +117,7 @@ fn give_up_rights(slot: &Slot, entrance: Option<Entrance>) -> Result<()> {
     process::set_parent_process_death_signal(Some(Signal::KILL))
         .step("tie the program to the init")?;
     identity::drop_capabilities()?;
-    sys::install_seccomp(&slot.filter).step("install the system call filter")
+    sys::install_seccomp(slot.filter(network)).step("install the system call filter")
 }
 
 fn set_limits(slot: &Slot, limits: &Limits) -> Result<()> {
@@ -126,9 +129,11 @@ fn set_limits(slot: &Slot, limits: &Limits) -> Result<()> {
     let at_most = |resource, most: u64| {
         set(resource, most.min(process::getrlimit(resource).maximum.unwrap_or(most)))
     };
-    for resource in [Resource::Core, Resource::Memlock, Resource::Nice, Resource::Rtprio] {
+    for resource in [Resource::Memlock, Resource::Nice, Resource::Rtprio] {
         set(resource, 0)?;
     }
+    // Too small for a core file, and unlike 0 it also stops a dump to the host's crash handler.
+    at_most(Resource::Core, 1)?;
     at_most(Resource::Sigpending, PENDING_SIGNALS)?;
     at_most(Resource::Nofile, OPEN_FILES)?;
     // The count is by user, so it is the run's own only where nobody else is that user.

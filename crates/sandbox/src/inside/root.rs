@@ -84,9 +84,11 @@ impl<'a> Root<'a> {
         }
         mount::mount_remount("/box", FLAGS, format!("size={scratch_bytes}"))
             .step("size the scratch folders")?;
-        let root = tree::open_folder(Path::new("/")).step("open the run's root")?;
-        sys::restrict_mount(root, MountAttrFlags::MOUNT_ATTR_RDONLY, false)
-            .step("make the run's root read-only")
+        ["/", "/proc"].into_iter().try_for_each(|path| {
+            let step = format_args!("make {path} read-only");
+            let mount = tree::open_folder(Path::new(path)).step(step)?;
+            sys::restrict_mount(mount, MountAttrFlags::MOUNT_ATTR_RDONLY, false).step(step)
+        })
     }
 }
 
@@ -100,8 +102,7 @@ fn enter(namespace: &File) -> Result<()> {
 }
 
 fn mount_proc() -> Result<()> {
-    // The init is not dumpable, so this hides it from the program.
-    mount::mount("proc", "proc", "proc", PROC_FLAGS, c"hidepid=invisible").step("mount /proc")?;
+    mount::mount("proc", "proc", "proc", PROC_FLAGS, None).step("mount /proc")?;
     for name in HIDDEN_IN_PROC {
         match mount::mount_bind("dev/null", Path::new("proc").join(name)) {
             Err(rustix::io::Errno::NOENT) => {}

@@ -13,7 +13,7 @@ use super::{init, landlock, leave_channel};
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::protocol::{Ids, Prepare, Setup};
-use crate::seccomp::{self, Instruction};
+use crate::seccomp::{self, Instruction, Situation};
 use crate::sys::{self, Alone};
 use crate::tree;
 
@@ -22,7 +22,8 @@ pub struct Slot {
     pub alone: Alone,
     pub setup: Setup,
     pub walls: Walls,
-    pub filter: Vec<Instruction>,
+    /// For runs without a network, and with one.
+    filters: [Vec<Instruction>; 2],
     /// The most processes that can use CPU time at once.
     pub cores: u32,
 }
@@ -67,7 +68,9 @@ impl Slot {
     fn set_up(alone: Alone, setup: Setup) -> Result<Self> {
         rustix::process::umask(Mode::from_raw_mode(0o022));
         let cores = rustix::thread::sched_getaffinity(None).step("count cores")?.count();
-        let filter = seccomp::filter(setup.level);
+        let (level, landlock_abi) = (setup.level, sys::landlock_abi());
+        let filters = [false, true]
+            .map(|network| seccomp::filter(Situation { level, landlock_abi, network }));
         let walls = match setup.ids {
             _ if setup.level.has_namespaces() => {
                 Walls::Namespaces(enter_namespaces(alone, &setup)?, open_mount_namespace()?)
@@ -76,7 +79,7 @@ impl Slot {
             None => return Err(Error::fault("the landlock level needs user ids")),
         };
         identity::forbid_inspection()?;
-        let slot = Self { alone, setup, walls, filter, cores };
+        let slot = Self { alone, setup, walls, filters, cores };
         match slot.walls {
             Walls::Namespaces(..) => sys::discard_dead_children(true).step("ignore SIGCHLD")?,
             Walls::UserIds(ids) => {
@@ -87,6 +90,10 @@ impl Slot {
             }
         }
         Ok(slot)
+    }
+
+    pub fn filter(&self, network: bool) -> &[Instruction] {
+        &self.filters[usize::from(network)]
     }
 
     fn fork_init(&self, prepare: &Prepare) -> Result<Option<rustix::process::Pid>> {

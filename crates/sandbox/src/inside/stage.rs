@@ -12,7 +12,7 @@ use rustix::mount::{
     UnmountFlags,
 };
 
-use super::{DEVICES, SYSTEM_PATHS, is_system_path};
+use super::{DEVICES, SYSTEM_PATHS, secrets_in_view};
 use crate::error::{Error, Result, Step};
 use crate::protocol::Setup;
 use crate::sys;
@@ -107,12 +107,8 @@ impl Pending {
 }
 
 fn cover_secrets(setup: &Setup) -> Result<()> {
-    let toolchains: Vec<_> =
-        setup.toolchains.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let shown = |secret: &Path| {
-        is_system_path(secret) || toolchains.iter().any(|path| secret.starts_with(path))
-    };
-    for secret in setup.secrets.iter().filter(|secret| shown(secret) && secret.exists()) {
+    // One that lies within another is gone once that is covered.
+    for secret in secrets_in_view(setup).filter(|secret| secret.exists()) {
         let covered = if secret.is_dir() {
             mount::mount("tmpfs", secret, "tmpfs", MountFlags::RDONLY, c"mode=000")
         } else {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::processes::{self, Memory, Process};
 use super::scratch::Scratch;
-use crate::error::{Result, Step};
+use crate::error::Result;
 
 /// A program can touch about 20 MB per core in this time.
 pub const INTERVAL: Duration = Duration::from_millis(10);
@@ -17,13 +17,13 @@ pub struct Watchdog<'a> {
     peak: u64,
     /// The most that one process had of programs and libraries in memory, once any was seen.
     most_file_pages: Option<u64>,
+    /// Whether the run has kept its files from being counted.
     out_of_count: bool,
 }
 
 impl<'a> Watchdog<'a> {
     pub fn new(scratch: &'a Scratch) -> Result<Self> {
-        // Without these files every look would find nothing, and no limit would hold.
-        std::fs::read("/proc/thread-self/children").step("list children in /proc")?;
+        processes::check_all_are_visible()?;
         let placed_bytes = scratch.bytes_used()?.unwrap_or(0);
         Ok(Self {
             scratch,
@@ -31,6 +31,7 @@ impl<'a> Watchdog<'a> {
             last_total: 0,
             peak: 0,
             most_file_pages: None,
+
             out_of_count: false,
         })
     }
@@ -49,10 +50,11 @@ impl<'a> Watchdog<'a> {
         let largest = each.iter().map(|memory| total(&[*memory], files)).max().unwrap_or(files);
         let mut sum = total(&each, files);
         if each.len() > 1 && sum > memory_limit {
-            let exact = |(process, rough): (&Process, &Memory)| {
-                process.proportional_memory().unwrap_or(*rough)
+            // Read afresh, since a child that has ended meanwhile no longer holds anything.
+            let exact = |process: &Process| {
+                process.proportional_memory().unwrap_or_else(|| process.memory())
             };
-            sum = total(&processes.iter().zip(&each).map(exact).collect::<Vec<_>>(), files);
+            sum = total(&processes.iter().map(exact).collect::<Vec<_>>(), files);
         }
         // Between `vfork` and `execve` a child shows its parent's memory, so a sum counts only
         // once it has been seen twice.

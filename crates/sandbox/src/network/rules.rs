@@ -50,11 +50,13 @@ pub fn rules(allowed: &[Ipv4Net], services: &[SocketAddrV4], own: &[Ipv4Addr]) -
     let whole = |allow| move |to: Ipv4Net| Rule { to: to.trunc(), port: None, allow };
     let mut rules =
         vec![Rule { to: RESOLVER.into(), port: Some((Protocol::Udp, 53)), allow: true }];
-    rules.extend(services.iter().map(|service| Rule {
-        to: (*service.ip()).into(),
-        port: Some((Protocol::Tcp, service.port())),
-        allow: false,
-    }));
+    for service in services {
+        // One on this host may well listen on all of its addresses.
+        let is_local = service.ip().is_loopback() || own.contains(service.ip());
+        let addresses = own.iter().filter(|_| is_local).chain([service.ip()]);
+        let port = Some((Protocol::Tcp, service.port()));
+        rules.extend(addresses.map(|&address| Rule { to: address.into(), port, allow: false }));
+    }
     rules.extend(NEVER.map(whole(false)));
     rules.extend(allowed.iter().copied().map(whole(true)));
     rules.extend(NOT_PUBLIC.map(whole(false)));
@@ -69,7 +71,8 @@ mod tests {
 
     fn reaches(allowed: &[&str], protocol: Protocol, target: &str) -> bool {
         let allowed: Vec<_> = allowed.iter().map(|range| range.parse().unwrap()).collect();
-        let services = ["10.1.0.5:5432".parse().unwrap(), "203.0.113.9:6379".parse().unwrap()];
+        let services = ["10.1.0.5:5432", "203.0.113.9:6379", "127.0.0.1:6380"]
+            .map(|service| service.parse().unwrap());
         let target: SocketAddrV4 = target.parse().unwrap();
         let applies = |rule: &&Rule| {
             rule.to.contains(target.ip())
@@ -97,6 +100,8 @@ mod tests {
         assert!(!reaches(&["10.1.0.0/16"], Protocol::Tcp, "10.2.0.5:80"));
         assert!(!reaches(&["0.0.0.0/0"], Protocol::Tcp, "10.1.0.5:5432"));
         assert!(!reaches(&["0.0.0.0/0"], Protocol::Tcp, "127.0.0.1:80"));
+        assert!(reaches(&["0.0.0.0/0"], Protocol::Tcp, "198.51.100.7:80"));
+        assert!(!reaches(&["0.0.0.0/0"], Protocol::Tcp, "198.51.100.7:6380"));
     }
 
     #[test]

@@ -119,7 +119,7 @@ mod tests {
 
     use super::*;
     use crate::Level;
-    use crate::seccomp::policy;
+    use crate::seccomp::{Situation, policy};
 
     /// What the kernel would do with `filter`.
     fn interpret(filter: &[Instruction], arch: u32, number: u32, arguments: [u32; 6]) -> u32 {
@@ -159,7 +159,11 @@ mod tests {
     #[test]
     fn foreign_calling_conventions_are_killed() {
         const I386: u32 = 0x4000_0003;
-        let filter = compile(&policy::rules(Level::Cgroup));
+        let filter = compile(&policy::rules(Situation {
+            level: Level::Cgroup,
+            landlock_abi: 0,
+            network: false,
+        }));
         let read = libc::SYS_read as u32;
         assert_eq!(interpret(&filter, NATIVE_ARCH, read, [0; 6]), libc::SECCOMP_RET_ALLOW);
         for (arch, number) in [(I386, read), (NATIVE_ARCH, FIRST_FOREIGN_NUMBER | read)] {
@@ -173,9 +177,10 @@ mod tests {
         #[test]
         fn the_filter_does_what_the_rules_say(
             level in prop::sample::select(&Level::ALL[..]),
+            (landlock_abi, network) in (2u32..4, any::<bool>()),
             arguments in prop::array::uniform6(prop_oneof![4 => 0u32..12, 1 => any::<u32>()]),
         ) {
-            let rules = policy::rules(level);
+            let rules = policy::rules(Situation { level, landlock_abi, network });
             let filter = compile(&rules);
             for number in 0..1024 {
                 let wanted = intended(rules.get(&number).unwrap_or(&UNLISTED), arguments);

@@ -5,8 +5,8 @@ mod policy;
 
 pub use bpf::Instruction;
 
-use crate::Level;
+pub use self::policy::Situation;
 
-pub fn filter(level: Level) -> Vec<Instruction> {
-    bpf::compile(&policy::rules(level))
+pub fn filter(situation: Situation) -> Vec<Instruction> {
+    bpf::compile(&policy::rules(situation))
 }

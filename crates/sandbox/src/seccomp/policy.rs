@@ -18,14 +18,14 @@ const ORDINARY: &[c_long] = &[
     SYS_sendfile, SYS_splice, SYS_tee, SYS_copy_file_range, SYS_eventfd2, SYS_ppoll, SYS_pselect6,
     SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait, SYS_epoll_pwait2,
     // Files.
-    SYS_openat, SYS_openat2, SYS_fstat, SYS_newfstatat, SYS_statx, SYS_statfs, SYS_fstatfs,
+    SYS_openat, SYS_fstat, SYS_newfstatat, SYS_statx, SYS_statfs, SYS_fstatfs,
     SYS_faccessat, SYS_faccessat2, SYS_getdents64, SYS_getcwd, SYS_chdir, SYS_fchdir, SYS_mkdirat,
     SYS_mknodat, SYS_unlinkat, SYS_renameat2, SYS_linkat, SYS_symlinkat, SYS_readlinkat, SYS_fchmod,
     SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_umask, SYS_utimensat, SYS_ftruncate, SYS_flock,
     SYS_fsync, SYS_fdatasync, SYS_fadvise64, SYS_readahead, SYS_getxattr, SYS_lgetxattr,
     SYS_fgetxattr, SYS_listxattr, SYS_llistxattr, SYS_flistxattr,
     // Memory.
-    SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_msync, SYS_mlock,
+    SYS_brk, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_msync, SYS_mlock,
     SYS_mlock2, SYS_munlock, SYS_mlockall, SYS_munlockall, SYS_mincore, SYS_membarrier,
     SYS_get_mempolicy, SYS_pkey_alloc, SYS_pkey_free, SYS_pkey_mprotect,
     // Processes and threads.
@@ -74,7 +74,7 @@ const OF_THIS_ARCHITECTURE: &[c_long] = &[38, 163, 164];
 /// These reach by name or by path, past Landlock, so they need namespaces to end at the run.
 #[rustfmt::skip]
 const WITH_NAMESPACES: &[c_long] = &[
-    SYS_bind, SYS_connect, SYS_listen, SYS_accept, SYS_accept4, SYS_truncate, SYS_fallocate,
+    SYS_bind, SYS_connect, SYS_listen, SYS_accept, SYS_accept4, SYS_openat2, SYS_fallocate,
     SYS_inotify_init1, SYS_inotify_add_watch, SYS_inotify_rm_watch,
     #[cfg(target_arch = "x86_64")]
     SYS_inotify_init,
@@ -83,7 +83,7 @@ const WITH_NAMESPACES: &[c_long] = &[
 /// These hold memory that belongs to no process, which only a cgroup counts.
 #[rustfmt::skip]
 const WITH_A_CGROUP: &[c_long] = &[
-    SYS_memfd_create, SYS_shmget, SYS_shmat, SYS_shmdt, SYS_shmctl, SYS_semget, SYS_semop,
+    SYS_shmget, SYS_shmat, SYS_shmdt, SYS_shmctl, SYS_semget, SYS_semop,
     SYS_semtimedop, SYS_semctl, SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl, SYS_mq_open,
     SYS_mq_unlink, SYS_mq_timedsend, SYS_mq_timedreceive, SYS_mq_notify, SYS_mq_getsetattr,
 ];
@@ -101,10 +101,19 @@ const EXTENDED_ATTRIBUTES: &[c_long] = &[
 const NEW_NAMESPACES: c_int = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET
     | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
 
+const LANDLOCK_STOPS_TRUNCATION: u32 = 3;
 const SOCKET_TYPE_BITS: c_int = 0xf;
 const REFUSE: Action = Action::Fail(EPERM);
 
-pub fn rules(level: Level) -> Rules {
+#[derive(Clone, Copy, Debug)]
+pub struct Situation {
+    pub level: Level,
+    pub landlock_abi: u32,
+    /// Whether the run has a network namespace of its own.
+    pub network: bool,
+}
+
+pub fn rules(Situation { level, landlock_abi, network }: Situation) -> Rules {
     let mut rules = Rules::new();
     let mut add = |calls: &[c_long], action: Action| {
         rules.extend(calls.iter().map(|&call| (call as u32, action.clone())));
@@ -125,14 +134,23 @@ pub fn rules(level: Level) -> Rules {
     // An upper-layer protocol loads more of the kernel, TLS for one.
     let tcp_option = when(2, &[TCP_ULP], Action::Fail(ENOENT), Action::Allow);
     add(&[SYS_setsockopt], when(1, &[IPPROTO_TCP], tcp_option, Action::Allow));
+    // Neither a cgroup nor a watchdog counts huge pages, nor always pages pushed out to swap.
+    add(&[SYS_mmap], when_masked(3, MAP_HUGETLB, &[0], Action::Allow, Action::Fail(ENOMEM)));
+    add(&[SYS_madvise], when(2, &[MADV_PAGEOUT], Action::Fail(EINVAL), Action::Allow));
+    if level.has_namespaces() || landlock_abi >= LANDLOCK_STOPS_TRUNCATION {
+        add(&[SYS_truncate], Action::Allow);
+    }
     add(EXTENDED_ATTRIBUTES, Action::Fail(EOPNOTSUPP));
 
     if level.has_namespaces() {
         add(WITH_NAMESPACES, Action::Allow);
         add(SCHEDULING, Action::Allow);
         add(&[SYS_setpriority], Action::Allow);
-        add(&[SYS_socket, SYS_socketpair], ordinary_socket());
+        add(&[SYS_socket, SYS_socketpair], ordinary_socket(network));
     } else {
+        add(&[SYS_openat], ordinary_open(2));
+        #[cfg(target_arch = "x86_64")]
+        add(&[SYS_open], ordinary_open(1));
         add(SCHEDULING, on_itself);
         let own_priority = when(1, &[0], Action::Allow, REFUSE);
         add(&[SYS_setpriority], when(0, &[PRIO_PROCESS as c_int], own_priority, REFUSE));
@@ -145,17 +163,36 @@ pub fn rules(level: Level) -> Rules {
     }
     if level == Level::Cgroup {
         add(WITH_A_CGROUP, Action::Allow);
+        let huge = MFD_HUGETLB as c_int;
+        add(&[SYS_memfd_create], when_masked(1, huge, &[0], Action::Allow, Action::Fail(EINVAL)));
     }
     rules
 }
 
-/// Unix sockets, TCP and UDP.
-fn ordinary_socket() -> Action {
-    let protocol =
-        when(2, &[0, IPPROTO_TCP, IPPROTO_UDP], Action::Allow, Action::Fail(EPROTONOSUPPORT));
-    let internet = socket_type(&[SOCK_STREAM, SOCK_DGRAM], protocol);
-    let not_unix = when(0, &[AF_INET, AF_INET6], internet, Action::Fail(EAFNOSUPPORT));
+/// Unix sockets, and with a network TCP and UDP. Even with no device up, internet sockets could
+/// leave counters and flow labels in the slot's namespace for a later run to read.
+fn ordinary_socket(network: bool) -> Action {
+    let unsupported = Action::Fail(EAFNOSUPPORT);
+    let not_unix = if network {
+        let protocols = [0, IPPROTO_TCP, IPPROTO_UDP];
+        let protocol = when(2, &protocols, Action::Allow, Action::Fail(EPROTONOSUPPORT));
+        when(
+            0,
+            &[AF_INET, AF_INET6],
+            socket_type(&[SOCK_STREAM, SOCK_DGRAM], protocol),
+            unsupported,
+        )
+    } else {
+        when(0, &[AF_INET], Action::Fail(ENETUNREACH), unsupported)
+    };
     when(0, &[AF_UNIX], Action::Allow, not_unix)
+}
+
+/// Landlock asks no right for the access mode that neither reads nor writes, and at first none
+/// for truncating. So a file may be truncated only when it is opened for writing.
+fn ordinary_open(flags: u32) -> Action {
+    let ordinary = [O_RDONLY, O_WRONLY, O_RDWR, O_WRONLY | O_TRUNC, O_RDWR | O_TRUNC];
+    when_masked(flags, O_WRONLY | O_RDWR | O_TRUNC, &ordinary, Action::Allow, Action::Fail(EACCES))
 }
 
 /// The groups of requests for terminals and descriptors (`T`) and for sockets. The rest belong to
