@@ -1,12 +1,16 @@
 //! Gavel's vocabulary: submissions, limits, outcomes and comparison. Nothing here does I/O.
 
+mod amount;
 mod callback_target;
 mod compare;
+mod data;
 mod file;
 mod language;
 mod limits;
 mod outcome;
+mod problem;
 mod request;
+mod results;
 mod status;
 mod submission;
 mod text;
@@ -16,13 +20,19 @@ mod units;
 mod verdict;
 mod words;
 
+pub use amount::{Amount, InvalidAmount};
 pub use callback_target::{AddressRules, CallbackTarget, Forbidden, InvalidCallback};
 pub use compare::lines_match;
+pub use data::{Attachment, Blob, Data, Digest, InvalidDigest};
 pub use file::{File, FileKind, FilePath, InvalidPath};
 pub use language::{InstalledLanguage, LanguageId};
 pub use limits::{Ceilings, Limits};
 pub use outcome::{Outcome, Usage};
+pub use problem::{
+    Checker, JuryProgram, Problem, ProblemLimits, Protocol, TestCase, Tests, TokenRules,
+};
 pub use request::{Options, Request};
+pub use results::{Artifact, CaseResult, CaseRun, TestResults};
 pub use status::Status;
 pub use submission::{Callback, Caller, State, Submission};
 pub use text::unix_text;

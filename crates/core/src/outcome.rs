@@ -1,8 +1,9 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
-use crate::{Kilobytes, Status, Verdict};
+use crate::{Artifact, Kilobytes, Status, TestResults, Verdict};
 
 /// The final result of a submission.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,10 +24,15 @@ pub struct Outcome {
     pub usage: Option<Usage>,
     /// The version of the toolchain that ran it.
     pub language_version: Option<String>,
+    /// Present when the request had test cases and was judged. The fields above are then those
+    /// of the first case that failed, or else of the last, and `usage` is the most of any.
+    pub tests: Option<TestResults>,
+    /// The files that the request's `output_files` matched.
+    pub artifacts: Vec<Artifact>,
 }
 
 /// What a run used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub cpu_time: Duration,
     pub wall_time: Duration,
@@ -48,7 +54,16 @@ impl Outcome {
             exit_signal: None,
             usage: None,
             language_version: None,
+            tests: None,
+            artifacts: Vec::new(),
         }
+    }
+
+    /// What may be shown of a run on secret data: nothing that the program could write it into.
+    pub fn concealed(&self) -> Self {
+        let message = (self.verdict == Verdict::JudgeError)
+            .then(|| "The checker or the interactor failed on a hidden case".to_owned());
+        Self { message, usage: self.usage, ..Self::bare(self.verdict, self.status) }
     }
 
     pub fn internal_error(cause: impl Into<String>) -> Self {

@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Ceilings, LanguageId, Limits};
+use crate::{Attachment, Ceilings, LanguageId, Limits, Tests};
 
 /// Everything a judge needs to reach a verdict. Texts are bytes: none need be UTF-8.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,9 @@ pub struct Request {
     pub expected_output: Option<Bytes>,
     /// A zip of files to put beside the source.
     pub archive: Option<Bytes>,
+    /// More files to put there. They replace the archive's.
+    pub files: Vec<Attachment>,
+    pub tests: Tests,
     pub options: Options,
 }
 
@@ -26,6 +29,8 @@ impl Request {
             stdin: None,
             expected_output: None,
             archive: None,
+            files: Vec::new(),
+            tests: Tests::default(),
             options: Options::default(),
         }
     }
@@ -46,6 +51,15 @@ pub struct Options {
     pub runs: u32,
     pub stderr_to_stdout: bool,
     pub network: bool,
+    /// Whether the cases after the first that fails are skipped.
+    #[serde(default)]
+    pub stop_on_failure: bool,
+    /// Whether the compiler is asked for fast code, as contests do.
+    #[serde(default)]
+    pub optimize: bool,
+    /// Patterns for the files to bring back from the run. Not for a request with test cases.
+    #[serde(default)]
+    pub output_files: Vec<String>,
 }
 
 impl Default for Options {
@@ -58,6 +72,9 @@ impl Default for Options {
             runs: 1,
             stderr_to_stdout: false,
             network: false,
+            stop_on_failure: false,
+            optimize: false,
+            output_files: Vec::new(),
         }
     }
 }

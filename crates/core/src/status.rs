@@ -1,5 +1,8 @@
+use serde::{Deserialize, Serialize};
+
 /// Where a submission stands, in the fourteen numbered steps that Judge0's clients know.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Status {
     InQueue = 1,
     Processing = 2,

@@ -45,6 +45,8 @@ pub(crate) fn request(row: &Row) -> Result<Request, Error> {
         stdin: row.bytes("stdin")?,
         expected_output: row.bytes("expected_output")?,
         archive: row.bytes("archive")?,
+        files: Vec::new(),
+        tests: Default::default(),
         options: serde_json::from_str(row.get("options")?)?,
     })
 }
@@ -94,6 +96,8 @@ pub(crate) fn outcome(row: &Row) -> Result<Option<Outcome>, Error> {
         exit_signal: row.maybe_number("exit_signal")?,
         usage: usage(row)?,
         language_version: row.get("language_version")?,
+        tests: None,
+        artifacts: Vec::new(),
     }))
 }
 

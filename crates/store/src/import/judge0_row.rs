@@ -48,6 +48,8 @@ impl Imported {
             stdin: decoded(row, "stdin")?,
             expected_output: decoded(row, "expected_output")?,
             archive: row.bytes("additional_files")?,
+            files: Vec::new(),
+            tests: Default::default(),
             options: Options {
                 compiler_options: row.get("compiler_options")?,
                 arguments: row.get("command_line_arguments")?,
@@ -56,6 +58,7 @@ impl Imported {
                 runs: row.maybe_number("number_of_runs")?.unwrap_or(1).max(1),
                 stderr_to_stdout: flag(row, "redirect_stderr_to_stdout")?,
                 network: flag(row, "enable_network")?,
+                ..Options::default()
             },
         };
         let allow_private = import.allow_private_callbacks;
@@ -112,8 +115,6 @@ fn outcome(row: &Row, limits: &Limits) -> Result<Option<Outcome>, Error> {
         _ => Verdict::RuntimeError,
     };
     Ok(Some(Outcome {
-        verdict,
-        status,
         stdout: decoded(row, "stdout")?.unwrap_or_default(),
         stderr: decoded(row, "stderr")?.unwrap_or_default(),
         compile_output: decoded(row, "compile_output")?.unwrap_or_default(),
@@ -121,7 +122,7 @@ fn outcome(row: &Row, limits: &Limits) -> Result<Option<Outcome>, Error> {
         exit_code,
         exit_signal: row.maybe_number("exit_signal")?,
         usage,
-        language_version: None,
+        ..Outcome::bare(verdict, status)
     }))
 }
 

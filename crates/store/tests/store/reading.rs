@@ -18,6 +18,8 @@ fn full_request() -> Request {
         stdin: Some(every_byte(8000)),
         expected_output: Some(Bytes::new()),
         archive: Some(every_byte(2)),
+        files: Vec::new(),
+        tests: Default::default(),
         options: Options { arguments: Some("é\0'; --".to_owned()), runs: 3, ..Options::default() },
     }
 }
@@ -35,6 +37,8 @@ fn full_outcome() -> Outcome {
         exit_signal: Some(9),
         usage: Some(Usage { cpu_time, wall_time, memory: Kilobytes(5_000_000_000) }),
         language_version: Some("3.11.2".to_owned()),
+        tests: None,
+        artifacts: Vec::new(),
     }
 }
 

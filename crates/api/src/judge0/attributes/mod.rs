@@ -113,9 +113,19 @@ impl<'a> Check<'a> {
             runs,
             stderr_to_stdout,
             network,
+            ..Options::default()
         };
         let language = language?.id();
-        let request = Request { language, source, stdin, expected_output, archive, options };
+        let request = Request {
+            language,
+            source,
+            stdin,
+            expected_output,
+            archive,
+            files: Vec::new(),
+            tests: Default::default(),
+            options,
+        };
         Some(Order { request, callback, keep })
     }
 

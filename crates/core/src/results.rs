@@ -1,0 +1,174 @@
+//! What became of each case, and the score that follows.
+//!
+//! The serialised forms are stored: a new field needs a default, and none may be renamed.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::data::as_base64;
+use crate::{Amount, Outcome, Status, TestCase, Usage, Verdict};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestResults {
+    /// In the order of the request's cases.
+    pub cases: Vec<CaseResult>,
+    pub score: Amount,
+    pub max_score: Amount,
+}
+
+impl TestResults {
+    /// Scores the cases. `finished` has the first ones, each with the fraction of its points
+    /// that it earned; the rest were skipped.
+    pub fn new(cases: &[TestCase], finished: Vec<(CaseResult, Amount)>) -> Self {
+        let skipped = cases.iter().skip(finished.len());
+        let skipped = skipped.map(|case| (CaseResult::skipped(case), Amount::ZERO));
+        let (results, fractions): (Vec<_>, Vec<_>) = finished.into_iter().chain(skipped).unzip();
+
+        let mut lowest = BTreeMap::new();
+        for (case, &fraction) in cases.iter().zip(&fractions) {
+            if let Some(group) = &case.group {
+                let lowest = lowest.entry(group).or_insert(fraction);
+                *lowest = fraction.min(*lowest);
+            }
+        }
+        let earned = cases.iter().zip(&fractions).map(|(case, own)| {
+            case.points * *case.group.as_ref().and_then(|group| lowest.get(group)).unwrap_or(own)
+        });
+        Self {
+            cases: results,
+            score: earned.sum::<Amount>().rounded(),
+            max_score: cases.iter().map(|case| case.points).sum::<Amount>().rounded(),
+        }
+    }
+
+    pub fn passed(&self) -> usize {
+        let runs = self.cases.iter().filter_map(|case| case.run.as_ref());
+        runs.filter(|run| run.verdict == Verdict::Accepted).count()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CaseResult {
+    pub name: Option<String>,
+    /// A hidden case's run has no output, message, exit code or signal.
+    pub hidden: bool,
+    /// What it earned by itself, whatever became of its group.
+    pub points: Amount,
+    /// Absent when the case was skipped.
+    pub run: Option<CaseRun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CaseRun {
+    pub verdict: Verdict,
+    pub status: Status,
+    pub usage: Option<Usage>,
+    pub exit_code: Option<i32>,
+    pub exit_signal: Option<i32>,
+    #[serde(with = "as_base64")]
+    pub stdout: Bytes,
+    #[serde(with = "as_base64")]
+    pub stderr: Bytes,
+    /// Whether a stream was cut to [`CaseResult::MAX_OUTPUT_BYTES`]. All of it was judged.
+    pub truncated: bool,
+    pub message: Option<String>,
+}
+
+impl CaseResult {
+    pub const MAX_OUTPUT_BYTES: usize = 4096;
+
+    /// The result of a case that ended in `outcome` and earned `fraction` of its points.
+    pub fn new(case: &TestCase, outcome: &Outcome, fraction: Amount) -> Self {
+        let concealed = outcome.concealed();
+        let outcome = if case.hidden { &concealed } else { outcome };
+        let run = CaseRun {
+            verdict: outcome.verdict,
+            status: outcome.status,
+            usage: outcome.usage,
+            exit_code: outcome.exit_code,
+            exit_signal: outcome.exit_signal,
+            stdout: head(&outcome.stdout),
+            stderr: head(&outcome.stderr),
+            truncated: outcome.stdout.len().max(outcome.stderr.len()) > Self::MAX_OUTPUT_BYTES,
+            message: outcome.message.clone().filter(|_| !case.hidden),
+        };
+        Self { points: (case.points * fraction).rounded(), run: Some(run), ..Self::skipped(case) }
+    }
+
+    pub fn skipped(case: &TestCase) -> Self {
+        Self { name: case.name.clone(), hidden: case.hidden, points: Amount::ZERO, run: None }
+    }
+
+    /// The verdict's name, or `skipped`.
+    pub fn verdict_name(&self) -> &'static str {
+        self.run.as_ref().map_or("skipped", |run| run.verdict.name())
+    }
+}
+
+/// A copy, so that the rest can be freed. Text stays text: no character is cut in half.
+fn head(stream: &[u8]) -> Bytes {
+    let head = &stream[..stream.len().min(CaseResult::MAX_OUTPUT_BYTES)];
+    let length = match str::from_utf8(head) {
+        Err(cut) if cut.error_len().is_none() && head.len() < stream.len() => cut.valid_up_to(),
+        _ => head.len(),
+    };
+    Bytes::copy_from_slice(&head[..length])
+}
+
+/// A file that a run left, and that the request asked for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Artifact {
+    pub name: String,
+    #[serde(with = "as_base64")]
+    pub content: Bytes,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn amount(value: f64) -> Amount {
+        Amount::new(value).unwrap()
+    }
+
+    fn accepted(stdout: &str) -> Outcome {
+        let bare = Outcome::bare(Verdict::Accepted, Status::Accepted);
+        let stdout = Bytes::copy_from_slice(stdout.as_bytes());
+        Outcome { stdout, exit_code: Some(0), message: Some("said".into()), ..bare }
+    }
+
+    #[test]
+    fn a_group_earns_its_total_times_its_lowest_fraction() {
+        let cases = [(None, 0.1), (None, 0.4), (Some("a"), 10.0), (Some("a"), 30.0)];
+        let cases = cases.into_iter().chain([(Some("b"), 5.0), (Some("b"), 5.0)]);
+        let cases: Vec<_> = cases
+            .map(|(group, points): (Option<&str>, _)| TestCase {
+                group: group.map(String::from),
+                points: amount(points),
+                ..TestCase::default()
+            })
+            .collect();
+        let finished = cases.iter().zip([1.0, 0.5, 1.0, 0.25, 1.0].map(amount));
+        let finished = finished
+            .map(|(case, fraction)| (CaseResult::new(case, &accepted(""), fraction), fraction));
+
+        let results = TestResults::new(&cases, finished.collect());
+        assert_eq!((results.score, results.max_score), (amount(10.3), amount(50.5)));
+        assert_eq!(results.cases[3].points, amount(7.5));
+        assert_eq!((results.passed(), results.cases[5].verdict_name()), (5, "skipped"));
+    }
+
+    #[test]
+    fn output_is_cut_between_characters_and_a_hidden_case_has_none() {
+        let outcome = accepted(&"€".repeat(2000));
+        let shown = CaseResult::new(&TestCase::default(), &outcome, Amount::ONE).run.unwrap();
+        assert_eq!((shown.stdout.len(), shown.truncated), (4095, true));
+
+        let case = TestCase { hidden: true, ..TestCase::default() };
+        let run = CaseResult::new(&case, &outcome, Amount::ONE).run.unwrap();
+        assert_eq!((run.stdout.len(), run.truncated), (0, false));
+        assert_eq!((run.exit_code, run.message), (None, None));
+    }
+}
