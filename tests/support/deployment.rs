@@ -147,7 +147,7 @@ fn launch_of(template: &Launch, name: &str) -> Launch {
 
 async fn connect(server: &mut Process) -> Client {
     let line = server.wait_for_log("Listening").await;
-    Client::new(line.split_whitespace().find(|word| word.starts_with("http://")).unwrap())
+    Client::new(line.split([' ', '"']).find(|word| word.starts_with("http://")).unwrap())
 }
 
 /// A running deployment. It derefs to a client of its server, and stops when it is dropped.

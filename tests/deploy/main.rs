@@ -1,0 +1,24 @@
+//! Probes, metrics and logs, tested through the real binaries. The scripts beside this file test
+//! the packages, the units and the images.
+
+#![allow(clippy::expect_used, clippy::unwrap_used)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod logs;
+mod metrics;
+mod monitoring;
+mod scrape;
+
+use serde_json::{Value, json};
+use support::{Deployment, Setup};
+
+fn bash(source: &str) -> Value {
+    json!({ "language_id": 46, "source_code": source })
+}
+
+/// Every process has a monitor, and tries only the two languages that the tests use.
+fn watched(deployment: Deployment) -> Setup {
+    Setup::new(deployment).set("METRICS_LISTEN", "0").set("WORKER_LANGUAGES", "bash c")
+}
