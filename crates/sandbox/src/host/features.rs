@@ -15,8 +15,8 @@ const OLDEST_KERNEL: (u32, u32) = (5, 14);
 const OLDEST_LANDLOCK: u32 = 2;
 
 const STOCK_CONTAINER: &str = "In a container, either set SANDBOX=landlock, which needs no added \
-    rights, or start it with --security-opt seccomp=unconfined --security-opt apparmor=unconfined \
-    --security-opt systempaths=unconfined.";
+    rights, or start it with --cap-add SYS_ADMIN --security-opt apparmor=unconfined \
+    --security-opt seccomp=unconfined.";
 
 #[derive(Clone, Debug)]
 pub struct Features {
@@ -125,9 +125,9 @@ impl Features {
     pub(super) fn cgroup_remedy(&self) -> &'static str {
         match (self.cgroup_v2, self.is_root) {
             (_, true) => {
-                "In a container, make its cgroup writable (Docker: --security-opt \
-                writable-cgroups=true); under systemd, set Delegate=yes in the unit. SANDBOX=rootless \
-                needs no cgroup."
+                "In a container, add --cap-add SYS_ADMIN --security-opt apparmor=unconfined, and run \
+                `mount -o remount,bind,rw /sys/fs/cgroup` first, as Gavel's images do. Under systemd, \
+                set Delegate=yes in the unit. SANDBOX=rootless needs no cgroup."
             }
             (true, false) => {
                 "Start Gavel from a login session, with `systemd-run --user --scope -p \
@@ -149,7 +149,8 @@ impl Features {
         if !self.apparmor_restricts_user_namespaces {
             return format!(
                 "Gavel needs user namespaces and an uncovered /proc. {STOCK_CONTAINER} Under systemd, \
-                 turn off RestrictNamespaces, ProtectKernelTunables, ProtectKernelLogs and ProcSubset."
+                 turn off RestrictNamespaces, ProtectKernelTunables, ProtectKernelLogs, ProtectHostname \
+                 and ProcSubset."
             );
         }
         let program = std::env::current_exe().unwrap_or_else(|_| "/usr/bin/gavel".into());

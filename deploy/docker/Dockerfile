@@ -1,0 +1,41 @@
+# Three images, built from the top of the repository:
+#
+#   docker build -f deploy/docker/Dockerfile --target server -t gavel-server .
+#   docker build -f deploy/docker/Dockerfile --target worker -t gavel-worker .
+#   docker build -f deploy/docker/Dockerfile -t gavel .    (both in one process, on SQLite)
+
+# The base must be of the Debian family, with a C library no older than the builder's.
+ARG RUST_IMAGE=rust:1.95-trixie
+ARG BASE_IMAGE=debian:trixie-slim
+
+FROM ${RUST_IMAGE} AS build
+COPY . /src
+RUN cargo install --locked --path /src/crates/gavel --root /out
+
+FROM ${BASE_IMAGE} AS base
+COPY deploy/docker/bin/ /usr/local/bin/
+RUN install-packages ca-certificates tini && install -d -m 700 /var/lib/gavel
+ENV LISTEN=0.0.0.0:2358 METRICS_LISTEN=0.0.0.0:2359 DATA_DIR=/var/lib/gavel
+HEALTHCHECK --interval=10s --timeout=10s --start-period=5m CMD ["gavel-ready"]
+
+FROM base AS server
+COPY --from=build /out/bin/gavel-server /usr/local/bin/
+USER 10001:10001
+EXPOSE 2358
+ENTRYPOINT ["tini", "--"]
+CMD ["gavel-server"]
+
+FROM base AS languages
+ARG LANGUAGE_PACKAGES="gcc g++ libc6-dev python3 nodejs default-jdk-headless golang-go rustc"
+RUN install-packages ${LANGUAGE_PACKAGES}
+COPY --from=build /out/bin/gavel /usr/local/bin/
+ENTRYPOINT ["tini", "--", "with-own-cgroup"]
+
+FROM languages AS worker
+COPY --from=build /out/bin/gavel-worker /usr/local/bin/
+CMD ["gavel-worker"]
+
+FROM languages AS single
+VOLUME /var/lib/gavel
+EXPOSE 2358
+CMD ["gavel", "serve"]
