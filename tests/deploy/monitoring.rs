@@ -57,7 +57,8 @@ async fn every_metric_that_is_named_exists_and_every_one_is_documented() {
         assert_eq!(&named - &exported, BTreeSet::new(), "{file} names these");
     }
     let families = all(r"# TYPE (\w+)", &scrapes.map(|scrape| scrape.0).concat());
-    assert_eq!(families, all(r"(?:\| |`, )`(gavel_\w+)`", &read(MANUAL)));
+    let first_cells = String::from_iter(all(r"\n\| ([^|]*)", &read(MANUAL)));
+    assert_eq!(families, all(r"`(gavel_\w+)`", &first_cells));
 }
 
 #[test]
