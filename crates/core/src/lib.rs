@@ -22,7 +22,7 @@ mod words;
 
 pub use amount::{Amount, InvalidAmount};
 pub use callback_target::{AddressRules, CallbackTarget, Forbidden, InvalidCallback};
-pub use compare::lines_match;
+pub use compare::{Difference, compare_exact, compare_lines, compare_tokens};
 pub use data::{Attachment, Blob, Data, Digest, InvalidDigest};
 pub use file::{File, FileKind, FilePath, InvalidPath};
 pub use language::{InstalledLanguage, LanguageId};

@@ -184,7 +184,7 @@ impl Default for TokenRules {
 }
 
 /// A checker or an interactor.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct JuryProgram {
     pub protocol: Protocol,
     pub language: LanguageId,
@@ -212,7 +212,7 @@ impl JuryProgram {
 }
 
 /// How a checker or an interactor is called, and how it answers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Protocol {
     Testlib,

@@ -9,6 +9,12 @@ use crate::Fault;
 /// What patterns may grow one line of words to.
 const MAX_EXPANDED_BYTES: usize = 64 * 1024;
 
+pub(crate) const NAME_BY_NAME: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: false,
+    require_literal_leading_dot: true,
+};
+
 /// A pattern that matches nothing stays as it is, as in a shell.
 pub(crate) fn expand(
     field: &str,
@@ -43,10 +49,9 @@ fn matches(pattern: &str, paths: &[(&str, bool)]) -> Option<Vec<String>> {
     let (pattern, end) = pattern.strip_suffix('/').map_or((pattern, ""), |rest| (rest, "/"));
     // Name by name: matching across separators can take exponential time.
     let parts: Vec<_> = pattern.split('/').map(Pattern::new).collect::<Result<_, _>>().ok()?;
-    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
     let fits = |path: &str| {
         path.split('/').count() == parts.len()
-            && path.split('/').zip(&parts).all(|(name, part)| part.matches_with(name, options))
+            && path.split('/').zip(&parts).all(|(name, part)| part.matches_with(name, NAME_BY_NAME))
     };
     let found =
         paths.iter().filter(|(path, is_folder)| (*is_folder || end.is_empty()) && fits(path));

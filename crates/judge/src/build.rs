@@ -36,7 +36,9 @@ impl<'a> Program<'a> {
         let limits = limits(&options.ceilings, step.at_least);
         let mut variables = self.variables(slot, &limits);
         let words = options.compiler_options.as_deref();
-        variables.set_words("options", arguments::expand("compiler_options", words, &self.files)?);
+        let words = arguments::expand("compiler_options", words, &self.files)?;
+        let first = step.optimize.iter().filter(|_| options.optimize).cloned();
+        variables.set_words("options", first.chain(words).collect());
 
         let mut command = self.command(&step.command, &variables, &limits, slot);
         command.limits.output = OUTPUT_SIZE.bytes();

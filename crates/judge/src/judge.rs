@@ -1,17 +1,23 @@
 use std::path::PathBuf;
 
-use gavel_core::{InstalledLanguage, LanguageId, Outcome, Request};
+use gavel_core::{InstalledLanguage, JuryProgram, LanguageId, Outcome, Request, TestResults};
 use gavel_languages::Catalogue;
 use gavel_sandbox::Sandbox;
 
+use crate::build::Build;
+use crate::contest::Contest;
+use crate::jury::{self, Workshop};
 use crate::program::Program;
 use crate::slots::Slots;
 use crate::toolchains::Toolchains;
-use crate::{Cancel, Fault, Level, SandboxConfig, SandboxError, ToolchainReport};
+use crate::tools::Tools;
+use crate::{
+    Cancel, Fault, Hooks, Level, SandboxConfig, SandboxError, ToolchainReport, cases, verdict,
+};
 
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// How many requests are judged at once. Further calls wait.
+    /// How many programs run at once. Further requests wait, and take turns case by case.
     pub slots: usize,
     /// Where findings about toolchains are kept between starts. Without one, all are tried anew.
     pub data_dir: Option<PathBuf>,
@@ -34,6 +40,7 @@ pub struct Judge {
     sandbox: Sandbox,
     slots: Slots,
     toolchains: Toolchains,
+    jurors: jury::Cache,
 }
 
 impl Judge {
@@ -52,21 +59,69 @@ impl Judge {
             slots: Slots::new(sandbox.clone(), config.slots),
             sandbox,
             toolchains,
+            jurors: jury::Cache::default(),
         })
     }
 
-    /// Builds the request's program and runs it. Blocks until a slot is free.
+    /// Builds the request's program and judges it. Blocks until a slot is free.
     pub fn judge(&self, request: &Request, cancel: &Cancel) -> Result<Outcome, Fault> {
-        let language = (self.catalogue.get(request.language))
-            .ok_or_else(|| Fault::NotInstalled(format!("language {}", request.language)))?;
-        let tools = self.toolchains.tools_for(language, &self.slots)?;
-        let program = Program::of_request(&tools, request);
-        match program
-            .and_then(|program| self.slots.with(|slot| program.judge(request, slot, cancel)))
-        {
+        self.judge_with(request, &Hooks::new(cancel))
+    }
+
+    /// The same, for a request that names stored data or a caller that wants each case's result.
+    pub fn judge_with(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault> {
+        let tools = self.tools(request.language)?;
+        match self.build_and_judge(request, &tools, hooks) {
             Err(Fault::InvalidRequest(reason)) => Ok(Outcome::internal_error(reason)),
             judged => judged,
         }
+    }
+
+    fn build_and_judge<'a>(
+        &self,
+        request: &'a Request,
+        tools: &Tools,
+        hooks: &Hooks,
+    ) -> Result<Outcome, Fault> {
+        let Request { tests, options, .. } = request;
+        let with_tools = |spec: &'a JuryProgram| self.tools(spec.language).map(|it| (spec, it));
+        let checker = tests.checker.program().map(with_tools).transpose()?;
+        let interactor = tests.interactor.as_ref().map(with_tools).transpose()?;
+        let none_ran = |outcome| {
+            let results = TestResults::new(&tests.cases, Vec::new());
+            Outcome { tests: (!tests.cases.is_empty()).then_some(results), ..outcome }
+        };
+
+        let workshop = Workshop { cache: &self.jurors, slots: &self.slots, options, hooks };
+        let jurors = [("checker", &checker), ("interactor", &interactor)].map(|(role, wanted)| {
+            wanted.as_ref().map(|(spec, tools)| workshop.juror(role, spec, tools)).transpose()
+        });
+        let [checker, interactor] = jurors;
+        let (checker, interactor) = match (checker?.transpose(), interactor?.transpose()) {
+            (Ok(checker), Ok(interactor)) => (checker, interactor),
+            (Err(cause), _) | (_, Err(cause)) => return Ok(none_ran(verdict::judge_error(&cause))),
+        };
+
+        let program = Program::of_request(tools, request, hooks)?;
+        let mut seat = self.slots.wait();
+        let Build { program, output } = program.build(options, seat.program()?, hooks.cancel)?;
+        let outcome = match program.map(|program| Contest { request, program, checker, interactor })
+        {
+            None => none_ran(verdict::compile_error()),
+            Some(contest) if tests.cases.is_empty() => contest.judge_alone(&mut seat, hooks)?,
+            Some(contest) => {
+                drop(seat);
+                cases::judge_all(&contest, &self.slots, hooks)?
+            }
+        };
+        let language_version = tools.toolchain.version.clone();
+        Ok(Outcome { compile_output: output, language_version, ..outcome })
+    }
+
+    fn tools(&self, id: LanguageId) -> Result<Tools<'_>, Fault> {
+        let language = self.catalogue.get(id);
+        let language = language.ok_or_else(|| Fault::NotInstalled(format!("language {id}")))?;
+        self.toolchains.tools_for(language, &self.slots)
     }
 
     pub fn level(&self) -> Level {

@@ -1,22 +1,25 @@
 //! Submission in, outcome out: build, run, check. It needs no server.
 //!
-//! ```no_run
-//! use gavel_core::{LanguageId, Request, Verdict};
-//! use gavel_judge::{Cancel, Config, Fault, Judge};
+//! A [`Judge`] turns a [`Request`](gavel_core::Request) into an [`Outcome`](gavel_core::Outcome).
+//! A request may bring test cases, a checker and an interactor in its
+//! [`Tests`](gavel_core::Tests). [`Judge::judge_with`] also reads test data from files, and tells
+//! of each case as it finishes. [`init`] must come first in `main`, because the sandbox's own
+//! processes are fresh starts of the calling program.
 //!
-//! fn main() -> Result<(), Fault> {
-//!     gavel_judge::init();
-//!     let judge = Judge::open(Config::default())?;
-//!     let outcome = judge.judge(&Request::new(LanguageId(71), "print(1)"), &Cancel::new())?;
-//!     assert_eq!(outcome.verdict, Verdict::Accepted);
-//!     Ok(())
-//! }
+//! ```no_run
+#![doc = include_str!("../examples/two_cases.rs")]
 //! ```
 
 mod arguments;
+mod artifacts;
 mod build;
+mod cases;
+mod contest;
 mod fault;
+mod hooks;
+mod interaction;
 mod judge;
+mod jury;
 mod program;
 mod run;
 mod slots;
@@ -29,5 +32,6 @@ pub use gavel_sandbox::{
     Cancel, Config as SandboxConfig, Error as SandboxError, Features as HostFeatures, Level,
     NetworkPolicy, enter_if_slot as init,
 };
+pub use hooks::Hooks;
 pub use judge::{Config, Judge};
 pub use toolchains::ToolchainReport;

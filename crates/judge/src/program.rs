@@ -1,21 +1,18 @@
-//! A program's files with the tools for them, and the way from there to an outcome.
+//! A program's files with the tools for them.
 
 use std::io;
 
 use bytes::Bytes;
-use gavel_core::{
-    File, FileKind, FilePath, InvalidPath, Kilobytes, Limits, Outcome, Request, Usage, Verdict,
-};
+use gavel_core::{Attachment, File, FileKind, FilePath, InvalidPath, JuryProgram, Limits, Request};
 use gavel_languages::{Source, Template, Variables};
-use gavel_packages::{Project, read_project, read_zip};
+use gavel_packages::{Project, read_zip, without_enclosing_folder};
 use gavel_sandbox::{Bundle, Command, Exit, Report, Slot};
 
-use crate::build::Build;
-use crate::run::Case;
 use crate::tools::Tools;
-use crate::{Cancel, Fault, verdict};
+use crate::{Cancel, Fault, Hooks};
 
 /// Files that no run can change, so it can be built once and run any number of times.
+#[derive(Clone)]
 pub(crate) struct Program<'a> {
     pub tools: &'a Tools<'a>,
     pub files: Bundle,
@@ -27,30 +24,46 @@ pub(crate) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub(crate) fn of_request(tools: &'a Tools, request: &Request) -> Result<Self, Fault> {
-        let archive = request.archive.as_deref().unwrap_or_default();
-        let cap = request.options.ceilings.unpacked_size;
-        let refused = |reason| Fault::invalid("additional_files", reason);
-        if tools.language.is_multi_file() {
-            return Self::of_project(tools, read_project(archive, cap).map_err(refused)?);
-        }
-        let others = if archive.is_empty() {
-            Vec::new()
-        } else {
-            read_zip(archive, cap).map_err(refused)?
+    pub(crate) fn of_request(
+        tools: &'a Tools,
+        request: &Request,
+        hooks: &Hooks,
+    ) -> Result<Self, Fault> {
+        let mut files = match request.archive.as_deref().unwrap_or_default() {
+            [] => Vec::new(),
+            archive => read_zip(archive, request.options.ceilings.unpacked_size)
+                .map_err(|reason| Fault::invalid("additional_files", reason))?,
         };
-        Self::of_source(tools, request.source.as_deref().unwrap_or_default(), others)
+        if tools.language.is_multi_file() {
+            files = without_enclosing_folder(files);
+        }
+        let files = with_attachments(files, &request.files, hooks)?;
+        Self::of_files(tools, request.source.as_deref().unwrap_or_default(), files)
+    }
+
+    pub(crate) fn of_jury(
+        tools: &'a Tools,
+        spec: &JuryProgram,
+        hooks: &Hooks,
+    ) -> Result<Self, Fault> {
+        let source = spec.source.as_ref().map(|source| hooks.bytes(source)).transpose()?;
+        let files = with_attachments(Vec::new(), &spec.files, hooks)?;
+        Self::of_files(tools, &source.unwrap_or_default(), files)
     }
 
     /// The language's own hello world.
     pub(crate) fn hello(tools: &'a Tools) -> Result<Self, Fault> {
         let hello = &tools.recipe.hello;
+        let script = tools.language.is_multi_file().then(|| text_file("run", hello)).transpose()?;
+        Self::of_files(tools, hello.as_bytes(), script.into_iter().collect())
+    }
+
+    fn of_files(tools: &'a Tools, source: &[u8], files: Vec<File>) -> Result<Self, Fault> {
         if !tools.language.is_multi_file() {
-            return Self::of_source(tools, hello.as_bytes(), Vec::new());
+            return Self::of_source(tools, source, files);
         }
-        let script = text_file("run", hello)?;
-        let run_script = script.path.clone();
-        Self::of_project(tools, Project { files: vec![script], compile_script: None, run_script })
+        let project = Project::of_files(files);
+        Self::of_project(tools, project.map_err(|why| Fault::invalid("additional_files", why))?)
     }
 
     fn of_source(tools: &'a Tools, sent: &[u8], mut files: Vec<File>) -> Result<Self, Fault> {
@@ -59,9 +72,7 @@ impl<'a> Program<'a> {
         let source = Some(file.path.clone());
         let support = tools.recipe.files.iter().map(|(name, content)| text_file(name, content));
         for own in support.chain([Ok(file)]) {
-            let own = own?;
-            files.retain(|other| other.path != own.path && other.path.beneath(&own.path).is_none());
-            files.push(own);
+            put(&mut files, own?);
         }
         Ok(Self { tools, files: bundle(&files)?, source, entry, is_bare_script })
     }
@@ -76,46 +87,9 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// Builds once, then runs as often as the request says or until a run is not accepted.
-    pub(crate) fn judge(
-        self,
-        request: &Request,
-        slot: &mut Slot,
-        cancel: &Cancel,
-    ) -> Result<Outcome, Fault> {
-        let language_version = self.tools.toolchain.version.clone();
-        let Build { program, output } = self.build(&request.options, slot, cancel)?;
-        let outcome = match program {
-            Some(program) => program.run_repeatedly(request, slot, cancel)?,
-            None => verdict::compile_error(),
-        };
-        Ok(Outcome { compile_output: output, language_version, ..outcome })
-    }
-
-    fn run_repeatedly(
-        &self,
-        request: &Request,
-        slot: &mut Slot,
-        cancel: &Cancel,
-    ) -> Result<Outcome, Fault> {
-        let case = Case {
-            stdin: request.stdin.as_deref().unwrap_or_default(),
-            arguments: request.options.arguments.as_deref(),
-            expected_output: request.expected_output.as_deref(),
-        };
-        let (mut runs, mut total) = (0, Usage::default());
-        loop {
-            let outcome = self.run(&case, &request.options, slot, cancel)?;
-            let last = outcome.usage.unwrap_or_default();
-            runs += 1;
-            total.cpu_time += last.cpu_time;
-            total.memory.0 += last.memory.0;
-            if runs >= request.options.runs || outcome.verdict != Verdict::Accepted {
-                let memory = Kilobytes(total.memory.0 / u64::from(runs));
-                let usage = Some(Usage { cpu_time: total.cpu_time / runs, memory, ..last });
-                return Ok(Outcome { usage, ..outcome });
-            }
-        }
+    pub(crate) fn run_template(&self) -> &'a [Template] {
+        let step = &self.tools.recipe.run;
+        step.bare_script_command.as_ref().filter(|_| self.is_bare_script).unwrap_or(&step.command)
     }
 
     pub(crate) fn variables(&self, slot: &Slot, limits: &Limits) -> Variables {
@@ -170,6 +144,27 @@ pub(crate) fn execute(
         }
     }
     Ok(report)
+}
+
+fn with_attachments(
+    mut files: Vec<File>,
+    attachments: &[Attachment],
+    hooks: &Hooks,
+) -> Result<Vec<File>, Fault> {
+    for attachment in attachments {
+        put(&mut files, hooks.load(attachment)?);
+    }
+    Ok(files)
+}
+
+/// Adds a file, in place of whatever is in its way.
+fn put(files: &mut Vec<File>, new: File) {
+    files.retain(|old| {
+        let needs_it_as_folder =
+            old.kind != FileKind::Folder && new.path.beneath(&old.path).is_some();
+        old.path != new.path && old.path.beneath(&new.path).is_none() && !needs_it_as_folder
+    });
+    files.push(new);
 }
 
 fn text_file(name: &str, content: &str) -> Result<File, Fault> {

@@ -1,54 +1,69 @@
 //! One run of a built program, in a fresh sandbox.
 
 use std::ffi::OsString;
+use std::os::fd::BorrowedFd;
 use std::path::Path;
 
-use gavel_core::{Kilobytes, Options, Outcome, Usage};
-use gavel_sandbox::{Exit, Slot};
+use gavel_core::{Data, Kilobytes, Options, Outcome, TestCase, Usage};
+use gavel_sandbox::{Bundle, Exit, Input, Slot};
 
 use crate::program::{Program, execute};
 use crate::verdict::Ending;
-use crate::{Cancel, Fault, arguments};
+use crate::{Fault, Hooks, arguments, artifacts};
 
-/// What differs between runs of one build.
-pub(crate) struct Case<'a> {
-    pub stdin: &'a [u8],
-    pub arguments: Option<&'a str>,
-    /// When absent, any output is accepted.
-    pub expected_output: Option<&'a [u8]>,
+/// Where a run reads and writes.
+#[derive(Clone, Copy)]
+pub(crate) enum Streams<'a> {
+    /// It is given the case's input, and its output is collected.
+    OfCase,
+    Pipes {
+        input: BorrowedFd<'a>,
+        output: BorrowedFd<'a>,
+    },
 }
 
 impl Program<'_> {
+    /// A clean run comes back accepted: its output is yet to be checked.
     pub(crate) fn run(
         &self,
-        case: &Case,
+        case: &TestCase,
+        streams: Streams,
         options: &Options,
         slot: &mut Slot,
-        cancel: &Cancel,
+        hooks: &Hooks,
     ) -> Result<Outcome, Fault> {
         let step = &self.tools.recipe.run;
         let limits = options.limits.resolved(&options.ceilings);
         let mut variables = self.variables(slot, &limits);
-        let words = arguments::expand("command_line_arguments", case.arguments, &self.files)?;
+        let words = case.arguments.as_deref().or(options.arguments.as_deref());
+        let words = arguments::expand("command_line_arguments", words, &self.files)?;
         variables.set_words("arguments", words);
 
-        let template = step.bare_script_command.as_ref().filter(|_| self.is_bare_script);
-        let mut command =
-            self.command(template.unwrap_or(&step.command), &variables, &limits, slot);
-        command.stdin = case.stdin;
-        command.stderr_to_stdout = options.stderr_to_stdout;
+        let stored_input;
+        let mut command = self.command(self.run_template(), &variables, &limits, slot);
+        (command.stdin, command.stdout) = match (streams, &case.input) {
+            (Streams::Pipes { input, output }, _) => (Input::Pipe(input), Some(output)),
+            (Streams::OfCase, Data::Inline(bytes)) => (Input::Bytes(bytes), None),
+            (Streams::OfCase, Data::Stored(blob)) => {
+                stored_input = hooks.file(*blob)?;
+                (Input::File(&stored_input), None)
+            }
+        };
+        command.files.extend(files_of(case, hooks)?);
+        command.collect = artifacts::wanted(options, &self.files)?;
+        command.stderr_to_stdout = options.stderr_to_stdout && command.stdout.is_none();
         command.network = options.network;
         if limits.per_process_memory && !step.reserves_address_space {
             // Each process has the limit to itself, and the server's maximum bounds their sum.
             command.limits.address_space = Some(limits.memory.bytes());
             command.limits.memory = limits.memory.max(options.ceilings.memory).bytes();
         }
-        let report = execute(&command, slot, cancel)?;
+        let report = execute(&command, slot, hooks.cancel)?;
         gavel_metrics::ran(self.tools.language.id(), report.wall_time);
 
         let ending = match report.exit {
             Exit::NotStarted(_) if self.lacks(command.argv.first())? => Ending::NothingToRun,
-            _ => Ending::of(&report, limits.cpu_time, step, options.stderr_to_stdout),
+            _ => Ending::of(&report, limits.cpu_time, step, command.stderr_to_stdout),
         };
         let by_process = limits.per_process_time && limits.per_process_memory;
         let memory = if by_process { report.largest_process } else { report.memory };
@@ -57,12 +72,15 @@ impl Program<'_> {
             wall_time: report.wall_time,
             memory: Kilobytes::from_bytes(memory),
         };
-        let judged = ending.judge(&report.stdout, case.expected_output);
+        let mut outcome = ending.outcome();
+        if command.collect.is_some() {
+            artifacts::attach(&mut outcome, options, report.kept.as_ref())?;
+        }
         let stderr = match ending {
             Ending::NothingToRun => "The build made no program under the expected name.\n".into(),
             _ => report.stderr.into(),
         };
-        Ok(Outcome { stdout: report.stdout.into(), stderr, usage: Some(usage), ..judged })
+        Ok(Outcome { stdout: report.stdout.into(), stderr, usage: Some(usage), ..outcome })
     }
 
     /// Whether `program` should be one of the build's products, and is not.
@@ -72,4 +90,15 @@ impl Program<'_> {
         };
         Ok(self.files.entries()?.iter().all(|entry| entry.path != name))
     }
+}
+
+fn files_of(case: &TestCase, hooks: &Hooks) -> Result<Option<Bundle>, Fault> {
+    if case.files.is_empty() {
+        return Ok(None);
+    }
+    let mut bundle = Bundle::builder()?;
+    for file in &case.files {
+        hooks.add(&mut bundle, file.path.as_str(), &file.content, file.executable)?;
+    }
+    Ok(Some(bundle.finish()?))
 }

@@ -1,54 +1,103 @@
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use gavel_sandbox::{Sandbox, Slot};
 
 use crate::Fault;
 
-/// Lends out a fixed number of sandbox slots, each started when it is first needed.
+/// Lends out a fixed number of seats, first come first served.
 pub(crate) struct Slots {
     sandbox: Sandbox,
-    /// Started slots come first, the longest idle at the front: it has a sandbox ready.
-    free: Mutex<VecDeque<Option<Slot>>>,
-    returned: Condvar,
+    line: Mutex<Line>,
+    moved: Condvar,
+}
+
+struct Line {
+    /// Started seats come first, the longest idle at the front: it has a sandbox ready.
+    free: VecDeque<Pair>,
+    /// How many have joined the line, and how many of them were served.
+    joined: u64,
+    served: u64,
+}
+
+/// Each is started when it is first needed.
+#[derive(Default)]
+struct Pair {
+    program: Option<Slot>,
+    /// For checkers and interactors, which so have a user id and namespaces of their own.
+    jury: Option<Slot>,
+}
+
+/// A place to judge in. It goes back to the pool when dropped.
+pub(crate) struct Seat<'a> {
+    slots: &'a Slots,
+    pair: Pair,
 }
 
 impl Slots {
     pub(crate) fn new(sandbox: Sandbox, count: usize) -> Self {
-        let free = Mutex::new((0..count.max(1)).map(|_| None).collect());
-        Self { sandbox, free, returned: Condvar::new() }
+        let free = (0..count.max(1)).map(|_| Pair::default()).collect();
+        let line = Mutex::new(Line { free, joined: 0, served: 0 });
+        Self { sandbox, line, moved: Condvar::new() }
     }
 
-    /// Waits for a slot. One that saw a panic is replaced.
-    pub(crate) fn with<T>(
-        &self,
-        work: impl FnOnce(&mut Slot) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
-        let (started, mut loan) = (self.take(), Loan { slots: self, slot: None });
-        let mut slot = started.map_or_else(|| self.sandbox.slot(), Ok)?;
-        let result = work(&mut slot);
-        loan.slot = Some(slot);
-        result
+    pub(crate) fn wait(&self) -> Seat<'_> {
+        let mut line = self.lock();
+        let number = line.joined;
+        line.joined += 1;
+        let line =
+            self.moved.wait_while(line, |line| line.served != number || line.free.is_empty());
+        let mut line = line.unwrap_or_else(PoisonError::into_inner);
+        line.served += 1;
+        self.moved.notify_all();
+        Seat { slots: self, pair: line.free.pop_front().unwrap_or_default() }
     }
 
-    fn take(&self) -> Option<Slot> {
-        let free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
-        let free = self.returned.wait_while(free, |free| free.is_empty());
-        free.unwrap_or_else(PoisonError::into_inner).pop_front().flatten()
+    /// A seat that nobody is waiting for.
+    pub(crate) fn spare(&self) -> Option<Seat<'_>> {
+        let mut line = self.lock();
+        let pair = (line.joined == line.served).then(|| line.free.pop_front())??;
+        Some(Seat { slots: self, pair })
+    }
+
+    pub(crate) fn are_wanted(&self) -> bool {
+        let line = self.lock();
+        line.joined > line.served
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Line> {
+        self.line.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// Gives a place in the pool back, however the work ended.
-struct Loan<'a> {
-    slots: &'a Slots,
-    slot: Option<Slot>,
+impl Seat<'_> {
+    pub(crate) fn program(&mut self) -> Result<&mut Slot, Fault> {
+        started(&mut self.pair.program, &self.slots.sandbox)
+    }
+
+    pub(crate) fn jury(&mut self) -> Result<&mut Slot, Fault> {
+        started(&mut self.pair.jury, &self.slots.sandbox)
+    }
+
+    /// The program's slot and the jury's.
+    pub(crate) fn both(&mut self) -> Result<(&mut Slot, &mut Slot), Fault> {
+        let (Pair { program, jury }, sandbox) = (&mut self.pair, &self.slots.sandbox);
+        Ok((started(program, sandbox)?, started(jury, sandbox)?))
+    }
 }
 
-impl Drop for Loan<'_> {
+fn started<'a>(place: &'a mut Option<Slot>, sandbox: &Sandbox) -> Result<&'a mut Slot, Fault> {
+    let slot = place.take().map_or_else(|| sandbox.slot(), Ok)?;
+    Ok(place.insert(slot))
+}
+
+impl Drop for Seat<'_> {
+    /// Slots that saw a panic are replaced.
     fn drop(&mut self) {
-        let mut free = self.slots.free.lock().unwrap_or_else(PoisonError::into_inner);
-        let after_started = free.partition_point(Option::is_some);
-        free.insert(after_started, self.slot.take());
-        self.slots.returned.notify_one();
+        let pair = Some(std::mem::take(&mut self.pair)).filter(|_| !std::thread::panicking());
+        let (pair, mut line) = (pair.unwrap_or_default(), self.slots.lock());
+        let after_started = line.free.partition_point(|pair| pair.program.is_some());
+        line.free.insert(after_started, pair);
+        self.slots.moved.notify_all();
     }
 }

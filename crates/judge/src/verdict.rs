@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use gavel_core::{Outcome, Status, Verdict, lines_match};
+use gavel_core::{Outcome, Status, Verdict};
 use gavel_languages::{Pattern, Run};
 use gavel_sandbox::{Exit, Limit, Report};
 
@@ -60,18 +60,13 @@ impl Ending {
         }
     }
 
-    /// An outcome that lacks only the run's output and figures.
-    pub(crate) fn judge(self, stdout: &[u8], expected: Option<&[u8]>) -> Outcome {
+    /// An outcome that lacks only the run's output and figures. A clean exit is accepted.
+    pub(crate) fn outcome(self) -> Outcome {
         let too_slow =
             |message| failure(Verdict::TimeLimitExceeded, Status::TimeLimitExceeded, message);
         match self {
             Self::Natural(Exit::Code(0)) => {
-                let outcome = if expected.is_none_or(|expected| lines_match(stdout, expected)) {
-                    Outcome::bare(Verdict::Accepted, Status::Accepted)
-                } else {
-                    Outcome::bare(Verdict::WrongAnswer, Status::WrongAnswer)
-                };
-                Outcome { exit_code: Some(0), ..outcome }
+                Outcome { exit_code: Some(0), ..Outcome::bare(Verdict::Accepted, Status::Accepted) }
             }
             Self::Natural(exit) => crash(exit),
             Self::OutOfCpuTime => too_slow("Time limit exceeded"),
@@ -94,6 +89,10 @@ impl Ending {
 
 pub(crate) fn compile_error() -> Outcome {
     Outcome::bare(Verdict::CompileError, Status::CompilationError)
+}
+
+pub(crate) fn judge_error(cause: &str) -> Outcome {
+    failure(Verdict::JudgeError, Status::InternalError, cause)
 }
 
 fn crash(exit: Exit) -> Outcome {

@@ -31,6 +31,9 @@ pub struct Recipe {
 #[serde(deny_unknown_fields)]
 pub struct Build {
     pub command: Vec<Template>,
+    /// Options that come first when fast code is asked for.
+    #[serde(default)]
+    pub optimize: Vec<String>,
     #[serde(default)]
     pub at_least: Minimums,
 }
@@ -56,6 +59,9 @@ pub struct Run {
     pub reserves_address_space: bool,
     /// How the runtime says, as it dies, that it has run out of memory.
     pub out_of_memory: Option<Pattern>,
+    /// How it reports an error that the program did not catch. A checker that dies of one may
+    /// exit with the code for a wrong answer.
+    pub uncaught_error: Option<Pattern>,
 }
 
 /// A size in kilobytes: the smaller of its shares of a command's limits, within bounds.

@@ -162,6 +162,8 @@ pub fn finished(language: LanguageId, verdict: Verdict) {
 
 #[derive(Clone, Copy)]
 pub enum Cache {
+    /// A worker's built checkers and interactors.
+    Checkers,
     /// A server's list of the languages that workers have.
     Languages,
     /// What a worker's earlier start found out about each toolchain.
@@ -170,6 +172,7 @@ pub enum Cache {
 
 pub fn cache_lookup(cache: Cache, hit: bool) {
     let cache = match cache {
+        Cache::Checkers => "checkers",
         Cache::Languages => "languages",
         Cache::Toolchains => "toolchains",
     };

@@ -9,4 +9,4 @@ mod project;
 
 pub use archive::{MAX_ENTRIES, read_zip};
 pub use error::ArchiveError;
-pub use project::{Project, read_project};
+pub use project::{Project, read_project, without_enclosing_folder};

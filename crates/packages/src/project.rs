@@ -11,15 +11,22 @@ pub struct Project {
     pub run_script: FilePath,
 }
 
-/// Unpacks a multi-file program, which may have been zipped with one folder around it.
-pub fn read_project(zip: &[u8], cap: Kilobytes) -> Result<Project, ArchiveError> {
-    let mut files = without_enclosing_folder(read_zip(zip, cap)?);
-    let run_script = prepare_script(&mut files, ["run", "run.sh"]);
-    let compile_script = prepare_script(&mut files, ["compile", "compile.sh"]);
-    Ok(Project { files, compile_script, run_script: run_script.ok_or(ArchiveError::NoRunScript)? })
+impl Project {
+    /// Finds the scripts among a program's files.
+    pub fn of_files(mut files: Vec<File>) -> Result<Self, ArchiveError> {
+        let run_script = prepare_script(&mut files, ["run", "run.sh"]);
+        let compile_script = prepare_script(&mut files, ["compile", "compile.sh"]);
+        Ok(Self { files, compile_script, run_script: run_script.ok_or(ArchiveError::NoRunScript)? })
+    }
 }
 
-fn without_enclosing_folder(files: Vec<File>) -> Vec<File> {
+/// Unpacks a multi-file program, which may have been zipped with one folder around it.
+pub fn read_project(zip: &[u8], cap: Kilobytes) -> Result<Project, ArchiveError> {
+    Project::of_files(without_enclosing_folder(read_zip(zip, cap)?))
+}
+
+/// The files of [`read_zip`], as seen from inside the one folder that holds them all, if any.
+pub fn without_enclosing_folder(files: Vec<File>) -> Vec<File> {
     let Some((folder, rest)) = files.split_first() else { return files };
     let inner = |file: &File| Some(File { path: file.path.beneath(&folder.path)?, ..file.clone() });
     match rest.iter().map(inner).collect() {

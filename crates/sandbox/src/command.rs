@@ -1,4 +1,6 @@
 use std::ffi::OsString;
+use std::fs::File;
+use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -18,13 +20,34 @@ pub struct Command<'a> {
     pub toolchain: Vec<PathBuf>,
     /// Unpacked into the box, which is the working folder. A later file replaces an earlier one.
     pub files: Vec<Bundle>,
-    pub stdin: &'a [u8],
+    pub stdin: Input<'a>,
+    /// The write end of a pipe that takes standard output, which is then not capped or reported.
+    pub stdout: Option<BorrowedFd<'a>>,
     pub stderr_to_stdout: bool,
     pub network: bool,
     pub limits: Limits,
     /// Bring the box back after a clean exit, if it holds at most this many bytes. A larger
     /// one is reported as [`Limit::FileSize`](crate::Limit::FileSize).
     pub keep_box: Option<u64>,
+    /// Bring a folder back however the run ends. Not together with `keep_box`.
+    pub collect: Option<Collect>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Input<'a> {
+    Bytes(&'a [u8]),
+    /// The rest of a file. The run gets a sealed copy, and never the file itself.
+    File(&'a File),
+    /// The read end of a pipe.
+    Pipe(BorrowedFd<'a>),
+}
+
+/// A folder that is left behind if it is gone, unreadable or too large. That breaks no limit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Collect {
+    /// Relative to the box, which is `.`.
+    pub folder: PathBuf,
+    pub most_bytes: u64,
 }
 
 impl Command<'_> {
@@ -35,11 +58,13 @@ impl Command<'_> {
             env: Vec::new(),
             toolchain: Vec::new(),
             files: Vec::new(),
-            stdin: &[],
+            stdin: Input::Bytes(&[]),
+            stdout: None,
             stderr_to_stdout: false,
             network: false,
             limits,
             keep_box: None,
+            collect: None,
         }
     }
 }

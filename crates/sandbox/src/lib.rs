@@ -34,7 +34,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use bundle::{Bundle, BundleBuilder, Entry, EntryKind};
 pub use cancel::Cancel;
-pub use command::{Command, Limits};
+pub use command::{Collect, Command, Input, Limits};
 pub use config::{Config, Level, NetworkPolicy};
 pub use error::Error;
 pub use host::{Features, Sandbox, Slot};

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::cgroup::Handover;
-use crate::{Exit, Level, Limit, Limits};
+use crate::{Collect, Exit, Level, Limit, Limits};
 
 /// The host user ids of one slot. Each is also a group id.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -46,16 +46,19 @@ pub struct Prepare {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Ready;
 
-/// Caller to init, with standard input and then the bundles attached. Then init to program
-/// process, with standard input alone, which answers only if `execve` fails.
+/// Caller to init, with the program's streams and then the bundles attached. Then init to program
+/// process, with the streams alone, which answers only if `execve` fails.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Start {
     pub argv: Vec<OsString>,
     pub env: Vec<OsString>,
     pub toolchain: Vec<PathBuf>,
+    /// Whether a standard output follows standard input among the streams.
+    pub has_stdout: bool,
     pub stderr_to_stdout: bool,
     pub limits: Limits,
     pub keep_box: Option<u64>,
+    pub collect: Option<Collect>,
 }
 
 /// Init to caller. Attached: the box as a bundle, if it was kept.

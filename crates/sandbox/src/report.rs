@@ -19,7 +19,7 @@ pub struct Report {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// The box, if [`Command::keep_box`](crate::Command::keep_box) asked for it and the program
-    /// exited with 0 within its limits.
+    /// exited with 0 within its limits. Or the folder of a [`Collect`](crate::Collect).
     pub kept: Option<Bundle>,
 }
 

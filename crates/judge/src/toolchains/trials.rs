@@ -8,10 +8,12 @@ use gavel_languages::{Finder, Language, Toolchain};
 use super::ToolchainReport;
 use super::findings::Findings;
 use super::registry::{Registry, Standing, lock};
+use crate::build::Build;
+use crate::contest::Contest;
 use crate::program::Program;
 use crate::slots::Slots;
 use crate::tools::Tools;
-use crate::{Cancel, Fault};
+use crate::{Cancel, Fault, Hooks, verdict};
 
 const GREETING: &str = "hello, world";
 /// Multiplies the default time limits, for slow hosts.
@@ -120,7 +122,17 @@ impl Trials {
         request.options.ceilings.cpu_time *= PATIENCE;
         request.options.ceilings.wall_time *= PATIENCE;
         let tools = Tools::new(language, toolchain.clone())?;
-        slots.with(|slot| Program::hello(&tools)?.judge(&request, slot, &self.stop))
+        let mut seat = slots.wait();
+        let Build { program, output } =
+            Program::hello(&tools)?.build(&request.options, seat.program()?, &self.stop)?;
+        let outcome = match program {
+            Some(program) => {
+                Contest { request: &request, program, checker: None, interactor: None }
+                    .judge_alone(&mut seat, &Hooks::new(&self.stop))?
+            }
+            None => verdict::compile_error(),
+        };
+        Ok(Outcome { compile_output: output, ..outcome })
     }
 }
 

@@ -6,7 +6,7 @@ mod transfer;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::FileExt;
@@ -107,12 +107,23 @@ pub struct BundleBuilder(File);
 impl BundleBuilder {
     /// Adds a file. The folders above it are made as needed.
     pub fn file(&mut self, path: impl AsRef<Path>, content: &[u8], executable: bool) -> Result<()> {
+        self.file_from(path, content, content.len() as u64, executable)
+    }
+
+    /// Adds a file of the next `size` bytes that `content` gives.
+    pub fn file_from(
+        &mut self,
+        path: impl AsRef<Path>,
+        content: impl Read,
+        size: u64,
+        executable: bool,
+    ) -> Result<()> {
         let kind = if executable { EntryKind::Executable } else { EntryKind::File };
-        self.add(kind, path.as_ref(), content)
+        self.add(kind, path.as_ref(), content, size)
     }
 
     pub fn folder(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        self.add(EntryKind::Folder, path.as_ref(), &[])
+        self.add(EntryKind::Folder, path.as_ref(), io::empty(), 0)
     }
 
     pub fn finish(self) -> Result<Bundle> {
@@ -120,11 +131,14 @@ impl BundleBuilder {
         Ok(Bundle(Arc::new(self.0)))
     }
 
-    fn add(&mut self, kind: EntryKind, path: &Path, content: &[u8]) -> Result<()> {
+    fn add(&mut self, kind: EntryKind, path: &Path, content: impl Read, size: u64) -> Result<()> {
         if !stays_inside(path) {
             return Err(Error::fault(format!("the path {path:?} leaves the box")));
         }
-        self.append(kind, path, content).step(format_args!("add {path:?} to a bundle"))
+        let step = format_args!("add {path:?} to a bundle");
+        self.begin(kind, path, size).step(step)?;
+        let copied = io::copy(&mut content.take(size), &mut self.0).step(step)?;
+        (copied == size).then_some(()).ok_or("it ends early").step(step)
     }
 
     fn append(&mut self, kind: EntryKind, path: &Path, content: &[u8]) -> io::Result<()> {
@@ -159,6 +173,15 @@ fn seal(file: &File) -> io::Result<()> {
 pub(crate) fn sealed_file(content: &[u8]) -> io::Result<File> {
     let file = memory_file()?;
     file.write_all_at(content, 0)?;
+    seal(&file)?;
+    Ok(file)
+}
+
+/// The same for the rest of `original`, which does not pass through this process's memory.
+pub(crate) fn sealed_copy(mut original: &File) -> io::Result<File> {
+    let mut file = memory_file()?;
+    io::copy(&mut original, &mut file)?;
+    file.rewind()?;
     seal(&file)?;
     Ok(file)
 }

@@ -1,7 +1,8 @@
 //! One run at a time, each in a sandbox that was prepared during the run before.
 
 use std::ffi::OsString;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,13 +11,13 @@ use super::Host;
 use super::ids::IdClaim;
 use super::process::{PATIENCE, Process, start_self};
 use super::streams::Streams;
-use crate::bundle::sealed_file;
+use crate::bundle::{sealed_copy, sealed_file};
 use crate::cgroup::RunCgroup;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::inside::{SLOT_NAME, SYSTEM_PATHS, is_system_path};
 use crate::protocol::{Finished, Prepare, Ready, Setup, Start};
-use crate::{Bundle, Cancel, Command, Level, Limit, Report, network};
+use crate::{Bundle, Cancel, Command, Input, Level, Limit, Report, network};
 
 #[derive(Debug)]
 pub struct Slot {
@@ -99,9 +100,10 @@ impl Slot {
         let policy = self.host.config.network.as_ref().filter(|_| command.network);
         let _router = policy.map(|policy| network::connect(policy, ids, attached)).transpose()?;
         self.last.iter().try_for_each(|cgroup| cgroup.limit(&command.limits))?;
-        let stdin = sealed_file(command.stdin).step("hold standard input")?;
+        let stdin = descriptor(command.stdin).step("hold standard input")?;
         let files: Vec<_> = [stdin.as_fd()]
             .into_iter()
+            .chain(command.stdout)
             .chain(command.files.iter().map(Bundle::descriptor))
             .collect();
         init.send(&start, &files)?;
@@ -127,6 +129,7 @@ impl Slot {
             .filter(|&limit| limit == Limit::Memory)
             .or(overflow)
             .or(finished.exceeded);
+        let wanted = exceeded.is_none() || command.collect.is_some();
         let [stdout, stderr] = streams.into_output();
         Ok(Report {
             exit: finished.exit,
@@ -137,7 +140,7 @@ impl Slot {
             largest_process: finished.largest_process,
             stdout,
             stderr,
-            kept: attached.take().ok().filter(|_| exceeded.is_none()).map(Bundle::from_descriptor),
+            kept: attached.take().ok().filter(|_| wanted).map(Bundle::from_descriptor),
         })
     }
 
@@ -207,6 +210,14 @@ impl Slot {
     }
 }
 
+fn descriptor(input: Input<'_>) -> io::Result<OwnedFd> {
+    match input {
+        Input::Bytes(bytes) => sealed_file(bytes).map(OwnedFd::from),
+        Input::File(file) => sealed_copy(file).map(OwnedFd::from),
+        Input::Pipe(pipe) => pipe.try_clone_to_owned(),
+    }
+}
+
 fn start_message(command: &Command<'_>) -> Start {
     let for_network = network::host_files().filter(|_| command.network);
     let mut toolchain: Vec<PathBuf> = command
@@ -225,8 +236,10 @@ fn start_message(command: &Command<'_>) -> Start {
         argv: command.argv.clone(),
         env: command.env.iter().map(assignment).collect(),
         toolchain,
+        has_stdout: command.stdout.is_some(),
         stderr_to_stdout: command.stderr_to_stdout,
         limits: command.limits,
         keep_box: command.keep_box,
+        collect: command.collect.clone(),
     }
 }

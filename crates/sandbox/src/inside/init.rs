@@ -48,6 +48,7 @@ pub fn serve(
         return sys::reap(true).step("wait for the unused program process").map(drop);
     };
     let stdin = attached.take()?;
+    let stdout = start.has_stdout.then(|| attached.take()).transpose()?;
     let bundles: Vec<_> = attached.rest().map(Bundle::from_descriptor).collect();
     if let Some(root) = root {
         let placed: u64 = bundles.iter().map(space_needed).sum::<Result<_>>()?;
@@ -72,11 +73,12 @@ pub fn serve(
         deaths,
         caller,
     };
-    let mut finished = supervisor.run(|| program.start(&start, stdin))?;
+    let mut finished = supervisor.run(|| program.start(&start, stdin, stdout))?;
     if let Some(errno) = program.exec_failure()? {
         finished.exit = Exit::NotStarted(errno);
     }
     let kept = judge_files(&mut finished, &scratch, &start.limits, start.keep_box)?;
+    let kept = kept.or_else(|| scratch.collect(start.collect.as_ref()?));
     caller.send_reply(finished, kept.as_ref().map(Bundle::descriptor).as_slice())
 }
 

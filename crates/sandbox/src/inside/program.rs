@@ -62,8 +62,9 @@ impl Program {
         Ok((Self { pid: pid.as_raw_pid(), channel, exec_errno }, [stdout.into(), stderr.into()]))
     }
 
-    pub fn start(&self, start: &Start, stdin: OwnedFd) -> Result<()> {
-        self.channel.send(start, &[stdin.as_fd()])
+    pub fn start(&self, start: &Start, stdin: OwnedFd, stdout: Option<OwnedFd>) -> Result<()> {
+        let streams: Vec<_> = [&stdin].into_iter().chain(&stdout).map(AsFd::as_fd).collect();
+        self.channel.send(start, &streams)
     }
 
     /// Once the process is dead: the error number if `execve` failed.
@@ -82,6 +83,9 @@ fn become_command(slot: &Slot, init: &Channel) -> Result<i32> {
 
     let (start, mut attached) = init.receive::<Start>()?.ok_or(Error::Cancelled)?;
     stdio::dup2_stdin(attached.take()?).step("connect standard input")?;
+    if start.has_stdout {
+        stdio::dup2_stdout(attached.take()?).step("connect standard output")?;
+    }
     if start.stderr_to_stdout {
         stdio::dup2_stderr(stdio::stdout()).step("join the output streams")?;
     }

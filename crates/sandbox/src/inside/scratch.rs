@@ -7,7 +7,7 @@ use std::path::Path;
 use rustix::fs::{self, FileType, Mode, OFlags, Stat};
 
 use crate::error::{Result, Step};
-use crate::{Bundle, tree};
+use crate::{Bundle, Collect, tree};
 
 /// Roughly what the kernel keeps for a file's name and inode.
 const BYTES_PER_ENTRY: u64 = 1024;
@@ -101,6 +101,11 @@ impl Scratch {
     /// The box, unless it holds more than `most` bytes.
     pub fn pack(&self, most: u64) -> Result<Option<Bundle>> {
         Bundle::pack(self.box_folder.as_fd(), most)
+    }
+
+    pub fn collect(&self, Collect { folder, most_bytes }: &Collect) -> Option<Bundle> {
+        let folder = tree::open_beneath(&self.box_folder, folder, OFlags::DIRECTORY, Mode::empty());
+        Bundle::pack(folder.ok()?.as_fd(), *most_bytes).ok()?
     }
 }
 

@@ -1,0 +1,66 @@
+//! What a caller lends to the judging of one request.
+
+use std::fs;
+use std::io::{self, BufRead, BufReader, Read};
+
+use bytes::Bytes;
+use gavel_core::{Attachment, Blob, CaseResult, Data, File, FileKind};
+use gavel_sandbox::BundleBuilder;
+
+use crate::{Cancel, Fault};
+
+/// A caller's part in judging. The functions are called from several threads.
+#[derive(Clone, Copy)]
+pub struct Hooks<'a> {
+    pub cancel: &'a Cancel,
+    /// Opens stored test data, afresh on each call. It may block to fetch it.
+    pub open: &'a (dyn Fn(Blob) -> io::Result<fs::File> + Sync),
+    /// Is told of each case that ran, with its index, in the order of the cases.
+    pub on_case: &'a (dyn Fn(usize, &CaseResult) + Sync),
+}
+
+impl<'a> Hooks<'a> {
+    /// For a request that holds all its data, with nobody to tell.
+    pub fn new(cancel: &'a Cancel) -> Self {
+        Self { cancel, open: &|_| Err(io::ErrorKind::NotFound.into()), on_case: &|_, _| () }
+    }
+
+    /// Data that was cut short on its way here must not decide a verdict.
+    pub(crate) fn file(&self, blob: Blob) -> Result<fs::File, Fault> {
+        let checked = (self.open)(blob).and_then(|file| match file.metadata()?.len() {
+            size if size == blob.size => Ok(file),
+            size => Err(io::Error::other(format!("it has {size} bytes, not {}", blob.size))),
+        });
+        checked.map_err(Fault::Data)
+    }
+
+    pub(crate) fn reader<'b>(&self, data: &'b Data) -> Result<Box<dyn BufRead + 'b>, Fault> {
+        Ok(match data {
+            Data::Inline(bytes) => Box::new(&bytes[..]),
+            Data::Stored(blob) => Box::new(BufReader::with_capacity(64 << 10, self.file(*blob)?)),
+        })
+    }
+
+    pub(crate) fn bytes(&self, data: &Data) -> Result<Bytes, Fault> {
+        let mut bytes = Vec::new();
+        self.reader(data)?.read_to_end(&mut bytes).map_err(Fault::Data)?;
+        Ok(bytes.into())
+    }
+
+    pub(crate) fn load(&self, attachment: &Attachment) -> Result<File, Fault> {
+        let Attachment { path, content, executable } = attachment;
+        let kind = if *executable { FileKind::Executable } else { FileKind::Regular };
+        Ok(File { path: path.clone(), kind, content: self.bytes(content)? })
+    }
+
+    /// Streams `data` into a bundle.
+    pub(crate) fn add(
+        &self,
+        bundle: &mut BundleBuilder,
+        path: &str,
+        data: &Data,
+        executable: bool,
+    ) -> Result<(), Fault> {
+        Ok(bundle.file_from(path, self.reader(data)?, data.size(), executable)?)
+    }
+}

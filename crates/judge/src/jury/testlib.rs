@@ -1,0 +1,78 @@
+//! How a testlib checker or interactor answers: an exit code, and a line on standard error.
+
+use gavel_core::Amount;
+
+use super::{Ruling, words};
+
+const POINTS: &str = "points ";
+const PERCENT: &str = "partially correct (";
+const OPENINGS: [&str; 7] =
+    ["ok ", "wrong answer ", "wrong output format ", "unexpected eof ", "FAIL ", POINTS, PERCENT];
+
+/// The error continues a sentence about the program.
+pub(super) fn rule(
+    code: i32,
+    stderr: &[u8],
+    has_crashed: impl Fn() -> bool,
+) -> Result<Ruling, String> {
+    let text = String::from_utf8_lossy(stderr);
+    // The first such line, since what follows may quote the judged program.
+    let line = text.lines().find(|line| OPENINGS.iter().any(|it| line.starts_with(it)));
+    let after = |opening| line?.strip_prefix(opening)?.split([' ', ')']).next();
+    let scored = |fraction: Option<f64>| match fraction.map(Amount::new) {
+        Some(Ok(Amount::ZERO)) => Ok(Ruling::Rejected(words(stderr))),
+        Some(Ok(fraction)) if fraction <= Amount::ONE => {
+            Ok(Ruling::Accepted(fraction, words(stderr)))
+        }
+        _ => Err("gave points that are not a fraction from 0 to 1".to_owned()),
+    };
+    // `_pc(N)` exits with N plus a base, which is 0 or 50, so its codes overlap all the others.
+    let percent = after(PERCENT).and_then(|number| number.parse::<u8>().ok());
+    if let Some(percent) = percent.filter(|&it| [0, 50].contains(&(code - i32::from(it)))) {
+        return scored(Some(f64::from(percent) / 100.0));
+    }
+    match code {
+        0 => Ok(Ruling::Accepted(Amount::ONE, words(stderr))),
+        1 | 2 if line.is_none() && has_crashed() => Err("crashed".to_owned()),
+        1 | 2 | 4 | 8 => Ok(Ruling::Rejected(words(stderr))),
+        3 => Err("reported a failure".to_owned()),
+        7 => scored(after(POINTS).and_then(|number| number.parse().ok())),
+        _ => Err(format!("exited with status {code}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The fraction earned, negative for a rejection, or `None` for the checker's failure.
+    fn earned(code: i32, stderr: &str) -> Option<f64> {
+        match rule(code, stderr.as_bytes(), || stderr.contains("Traceback")).ok()? {
+            Ruling::Accepted(fraction, _) => Some(fraction.get()),
+            _ => Some(-1.0),
+        }
+    }
+
+    #[test]
+    fn codes_and_openings_decide_together() {
+        for (code, stderr, expected) in [
+            (0, "ok 3 numbers", Some(1.0)),
+            (1, "", Some(-1.0)),
+            (2, "wrong output format Expected integer", Some(-1.0)),
+            (3, "FAIL bad answer file", None),
+            (5, "", None),
+            (7, "debug\npoints 0.25 close", Some(0.25)),
+            (7, "points 0", Some(-1.0)),
+            (7, "points 25", None),
+            (7, "points points_info=x", None),
+            (0, "partially correct (0) ", Some(-1.0)),
+            (3, "partially correct (3) ", Some(0.03)),
+            (90, "partially correct (40) ", Some(0.4)),
+            (1, "wrong answer found\npartially correct (1) ", Some(-1.0)),
+            (1, "Traceback", None),
+            (1, "wrong answer found\nTraceback", Some(-1.0)),
+        ] {
+            assert_eq!(earned(code, stderr), expected, "{code} {stderr}");
+        }
+    }
+}
