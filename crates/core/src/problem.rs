@@ -107,6 +107,8 @@ pub struct TestCase {
     /// A group earns the sum of its cases' points times the lowest fraction that one earned.
     pub group: Option<String>,
     pub points: Amount,
+    /// Groups that must earn something for this case to count in the score.
+    pub requires: Vec<String>,
     /// Whether results leave out all that could tell of its data.
     pub hidden: bool,
     /// Further arguments for an ICPC checker or interactor.
@@ -127,6 +129,7 @@ impl Default for TestCase {
             files: Vec::new(),
             group: None,
             points: Amount::ONE,
+            requires: Vec::new(),
             hidden: false,
             validator_flags: Vec::new(),
             full_score: None,

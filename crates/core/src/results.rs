@@ -33,9 +33,14 @@ impl TestResults {
                 *lowest = fraction.min(*lowest);
             }
         }
-        let earned = cases.iter().zip(&fractions).map(|(case, own)| {
-            case.points * *case.group.as_ref().and_then(|group| lowest.get(group)).unwrap_or(own)
-        });
+        let counts = |case: &TestCase| {
+            case.requires.iter().all(|group| lowest.get(group) != Some(&Amount::ZERO))
+        };
+        let earned =
+            cases.iter().zip(&fractions).filter(|(case, _)| counts(case)).map(|(case, own)| {
+                case.points
+                    * *case.group.as_ref().and_then(|group| lowest.get(group)).unwrap_or(own)
+            });
         Self {
             cases: results,
             score: earned.sum::<Amount>().rounded(),

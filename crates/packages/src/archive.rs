@@ -18,7 +18,7 @@ const MAX_TABLE_BYTES: usize = MAX_ENTRIES * 512;
 const TYPE_BITS: u32 = 0o170_000;
 const TYPE_FILE: u32 = 0o100_000;
 const TYPE_FOLDER: u32 = 0o040_000;
-const EXECUTE_BITS: u32 = 0o111;
+pub(crate) const EXECUTE_BITS: u32 = 0o111;
 
 /// Unpacks a zip in memory, to at most `cap` in total.
 ///
@@ -48,7 +48,7 @@ pub fn read_zip(zip: &[u8], cap: Kilobytes) -> Result<Vec<File>, ArchiveError> {
     Ok(tree.0.into_values().collect())
 }
 
-fn open(reader: Metered) -> Result<ZipArchive<Metered>, ArchiveError> {
+fn open(reader: InMemory) -> Result<ZipArchive<InMemory>, ArchiveError> {
     let allowance = reader.allowance;
     match ZipArchive::new(reader) {
         _ if allowance.get() == 0 => Err(ArchiveError::TooManyEntries),
@@ -87,7 +87,7 @@ fn describe(entry: &ZipFileEntry) -> Result<Option<(FilePath, FileKind)>, Archiv
     Ok(Some((path, kind)))
 }
 
-fn unpack(archive: &mut ZipArchive<Metered>, index: usize, most: u64) -> io::Result<Vec<u8>> {
+fn unpack(archive: &mut ZipArchive<InMemory>, index: usize, most: u64) -> io::Result<Vec<u8>> {
     let mut content = Vec::new();
     archive.by_index(index)?.take(most).read_to_end(&mut content)?;
     Ok(content)
@@ -123,12 +123,14 @@ impl Tree {
 }
 
 /// A reader that fails once its allowance of bytes is spent.
-struct Metered<'a> {
-    bytes: Cursor<&'a [u8]>,
-    allowance: &'a Cell<usize>,
+pub(crate) struct Metered<'a, R> {
+    pub bytes: R,
+    pub allowance: &'a Cell<usize>,
 }
 
-impl Read for Metered<'_> {
+type InMemory<'a> = Metered<'a, Cursor<&'a [u8]>>;
+
+impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.bytes.read(buffer)?;
         self.allowance.set(self.allowance.get().saturating_sub(count));
@@ -139,7 +141,7 @@ impl Read for Metered<'_> {
     }
 }
 
-impl Seek for Metered<'_> {
+impl<R: Seek> Seek for Metered<'_, R> {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
         self.bytes.seek(position)
     }

@@ -1,0 +1,208 @@
+//! From a package's rules for scores to points and groups. What they cannot express is refused.
+
+use gavel_core::{Amount, TestCase};
+
+use super::data::Group;
+use super::error::Result;
+use super::metadata::Metadata;
+use super::yaml::{self, Settings};
+
+const SAMPLE: &str = "sample";
+const MAX_REQUIRED: usize = 32;
+const DEFAULT_TOTAL: f64 = 100.0;
+
+/// How the cases of a folder make up its score.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Aggregation {
+    /// Everything if all pass, else nothing.
+    PassFail,
+    Min,
+    Sum,
+    /// A sum, but each case is scored on the scale of the whole.
+    Average,
+}
+
+pub(super) fn apply(data: &Group, metadata: &Metadata, cases: &mut [TestCase]) -> Result<()> {
+    check_grader(data, metadata.is_scoring)?;
+    if !metadata.is_scoring {
+        return Ok(());
+    }
+    for group in &data.groups {
+        if group.name == SAMPLE {
+            allot(group, 0.0, Aggregation::PassFail, cases);
+        } else if metadata.is_legacy {
+            legacy(group, metadata.validator_scores, cases)?;
+        } else {
+            current(group, cases)?;
+        }
+    }
+    // A legacy package stops at a failed sample unless it says otherwise.
+    if let (true, [_sample, secret]) = (metadata.is_legacy, &data.groups[..])
+        && breaks(&data.own)
+        && !data.own.words("grader_flags")?.iter().any(|flag| flag == "ignore_sample")
+    {
+        cases[secret.cases.clone()].iter_mut().for_each(|it| it.requires.push(SAMPLE.to_owned()));
+    }
+    Ok(())
+}
+
+fn check_grader(group: &Group, is_scoring: bool) -> Result<()> {
+    let own = &group.own;
+    if own.text("grading").is_some_and(|grading| grading != "default") {
+        return own.refuse("grading", "by a custom grader");
+    }
+    if own.amount("reject_score")?.is_some_and(|score| score != Amount::ZERO) {
+        return own.refuse("reject_score", "other than 0");
+    }
+    for flag in own.words("grader_flags")? {
+        match flag.as_str() {
+            "worst_error" | "first_error" | "sum" | "avg" | "min" => {}
+            "always_accept" | "accept_if_any_accepted" | "ignore_sample" if is_scoring => {}
+            _ => return own.refuse("grader_flags", &flag),
+        }
+    }
+    group.groups.iter().try_for_each(|group| check_grader(group, is_scoring))
+}
+
+fn legacy(group: &Group, validator_scores: bool, cases: &mut [TestCase]) -> Result<()> {
+    let settings = &group.inherited;
+    let flags = settings.words("grader_flags")?;
+    let mode = flags.iter().map(String::as_str).rfind(|it| ["sum", "avg", "min"].contains(it));
+    if !group.groups.is_empty() {
+        if has_own_cases(group) {
+            return settings.refuse("scoring", "of a folder with both cases and groups");
+        }
+        if group.groups.len() > 1 && (breaks(settings) || mode.is_some_and(|it| it != "sum")) {
+            return settings
+                .refuse("scoring", "of groups other than by sum and on_reject: continue");
+        }
+        return group.groups.iter().try_for_each(|it| legacy(it, validator_scores, cases));
+    }
+
+    let each = settings.amount("accept_score")?.unwrap_or(Amount::ONE).get();
+    let total = match (validator_scores, mode) {
+        (true, _) => match settings.words("range")?.get(1).and_then(|most| yaml::amount(most)) {
+            Some(most) => most.get(),
+            None => return settings.refuse("range", "with no upper bound"),
+        },
+        (false, Some("min" | "avg")) => each,
+        (false, _) => each * group.cases.len() as f64,
+    };
+    let aggregation = match (mode, breaks(settings), validator_scores) {
+        (Some("min"), _, true) => Aggregation::Min,
+        (Some("min"), _, false) | (_, true, false) => Aggregation::PassFail,
+        (_, true, true) => return settings.refuse("on_reject", "break over a sum of scores"),
+        (Some("avg"), false, _) => Aggregation::Average,
+        (_, false, _) => Aggregation::Sum,
+    };
+    allot(group, total, aggregation, cases);
+    Ok(())
+}
+
+fn breaks(settings: &Settings) -> bool {
+    settings.text("on_reject") != Some("continue")
+}
+
+fn current(secret: &Group, cases: &mut [TestCase]) -> Result<()> {
+    let whole = Rule::of(secret, Aggregation::Sum)?;
+    let total = whole.most.unwrap_or(DEFAULT_TOTAL);
+    let has_groups = secret.groups.iter().any(|group| !group.own.values.is_empty());
+    if whole.requires.iter().any(|name| name != SAMPLE) {
+        return secret.own.refuse("require_pass", "of anything but the samples");
+    }
+    whole.require(secret, cases);
+    if !has_groups || whole.aggregation == Aggregation::PassFail {
+        allot(secret, total, whole.aggregation, cases);
+        return Ok(());
+    }
+    if whole.aggregation == Aggregation::Min || has_own_cases(secret) {
+        return secret.own.refuse("scoring", "other than as a sum of groups");
+    }
+
+    let rules = secret.groups.iter().map(|group| Rule::of(group, Aggregation::PassFail));
+    let rules = rules.collect::<Result<Vec<_>>>()?;
+    // In the drafts, groups that name no score share what the others leave.
+    let left = total - rules.iter().filter_map(|rule| rule.most).sum::<f64>();
+    let share = left.max(0.0) / rules.iter().filter(|rule| rule.most.is_none()).count() as f64;
+    for (group, rule) in secret.groups.iter().zip(&rules) {
+        refuse_inner_rules(group)?;
+        for name in rule.requires.iter().filter(|name| *name != SAMPLE) {
+            let mut all = secret.groups.iter().zip(&rules);
+            if !all.any(|(other, it)| other.name == *name && it.aggregation != Aggregation::Sum) {
+                return group.own.refuse("require_pass", &format!("of {name:?}"));
+            }
+        }
+        rule.require(group, cases);
+        allot(group, rule.most.unwrap_or(share), rule.aggregation, cases);
+    }
+    Ok(())
+}
+
+fn refuse_inner_rules(group: &Group) -> Result<()> {
+    for inner in &group.groups {
+        let keys = ["scoring", "max_score", "score_aggregation", "require_pass"];
+        if let Some(key) = keys.into_iter().find(|key| inner.own.has(key)) {
+            return inner.own.refuse(key, "in a group inside a group");
+        }
+        refuse_inner_rules(inner)?;
+    }
+    Ok(())
+}
+
+struct Rule {
+    most: Option<f64>,
+    aggregation: Aggregation,
+    requires: Vec<String>,
+}
+
+impl Rule {
+    /// The drafts keep these keys in a map of their own, and name two of them differently.
+    fn of(group: &Group, default: Aggregation) -> Result<Self> {
+        let settings = group.own.section("scoring").within(&group.own);
+        group
+            .own
+            .section("scoring")
+            .allow_only("score max_score aggregation require_pass require-pass")?;
+        let either = |key, old| if settings.has(key) { key } else { old };
+        let most = either("max_score", "score");
+        if settings.text(most) == Some("unbounded") {
+            return settings.refuse(most, "unbounded");
+        }
+        let key = either("score_aggregation", "aggregation");
+        let aggregation = match settings.text(key) {
+            None => default,
+            Some("pass-fail") => Aggregation::PassFail,
+            Some("min") => Aggregation::Min,
+            Some("sum") => Aggregation::Sum,
+            Some(other) => return settings.refuse(key, other),
+        };
+        let requires = settings.words(either("require_pass", "require-pass"))?;
+        if requires.len() > MAX_REQUIRED {
+            return settings.refuse("require_pass", &format!("of over {MAX_REQUIRED} groups"));
+        }
+        Ok(Self { most: settings.amount(most)?.map(f64::from), aggregation, requires })
+    }
+
+    fn require(&self, group: &Group, cases: &mut [TestCase]) {
+        for case in &mut cases[group.cases.clone()] {
+            case.requires.extend(self.requires.iter().cloned());
+        }
+    }
+}
+
+fn has_own_cases(group: &Group) -> bool {
+    group.cases.len() > group.groups.iter().map(|inner| inner.cases.len()).sum()
+}
+
+fn allot(group: &Group, total: f64, aggregation: Aggregation, cases: &mut [TestCase]) {
+    let amount = |value| Amount::new(value).unwrap_or_default();
+    for case in &mut cases[group.cases.clone()] {
+        case.points = amount(total / group.cases.len() as f64);
+        (case.group, case.full_score) = match aggregation {
+            Aggregation::PassFail => (Some(group.name.clone()), Some(Amount::ZERO)),
+            Aggregation::Min => (Some(group.name.clone()), Some(amount(total))),
+            Aggregation::Sum => (None, None),
+            Aggregation::Average => (None, Some(amount(total))),
+        };
+    }
+}
