@@ -19,6 +19,8 @@ x-gavel: &gavel
     LISTEN: 0.0.0.0:2358
     METRICS_LISTEN: 0.0.0.0:2359
     DATA_DIR: /var/lib/gavel
+  # The second is each container's own, for uploads and caches.
+  volumes: ["generated:/run/gavel:ro", /var/lib/gavel]
   networks: [default, storage]
   # Time to finish what is under way.
   stop_grace_period: 2m
@@ -35,7 +37,6 @@ services:
     command: [gavel-server, --config, /run/gavel/gavel.conf]
     # Set AUTHN_TOKEN before you publish this on any other address.
     ports: ["127.0.0.1:${GAVEL_PORT:-2358}:2358"]
-    volumes: ["generated:/run/gavel:ro"]
 
   worker:
     <<: *gavel
@@ -53,7 +54,6 @@ services:
       - no-new-privileges:true
       - apparmor=unconfined # Docker's profile forbids every mount
       - seccomp=deploy/docker/worker-seccomp.json # Docker's filter forbids pivot_root
-    volumes: ["generated:/run/gavel:ro", /var/lib/gavel]
     tmpfs: [/tmp]
 
   db:

@@ -14,12 +14,13 @@ RUN cargo install --locked --path /src/crates/gavel --root /out
 
 FROM ${BASE_IMAGE} AS base
 COPY deploy/docker/bin/ /usr/local/bin/
-RUN install-packages ca-certificates tini && install -d -m 700 /var/lib/gavel
+RUN install-packages ca-certificates tini
 ENV LISTEN=0.0.0.0:2358 METRICS_LISTEN=0.0.0.0:2359 DATA_DIR=/var/lib/gavel
 HEALTHCHECK --interval=10s --timeout=10s --start-period=5m CMD ["gavel-ready"]
 
 FROM base AS server
 COPY --from=build /out/bin/gavel-server /usr/local/bin/
+RUN install -d -o 10001 -g 10001 -m 700 /var/lib/gavel
 USER 10001:10001
 EXPOSE 2358
 ENTRYPOINT ["tini", "--"]
@@ -27,7 +28,7 @@ CMD ["gavel-server"]
 
 FROM base AS languages
 ARG LANGUAGE_PACKAGES="gcc g++ libc6-dev python3 nodejs default-jdk-headless golang-go rustc"
-RUN install-packages ${LANGUAGE_PACKAGES}
+RUN install-packages ${LANGUAGE_PACKAGES} && install -d -m 700 /var/lib/gavel
 COPY --from=build /out/bin/gavel /usr/local/bin/
 ENTRYPOINT ["tini", "--", "with-own-cgroup"]
 

@@ -13,9 +13,6 @@ start_engine() {
     ln -s "$tools/new/usr/libexec/docker/cli-plugins" /run/client
     export PATH=/run/bin:/usr/sbin:/usr/bin DOCKER_CONFIG=/run/client
 
-    # Vector instructions are slower to emulate than the plain ones.
-    export GODEBUG=cpu.all=off
-
     mount -t securityfs securityfs /sys/kernel/security
     mount -t tmpfs -o size=3g docker /var/lib/docker
     # The engine would not wait long enough for a containerd of its own.
