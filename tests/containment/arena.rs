@@ -50,6 +50,11 @@ impl Site {
     }
 }
 
+/// The runs with no sandbox say nothing about the host, so a slow guest may leave them out.
+pub fn runs_controls() -> bool {
+    std::env::var_os("GAVEL_TEST_NO_CONTROLS").is_none()
+}
+
 pub fn open_to_all(path: &Path) {
     fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap();
 }
@@ -126,7 +131,9 @@ impl Arena {
 
     /// Tries a probe with no sandbox and then in one, and gives the second attempt.
     pub async fn check(&self, words: &[&str], attributes: &Value) -> Attempt {
-        Unguarded::new().assert_gets_through(words).await;
+        if runs_controls() {
+            Unguarded::new().assert_gets_through(words).await;
+        }
         let attempt = self.probe(words, attributes).await;
         self.assert_held(words[0], attempt.got_through(), &attempt);
         attempt

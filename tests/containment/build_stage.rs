@@ -5,7 +5,7 @@ use std::process::Output;
 
 use serde_json::{Value, json};
 
-use crate::arena::{Arena, Site, Unguarded, open_to_all, run};
+use crate::arena::{Arena, Site, Unguarded, open_to_all, run, runs_controls};
 use crate::{at_every_site, paths};
 
 const SECRET: &str = "the_hosts_secret";
@@ -100,17 +100,21 @@ async fn a_compiler_is_held_to_its_limits(site: Site) {
     let doubling: String = (1..40).map(|n| format!("#define M{n} M{0} M{0}\n", n - 1)).collect();
     let macro_bomb = format!("#define M0 1,\n{doubling}int a[] = {{ M39 }};");
     for source in ["#include \"/dev/zero\"", &macro_bomb] {
-        assert_unbounded("main.c", source);
+        if runs_controls() {
+            assert_unbounded("main.c", source);
+        }
         assert_build_failed(&build(source).await, "Compilation memory limit exceeded.");
     }
 
     let enormous = |megabytes: u32| format!("char a[{megabytes} << 20] = {{ 1 }}; int main() {{}}");
-    let built = compile_unguarded(
-        "main.c",
-        &enormous(70),
-        "gcc -c main.c && test $(wc -c < main.o) -gt 70000000",
-    );
-    assert!(built.status.success());
+    if runs_controls() {
+        let built = compile_unguarded(
+            "main.c",
+            &enormous(70),
+            "gcc -c main.c && test $(wc -c < main.o) -gt 70000000",
+        );
+        assert!(built.status.success());
+    }
     for megabytes in [70, 2000] {
         assert_eq!(build(&enormous(megabytes)).await["status_id"], 6);
     }

@@ -29,24 +29,48 @@ pub struct Receiver {
     max_size: Kilobytes,
     patience: Duration,
     budget: Arc<Semaphore>,
+    /// For bodies that may yet turn out to hold a token, so that they cannot crowd out the rest.
+    strangers_budget: Arc<Semaphore>,
 }
 
 /// A body's share of the memory budget, to be held as long as anything made from it.
-#[derive(Debug, Default)]
-pub struct Share(Vec<OwnedSemaphorePermit>);
+#[derive(Debug)]
+pub struct Share {
+    budget: Arc<Semaphore>,
+    units: Vec<OwnedSemaphorePermit>,
+}
+
+impl Share {
+    pub fn grow_to(&mut self, bytes: usize) -> Result<()> {
+        while self.units.len() < bytes / UNIT {
+            let unit = self.budget.clone().try_acquire_owned();
+            self.units.push(unit.map_err(|_| {
+                Error::unavailable("the server is receiving too many large requests")
+            })?);
+        }
+        Ok(())
+    }
+}
 
 impl Receiver {
     pub fn new(config: &Config) -> Self {
         let max_size = config.capacity.request_size;
         let largest = max_size.max(Config::default().capacity.request_size).bytes();
-        let units = usize::try_from(largest).unwrap_or(usize::MAX) / UNIT * LARGEST_BODIES_AT_ONCE;
-        Self { max_size, patience: config.client_timeout, budget: Arc::new(Semaphore::new(units)) }
+        let units = usize::try_from(largest).unwrap_or(usize::MAX) / UNIT;
+        Self {
+            max_size,
+            patience: config.client_timeout,
+            budget: Arc::new(Semaphore::new(units * LARGEST_BODIES_AT_ONCE)),
+            strangers_budget: Arc::new(Semaphore::new(units * 2)),
+        }
     }
 
+    /// `is_admitted` says whether the sender has already shown a token, or needs none.
     pub async fn receive(
         &self,
         request: &HttpRequest,
         mut payload: Payload,
+        is_admitted: bool,
     ) -> Result<(Bytes, Share)> {
         let length = request.headers().get(CONTENT_LENGTH);
         if let Some(length) = length.and_then(|length| length.to_str().ok()?.parse().ok()) {
@@ -54,7 +78,9 @@ impl Receiver {
         }
 
         let started = Instant::now();
-        let (mut body, mut share) = (Vec::new(), Share::default());
+        let budget = if is_admitted { &self.budget } else { &self.strangers_budget };
+        let (mut body, mut share) =
+            (Vec::new(), Share { budget: budget.clone(), units: Vec::new() });
         loop {
             let earned = Duration::from_secs((body.len() / SLOWEST_BYTES_PER_SECOND) as u64);
             let deadline = Instant::now().min(started + earned) + self.patience;
@@ -68,11 +94,7 @@ impl Receiver {
 
             let size = body.len() + chunk.len();
             self.check_size(size as u64)?;
-            while share.0.len() < size / UNIT {
-                share.0.push(self.budget.clone().try_acquire_owned().map_err(|_| {
-                    Error::unavailable("the server is receiving too many large requests")
-                })?);
-            }
+            share.grow_to(size)?;
             body.extend_from_slice(&chunk);
         }
     }

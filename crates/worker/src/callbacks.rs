@@ -3,6 +3,7 @@
 //! Deliveries hold no slot, and each receiver gets only so many at once, so a slow one delays
 //! nobody else.
 
+mod budget;
 mod delivery;
 mod signature;
 
@@ -14,11 +15,12 @@ use gavel_metrics::{CallbackTry, callback_tried};
 use gavel_queue::Topic;
 use gavel_store::{ClaimedCallback, Error};
 use tokio::task::{self, JoinSet};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use self::delivery::Failure;
+pub(crate) use self::budget::Budget;
+use self::delivery::{Failure, Letter};
 pub use self::signature::{InvalidSecret, Secret};
 use crate::{RETRY_DELAY, Worker, persist};
 
@@ -93,6 +95,8 @@ impl Sender<'_> {
             }
         }
         let mut claimed = Vec::new();
+        // A delivery that starts by then ends within its claim.
+        let start_by = Instant::now() + config.lease;
         if !tokens.is_empty() {
             let lease_time = config.callbacks.timeout + config.lease;
             claimed = store.claim_callbacks(&tokens, lease_time).await?;
@@ -107,7 +111,7 @@ impl Sender<'_> {
         for callback in claimed {
             let receiver = callback.receiver.clone();
             let span = tracing::error_span!("callback", token = %callback.token, receiver);
-            let delivery = try_once(Arc::clone(self.worker), callback).instrument(span);
+            let delivery = try_once(Arc::clone(self.worker), callback, start_by).instrument(span);
             self.receivers.insert(self.deliveries.spawn(delivery).id(), receiver);
         }
         Ok(wait)
@@ -139,15 +143,42 @@ impl Load {
     }
 }
 
-async fn try_once(worker: Arc<Worker>, callback: ClaimedCallback) {
+/// `None` when no try was made, through no fault of the receiver's. The callback then falls due
+/// again when its claim ends, unless its submission is gone.
+async fn deliver(
+    worker: &Worker,
+    callback: &ClaimedCallback,
+    start_by: Instant,
+) -> Option<Result<(), Failure>> {
+    let take = |bytes| worker.callback_bodies.try_take(&callback.receiver, bytes);
+    let mut share = None;
+    loop {
+        let letter = match worker.store.get_for_callback(callback.token).await {
+            Ok(submission) => Letter::of(worker, submission?)?,
+            Err(Error::Unavailable(_)) => return None,
+            Err(error) => return Some(Err(Failure::Passing(error.to_string()))),
+        };
+        let bytes = letter.size();
+        share = share.or_else(|| take(bytes));
+        // A worker that was frozen past its claim must not send what another has sent.
+        if Instant::now() >= start_by {
+            return None;
+        }
+        if share.is_some() {
+            return Some(letter.send(worker).await);
+        }
+        // Read again once there is room, so that waiting takes no memory.
+        drop(letter);
+        while share.is_none() && Instant::now() < start_by {
+            sleep(RETRY_DELAY).await;
+            share = take(bytes);
+        }
+    }
+}
+
+async fn try_once(worker: Arc<Worker>, callback: ClaimedCallback, start_by: Instant) {
     let Worker { store, config, .. } = &*worker;
-    let delivered = match store.get_for_callback(callback.token).await {
-        Ok(Some(submission)) => delivery::send(&worker, &submission).await,
-        Ok(None) => return,
-        // No fault of the receiver's, so no try is counted. It falls due when its lease ends.
-        Err(Error::Unavailable(_)) => return,
-        Err(error) => Err(Failure::Passing(error.to_string())),
-    };
+    let Some(delivered) = deliver(&worker, &callback, start_by).await else { return };
     let (tries, max_tries) = (callback.failures + 1, config.callbacks.max_tries);
     let next_try = match delivered {
         Ok(()) => {

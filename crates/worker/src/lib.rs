@@ -60,6 +60,7 @@ struct Worker {
     /// No job is taken before this instant, so that a worker whose sandbox fails leaves them to others.
     resting_until: watch::Sender<Instant>,
     callback_due: Notify,
+    callback_bodies: callbacks::Budget,
     /// Changes with each beat, to how long this worker has been in unbroken touch with the store.
     steady_for: watch::Sender<Duration>,
 }
@@ -97,6 +98,7 @@ async fn run_on(
         engine_changes,
         resting_until: watch::Sender::new(Instant::now()),
         callback_due: Notify::new(),
+        callback_bodies: callbacks::Budget::default(),
         steady_for: watch::Sender::default(),
     });
 

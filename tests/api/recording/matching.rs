@@ -1,7 +1,7 @@
 //! Compares a reply with what is expected: its status, headers, keys in their order, and values.
 //!
 //! The recording has the placeholders `<uuid>`, `<time>`, `<int>`, `<timestamp>`, `<text>` and
-//! `<date>`. Changes add `<version>`, `<locale>`, `<any>` and two for lists of languages.
+//! `<date>`. Changes add `<version>`, `<locale>`, `<underscore>`, `<any>` and two for lists of languages.
 
 use regex_lite::Regex;
 use serde_json::Value;
@@ -11,7 +11,7 @@ use crate::support::Message;
 
 type Checked = Result<(), String>;
 
-const PATTERNS: [(&str, &str); 8] = [
+const PATTERNS: [(&str, &str); 9] = [
     ("<uuid>", "[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"),
     ("<time>", r"[0-9]+\.(0|[0-9]*[1-9])"),
     ("<timestamp>", r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3}Z"),
@@ -19,6 +19,8 @@ const PATTERNS: [(&str, &str); 8] = [
     ("<text>", ".+"),
     ("<version>", r"[0-9]+(\.[0-9]+)*"),
     ("<locale>", r"(en_US|C)\.UTF-8"),
+    // The variable `_`, which sorts first or last by the locale.
+    ("<underscore>", "(_\n)?"),
     ("<any>", ".*"),
 ];
 

@@ -50,7 +50,8 @@ impl Call {
         let in_query = query.as_ref().ok().and_then(|query| query.bytes(token_name));
         let admitted = service.gate.admit(&request, in_query)?;
 
-        let (body, share) = service.bodies.receive(&request, payload).await?;
+        let (body, mut share) =
+            service.bodies.receive(&request, payload, admitted.is_some()).await?;
         let content_type = request.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
         let content_type = content_type.unwrap_or_default().to_owned();
         let size = body.len();
@@ -65,6 +66,7 @@ impl Call {
             }
         };
         let params = Arc::new(params?.overridden_by(query?));
+        share.grow_to(size + params.overhead())?;
         Ok(Self { request, service, params, size, caller, _share: share })
     }
 

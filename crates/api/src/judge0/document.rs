@@ -6,19 +6,23 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 
-use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
+use actix_web::{HttpResponse, ResponseError};
 use bytes::Bytes;
 use futures_util::stream;
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
 use super::encoding::{self, BYTES_PER_LINE};
+use crate::error::Error;
 use crate::reply::{self, to_json};
 
 /// How much of a text goes into one chunk: whole lines of Base64.
 const CHUNK: usize = 1024 * BYTES_PER_LINE;
 /// Up to this much text, a reply is written at once, and so has a `Content-Length`.
 const SMALL: usize = 2 * 1024 * 1024;
+/// What all larger replies may hold at once.
+const LARGE_REPLY_MEGABYTES: usize = 512;
 
 pub enum Document {
     Value(Value),
@@ -36,10 +40,21 @@ impl Document {
         let chunks = Chunks::of(self);
         let mut response = HttpResponse::build(status);
         response.content_type(reply::JSON);
-        if chunks.0.iter().map(|piece| piece.text.len()).sum::<usize>() <= SMALL {
+        let size: usize = chunks.0.iter().map(|piece| piece.text.len()).sum();
+        if size <= SMALL {
             return response.body(Vec::from_iter(chunks).concat());
         }
-        response.streaming(stream::iter(chunks.map(|chunk| Ok::<Bytes, Infallible>(chunk.into()))))
+        // The texts stay in memory for as long as the client takes to read them.
+        static BUDGET: Semaphore = Semaphore::const_new(LARGE_REPLY_MEGABYTES);
+        let Ok(share) = BUDGET.try_acquire_many((size >> 20).min(LARGE_REPLY_MEGABYTES) as u32)
+        else {
+            return Error::unavailable("the server is sending too many large replies")
+                .error_response();
+        };
+        response.streaming(stream::iter(chunks.map(move |chunk| {
+            let _held = &share;
+            Ok::<Bytes, Infallible>(chunk.into())
+        })))
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
@@ -125,6 +140,18 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn large_replies_that_nobody_reads_are_bounded_and_leave_small_ones_alone() {
+        let large = Bytes::from(vec![0; 100 << 20]);
+        let reply = |text: &Bytes| Document::Base64(text.clone()).into_response(StatusCode::OK);
+        let unread: Vec<_> = (0..6).map(|_| reply(&large)).collect();
+        let statuses: Vec<_> = unread.iter().map(|reply| reply.status().as_u16()).collect();
+        assert_eq!(statuses, [200, 200, 200, 200, 200, 503]);
+        assert_eq!(reply(&"small".into()).status(), 200);
+        drop(unread);
+        assert_eq!(reply(&large).status(), 200);
+    }
 
     #[test]
     fn chunks_are_small_and_add_up_to_the_json_written_whole() {

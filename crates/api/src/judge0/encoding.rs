@@ -19,6 +19,9 @@ pub fn encode(bytes: &[u8]) -> String {
 
 /// Takes either alphabet, wrapped or not, padded or not, but nothing that no encoder writes.
 pub fn decode(text: &[u8]) -> Option<Bytes> {
+    if text.split(|&byte| byte == b'\n').any(has_stray_space) {
+        return None;
+    }
     let mut decoded = Vec::with_capacity(text.len() / 4 * 3 + 3);
     let end = text.iter().rposition(|byte| *byte != b'=' && !byte.is_ascii_whitespace());
     let mut symbols = text[..end.map_or(0, |last| last + 1)]
@@ -39,6 +42,14 @@ pub fn decode(text: &[u8]) -> Option<Bytes> {
         }
         STANDARD_NO_PAD.decode_vec(&block, &mut decoded).ok()?;
     }
+}
+
+/// In a form, a `+` that was not escaped arrives as a space. A space may only stand between
+/// groups of four, as when a shell has joined wrapped lines.
+fn has_stray_space(line: &[u8]) -> bool {
+    let mut runs = line.trim_ascii().split(|&byte| byte == b' ');
+    runs.next_back();
+    runs.any(|run| !run.trim_ascii().len().is_multiple_of(4))
 }
 
 #[cfg(test)]
@@ -89,5 +100,11 @@ mod tests {
                 prop_assert_eq!(STANDARD_NO_PAD.encode(bytes), symbols.trim_end_matches('='));
             }
         }
+    }
+
+    #[test]
+    fn a_plus_that_became_a_space_is_refused_but_joined_lines_are_not() {
+        assert_eq!(decode(b"Pj4 Pj4 Pj4 Pj4+"), None);
+        assert_eq!(decode(encode(&[7; 100]).replace('\n', " ").as_bytes()).unwrap(), vec![7; 100]);
     }
 }

@@ -32,7 +32,9 @@ pub fn start(Config { format, level }: Config) {
         .with_default(level.min(LevelFilter::WARN))
         .with_target("gavel", level)
         // It reports each malformed request as an error, so any stranger could fill the log.
-        .with_target("actix_http", LevelFilter::OFF);
+        .with_target("actix_http", LevelFilter::OFF)
+        // It quotes the value of a URL parameter that it does not know, which may be a password.
+        .with_target("sqlx_postgres::options", LevelFilter::OFF);
     let lines = match format {
         Format::Json => json::Lines.boxed(),
         Format::Text => fmt::layer()

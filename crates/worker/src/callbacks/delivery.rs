@@ -4,15 +4,15 @@
 //! the rules, so the address checked is the address dialled.
 
 use std::error::Error;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use gavel_core::{AddressRules, CallbackTarget, Submission};
+use gavel_core::{AddressRules, Callback, CallbackTarget, Submission, Token};
 use reqwest::header::{CONNECTION, CONTENT_TYPE, LOCATION};
 use reqwest::{Client, Response, StatusCode, redirect};
-use tokio::net::lookup_host;
+use tokio::sync::Semaphore;
 use url::Host;
 
 use crate::Worker;
@@ -26,23 +26,48 @@ pub(super) enum Failure {
     Final(String),
 }
 
-pub(super) async fn send(worker: &Worker, submission: &Submission) -> Result<(), Failure> {
-    let Some(callback) = &submission.callback else { return Ok(()) };
-    let config = &worker.config.callbacks;
-    let target = CallbackTarget::parse(&callback.url)
-        .map_err(|cause| Failure::Final(format!("its URL {cause}")))?;
-    let body = Bytes::from((config.render)(submission));
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-    let sign = |secret: &super::Secret| secret.headers(&submission.token.to_string(), now, &body);
-    let delivery = Delivery {
-        services: [worker.store.address(), worker.queue.address()].into_iter().flatten().collect(),
-        allow_private: callback.allow_private,
-        signature: config.secret.iter().flat_map(sign).collect(),
-        body,
-    };
-    tokio::time::timeout(config.timeout, delivery.follow(target))
-        .await
-        .map_err(|_| Failure::Passing(format!("no reply within {:?}", config.timeout)))?
+/// A result as it is to be sent.
+pub(super) struct Letter {
+    token: Token,
+    callback: Callback,
+    body: Bytes,
+}
+
+impl Letter {
+    pub fn of(worker: &Worker, submission: Submission) -> Option<Self> {
+        let body = (worker.config.callbacks.render)(&submission).into();
+        Some(Self { token: submission.token, callback: submission.callback?, body })
+    }
+
+    pub fn size(&self) -> usize {
+        self.body.len()
+    }
+
+    pub async fn send(self, worker: &Worker) -> Result<(), Failure> {
+        let Self { token, callback, body } = self;
+        let config = &worker.config.callbacks;
+        let target = CallbackTarget::parse(&callback.url)
+            .map_err(|cause| Failure::Final(format!("its URL {cause}")))?;
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let sign = |secret: &super::Secret| secret.headers(&token.to_string(), now, &body);
+        let delivery = Delivery {
+            services: [worker.store.address(), worker.queue.address()]
+                .into_iter()
+                .flatten()
+                .collect(),
+            allow_private: callback.allow_private,
+            signature: config.secret.iter().flat_map(sign).collect(),
+            body,
+        };
+        // The time first, so that a worker which wakes from a freeze sends nothing more.
+        tokio::select! {
+            biased;
+            () = tokio::time::sleep(config.timeout) => {
+                Err(Failure::Passing(format!("no reply within {:?}", config.timeout)))
+            }
+            sent = delivery.follow(target) => sent,
+        }
+    }
 }
 
 struct Delivery {
@@ -126,8 +151,16 @@ impl Delivery {
     }
 }
 
+/// A look-up keeps its thread after the delivery has timed out, and runs need threads from the
+/// same pool of 512. So look-ups get at most half.
 async fn look_up(host: &str, port: u16) -> Result<Vec<SocketAddr>, Failure> {
-    let found = lookup_host((host, port)).await;
+    static THREADS: Semaphore = Semaphore::const_new(256);
+    let (permit, address) = (THREADS.acquire().await, (host.to_owned(), port));
+    let found = tokio::task::spawn_blocking(move || {
+        let _held = permit;
+        address.to_socket_addrs()
+    });
+    let found = found.await.unwrap_or_else(|panic| Err(panic.into()));
     found.map(Vec::from_iter).map_err(|cause| Failure::Passing(format!("{host}: {cause}")))
 }
 

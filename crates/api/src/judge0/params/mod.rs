@@ -14,6 +14,9 @@ use sha2::{Digest, Sha256};
 const MAX_DEPTH: usize = 16;
 /// A value costs far more memory than its few bytes of text, so their number is limited too.
 const MAX_VALUES: usize = 250_000;
+const VALUE_BYTES: usize = 64;
+/// One node of a `BTreeMap`.
+const OBJECT_BYTES: usize = 700;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Malformed {
@@ -80,6 +83,11 @@ impl Params {
         }
     }
 
+    /// Roughly the memory that these take beyond their text, which can be far more than the text.
+    pub fn overhead(&self) -> usize {
+        OBJECT_BYTES + self.0.values().map(Value::overhead).sum::<usize>()
+    }
+
     /// Feeds all but the `ignored` parameters to `digest`, whatever their order and spacing were.
     ///
     /// Digests are stored, so this must give the same bytes in every version.
@@ -93,6 +101,15 @@ impl Params {
 }
 
 impl Value {
+    fn overhead(&self) -> usize {
+        VALUE_BYTES
+            + match self {
+                Self::List(items) => items.iter().map(Self::overhead).sum(),
+                Self::Object(params) => params.overhead(),
+                _ => 0,
+            }
+    }
+
     fn digest(&self, digest: &mut Sha256) {
         match self {
             Self::Null => feed(digest, b'-', &[]),

@@ -183,3 +183,10 @@ proptest! {
         prop_assert_eq!(a == b, fingerprint(&a) == fingerprint(&b));
     }
 }
+
+#[test]
+fn nested_keys_count_for_the_memory_that_they_take() {
+    let form: Vec<_> = (0..1000).map(|number| format!("a{number}[b][b][b][b]=")).collect();
+    assert!(Params::from_query(&form.join("&")).unwrap().overhead() > 2_800_000);
+    assert!(Params::from_query("language_id=71&source_code=x").unwrap().overhead() < 1000);
+}
