@@ -22,7 +22,7 @@ const JUDGED: [&str; 10] = [
 ];
 
 /// These may also be refused what they ask for.
-const JUDGED_OR_REFUSED: [&str; 8] = [
+const JUDGED_OR_REFUSED: [&str; 7] = [
     "fill_dev_shm",
     "deleted_open_files",
     "memory_files",
@@ -30,7 +30,6 @@ const JUDGED_OR_REFUSED: [&str; 8] = [
     "hidden_shared_memory",
     "pipes",
     "socket_buffers",
-    "deep_folders",
 ];
 
 fn small() -> Value {
@@ -65,6 +64,8 @@ async fn the_memory_limit_holds(site: Site) {
             let excused = !JUDGED.contains(&probe) && attempt.verdict() == "accepted";
             assert!(excused || attempt.verdict() == "memory_limit_exceeded", "{probe}: {attempt}");
         }
+        // With less memory, since Landlock's cost for each step grows with the depth.
+        arena.check(&["deep_folders"], &json!({ "memory_limit": 4000 })).await;
         Unguarded::new().assert_gets_through(&["empty_files", "40000"]).await;
         let attempt = arena.probe(&["empty_files", "1000000"], &json!({})).await;
         arena.assert_held("empty_files", attempt.got_through(), &attempt);
