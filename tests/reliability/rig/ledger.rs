@@ -130,8 +130,16 @@ impl Ledger {
             let get = async |server: &Client| {
                 Response::of(server.request(reqwest::Method::GET, &path)).await
             };
+            let was_finished = |token| self.books.lock().unwrap().results.contains_key(token);
+            let finished_before: Vec<_> = chunk.iter().map(was_finished).collect();
             let reply = self.persist(200, get).await;
-            reply["submissions"].as_array().unwrap().iter().for_each(|seen| self.record(seen));
+            let sightings = reply["submissions"].as_array().unwrap();
+            for (seen, finished_before) in sightings.iter().zip(finished_before) {
+                // A reply that was under way when another showed the result may rightly lack it.
+                if finished_before || !matches!(seen["status"]["id"].as_u64(), Some(1 | 2)) {
+                    self.record(seen);
+                }
+            }
         }
     }
 
