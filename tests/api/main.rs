@@ -11,6 +11,7 @@ mod command_line;
 mod control;
 mod input;
 mod overload;
+mod problems;
 mod recording;
 mod ways_of_use;
 

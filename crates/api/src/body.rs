@@ -21,13 +21,12 @@ const UNIT: usize = 256 * 1024;
 /// The budget holds this many bodies of the largest size, or of the default size if that is more.
 const LARGEST_BODIES_AT_ONCE: usize = 8;
 /// Each such amount earns a sender another second, so a trickle cannot last for ever.
-const SLOWEST_BYTES_PER_SECOND: usize = 16 * 1024;
+const SLOWEST_BYTES_PER_SECOND: u64 = 16 * 1024;
 /// Work on more bytes than this would keep a thread's other connections waiting.
 const LARGE: usize = 64 * 1024;
 
 pub struct Receiver {
-    max_size: Kilobytes,
-    patience: Duration,
+    bounds: Bounds,
     budget: Arc<Semaphore>,
     /// For bodies that may yet turn out to hold a token, so that they cannot crowd out the rest.
     strangers_budget: Arc<Semaphore>,
@@ -57,9 +56,9 @@ impl Receiver {
         let max_size = config.capacity.request_size;
         let largest = max_size.max(Config::default().capacity.request_size).bytes();
         let units = usize::try_from(largest).unwrap_or(usize::MAX) / UNIT;
+        let patience = config.client_timeout;
         Self {
-            max_size,
-            patience: config.client_timeout,
+            bounds: Bounds { max_size, setting: "MAX_REQUEST_SIZE", patience },
             budget: Arc::new(Semaphore::new(units * LARGEST_BODIES_AT_ONCE)),
             strangers_budget: Arc::new(Semaphore::new(units * 2)),
         }
@@ -69,42 +68,69 @@ impl Receiver {
     pub async fn receive(
         &self,
         request: &HttpRequest,
-        mut payload: Payload,
+        payload: Payload,
         is_admitted: bool,
     ) -> Result<(Bytes, Share)> {
-        let length = request.headers().get(CONTENT_LENGTH);
-        if let Some(length) = length.and_then(|length| length.to_str().ok()?.parse().ok()) {
-            self.check_size(length)?;
-        }
-
-        let started = Instant::now();
+        let mut inflow = Inflow::new(request, payload, self.bounds)?;
         let budget = if is_admitted { &self.budget } else { &self.strangers_budget };
         let (mut body, mut share) =
             (Vec::new(), Share { budget: budget.clone(), units: Vec::new() });
-        loop {
-            let earned = Duration::from_secs((body.len() / SLOWEST_BYTES_PER_SECOND) as u64);
-            let deadline = Instant::now().min(started + earned) + self.patience;
-            let chunk = timeout_at(deadline, payload.next()).await.map_err(|_| {
-                Error::new(StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly")
-            })?;
-            let Some(chunk) = chunk else { return Ok((body.into(), share)) };
-            let chunk = chunk.map_err(|error| {
-                Error::bad_request(format!("the request's body cannot be read: {error}"))
-            })?;
-
-            let size = body.len() + chunk.len();
-            self.check_size(size as u64)?;
-            share.grow_to(size)?;
+        while let Some(chunk) = inflow.next().await? {
+            share.grow_to(body.len() + chunk.len())?;
             body.extend_from_slice(&chunk);
         }
+        Ok((body.into(), share))
     }
+}
 
+/// How large a body may be, and how long it may stall.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub max_size: Kilobytes,
+    /// The name of the setting that `max_size` comes from.
+    pub setting: &'static str,
+    pub patience: Duration,
+}
+
+impl Bounds {
     fn check_size(&self, bytes: u64) -> Result<()> {
         if bytes <= self.max_size.bytes() {
             return Ok(());
         }
-        let cause = format!("the request is larger than {} KB (MAX_REQUEST_SIZE)", self.max_size);
+        let cause = format!("the request is larger than {} KB ({})", self.max_size, self.setting);
         Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, cause))
+    }
+}
+
+/// A body as it arrives.
+pub struct Inflow {
+    payload: Payload,
+    bounds: Bounds,
+    started: Instant,
+    received: u64,
+}
+
+impl Inflow {
+    pub fn new(request: &HttpRequest, payload: Payload, bounds: Bounds) -> Result<Self> {
+        let length = request.headers().get(CONTENT_LENGTH);
+        if let Some(length) = length.and_then(|length| length.to_str().ok()?.parse().ok()) {
+            bounds.check_size(length)?;
+        }
+        Ok(Self { payload, bounds, started: Instant::now(), received: 0 })
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Bytes>> {
+        let earned = Duration::from_secs(self.received / SLOWEST_BYTES_PER_SECOND);
+        let deadline = Instant::now().min(self.started + earned) + self.bounds.patience;
+        let chunk = timeout_at(deadline, self.payload.next()).await.map_err(|_| {
+            Error::new(StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly")
+        })?;
+        let chunk = chunk.transpose().map_err(|error| {
+            Error::bad_request(format!("the request's body cannot be read: {error}"))
+        })?;
+        self.received += chunk.as_ref().map_or(0, Bytes::len) as u64;
+        self.bounds.check_size(self.received)?;
+        Ok(chunk)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use gavel_core::{Ceilings, Kilobytes, Limits};
@@ -18,6 +19,7 @@ pub struct Config {
     pub maxima: Maxima,
     pub capacity: Capacity,
     pub callbacks: Callbacks,
+    pub problems: Problems,
     /// Refuse to create or delete submissions, with `maintenance_message`.
     pub maintenance: bool,
     pub maintenance_message: String,
@@ -37,6 +39,7 @@ impl Default for Config {
             maxima: Maxima::default(),
             capacity: Capacity::default(),
             callbacks: Callbacks::default(),
+            problems: Problems::default(),
             maintenance: false,
             maintenance_message: "Gavel is currently in maintenance.".to_owned(),
             submission_cache_duration: Duration::from_secs(1),
@@ -207,6 +210,33 @@ impl Default for Capacity {
             wait_time: Duration::from_secs(600),
             unfinished_per_caller: None,
             requests_per_minute_per_caller: None,
+        }
+    }
+}
+
+/// The most that a stored problem may be and set. Its limits need not fit the [`Maxima`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problems {
+    /// Of an upload, and of what it unpacks to.
+    pub size: Kilobytes,
+    pub cpu_time: Duration,
+    pub wall_time: Duration,
+    /// Also caps the stack.
+    pub memory: Kilobytes,
+    pub file_size: Kilobytes,
+    /// Where uploads lie until they are stored. No sandbox may be able to read it.
+    pub upload_dir: PathBuf,
+}
+
+impl Default for Problems {
+    fn default() -> Self {
+        Self {
+            size: Kilobytes(2 * 1024 * 1024),
+            cpu_time: Duration::from_secs(60),
+            wall_time: Duration::from_secs(180),
+            memory: Kilobytes(2 * 1024 * 1024),
+            file_size: Kilobytes(256 * 1024),
+            upload_dir: "/var/lib/gavel/uploads".into(),
         }
     }
 }

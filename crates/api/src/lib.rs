@@ -7,6 +7,7 @@ mod access;
 mod body;
 pub mod config;
 mod error;
+mod follow;
 mod health;
 mod judge0;
 mod languages;
@@ -18,6 +19,7 @@ mod service;
 mod submit;
 #[cfg(test)]
 mod testing;
+mod upload;
 mod wait;
 
 pub use config::Config;

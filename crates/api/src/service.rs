@@ -8,6 +8,7 @@ use gavel_store::Store;
 
 use crate::access::{Gate, Origins};
 use crate::languages::Languages;
+use crate::upload::Uploads;
 use crate::{Config, Stopper, body};
 
 pub struct Service {
@@ -15,6 +16,7 @@ pub struct Service {
     pub gate: Gate,
     pub origins: Origins,
     pub bodies: body::Receiver,
+    pub uploads: Uploads,
     pub languages: Languages,
     pub store: Store,
     pub queue: Queue,
@@ -29,6 +31,7 @@ impl Service {
             gate: Gate::new(&config),
             origins: Origins::new(&config),
             bodies: body::Receiver::new(&config),
+            uploads: Uploads::new(&config),
             languages: Languages::new(catalogue, store.clone(), &queue),
             own_services: [store.address(), queue.address()]
                 .into_iter()

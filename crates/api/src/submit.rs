@@ -160,6 +160,7 @@ fn as_queued(new: &NewSubmission) -> Submission {
     Submission {
         token: new.token,
         request: new.request.clone(),
+        case_count: new.request.case_count(),
         callback: new.callback.clone(),
         state: State::Queued,
         created_at: OffsetDateTime::now_utc(),
@@ -169,7 +170,7 @@ fn as_queued(new: &NewSubmission) -> Submission {
 }
 
 /// A handler is dropped when its connection breaks, which must not leave `work` half done.
-async fn to_the_end<T: Send + 'static>(
+pub async fn to_the_end<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<T> {
     tokio::spawn(work).await.map_err(Error::internal)?

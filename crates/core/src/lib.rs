@@ -29,7 +29,8 @@ pub use language::{InstalledLanguage, LanguageId};
 pub use limits::{Ceilings, Limits};
 pub use outcome::{Outcome, Usage};
 pub use problem::{
-    Checker, JuryProgram, Problem, ProblemLimits, Protocol, TestCase, Tests, TokenRules,
+    Checker, JuryProgram, Problem, ProblemLimits, ProblemVersion, Protocol, TestCase, Tests,
+    TokenRules,
 };
 pub use request::{Options, Request};
 pub use results::{Artifact, CaseResult, CaseRun, TestResults};

@@ -18,6 +18,17 @@ pub struct Problem {
     pub limits: ProblemLimits,
 }
 
+/// One upload of a stored problem, with what must be known of it before its tests are loaded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProblemVersion {
+    pub id: String,
+    pub version: String,
+    /// How many it has.
+    pub cases: usize,
+    /// Those of its checker and interactor.
+    pub languages: Vec<LanguageId>,
+}
+
 /// The limits that a problem sets. The others are the request's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -69,6 +80,10 @@ impl Tests {
     /// The checker and the interactor, where they are programs.
     pub fn programs(&self) -> impl Iterator<Item = &JuryProgram> {
         self.checker.program().into_iter().chain(&self.interactor)
+    }
+
+    pub fn max_score(&self) -> Amount {
+        self.cases.iter().map(|case| case.points).sum::<Amount>().rounded()
     }
 
     /// All the stored data that judging may read.

@@ -1,7 +1,9 @@
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attachment, Ceilings, LanguageId, Limits, Tests};
+use crate::{Attachment, Ceilings, LanguageId, Limits, ProblemVersion, Tests};
 
 /// Everything a judge needs to reach a verdict. Texts are bytes: none need be UTF-8.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +36,18 @@ impl Request {
             options: Options::default(),
         }
     }
+
+    /// How many test cases it has, of its own or in its stored problem.
+    pub fn case_count(&self) -> usize {
+        self.options.problem.as_ref().map_or(self.tests.cases.len(), |problem| problem.cases)
+    }
+
+    /// The languages, other than its own, that its checker and interactor need; in order.
+    pub fn jury_languages(&self) -> Vec<LanguageId> {
+        let stored = self.options.problem.iter().flat_map(|problem| problem.languages.clone());
+        let all: BTreeSet<_> = self.tests.programs().map(|it| it.language).chain(stored).collect();
+        all.into_iter().filter(|language| *language != self.language).collect()
+    }
 }
 
 /// How a request is built and run.
@@ -60,6 +74,9 @@ pub struct Options {
     /// Patterns for the files to bring back from the run. Not for a request with test cases.
     #[serde(default)]
     pub output_files: Vec<String>,
+    /// The stored problem whose tests a worker puts in the request before it is judged.
+    #[serde(default)]
+    pub problem: Option<ProblemVersion>,
 }
 
 impl Default for Options {
@@ -75,6 +92,7 @@ impl Default for Options {
             stop_on_failure: false,
             optimize: false,
             output_files: Vec::new(),
+            problem: None,
         }
     }
 }

@@ -7,6 +7,8 @@ use crate::{Outcome, Request, Status, Token};
 pub struct Submission {
     pub token: Token,
     pub request: Request,
+    /// The request's number of test cases, known even when they were not loaded.
+    pub case_count: usize,
     pub callback: Option<Callback>,
     pub state: State,
     pub created_at: OffsetDateTime,

@@ -168,6 +168,8 @@ pub enum Cache {
     Languages,
     /// What a worker's earlier start found out about each toolchain.
     Toolchains,
+    /// A worker's copies of stored problems' data.
+    Problems,
 }
 
 pub fn cache_lookup(cache: Cache, hit: bool) {
@@ -175,6 +177,7 @@ pub fn cache_lookup(cache: Cache, hit: bool) {
         Cache::Checkers => "checkers",
         Cache::Languages => "languages",
         Cache::Toolchains => "toolchains",
+        Cache::Problems => "problems",
     };
     METRICS.cache_lookups.with([cache, if hit { "hit" } else { "miss" }]).inc();
 }

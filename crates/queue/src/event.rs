@@ -5,6 +5,8 @@ use gavel_core::Token;
 /// News for other processes. It may arrive twice or not at all, so it only says to look in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
+    /// It is running, or has finished more of its cases.
+    Progressed(Token),
     Finished(Token),
     /// Finished by someone other than its worker, which should stop running it.
     Cancelled(Token),
@@ -37,6 +39,7 @@ impl Event {
     /// `None` for an event that this version does not know.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         match text.split_once(' ')? {
+            ("progressed", token) => token.parse().ok().map(Self::Progressed),
             ("finished", token) => token.parse().ok().map(Self::Finished),
             ("cancelled", token) => token.parse().ok().map(Self::Cancelled),
             ("changed", name) => {
@@ -50,6 +53,7 @@ impl Event {
 impl fmt::Display for Event {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Progressed(token) => write!(formatter, "progressed {token}"),
             Self::Finished(token) => write!(formatter, "finished {token}"),
             Self::Cancelled(token) => write!(formatter, "cancelled {token}"),
             Self::Changed(topic) => write!(formatter, "changed {}", topic.name()),

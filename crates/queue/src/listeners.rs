@@ -35,6 +35,11 @@ impl Default for Listeners {
 impl Listeners {
     pub fn deliver(&self, event: Event) {
         match event {
+            Event::Progressed(token) => {
+                if let Some(finished) = self.watched().get(&token) {
+                    finished.send_modify(|_| ());
+                }
+            }
             Event::Finished(token) => {
                 if let Some(finished) = self.watched().get(&token) {
                     finished.send_replace(true);
@@ -110,6 +115,16 @@ impl Watch {
         });
         tokio::select! {
             _ = join_all(finishes), if anything_pending => self.forget_all(),
+            _ = self.gaps.changed() => {}
+            () = tokio::time::sleep(RECHECK) => {}
+        }
+    }
+
+    /// Like [`changed`](Self::changed), but for one submission, and also when it makes progress.
+    pub async fn progressed(&mut self, token: Token) {
+        let news = async { self.pending.get_mut(&token)?.changed().await.ok() };
+        tokio::select! {
+            Some(()) = news => {}
             _ = self.gaps.changed() => {}
             () = tokio::time::sleep(RECHECK) => {}
         }

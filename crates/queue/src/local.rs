@@ -18,8 +18,8 @@ struct State {
     only_awaited: bool,
 }
 
-/// One caller's jobs in each language, oldest first. No lane is empty.
-type Lanes = HashMap<LanguageId, BTreeSet<(i64, Token)>>;
+/// One caller's jobs by the languages that they need, oldest first. No lane is empty.
+type Lanes = HashMap<Vec<LanguageId>, BTreeSet<(i64, Token)>>;
 
 impl Local {
     pub fn push(&self, tickets: &[Ticket]) {
@@ -29,7 +29,7 @@ impl Local {
                 turns.push_back(ticket.caller.clone());
                 Lanes::new()
             });
-            lanes.entry(ticket.language).or_default().insert((ticket.order, ticket.token));
+            lanes.entry(ticket.languages()).or_default().insert((ticket.order, ticket.token));
         }
     }
 
@@ -51,16 +51,16 @@ impl Local {
 
 impl State {
     fn pop(&mut self, languages: &[LanguageId]) -> Option<Token> {
-        let (position, language) =
-            self.turns.iter().enumerate().find_map(|(position, caller)| {
-                let lanes = self.lanes.get(caller)?.iter();
-                let runnable = lanes.filter(|(language, _)| languages.contains(language));
-                let (language, _) = runnable.min_by_key(|(_, lane)| lane.first())?;
-                Some((position, *language))
-            })?;
+        let (position, needed) = self.turns.iter().enumerate().find_map(|(position, caller)| {
+            let lanes = self.lanes.get(caller)?.iter();
+            let runnable =
+                lanes.filter(|(needed, _)| needed.iter().all(|it| languages.contains(it)));
+            let (needed, _) = runnable.min_by_key(|(_, lane)| lane.first())?;
+            Some((position, needed.clone()))
+        })?;
         let caller = self.turns.remove(position)?;
         let lanes = self.lanes.get_mut(&caller)?;
-        let (_, token) = lanes.get_mut(&language)?.pop_first()?;
+        let (_, token) = lanes.get_mut(&needed)?.pop_first()?;
         lanes.retain(|_, lane| !lane.is_empty());
         if lanes.is_empty() {
             self.lanes.remove(&caller);

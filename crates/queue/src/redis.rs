@@ -8,6 +8,8 @@
 //! | `clock` | The counter that turns are scored by. |
 //! | `sweep` | Present while a recent sweep is good enough. |
 //!
+//! For a job whose checker or interactor needs more languages, `LANGUAGE` is all of them: `71+54`.
+//!
 //! A script cannot block, so an idle worker waits for the event that each push publishes.
 
 mod link;
@@ -75,8 +77,9 @@ impl Redis {
     pub async fn push(&self, tickets: &[Ticket]) {
         let mut call = self.push.key(&self.prefix);
         call.arg(&self.channel).arg(Event::Changed(Topic::Work).to_string());
-        for Ticket { token, language, caller, order } in tickets {
-            call.arg(language.0).arg(&caller.0).arg(order).arg(token.to_string());
+        for ticket @ Ticket { token, caller, order, .. } in tickets {
+            let languages: Vec<_> = ticket.languages().iter().map(LanguageId::to_string).collect();
+            call.arg(languages.join("+")).arg(&caller.0).arg(order).arg(token.to_string());
         }
         // The link has logged any failure, and the sweep will push these again.
         let _ = self.link.invoke::<()>(&call).await;

@@ -50,7 +50,7 @@ async fn connect(namespace: &str) -> Queue {
 /// A ticket whose token is its order, so that tests can speak in numbers.
 fn ticket(caller: &str, language: LanguageId, order: i64) -> Ticket {
     let token = format!("00000000-0000-4000-8000-{order:012x}").parse().unwrap();
-    Ticket { token, language, caller: Caller(caller.to_owned()), order }
+    Ticket { token, language, jury_languages: Vec::new(), caller: Caller(caller.to_owned()), order }
 }
 
 async fn pop(queue: &Queue, languages: &[LanguageId]) -> Option<u32> {
@@ -92,6 +92,14 @@ async fn a_worker_gets_only_what_it_can_run(near: Queue, far: Queue) {
     assert_eq!(pop(&far, &[]).await, None);
     assert_eq!(pop_all(&far, &[C, PYTHON]).await, [2, 4]);
     assert_eq!(pop_all(&far, &[GO]).await, [3, 1]);
+}
+
+async fn a_worker_must_have_the_checkers_language_too(near: Queue, far: Queue) {
+    let checked = Ticket { jury_languages: vec![PYTHON], ..ticket("a", C, 1) };
+    near.push(&[checked, ticket("a", C, 2)]).await;
+    assert_eq!(pop_all(&far, &[PYTHON, GO]).await, [0_u32; 0]);
+    assert_eq!(pop_all(&far, &[C, GO]).await, [2]);
+    assert_eq!(pop_all(&far, &[C, PYTHON]).await, [1]);
 }
 
 async fn a_push_wakes_a_waiting_worker(near: Queue, far: Queue) {
@@ -143,6 +151,7 @@ on_both!(
     callers_take_turns_however_many_languages_they_use,
     a_flood_delays_another_caller_by_one_job,
     a_worker_gets_only_what_it_can_run,
+    a_worker_must_have_the_checkers_language_too,
     a_push_wakes_a_waiting_worker,
     racing_workers_share_the_jobs_out,
     a_watch_wakes_when_all_its_tokens_have_finished,

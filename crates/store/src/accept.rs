@@ -5,7 +5,8 @@ use std::time::Duration;
 use gavel_core::{Callback, Caller, Request, Ticket, Token};
 
 use crate::db::{Param, Row, Session, params, placeholders};
-use crate::rows::{self, REQUEST_COLUMNS, TICKET_COLUMNS};
+use crate::extras::Outline;
+use crate::rows::{self, REQUEST_COLUMNS, REQUEST_PARAMS, TICKET_COLUMNS};
 use crate::{Error, Store};
 
 const KEY_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
@@ -90,7 +91,7 @@ impl Batch {
             KEY_LIFETIME,
         ]);
         let rows = self.rows()?;
-        let values = placeholders(params.len() + 1, rows.len(), 11);
+        let values = placeholders(params.len() + 1, rows.len(), REQUEST_PARAMS);
         params.extend(rows.into_iter().flatten());
         let sql = format!(
             "WITH state AS (SELECT * FROM gavel.admission($1, $2, $3, $4, $5)),
@@ -99,16 +100,16 @@ impl Batch {
                      AND coalesce(unfinished + $2 <= $4, true)),
              stored AS (
                  {insert} SELECT new.*, gavel.now() FROM admitted, ({new}) new
-                 ON CONFLICT (token) DO NOTHING RETURNING id, token, language),
+                 ON CONFLICT (token) DO NOTHING RETURNING id, token, language, outline),
              queued AS (
-                 INSERT INTO gavel.jobs ({TICKET_COLUMNS}) SELECT *, $1 FROM stored
-                 RETURNING {TICKET_COLUMNS}),
+                 {queue} FROM stored RETURNING {TICKET_COLUMNS}),
              remembered AS (
                  {REMEMBER_KEY} SELECT $1, $5, $6, $7, gavel.now() + $8 FROM admitted
                  WHERE $5 IS NOT NULL {REPLACE_EXPIRED_KEY})
              SELECT * FROM state LEFT JOIN queued ON true ORDER BY id",
             insert = insert_submissions(),
             new = with_expiry(&values),
+            queue = insert_jobs("$1"),
         );
         let rows = session.fetch(&sql, &params).await?;
         if let Some(refusal) = self.refusal(&rows)? {
@@ -132,7 +133,7 @@ impl Batch {
             return Ok(refusal);
         }
 
-        let new = with_expiry(&placeholders(1, 1, 11));
+        let new = with_expiry(&placeholders(1, 1, REQUEST_PARAMS));
         let insert = format!("{} SELECT *, gavel.now() FROM ({new})", insert_submissions());
         for row in self.rows()? {
             session.fetch(&insert, &row).await?;
@@ -167,7 +168,7 @@ impl Batch {
         Ok((waiting > self.max_waiting).then_some(Admission::QueueFull))
     }
 
-    fn rows(&self) -> Result<Vec<[Param<'_>; 11]>, Error> {
+    fn rows(&self) -> Result<Vec<[Param<'_>; REQUEST_PARAMS]>, Error> {
         let submissions = self.submissions.iter();
         submissions
             .map(|NewSubmission { token, request, callback, keep_for }| {
@@ -197,6 +198,15 @@ fn insert_submissions() -> String {
     format!("INSERT INTO gavel.submissions ({REQUEST_COLUMNS}, expires_at, created_at)")
 }
 
+/// Lacks only the `FROM` that names the submissions.
+fn insert_jobs(caller: &str) -> String {
+    format!(
+        "INSERT INTO gavel.jobs (id, token, language, caller, problem_version, jury_languages)
+         SELECT id, token, language, {caller}, {}",
+        Outline::FOR_JOB
+    )
+}
+
 /// Selects `values`, with the last of each row turned from a span into an instant.
 fn with_expiry(values: &str) -> String {
     format!(
@@ -212,9 +222,8 @@ pub(crate) async fn create_jobs(
     caller: &Caller,
 ) -> Result<Vec<Ticket>, Error> {
     let sql = format!(
-        "INSERT INTO gavel.jobs ({TICKET_COLUMNS})
-         SELECT id, token, language, $2 FROM gavel.submissions WHERE token = ANY($1) ORDER BY id
-         RETURNING {TICKET_COLUMNS}"
+        "{} FROM gavel.submissions WHERE token = ANY($1) ORDER BY id RETURNING {TICKET_COLUMNS}",
+        insert_jobs("$2")
     );
     let rows = session.fetch(&sql, &params![tokens, caller.0.as_str()]).await?;
     rows.iter().map(rows::ticket).collect()

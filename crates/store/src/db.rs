@@ -179,6 +179,7 @@ impl Db {
 fn for_sqlite(sql: &str) -> String {
     sql.replace("gavel.now()", "CAST(unixepoch('subsec') * 1000 AS INTEGER)")
         .replace("gavel.", "")
+        .replace("::json", "")
         .replace("= ANY($1)", "IN (SELECT value FROM json_each($1))")
         .replace("FOR UPDATE SKIP LOCKED", "")
         .replace("FOR UPDATE", "")

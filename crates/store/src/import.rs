@@ -171,7 +171,7 @@ impl Store {
             match (ids.get(&submission.token), &submission.outcome) {
                 (Some(&id), Some(outcome)) => {
                     results
-                        .push(rows::outcome_params(outcome, params![id, submission.finished_at]));
+                        .push(rows::outcome_params(outcome, params![id, submission.finished_at])?);
                 }
                 (Some(_), None) => unfinished.push(submission.token),
                 (None, _) => {}

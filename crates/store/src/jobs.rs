@@ -4,9 +4,10 @@
 
 use std::time::Duration;
 
-use gavel_core::{LanguageId, Outcome, Request, Ticket, Token};
+use gavel_core::{InstalledLanguage, LanguageId, Outcome, Request, Ticket, Token};
 
 use crate::db::{Row, params};
+use crate::extras::from_column;
 use crate::rows::{self, OUTCOME_COLUMNS, TICKET_COLUMNS};
 use crate::{Error, Store, WorkerId};
 
@@ -56,7 +57,7 @@ impl Store {
         worker: &WorkerId,
         lease_time: Duration,
     ) -> Result<Option<Claim>, Error> {
-        let request = ["options", "source", "expected_output", "archive", "stdin"]
+        let request = ["options", "source", "expected_output", "archive", "stdin", "extras"]
             .map(|name| {
                 format!("(SELECT {name} FROM gavel.submissions s WHERE s.id = jobs.id) AS {name}")
             })
@@ -106,12 +107,13 @@ impl Store {
         // claim. The trigger `end_job` does the rest.
         let sql = format!(
             "INSERT INTO gavel.results ({OUTCOME_COLUMNS}, id, started_at, finished_at)
-             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, id, started_at, gavel.now()
-             FROM gavel.jobs WHERE token = $13 AND attempt <= $14 FOR UPDATE
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
+                 id, started_at, gavel.now()
+             FROM gavel.jobs WHERE token = $15 AND attempt <= $16 FOR UPDATE
              RETURNING (SELECT callback_receiver IS NOT NULL FROM gavel.submissions s
                  WHERE s.id = results.id) AS callback"
         );
-        let params = rows::outcome_params(outcome, params![lease.token, lease.attempt]);
+        let params = rows::outcome_params(outcome, params![lease.token, lease.attempt])?;
         let Some(row) = self.db.write(&sql, &params).await?.pop() else { return Ok(None) };
         Ok(Some(Finished { callback: row.get("callback")? }))
     }
@@ -162,18 +164,35 @@ impl Store {
         self.db.read(&sql, &params![after, limit]).await?.iter().map(rows::ticket).collect()
     }
 
-    /// Up to `limit` jobs that have waited for `waited` in a language that no
-    /// [remembered](Self::languages) worker has.
+    /// Up to `limit` jobs that have waited for `waited`, and whose languages no
+    /// [remembered](Self::languages) worker has all of.
     pub async fn stranded(&self, waited: Duration, limit: u32) -> Result<Vec<Ticket>, Error> {
-        let Some(languages) = self.languages().await? else { return Ok(Vec::new()) };
-        let known: Vec<i64> = languages.iter().map(|language| language.id.0.into()).collect();
-        let sql = format!(
-            "SELECT {TICKET_COLUMNS} FROM gavel.jobs
-             WHERE worker IS NULL AND queued_at <= gavel.now() - $2 AND NOT (language = ANY($1))
-             LIMIT $3"
+        let workers = self.languages_by_worker().await?;
+        if workers.is_empty() {
+            return Ok(Vec::new());
+        }
+        let old = "FROM gavel.jobs WHERE worker IS NULL AND queued_at <= gavel.now() - $1";
+        let kinds = format!("SELECT DISTINCT language, jury_languages {old}");
+        let of_kind = format!(
+            "SELECT {TICKET_COLUMNS} {old} AND language = $2
+                 AND coalesce(jury_languages, '') = coalesce($3, '') LIMIT $4"
         );
-        let rows = self.db.read(&sql, &params![&known[..], waited, limit]).await?;
-        rows.iter().map(rows::ticket).collect()
+        let mut tickets = Vec::new();
+        for kind in self.db.read(&kinds, &params![waited]).await? {
+            let own = LanguageId(kind.number("language")?);
+            let needed = [vec![own], from_column(&kind, "jury_languages")?].concat();
+            let has_all = |installed: &Vec<InstalledLanguage>| {
+                needed.iter().all(|id| installed.iter().any(|language| language.id == *id))
+            };
+            if !workers.iter().any(has_all) {
+                let jury: Option<&str> = kind.get("jury_languages")?;
+                let params = params![waited, own.0, jury, limit - tickets.len() as u32];
+                for row in self.db.read(&of_kind, &params).await? {
+                    tickets.push(rows::ticket(&row)?);
+                }
+            }
+        }
+        Ok(tickets)
     }
 
     /// How many jobs wait for a worker.

@@ -1,4 +1,4 @@
-//! Submissions, their results and pending callbacks, in PostgreSQL or SQLite.
+//! Submissions, their results, stored problems and pending callbacks, in PostgreSQL or SQLite.
 //!
 //! The store is the truth. A submission is a row that never changes, with either a *job* (it is
 //! waiting, or a worker has a lease on it) or a *result*, never both. Only accepting and finishing
@@ -9,11 +9,15 @@
 
 mod accept;
 mod backlog;
+mod blobs;
 mod callbacks;
 mod db;
 mod error;
+mod extras;
 mod import;
 mod jobs;
+mod problems;
+mod progress;
 mod read;
 mod removal;
 mod rows;
@@ -29,6 +33,7 @@ pub use callbacks::{ClaimedCallback, PendingCallback};
 pub use error::Error;
 pub use import::{ImportOptions, ImportProgress, Judge0Database};
 pub use jobs::{Claim, Finished, Lease};
+pub use problems::{ProblemSummary, StoredProblem};
 pub use read::{Page, Parts};
 pub use statistics::Statistics;
 pub use workers::{Heartbeat, WorkerId, WorkerStatus};

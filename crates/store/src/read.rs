@@ -3,6 +3,7 @@ use std::collections::HashMap;
 use gavel_core::{State, Submission, Token};
 
 use crate::db::{Row, params};
+use crate::extras::{Outline, from_column};
 use crate::{Error, Store, rows};
 
 /// Which of a submission's large texts to load. One that is left out reads as absent or empty.
@@ -12,9 +13,14 @@ pub struct Parts {
     pub stdin: bool,
     pub expected_output: bool,
     pub archive: bool,
+    /// The request's files, cases, checker and interactor.
+    pub extras: bool,
     pub stdout: bool,
     pub stderr: bool,
     pub compile_output: bool,
+    /// The cases' results, and the score.
+    pub tests: bool,
+    pub artifacts: bool,
 }
 
 impl Parts {
@@ -29,9 +35,12 @@ impl Parts {
             stdin: input,
             expected_output: input,
             archive: input,
+            extras: input,
             stdout: output,
             stderr: output,
             compile_output: output,
+            tests: output,
+            artifacts: output,
         }
     }
 
@@ -42,9 +51,12 @@ impl Parts {
             ("stdin", self.stdin),
             ("expected_output", self.expected_output),
             ("archive", self.archive),
+            ("extras", self.extras),
             ("stdout", self.stdout),
             ("stderr", self.stderr),
             ("compile_output", self.compile_output),
+            ("tests", self.tests),
+            ("artifacts", self.artifacts),
         ]
         .map(|(name, wanted)| format!("{} AS {name}", if wanted { name } else { "NULL" }))
         .join(", ");
@@ -52,7 +64,7 @@ impl Parts {
             "SELECT s.token, s.language, created_at, options, callback_url, callback_private,
                  coalesce(r.started_at, j.started_at) AS started_at, finished_at, status, verdict,
                  exit_code, exit_signal, cpu_nanos, wall_nanos, memory_kb, language_version,
-                 message, {large}
+                 message, outline, {large}
              FROM gavel.submissions s
              LEFT JOIN gavel.jobs j ON j.id = s.id LEFT JOIN gavel.results r ON r.id = s.id"
         )
@@ -135,6 +147,7 @@ fn submission(row: &Row) -> Result<Submission, Error> {
     Ok(Submission {
         token: row.token()?,
         request: rows::request(row)?,
+        case_count: from_column::<Outline>(row, "outline")?.cases,
         callback: rows::callback(row)?,
         state,
         created_at: row.instant("created_at")?.ok_or_else(|| Error::corrupt("created_at"))?,

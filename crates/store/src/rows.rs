@@ -9,10 +9,13 @@ use gavel_core::{
 
 use crate::Error;
 use crate::db::{Param, Row, params};
+use crate::extras::{Extras, Outline, from_column, to_column};
 
 /// The columns that [`request_params`] fills.
 pub(crate) const REQUEST_COLUMNS: &str = "token, language, options, callback_url, \
-    callback_receiver, callback_private, source, expected_output, archive, stdin";
+    callback_receiver, callback_private, source, expected_output, archive, stdin, outline, extras";
+/// Those, and one more.
+pub(crate) const REQUEST_PARAMS: usize = 13;
 
 /// A row of `submissions`, followed by one more value.
 pub(crate) fn request_params<'a>(
@@ -20,7 +23,7 @@ pub(crate) fn request_params<'a>(
     request: &'a Request,
     callback: Option<&'a Callback>,
     last: Param<'a>,
-) -> Result<[Param<'a>; 11], Error> {
+) -> Result<[Param<'a>; REQUEST_PARAMS], Error> {
     // An imported URL may be no URL. It is kept, but has no receiver and is never called.
     let target = callback.and_then(|callback| CallbackTarget::parse(&callback.url).ok());
     Ok(params![
@@ -34,19 +37,22 @@ pub(crate) fn request_params<'a>(
         request.expected_output.as_deref(),
         request.archive.as_deref(),
         request.stdin.as_deref(),
+        to_column(&Outline::of(request))?,
+        to_column(&Extras::of(request))?,
         last,
     ])
 }
 
 pub(crate) fn request(row: &Row) -> Result<Request, Error> {
+    let Extras { files, tests } = from_column(row, "extras")?;
     Ok(Request {
         language: LanguageId(row.number("language")?),
         source: row.bytes("source")?,
         stdin: row.bytes("stdin")?,
         expected_output: row.bytes("expected_output")?,
         archive: row.bytes("archive")?,
-        files: Vec::new(),
-        tests: Default::default(),
+        files: files.into_owned(),
+        tests: tests.into_owned(),
         options: serde_json::from_str(row.get("options")?)?,
     })
 }
@@ -58,13 +64,17 @@ pub(crate) fn callback(row: &Row) -> Result<Option<Callback>, Error> {
 
 /// The columns that [`outcome_params`] fills.
 pub(crate) const OUTCOME_COLUMNS: &str = "status, verdict, exit_code, exit_signal, cpu_nanos, \
-    wall_nanos, memory_kb, language_version, message, compile_output, stderr, stdout";
+    wall_nanos, memory_kb, language_version, message, compile_output, stderr, stdout, tests, \
+    artifacts";
 
 /// A row of `results`, followed by two more values.
-pub(crate) fn outcome_params<'a>(outcome: &'a Outcome, last: [Param<'a>; 2]) -> [Param<'a>; 14] {
+pub(crate) fn outcome_params<'a>(
+    outcome: &'a Outcome,
+    last: [Param<'a>; 2],
+) -> Result<[Param<'a>; 16], Error> {
     let nanos = |span: Duration| u64::try_from(span.as_nanos()).unwrap_or(u64::MAX);
     let [second_last, last] = last;
-    params![
+    Ok(params![
         u32::from(outcome.status.id()),
         outcome.verdict.name(),
         outcome.exit_code,
@@ -77,9 +87,11 @@ pub(crate) fn outcome_params<'a>(outcome: &'a Outcome, last: [Param<'a>; 2]) -> 
         &outcome.compile_output[..],
         &outcome.stderr[..],
         &outcome.stdout[..],
+        to_column(&outcome.tests)?,
+        to_column(&outcome.artifacts)?,
         second_last,
         last,
-    ]
+    ])
 }
 
 /// `None` when the row was joined with no result.
@@ -96,8 +108,8 @@ pub(crate) fn outcome(row: &Row) -> Result<Option<Outcome>, Error> {
         exit_signal: row.maybe_number("exit_signal")?,
         usage: usage(row)?,
         language_version: row.get("language_version")?,
-        tests: None,
-        artifacts: Vec::new(),
+        tests: from_column(row, "tests")?,
+        artifacts: from_column(row, "artifacts")?,
     }))
 }
 
@@ -115,12 +127,13 @@ pub(crate) fn usage(row: &Row) -> Result<Option<Usage>, Error> {
 }
 
 /// The columns of `jobs` that [`ticket`] reads.
-pub(crate) const TICKET_COLUMNS: &str = "id, token, language, caller";
+pub(crate) const TICKET_COLUMNS: &str = "id, token, language, jury_languages, caller";
 
 pub(crate) fn ticket(row: &Row) -> Result<Ticket, Error> {
     Ok(Ticket {
         token: row.token()?,
         language: LanguageId(row.number("language")?),
+        jury_languages: from_column(row, "jury_languages")?,
         caller: Caller(row.get("caller")?),
         order: row.get("id")?,
     })

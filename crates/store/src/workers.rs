@@ -10,6 +10,7 @@ use std::time::Duration;
 use gavel_core::InstalledLanguage;
 
 use crate::db::{Row, params};
+use crate::extras::from_column;
 use crate::{Error, Store};
 
 /// Names one worker process for as long as it lives.
@@ -133,15 +134,16 @@ impl Store {
     /// What the workers, alive or not, have announced, by id; `None` if none has. Where versions
     /// differ, that of the newest live worker is given.
     pub async fn languages(&self) -> Result<Option<Vec<InstalledLanguage>>, Error> {
+        let workers = self.languages_by_worker().await?;
+        let by_id: BTreeMap<_, _> = workers.iter().flatten().map(|it| (it.id, it)).collect();
+        Ok((!workers.is_empty()).then(|| by_id.into_values().cloned().collect()))
+    }
+
+    /// The dead first, and then the oldest.
+    pub(crate) async fn languages_by_worker(&self) -> Result<Vec<Vec<InstalledLanguage>>, Error> {
         let sql = "SELECT languages FROM gavel.workers
             ORDER BY alive_until > gavel.now(), started_at, id";
-        let rows = self.db.read(sql, &[]).await?;
-        let mut by_id = BTreeMap::new();
-        for row in &rows {
-            let announced: Vec<InstalledLanguage> = serde_json::from_str(row.get("languages")?)?;
-            by_id.extend(announced.into_iter().map(|language| (language.id, language)));
-        }
-        Ok((!rows.is_empty()).then(|| by_id.into_values().collect()))
+        self.db.read(sql, &[]).await?.iter().map(|row| from_column(row, "languages")).collect()
     }
 
     /// Removes the dead workers whose languages a later one has announced too, and all that have

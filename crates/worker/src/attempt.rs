@@ -1,5 +1,7 @@
 //! One try at one job, from its claim to its result or its return to the queue.
 
+use std::convert::Infallible;
+use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,9 +12,10 @@ use gavel_queue::Event;
 use gavel_store::{Claim, Lease};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::held::Hold;
+use crate::judging::Judging;
 use crate::{Worker, persist};
 
 /// How often a job is tried before a fault becomes its result.
@@ -22,11 +25,12 @@ const REST: Duration = Duration::from_secs(1);
 /// A timer of this length that takes `STALL` shows that the worker itself was suspended.
 const TICK: Duration = Duration::from_millis(250);
 const STALL: Duration = Duration::from_secs(1);
+/// After this, a job with many cases no longer keeps others waiting.
+const LONG: Duration = Duration::from_secs(1);
 
 pub(crate) struct Attempt {
     pub worker: Arc<Worker>,
     pub hold: Hold,
-    pub slot: OwnedSemaphorePermit,
 }
 
 enum Ending {
@@ -38,14 +42,18 @@ enum Ending {
 }
 
 impl Attempt {
-    pub async fn run(self, claim: Claim) {
+    pub async fn run(self, claim: Claim, mut slot: OwnedSemaphorePermit) {
         let Claim { lease, language, waited, .. } = claim;
         if lease.attempt == 1 {
             gavel_metrics::waited(waited);
         }
         let busy = BusySlot::count();
-        let ending = self.decide(claim).await;
-        let Self { worker, hold, slot } = self;
+        let has_many_cases = claim.request.as_ref().is_ok_and(|it| it.case_count() > 1);
+        let ending = tokio::select! {
+            ending = self.decide(claim) => ending,
+            never = self.step_aside(&mut slot), if has_many_cases => match never {},
+        };
+        let Self { worker, hold } = self;
         if let Ending::Fault(cause) = &ending {
             tracing::warn!("will be tried again: {cause}");
             worker.resting_until.send_replace(Instant::now() + REST);
@@ -67,6 +75,16 @@ impl Attempt {
         if let Err(error) = settled {
             tracing::error!("left to its lease: {error}");
         }
+    }
+
+    /// Lets the worker take another job beside a long one. The judge has them take turns, a case
+    /// at a time, so no more programs run at once than there are slots.
+    async fn step_aside(&self, slot: &mut OwnedSemaphorePermit) -> Infallible {
+        sleep(LONG).await;
+        if let Ok(place) = Arc::clone(&self.worker.long_jobs).acquire_owned().await {
+            *slot = place;
+        }
+        pending().await
     }
 
     async fn decide(&self, Claim { lease, request, deaths, faults, .. }: Claim) -> Ending {
@@ -91,7 +109,7 @@ impl Attempt {
         }
 
         let last_try = faults + 1 >= MAX_TRIES;
-        match self.judge(request).await {
+        match self.judge(lease, request).await {
             (Ending::Fault(cause), _) if last_try => failed(cause),
             // A build that runs out of time is a compile error.
             (Ending::Result(outcome), true)
@@ -107,11 +125,11 @@ impl Attempt {
     }
 
     /// Also says whether this process stood still meanwhile, as when its machine is paused.
-    async fn judge(&self, request: Request) -> (Ending, bool) {
-        let (engine, cancel) = (Arc::clone(&self.worker.engine), self.hold.cancel.clone());
+    async fn judge(&self, lease: Lease, request: Request) -> (Ending, bool) {
+        let judging = Judging::start(Arc::clone(&self.worker), lease, self.hold.cancel.clone());
         let span = tracing::Span::current();
         let mut tick = Instant::now();
-        let mut judging = spawn_blocking(move || span.in_scope(|| engine.judge(&request, &cancel)));
+        let mut judging = spawn_blocking(move || span.in_scope(|| judging.run(request)));
         let mut stalled = false;
         let judged = loop {
             let waited = timeout(TICK, &mut judging).await;

@@ -1,6 +1,7 @@
+use std::path::PathBuf;
 use std::time::Duration;
 
-use gavel_core::Submission;
+use gavel_core::{Kilobytes, Submission};
 
 use crate::Secret;
 
@@ -15,6 +16,9 @@ pub struct Config {
     /// How long finished submissions are kept. `None` is for ever.
     pub retention: Option<Duration>,
     pub callbacks: CallbackConfig,
+    /// Where stored problems' data is cached. No sandbox may be able to read it.
+    pub cache_dir: PathBuf,
+    pub cache_size: Kilobytes,
 }
 
 #[derive(Clone, Debug)]
@@ -29,7 +33,7 @@ pub struct CallbackConfig {
 }
 
 impl Config {
-    pub fn new(slots: usize, render: fn(&Submission) -> Vec<u8>) -> Self {
+    pub fn new(slots: usize, cache_dir: PathBuf, render: fn(&Submission) -> Vec<u8>) -> Self {
         let timeout = Duration::from_secs(5);
         Self {
             slots,
@@ -37,6 +41,8 @@ impl Config {
             language_patience: Duration::from_secs(60 * 60),
             retention: None,
             callbacks: CallbackConfig { max_tries: 12, timeout, secret: None, render },
+            cache_dir,
+            cache_size: Kilobytes(4 * 1024 * 1024),
         }
     }
 

@@ -30,11 +30,11 @@ pub(crate) async fn run(worker: &Arc<Worker>) {
 
         let alone = claim.deaths == Claim::DEATHS_BEFORE_ALONE;
         let hold = worker.held.hold(token);
-        let attempt = Attempt { worker: Arc::clone(worker), hold, slot };
+        let attempt = Attempt { worker: Arc::clone(worker), hold };
         if alone {
             wait_for(&mut attempts).await;
         }
-        attempts.spawn(attempt.run(claim).instrument(tracing::error_span!("job", %token)));
+        attempts.spawn(attempt.run(claim, slot).instrument(tracing::error_span!("job", %token)));
         if alone {
             wait_for(&mut attempts).await;
         }

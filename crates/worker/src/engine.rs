@@ -1,9 +1,9 @@
 use gavel_core::{InstalledLanguage, Outcome, Request};
-use gavel_judge::{Cancel, Fault, Judge};
+use gavel_judge::{Fault, Hooks, Judge};
 
 /// What a worker needs of a [`Judge`]. Tests stand in a judge that fails on demand.
 pub(crate) trait Engine: Send + Sync {
-    fn judge(&self, request: &Request, cancel: &Cancel) -> Result<Outcome, Fault>;
+    fn judge(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault>;
     fn languages(&self) -> Vec<InstalledLanguage>;
     fn is_warm(&self) -> bool;
     fn sandbox(&self) -> &'static str;
@@ -11,8 +11,8 @@ pub(crate) trait Engine: Send + Sync {
 }
 
 impl Engine for Judge {
-    fn judge(&self, request: &Request, cancel: &Cancel) -> Result<Outcome, Fault> {
-        Judge::judge(self, request, cancel)
+    fn judge(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault> {
+        self.judge_with(request, hooks)
     }
 
     fn languages(&self) -> Vec<InstalledLanguage> {

@@ -4,11 +4,14 @@
 //! their leases, `sweep` mends the queue and removes what is old, and `callbacks` delivers results.
 
 mod attempt;
+mod cache;
 mod callbacks;
 mod config;
 mod dispatch;
 mod engine;
 mod held;
+mod judging;
+mod progress;
 mod pulse;
 mod shutdown;
 mod sweep;
@@ -24,10 +27,11 @@ use gavel_judge::Judge;
 use gavel_queue::Queue;
 use gavel_store::{Store, WorkerId};
 pub use shutdown::Shutdown;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use self::cache::DataCache;
 use self::engine::Engine;
 use self::held::Held;
 
@@ -54,7 +58,10 @@ struct Worker {
     queue: Queue,
     engine: Arc<dyn Engine>,
     shutdown: Shutdown,
+    cache: DataCache,
     held: Held,
+    /// Places for the long jobs that have given their slots back: one for each slot.
+    long_jobs: Arc<Semaphore>,
     /// Changes when the engine's languages or its warmth do.
     engine_changes: watch::Sender<()>,
     /// No job is taken before this instant, so that a worker whose sandbox fails leaves them to others.
@@ -89,6 +96,8 @@ async fn run_on(
     engine.on_change(Box::new(move || changed.send_replace(())));
     let worker = Arc::new(Worker {
         id,
+        cache: DataCache::new(config.cache_dir.clone(), config.cache_size),
+        long_jobs: Arc::new(Semaphore::new(config.slots)),
         config,
         store,
         queue,

@@ -59,7 +59,9 @@ async fn offer_waiting_jobs(Worker { store, queue, .. }: &Worker) -> Result<(), 
 
 async fn fail_stranded_jobs(Worker { store, queue, config, .. }: &Worker) -> Result<(), Error> {
     for ticket in store.stranded(config.language_patience, REMOVE_STEP).await? {
-        let cause = format!("no worker has language {} installed", ticket.language);
+        let languages: Vec<_> =
+            ticket.languages().iter().map(|id| format!("language {id}")).collect();
+        let cause = format!("no worker has {} installed", languages.join(" and "));
         if store.abort(ticket.token, &Outcome::internal_error(&cause)).await? {
             gavel_metrics::finished(ticket.language, Verdict::InternalError);
             tracing::error!(token = %ticket.token, "given up: {cause}");
@@ -77,7 +79,8 @@ async fn remove_old_rows(Worker { store, config, .. }: &Worker) -> Result<(), Er
         if let Some(age) = config.retention {
             removed += store.remove_older_than(age, REMOVE_STEP).await?;
         }
-        if removed < REMOVE_STEP as usize || Instant::now() > deadline {
+        let more_data = store.remove_unused_problem_data().await?;
+        if (removed < REMOVE_STEP as usize && !more_data) || Instant::now() > deadline {
             return Ok(());
         }
         sleep(PAUSE_BETWEEN_REMOVALS).await;

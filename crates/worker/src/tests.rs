@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gavel_core::{Caller, InstalledLanguage, LanguageId, Outcome, Request, Status, Token, Verdict};
-use gavel_judge::{Cancel, Fault, SandboxError};
+use gavel_judge::{Fault, Hooks, SandboxError};
 use gavel_queue::Queue;
 use gavel_store::{Batch, NewSubmission, Parts, Store};
 use tempfile::TempDir;
@@ -33,7 +33,7 @@ impl Scripted {
 }
 
 impl Engine for Scripted {
-    fn judge(&self, request: &Request, cancel: &Cancel) -> Result<Outcome, Fault> {
+    fn judge(&self, request: &Request, Hooks { cancel, .. }: &Hooks) -> Result<Outcome, Fault> {
         let source = std::str::from_utf8(request.source.as_deref().unwrap()).unwrap();
         self.note('+', source);
         let fault = Fault::NotInstalled("the toolchain".to_owned());
@@ -72,14 +72,14 @@ struct Bench {
     store: Store,
     engine: Arc<Scripted>,
     shutdown: Shutdown,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Bench {
     async fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let store = Store::sqlite(&folder.path().join("gavel.db")).await.unwrap();
-        Self { store, engine: Arc::default(), shutdown: Shutdown::default(), _folder: folder }
+        Self { store, engine: Arc::default(), shutdown: Shutdown::default(), folder }
     }
 
     /// Only stores it, so it is the sweep that finds every job in these tests.
@@ -108,7 +108,8 @@ impl Bench {
 
     fn start(&self) {
         let (lease, language_patience) = (Duration::from_secs(3), Duration::from_secs(1));
-        let config = Config { lease, language_patience, ..Config::new(2, |_| Vec::new()) };
+        let defaults = Config::new(2, self.folder.path().join("cache"), |_| Vec::new());
+        let config = Config { lease, language_patience, ..defaults };
         let (store, engine) = (self.store.clone(), Arc::clone(&self.engine));
         tokio::spawn(run_on(config, store, Queue::in_process(), engine, self.shutdown.clone()));
     }

@@ -4,7 +4,7 @@ use actix_web::http::StatusCode;
 use gavel_core::Token;
 use serde_json::json;
 
-use super::attributes;
+use super::attributes::{self, Needs};
 use super::call::Call;
 use super::document::Document;
 use super::params::{Params, Value};
@@ -18,8 +18,8 @@ pub async fn create(call: Call) -> Reply {
     check_enabled(&call)?;
     let items = items(&call.params)?;
     check_size(&call, items.len())?;
-    let has_zip = items.iter().any(attributes::has_zip);
-    let checked: Vec<_> = attributes::with_rules(&call, has_zip, false, move |rules| {
+    let needs = Needs::of(&items);
+    let checked: Vec<_> = attributes::with_rules(&call, needs, false, move |rules| {
         items.iter().map(|item| attributes::check(item, rules)).collect()
     })
     .await?;

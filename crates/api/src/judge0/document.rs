@@ -57,6 +57,10 @@ impl Document {
         })))
     }
 
+    pub fn into_chunks(self) -> impl Iterator<Item = Vec<u8>> {
+        Chunks::of(self)
+    }
+
     pub fn into_bytes(self) -> Vec<u8> {
         Vec::from_iter(Chunks::of(self)).concat()
     }

@@ -1,5 +1,6 @@
 //! The fields that a reply can have, and the `fields` parameter that picks them.
 
+use gavel_core::Submission;
 use gavel_store::Parts;
 
 use super::coerce;
@@ -59,14 +60,28 @@ fields! {
     Verdict "verdict",
     StartedAt "started_at",
     LanguageVersion "language_version",
+    TestResults "test_results",
+    TestsPassed "tests_passed",
+    TestsTotal "tests_total",
+    Score "score",
+    MaxScore "max_score",
+    Artifacts "artifacts",
 }
 
 /// A set of fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fields(u64);
 
+/// What a submission with test cases adds to the default fields and to `*`.
+const OF_TESTS: [Field; 6] = {
+    use Field::*;
+    [Verdict, TestResults, TestsPassed, TestsTotal, Score, MaxScore]
+};
+
 impl Fields {
-    const JUDGE0: Self = Self((1 << Field::Verdict as u32) - 1);
+    /// No field, but a mark that the set grows by what each submission's own request calls for.
+    const OPEN: Self = Self(1 << 63);
+    const STAR: Self = Self(((1 << Field::Verdict as u32) - 1) | Self::OPEN.0);
 
     /// Reads a comma-separated list. Fails with the message that names what is unknown.
     pub fn parse(list: &str) -> Result<Self, String> {
@@ -74,7 +89,7 @@ impl Fields {
         for name in coerce::items(list) {
             match NAMED.iter().find(|(_, known)| *known == name) {
                 Some((field, _)) => fields = fields.with(*field),
-                None if name == "*" => fields.0 |= Self::JUDGE0.0,
+                None if name == "*" => fields.0 |= Self::STAR.0,
                 None if unknown.len() == MAX_QUOTED => break,
                 None => unknown.push(coerce::excerpt(name.as_bytes())),
             }
@@ -89,6 +104,18 @@ impl Fields {
         Self(self.0 | 1 << field as u32)
     }
 
+    /// These fields, and those that the submission's use of Gavel's own attributes adds.
+    pub fn of(self, submission: &Submission) -> Self {
+        let tests = OF_TESTS.into_iter().filter(|_| submission.case_count > 0);
+        let has_artifacts = !submission.request.options.output_files.is_empty();
+        let added = tests.chain(has_artifacts.then_some(Field::Artifacts));
+        added.filter(|_| self.is_open()).fold(self, Self::with)
+    }
+
+    fn is_open(self) -> bool {
+        self.0 & Self::OPEN.0 != 0
+    }
+
     pub fn contains(self, field: Field) -> bool {
         self.with(field) == self
     }
@@ -99,14 +126,18 @@ impl Fields {
 
     /// The large parts of a submission that these fields show.
     pub fn parts(self) -> Parts {
+        let from_tests = [Field::TestResults, Field::TestsPassed, Field::Score, Field::MaxScore];
         Parts {
             source: self.contains(Field::SourceCode),
             stdin: self.contains(Field::Stdin),
             expected_output: self.contains(Field::ExpectedOutput),
             archive: self.contains(Field::AdditionalFiles),
+            extras: false,
             stdout: self.contains(Field::Stdout),
             stderr: self.contains(Field::Stderr),
             compile_output: self.contains(Field::CompileOutput),
+            tests: self.is_open() || from_tests.into_iter().any(|field| self.contains(field)),
+            artifacts: self.is_open() || self.contains(Field::Artifacts),
         }
     }
 }
@@ -116,7 +147,7 @@ impl Default for Fields {
         use Field::*;
         [Stdout, Time, Memory, Stderr, Token, CompileOutput, Message, Status]
             .into_iter()
-            .fold(Self(0), Self::with)
+            .fold(Self::OPEN, Self::with)
     }
 }
 

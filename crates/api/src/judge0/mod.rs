@@ -6,12 +6,16 @@ mod call;
 mod coerce;
 mod document;
 mod encoding;
+mod events;
 mod fields;
 mod info;
 mod languages;
 mod pages;
 mod params;
+mod problems;
+mod reader;
 mod refusal;
+mod results;
 mod statistics;
 mod submissions;
 mod system;
@@ -29,7 +33,8 @@ const VERSION: &str = "1.13.1";
 
 type Reply = Result<HttpResponse, Refusal>;
 
-/// A handler that takes a [`call::Call`] is reached only through the gate.
+/// A handler that takes a [`call::Call`] is reached only through the gate. An upload, whose body
+/// is too large for one, asks the gate itself.
 pub fn routes(routes: &mut web::ServiceConfig) {
     for (path, route) in [
         ("/submissions", web::post().to(submissions::create)),
@@ -39,6 +44,7 @@ pub fn routes(routes: &mut web::ServiceConfig) {
         ("/submissions/{token:[^/.]+}", read().to(submissions::show)),
         ("/submissions/{token:[^/.]+}", web::delete().to(submissions::delete)),
         ("/submissions/{token:[^/.]+}/cancel", web::post().to(submissions::cancel)),
+        ("/submissions/{token:[^/.]+}/events", web::get().to(events::stream)),
         ("/languages", read().to(languages::installed)),
         ("/languages/all", read().to(languages::all)),
         ("/languages/{id:[^/.]+}", read().to(languages::show)),
@@ -59,6 +65,9 @@ pub fn routes(routes: &mut web::ServiceConfig) {
         routes.route(&format!(r"{path}{{suffix:(?:\.[^/.]+)?}}"), route);
     }
     routes
+        .route("/problems/{id}", web::put().to(problems::put))
+        .route("/problems/{id}", read().to(problems::show))
+        .route("/problems/{id}", web::delete().to(problems::delete))
         .route("/", read().to(pages::home))
         .route("/robots.txt", read().to(pages::robots))
         .default_service(web::to(unknown_route));

@@ -27,7 +27,7 @@ impl Refusal {
         Error::bad_request(cause).into()
     }
 
-    pub fn invalid(name: &'static str, complaint: &'static str) -> Self {
+    pub fn invalid(name: &'static str, complaint: impl Into<Cow<'static, str>>) -> Self {
         let mut complaints = Complaints::default();
         complaints.add(name, complaint);
         Self::Invalid(complaints)

@@ -5,7 +5,7 @@ use actix_web::http::StatusCode;
 use gavel_core::{Submission, Token};
 use serde_json::json;
 
-use super::attributes;
+use super::attributes::{self, Needs};
 use super::call::Call;
 use super::document::Document;
 use super::refusal::Refusal;
@@ -15,7 +15,7 @@ use crate::reply;
 use crate::submit::Order;
 
 const MAX_PER_PAGE: u64 = 1000;
-const NOT_UTF8: &str = "some attributes for this submission cannot be converted to UTF-8, \
+pub const NOT_UTF8: &str = "some attributes for this submission cannot be converted to UTF-8, \
                         use base64_encoded=true query parameter";
 
 pub async fn create(call: Call) -> Reply {
@@ -53,9 +53,9 @@ pub async fn create(call: Call) -> Reply {
 
 async fn check(call: &Call, wait: bool) -> Result<(View, Order), Refusal> {
     let (view, params) = (View::of(call).await?, call.params.clone());
-    let order = attributes::with_rules(call, attributes::has_zip(&params), wait, move |rules| {
-        attributes::check(&params, rules)
-    });
+    let needs = Needs::of([&*params]);
+    let order =
+        attributes::with_rules(call, needs, wait, move |rules| attributes::check(&params, rules));
     Ok((view, order.await?.map_err(Refusal::Invalid)?))
 }
 
@@ -148,11 +148,11 @@ fn present(view: &View, submission: &Submission) -> Reply {
     Ok(shown.into_response(StatusCode::OK))
 }
 
-fn token(call: &Call) -> Result<Token, Refusal> {
+pub fn token(call: &Call) -> Result<Token, Refusal> {
     call.segment("token").parse().map_err(|_| unknown(call))
 }
 
-fn unknown(call: &Call) -> Refusal {
+pub fn unknown(call: &Call) -> Refusal {
     Refusal::not_found(&call.request, "no submission has this token")
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use gavel_core::{Outcome, Status, Submission, Verdict};
+use gavel_core::{CaseResult, Outcome, Status, Submission, TestResults, Verdict};
 use gavel_store::Parts;
 use serde_json::{Value, json};
 use time::{OffsetDateTime, UtcOffset};
@@ -15,6 +15,7 @@ use super::document::Document;
 use super::fields::{Field, Fields};
 use super::params::Value as Parameter;
 use super::refusal::Refusal;
+use super::results;
 use crate::languages::Offer;
 
 /// The body of a submission's callback: the default fields, always in Base64.
@@ -61,15 +62,23 @@ impl View {
     }
 
     pub fn show(&self, submission: &Submission) -> Result<Document, NotUtf8> {
-        let members =
-            self.fields.iter().map(|(field, name)| Ok((name, self.field(field, submission)?)));
+        let members = self
+            .fields
+            .of(submission)
+            .iter()
+            .map(|(field, name)| Ok((name, self.field(field, submission)?)));
         members.collect::<Result<_, _>>().map(Document::Object)
+    }
+
+    pub fn case(&self, case: &CaseResult) -> Vec<(&'static str, Document)> {
+        results::case(case, self.base64)
     }
 
     fn field(&self, field: Field, submission: &Submission) -> Result<Document, NotUtf8> {
         let (request, outcome) = (&submission.request, submission.outcome());
         let (options, limits) = (&request.options, &request.options.limits);
         let usage = outcome.and_then(|outcome| outcome.usage);
+        let tests = outcome.and_then(|outcome| outcome.tests.as_ref());
         let output =
             |stream: fn(&Outcome) -> &Bytes, cap: u64| {
                 let printed = outcome.map(stream).filter(|printed| !printed.is_empty());
@@ -123,6 +132,19 @@ impl View {
             Field::Language => self.offer.as_ref().and_then(|it| language(it, submission)).into(),
             Field::Verdict => outcome.map(|outcome| outcome.verdict.name()).into(),
             Field::LanguageVersion => outcome.and_then(|it| it.language_version.as_deref()).into(),
+            Field::TestResults => {
+                let Some(tests) = tests else { return Ok(Document::NULL) };
+                let cases = tests.cases.iter().map(|case| Document::Object(self.case(case)));
+                return Ok(Document::List(cases.collect()));
+            }
+            Field::TestsPassed => tests.map(TestResults::passed).into(),
+            Field::TestsTotal => Some(submission.case_count).filter(|count| *count > 0).into(),
+            Field::Score => tests.map(|tests| results::points(tests.score)).into(),
+            Field::MaxScore => tests.map(|tests| results::points(tests.max_score)).into(),
+            Field::Artifacts => {
+                let asked = outcome.filter(|_| !options.output_files.is_empty());
+                return Ok(asked.map_or(Document::NULL, |it| results::artifacts(&it.artifacts)));
+            }
         }))
     }
 
@@ -194,7 +216,7 @@ pub fn seconds(time: Duration) -> String {
     format!("{}.{:0<1}", time.as_secs(), fraction.trim_end_matches('0'))
 }
 
-fn measured(time: Duration) -> String {
+pub fn measured(time: Duration) -> String {
     let milliseconds = (time.subsec_micros() + 500) / 1000;
     seconds(
         Duration::from_secs(time.as_secs())
@@ -216,6 +238,7 @@ mod tests {
         let submission = Submission {
             token: Token::random(),
             request,
+            case_count: 0,
             callback: None,
             state: State::Finished(Box::new(outcome)),
             created_at: OffsetDateTime::UNIX_EPOCH,

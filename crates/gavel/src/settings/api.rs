@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use gavel_api::Config;
-use gavel_api::config::{Access, Callbacks, Capacity, Features};
+use gavel_api::config::{Access, Callbacks, Capacity, Features, Problems};
 
 use super::parse::{self, at_least, boolean, count, ip_range, list, seconds, size, words};
 use super::values::Values;
@@ -22,6 +22,7 @@ pub(super) fn read(values: &mut Values) -> Result<Config> {
     features(values, &mut config.features)?;
     capacity(values, &mut config.capacity)?;
     callbacks(values, &mut config.callbacks)?;
+    problems(values, &mut config.problems)?;
     limits::read(values, &mut config)?;
     Ok(config)
 }
@@ -68,6 +69,14 @@ fn capacity(values: &mut Values, capacity: &mut Capacity) -> Result<()> {
         "MAX_REQUESTS_PER_MINUTE_PER_CALLER",
         cap,
     )
+}
+
+fn problems(values: &mut Values, problems: &mut Problems) -> Result<()> {
+    values.set(&mut problems.size, "MAX_PROBLEM_SIZE", size(0))?;
+    values.set(&mut problems.cpu_time, "MAX_PROBLEM_CPU_TIME_LIMIT", seconds(0.001))?;
+    values.set(&mut problems.wall_time, "MAX_PROBLEM_WALL_TIME_LIMIT", seconds(1.0))?;
+    values.set(&mut problems.memory, "MAX_PROBLEM_MEMORY_LIMIT", size(2048))?;
+    values.set(&mut problems.file_size, "MAX_PROBLEM_MAX_FILE_SIZE", size(0))
 }
 
 fn callbacks(values: &mut Values, callbacks: &mut Callbacks) -> Result<()> {

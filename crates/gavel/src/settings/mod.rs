@@ -79,9 +79,10 @@ impl Settings {
     }
 
     fn from_values(values: &mut Values, file: Option<&Path>) -> Result<Self> {
-        let api = api::read(values)?;
+        let mut api = api::read(values)?;
         let Services { database_url, redis_url, addresses } = services::read(values)?;
         let data_dir = values.get("DATA_DIR", parse::folder)?.unwrap_or_else(default_data_dir);
+        api.problems.upload_dir = data_dir.join("uploads");
         let allowed = values.get("NETWORK_ALLOW_RANGES", parse::list(parse::ipv4_range))?;
         let network = NetworkPolicy { allowed: allowed.unwrap_or_default(), services: addresses };
         let file = file.and_then(|file| file.canonicalize().ok());
@@ -96,7 +97,7 @@ impl Settings {
             judge.slots = slots as usize;
         }
         values.set(&mut judge.languages, "WORKER_LANGUAGES", parse::list(parse::language))?;
-        let worker = worker(values, judge.slots, &api.callbacks)?;
+        let worker = worker(values, judge.slots, &data_dir, &api.callbacks)?;
         let metrics_listen = values.get("METRICS_LISTEN", parse::listen_address)?;
         let mut log = logging::Config::default();
         values.set(&mut log.format, "LOG_FORMAT", parse::log_format)?;
@@ -117,8 +118,15 @@ impl Settings {
 }
 
 /// The API has read the callback keys that it reports.
-fn worker(values: &mut Values, slots: usize, reported: &Callbacks) -> Result<gavel_worker::Config> {
-    let mut worker = gavel_worker::Config::new(slots, gavel_api::callback_body);
+fn worker(
+    values: &mut Values,
+    slots: usize,
+    data_dir: &Path,
+    reported: &Callbacks,
+) -> Result<gavel_worker::Config> {
+    let cache_dir = data_dir.join("problem-cache");
+    let mut worker = gavel_worker::Config::new(slots, cache_dir, gavel_api::callback_body);
+    values.set(&mut worker.cache_size, "PROBLEM_CACHE_SIZE", parse::size(0))?;
     worker.retention = values.get("RETENTION_DAYS", parse::days)?;
     worker.callbacks.max_tries = reported.max_tries;
     worker.callbacks.timeout = reported.timeout;

@@ -1,7 +1,15 @@
 -- KEYS: the prefix. ARGV: the languages that the worker can run. Returns a token, or nothing.
 local prefix = KEYS[1]
-local can_run = {}
-for _, language in ipairs(ARGV) do can_run[language] = true end
+local installed = {}
+for _, language in ipairs(ARGV) do installed[language] = true end
+
+-- A lane's language may be several, as in 71+54.
+local function can_run(language)
+  for needed in string.gmatch(language, '%d+') do
+    if not installed[needed] then return false end
+  end
+  return true
+end
 
 local function turns(language) return prefix .. 'turns:' .. language end
 local function lane(language, caller) return prefix .. 'lane:' .. language .. ':' .. caller end
@@ -10,7 +18,7 @@ local function lane(language, caller) return prefix .. 'lane:' .. language .. ':
 local function first(languages, key_of, caller)
   local best, best_score, best_language
   for _, language in ipairs(languages) do
-    local head = can_run[language] and redis.call('ZRANGE', key_of(language, caller), 0, 0, 'WITHSCORES')
+    local head = can_run(language) and redis.call('ZRANGE', key_of(language, caller), 0, 0, 'WITHSCORES')
     if head and head[1] and (not best or tonumber(head[2]) < best_score) then
       best, best_score, best_language = head[1], tonumber(head[2]), language
     end

@@ -67,7 +67,7 @@ impl Connection {
                 for param in params {
                     param.add_to_postgres(&mut arguments).map_err(sqlx::Error::Encode)?;
                 }
-                let bytes: usize = params.iter().map(Param::blob_len).sum();
+                let bytes: usize = params.iter().map(Param::size).sum();
                 let patience = patience + Duration::from_micros(bytes as u64);
                 let mut stream = connection.fetch(sqlx::query_with(AssertSqlSafe(sql), arguments));
                 let mut rows = Vec::new();

@@ -100,8 +100,12 @@ impl Param<'_> {
         }
     }
 
-    pub(super) fn blob_len(&self) -> usize {
-        if let Self::Blob(Some(blob)) = self { blob.len() } else { 0 }
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Blob(Some(blob)) => blob.len(),
+            Self::Text(Some(text)) => text.len(),
+            _ => 0,
+        }
     }
 }
 

@@ -23,6 +23,7 @@ mod accepting;
 mod callbacks;
 mod leases;
 mod opening;
+mod problems;
 mod reading;
 mod removal;
 mod support;

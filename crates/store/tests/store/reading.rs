@@ -1,7 +1,10 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use gavel_core::{Kilobytes, LanguageId, Options, Outcome, Request, Status, Token, Usage, Verdict};
+use gavel_core::{
+    Artifact, Attachment, Checker, Data, FilePath, Kilobytes, LanguageId, Options, Outcome,
+    Request, Status, TestCase, TestResults, Tests, Token, Usage, Verdict,
+};
 use gavel_store::{NewSubmission, Parts};
 use time::OffsetDateTime;
 
@@ -11,6 +14,13 @@ fn every_byte(times: usize) -> Bytes {
     (0..=255).cycle().take(256 * times).collect()
 }
 
+fn cases() -> Vec<TestCase> {
+    vec![TestCase {
+        name: Some("é\0".to_owned()),
+        ..TestCase::new(Data::Inline(every_byte(1)), "")
+    }]
+}
+
 fn full_request() -> Request {
     Request {
         language: LanguageId(89),
@@ -18,8 +28,12 @@ fn full_request() -> Request {
         stdin: Some(every_byte(8000)),
         expected_output: Some(Bytes::new()),
         archive: Some(every_byte(2)),
-        files: Vec::new(),
-        tests: Default::default(),
+        files: vec![Attachment {
+            path: FilePath::new("é/b").unwrap(),
+            content: Data::Inline(every_byte(1)),
+            executable: true,
+        }],
+        tests: Tests { cases: cases(), checker: Checker::Exact, interactor: None },
         options: Options { arguments: Some("é\0'; --".to_owned()), runs: 3, ..Options::default() },
     }
 }
@@ -37,8 +51,8 @@ fn full_outcome() -> Outcome {
         exit_signal: Some(9),
         usage: Some(Usage { cpu_time, wall_time, memory: Kilobytes(5_000_000_000) }),
         language_version: Some("3.11.2".to_owned()),
-        tests: None,
-        artifacts: Vec::new(),
+        tests: Some(TestResults::new(&cases(), Vec::new())),
+        artifacts: vec![Artifact { name: "é\0".to_owned(), content: every_byte(1) }],
     }
 }
 
@@ -58,9 +72,18 @@ async fn only_the_parts_asked_for_are_loaded(db: &Database) {
     db.abort(token, &full_outcome()).await.unwrap();
     let parts = Parts { source: true, stderr: true, ..Parts::NONE };
     let stored = db.get(token, parts).await.unwrap().unwrap();
-    let request = Request { stdin: None, expected_output: None, archive: None, ..full_request() };
+    let request = Request {
+        options: full_request().options,
+        ..Request::new(full_request().language, full_request().source.unwrap())
+    };
     assert_eq!(stored.request, request);
-    let outcome = Outcome { stdout: Bytes::new(), compile_output: Bytes::new(), ..full_outcome() };
+    let outcome = Outcome {
+        stdout: Bytes::new(),
+        compile_output: Bytes::new(),
+        tests: None,
+        artifacts: Vec::new(),
+        ..full_outcome()
+    };
     assert_eq!(stored.outcome(), Some(&outcome));
 }
 

@@ -3,31 +3,46 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use gavel_core::{Kilobytes, Limits};
+use gavel_core::{Kilobytes, Limits, ProblemLimits};
 
 use super::Check;
 use crate::judge0::{coerce, view};
 
 impl Check<'_> {
     pub(super) fn runs(&mut self) -> u32 {
-        let config = self.rules.config;
+        let config = self.rules.reader.config;
         self.count("number_of_runs", config.maxima.runs).unwrap_or(config.defaults.runs)
     }
 
-    pub(super) fn limits(&mut self) -> Limits {
-        let config = self.rules.config;
-        let (default, maxima, most) =
-            (config.defaults.limits, &config.maxima, config.maxima.ceilings);
+    /// `problem` has the limits of the submission's stored problem, which can only be lowered.
+    pub(super) fn limits(&mut self, problem: Option<ProblemLimits>) -> Limits {
+        let config = self.rules.reader.config;
+        let (maxima, ceilings) = (&config.maxima, config.maxima.ceilings);
+        let set = problem.unwrap_or_default();
+        let mut default = set.over(config.defaults.limits);
+        if problem.is_some() {
+            (default.per_process_time, default.per_process_memory) = (false, false);
+        }
+        let most_wall_time = set.wall_time.unwrap_or(ceilings.wall_time.max(default.wall_time));
+        // Zero asks for the most, which is the problem's where it has one.
         Limits {
-            cpu_time: self.time("cpu_time_limit", 0, most.cpu_time).unwrap_or(default.cpu_time),
+            cpu_time: self
+                .time("cpu_time_limit", 0, set.cpu_time.unwrap_or(ceilings.cpu_time))
+                .filter(|time| !time.is_zero() || set.cpu_time.is_none())
+                .unwrap_or(default.cpu_time),
             cpu_extra_time: self
                 .time("cpu_extra_time", 0, maxima.cpu_extra_time)
                 .unwrap_or(default.cpu_extra_time),
-            wall_time: self.time("wall_time_limit", 1, most.wall_time).unwrap_or(default.wall_time),
-            memory: self.size("memory_limit", 2048, most.memory).unwrap_or(default.memory),
-            stack: self.size("stack_limit", 0, most.stack).unwrap_or(default.stack),
+            wall_time: self.time("wall_time_limit", 1, most_wall_time).unwrap_or(default.wall_time),
+            memory: self
+                .size("memory_limit", 2048, set.memory.unwrap_or(ceilings.memory))
+                .unwrap_or(default.memory),
+            stack: self
+                .size("stack_limit", 0, set.stack.unwrap_or(ceilings.stack))
+                .filter(|size| size.0 > 0 || set.stack.is_none())
+                .unwrap_or(default.stack),
             processes: self
-                .count("max_processes_and_or_threads", most.processes)
+                .count("max_processes_and_or_threads", set.processes.unwrap_or(ceilings.processes))
                 .unwrap_or(default.processes),
             per_process_time: self.switch(
                 "enable_per_process_and_thread_time_limit",
@@ -39,7 +54,9 @@ impl Check<'_> {
                 default.per_process_memory,
                 config.features.per_process_memory,
             ),
-            file_size: self.size("max_file_size", 0, maxima.file_size).unwrap_or(default.file_size),
+            file_size: self
+                .size("max_file_size", 0, set.file_size.unwrap_or(maxima.file_size))
+                .unwrap_or(default.file_size),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Checks a submission's attributes, all of them at once, and makes an order of them.
 
+mod extensions;
 mod limits;
 #[cfg(test)]
 mod tests;
@@ -9,53 +10,70 @@ use std::net::SocketAddr;
 
 use bytes::Bytes;
 use gavel_core::{
-    AddressRules, Callback, CallbackTarget, Forbidden, LanguageId, Options, Request, split_words,
+    AddressRules, Callback, CallbackTarget, Forbidden, Options, Request, split_words,
 };
 use gavel_languages::Language;
+use gavel_store::StoredProblem;
 
 use super::call::Call;
 use super::coerce::{self, Complaint};
 use super::params::{Params, Value};
+use super::problems::problem_id;
+use super::reader::{self, MAX_OPTIONS_LENGTH, Reader};
 use super::refusal::{Complaints, Refusal};
-use crate::languages::Offer;
+use crate::body;
 use crate::submit::Order;
-use crate::{Config, body};
 
-const MAX_OPTIONS_LENGTH: usize = 512;
 const BLANK: Complaint = "can't be blank";
 
 /// What attributes are checked against.
 pub struct Rules<'a> {
-    config: &'a Config,
-    offer: &'a Offer,
+    reader: Reader<'a>,
     /// The addresses of the deployment's own database and queue.
     services: &'a [SocketAddr],
-    base64: bool,
+    /// Those that the submissions name, if they exist.
+    problems: &'a [StoredProblem],
     /// Whether the caller waits for the result.
     wait: bool,
+}
+
+/// What checking some submissions takes.
+#[derive(Default)]
+pub struct Needs {
+    has_zip: bool,
+    problems: Vec<String>,
+}
+
+impl Needs {
+    pub fn of<'a>(submissions: impl IntoIterator<Item = &'a Params>) -> Self {
+        let mut needs = Self::default();
+        for submission in submissions {
+            needs.has_zip |= submission.bytes("additional_files").is_some_and(|it| !it.is_empty());
+            needs.problems.extend(submission.bytes("problem").and_then(problem_id));
+        }
+        needs
+    }
 }
 
 /// Lets `work` check submissions by the rules of this call, without holding up other calls.
 pub async fn with_rules<T: Send + 'static>(
     call: &Call,
-    has_zip: bool,
+    needs: Needs,
     wait: bool,
     work: impl FnOnce(&Rules) -> T + Send + 'static,
 ) -> Result<T, Refusal> {
     let base64 = call.flag("base64_encoded")?;
     let service = call.service.clone();
     let offer = service.languages.recent().await?;
+    let problems = service.store.problems(&needs.problems).await?;
     // A small zip may unpack to a lot.
-    let size = if has_zip { usize::MAX } else { call.size };
+    let size = if needs.has_zip { usize::MAX } else { call.size };
     let checked = body::crunch(size, move || {
         let (config, services) = (&service.config, &service.own_services);
-        work(&Rules { config, offer: &offer, services, base64, wait })
+        let reader = Reader { config, offer: &offer, base64 };
+        work(&Rules { reader, services, problems: &problems, wait })
     });
     Ok(checked.await?)
-}
-
-pub fn has_zip(submission: &Params) -> bool {
-    submission.bytes("additional_files").is_some_and(|zip| !zip.is_empty())
 }
 
 pub fn check(params: &Params, rules: &Rules) -> Result<Order, Complaints> {
@@ -73,29 +91,37 @@ struct Check<'a> {
 impl<'a> Check<'a> {
     /// The order of the checks is the order of the complaints, which is Judge0's.
     fn order(&mut self) -> Option<Order> {
-        let (defaults, features) = (&self.rules.config.defaults, &self.rules.config.features);
-        let chosen = self.language();
+        let (defaults, features) =
+            (&self.rules.reader.config.defaults, &self.rules.reader.config.features);
+        let chosen = self.rules.reader.language(self.params);
         let language = chosen.as_ref().ok().copied();
         let is_multi_file = language.is_some_and(Language::is_multi_file);
 
         let source = self.source(is_multi_file);
         let stdin = self.text("stdin");
         let expected_output = self.text("expected_output");
-        let archive = self.archive(is_multi_file);
-        if coerce::word(self.params.get("language_id")).is_none() {
+        let files = self.files();
+        let has_run_script =
+            files.iter().any(|file| matches!(file.path.as_str(), "run" | "run.sh"));
+        let archive = self.archive(is_multi_file && !has_run_script);
+        let language_field = reader::language_field(self.params);
+        if coerce::word(self.params.get(language_field)).is_none() {
             self.complain("language_id", BLANK);
         }
         let runs = self.runs();
-        let limits = self.limits();
+        let problem = self.problem();
+        let limits = self.limits(problem.map(|problem| problem.summary.limits));
         let compiler_options = self.words("compiler_options", self.compiler_options_ban(language));
         let ban = (!features.arguments).then_some("setting command line arguments is not allowed");
         let arguments = self.words("command_line_arguments", ban.map(Cow::from));
-        if let Err(complaint) = chosen.and_then(|language| self.check_available(language)) {
-            self.complain("language_id", complaint);
+        if let Err(complaint) =
+            chosen.and_then(|language| self.rules.reader.check_available(language))
+        {
+            self.complain(language_field, complaint);
         }
         let stderr_to_stdout = self.flag("redirect_stderr_to_stdout", defaults.stderr_to_stdout);
         let callback = self.callback();
-        let network = self.flag("enable_network", defaults.network);
+        let network = self.flag("enable_network", defaults.network && problem.is_none());
         if network && !features.network {
             self.complain("enable_network", "enabling network is not allowed");
         }
@@ -104,7 +130,10 @@ impl<'a> Check<'a> {
             self.complain("store", "can be false only for a single submission with wait=true");
         }
 
-        let ceilings = self.rules.config.maxima.ceilings;
+        let tests = self.tests();
+        self.check_combination();
+
+        let ceilings = self.rules.reader.config.maxima.ceilings;
         let options = Options {
             compiler_options,
             arguments,
@@ -113,48 +142,15 @@ impl<'a> Check<'a> {
             runs,
             stderr_to_stdout,
             network,
-            ..Options::default()
+            stop_on_failure: self.flag("stop_on_failure", false),
+            optimize: problem.is_some(),
+            output_files: self.output_files(),
+            problem: problem.map(StoredProblem::reference),
         };
         let language = language?.id();
-        let request = Request {
-            language,
-            source,
-            stdin,
-            expected_output,
-            archive,
-            files: Vec::new(),
-            tests: Default::default(),
-            options,
-        };
+        let request =
+            Request { language, source, stdin, expected_output, archive, files, tests, options };
         Some(Order { request, callback, keep })
-    }
-
-    fn language(&self) -> Result<&'a Language, String> {
-        let (catalogue, sent) = (&self.rules.offer.catalogue, self.params.get("language_id"));
-        let id = match (sent, coerce::number(sent)) {
-            (Value::Bool(flag), _) => f64::from(*flag),
-            (_, Ok(Some(number))) => number.trunc(),
-            (_, Ok(None)) => return Err("language with id  doesn't exist".to_owned()),
-            (_, Err(_)) => {
-                let name = coerce::excerpt(coerce::word(sent).unwrap_or_default());
-                let complaint = format!("{name} is neither a number nor the name of a language");
-                return catalogue.by_name(&name).ok_or(complaint);
-            }
-        };
-        let id = id as i128;
-        let language = u32::try_from(id).ok().and_then(|id| catalogue.get(LanguageId(id)));
-        language.ok_or_else(|| format!("language with id {id} doesn't exist"))
-    }
-
-    fn check_available(&self, language: &Language) -> Result<(), String> {
-        let id = language.id();
-        if language.is_archived() {
-            Err(format!("language with id {id} is archived and cannot be used anymore"))
-        } else if !self.rules.offer.includes(language) {
-            Err(format!("language with id {id} is not installed; {}", language.install_hint()))
-        } else {
-            Ok(())
-        }
     }
 
     fn source(&mut self, is_multi_file: bool) -> Option<Bytes> {
@@ -168,17 +164,17 @@ impl<'a> Check<'a> {
         source
     }
 
-    fn archive(&mut self, is_multi_file: bool) -> Option<Bytes> {
+    fn archive(&mut self, is_project: bool) -> Option<Bytes> {
         const NAME: &str = "additional_files";
         let archive = self.read(NAME, coerce::base64);
-        let cap = self.rules.config.maxima.ceilings.unpacked_size;
+        let cap = self.rules.reader.config.maxima.ceilings.unpacked_size;
         let checked = match archive.as_deref().unwrap_or_default() {
-            [] if is_multi_file && !self.complaints.concern(NAME) => Err(BLANK.to_owned()),
+            [] if is_project && !self.complaints.concern(NAME) => Err(BLANK.to_owned()),
             [] => Ok(()),
-            _ if !self.rules.config.features.additional_files => {
+            _ if !self.rules.reader.config.features.additional_files => {
                 Err("setting additional files is not allowed".to_owned())
             }
-            zip if is_multi_file => {
+            zip if is_project => {
                 gavel_packages::read_project(zip, cap).map(drop).map_err(|error| error.to_string())
             }
             zip => gavel_packages::read_zip(zip, cap).map(drop).map_err(|error| error.to_string()),
@@ -191,7 +187,7 @@ impl<'a> Check<'a> {
 
     /// Why `language` takes no compiler options, if it does not.
     fn compiler_options_ban(&self, language: Option<&Language>) -> Option<Cow<'static, str>> {
-        let features = &self.rules.config.features;
+        let features = &self.rules.reader.config.features;
         if !features.compiler_options {
             return Some("setting compiler options is not allowed".into());
         }
@@ -232,7 +228,7 @@ impl<'a> Check<'a> {
     fn callback(&mut self) -> Option<Callback> {
         const NAME: &str = "callback_url";
         let url = self.read(NAME, coerce::string)?;
-        let allow_private = self.rules.config.allows_private_callbacks();
+        let allow_private = self.rules.reader.config.allows_private_callbacks();
         if !url.trim().is_empty()
             && let Err(complaint) = self.check_target(&url, allow_private)
         {
@@ -242,7 +238,7 @@ impl<'a> Check<'a> {
     }
 
     fn check_target(&self, url: &str, allow_private: bool) -> Result<(), String> {
-        if !self.rules.config.features.callbacks {
+        if !self.rules.reader.config.features.callbacks {
             return Err("setting callback is not allowed".to_owned());
         }
         let target = CallbackTarget::parse(url).map_err(|error| error.to_string())?;
@@ -254,7 +250,7 @@ impl<'a> Check<'a> {
     }
 
     fn text(&mut self, name: &'static str) -> Option<Bytes> {
-        self.read(name, if self.rules.base64 { coerce::base64 } else { coerce::text })
+        self.read(name, if self.rules.reader.base64 { coerce::base64 } else { coerce::text })
     }
 
     fn flag(&mut self, name: &'static str, default: bool) -> bool {

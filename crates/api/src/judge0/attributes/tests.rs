@@ -1,11 +1,13 @@
 use std::time::Duration;
 
-use gavel_core::{InstalledLanguage, Kilobytes};
+use gavel_core::{InstalledLanguage, Kilobytes, LanguageId};
 use gavel_languages::Catalogue;
 use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
+use crate::Config;
+use crate::languages::Offer;
 use crate::testing::{any_json, seeded};
 
 type Json = serde_json::Value;
@@ -20,7 +22,8 @@ fn checked(config: &Config, attributes: Json) -> Result<Order, Json> {
     let params =
         parse(json!({ "language_id": 50, "source_code": "x" })).overridden_by(parse(attributes));
     let services = &["127.0.0.1:5432".parse().unwrap()];
-    check(&params, &Rules { config, offer: &OFFER, services, base64: false, wait: false })
+    let reader = Reader { config, offer: &OFFER, base64: false };
+    check(&params, &Rules { reader, services, problems: &[], wait: false })
         .map_err(|complaints| json!(complaints))
 }
 
@@ -113,6 +116,13 @@ const NAMES: &[&str] = &[
     "max_file_size",
     "enable_network",
     "store",
+    "files",
+    "output_files",
+    "test_cases",
+    "stop_on_failure",
+    "checker",
+    "interactor",
+    "problem",
 ];
 
 proptest! {

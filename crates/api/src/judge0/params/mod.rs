@@ -74,6 +74,10 @@ impl Params {
         self.0.get(name).unwrap_or(&Value::Null)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     /// A parameter's bytes, if it is text or a number.
     pub fn bytes(&self, name: &str) -> Option<&[u8]> {
         match self.get(name) {

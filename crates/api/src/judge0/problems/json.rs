@@ -1,0 +1,189 @@
+//! Reads a problem that is written as JSON, with only one of its cases in memory at a time.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::{self, BufRead, BufReader, Read};
+
+use bytes::Bytes;
+use gavel_core::{Checker, Data, Problem, TestCase, Tests};
+use gavel_packages::BlobFolder;
+use serde::Deserializer;
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::limits;
+use crate::judge0::params::{Malformed, Params, Value};
+use crate::judge0::reader::{self, Object, Reader};
+use crate::judge0::refusal::Refusal;
+use crate::upload::disk_failed;
+
+const CASES: &str = "test_cases";
+const KEYS: [&str; 4] = ["name", CASES, "checker", "interactor"];
+const MAX_NAME_LENGTH: usize = 255;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+pub fn read(
+    mut body: impl BufRead,
+    reader: &Reader,
+    blobs: &BlobFolder,
+) -> Result<Problem, Refusal> {
+    if body.fill_buf().map_err(disk_failed)?.starts_with(BYTE_ORDER_MARK) {
+        body.consume(BYTE_ORDER_MARK.len());
+    }
+    let most = reader.config.capacity.request_size;
+    let allowance = Cell::new(most.bytes());
+    let mut splitter =
+        Splitter { reader, blobs, allowance: &allowance, cases: Vec::new(), refusal: None };
+    let body = BufReader::new(Metered { body, allowance: &allowance });
+    let mut parser = serde_json::Deserializer::from_reader(body);
+    let rest =
+        (&mut parser).deserialize_map(&mut splitter).and_then(|it| parser.end().map(|()| it));
+    let rest = match (rest, splitter.refusal) {
+        (_, Some(refusal)) => return Err(refusal),
+        (Ok(rest), None) => rest,
+        (Err(error), None) if error.is_io() && allowance.get() == 0 => {
+            let cause =
+                format!("has a part larger than {most} KB (MAX_REQUEST_SIZE); send a package");
+            return Err(Refusal::invalid("problem", cause));
+        }
+        (Err(error), None) if error.is_io() => return Err(disk_failed(error).into()),
+        (Err(error), None) => {
+            let cause =
+                format!("the request's body is neither a zip nor a problem in JSON: {error}");
+            return Err(Refusal::bad_request(cause));
+        }
+    };
+    assemble(&params(&rest)?, splitter.cases, reader)
+}
+
+/// `rest` has all that is not a case.
+fn assemble(rest: &Params, cases: Vec<TestCase>, reader: &Reader) -> Result<Problem, Refusal> {
+    let wrong = |name| move |complaint: String| Refusal::invalid(name, complaint);
+    let given = |name| Some(rest.get(name)).filter(|value| **value != Value::Null);
+    Object::of(rest, &[&KEYS[..], &limits::KEYS].concat()).map_err(wrong("problem"))?;
+    if cases.is_empty() {
+        return Err(Refusal::invalid(CASES, "can't be empty"));
+    }
+    let name = reader::short_text(rest.get("name"), MAX_NAME_LENGTH).map_err(wrong("name"))?;
+    let checker = given("checker").map(|it| reader.checker(it)).transpose();
+    let mut checker = checker.map_err(wrong("checker"))?.unwrap_or_default();
+    let interactor = given("interactor").map(|it| reader.interactor(it)).transpose();
+    let mut interactor = interactor.map_err(wrong("interactor"))?;
+    interactor.iter_mut().for_each(|program| program.hidden = true);
+    if let Checker::Program(program) = &mut checker {
+        program.hidden = true;
+    }
+    let limits = limits::read(rest)
+        .and_then(|limits| limits::check(&limits, reader.config).map(|()| limits))
+        .map_err(|(name, complaint)| Refusal::invalid(name, complaint))?;
+    Ok(Problem { name, tests: Tests { cases, checker, interactor }, limits })
+}
+
+type Members = BTreeMap<String, Box<RawValue>>;
+
+/// Goes through the parser of all other requests, with its limits and its readings of values.
+fn params(members: &Members) -> Result<Params, Malformed> {
+    let json = serde_json::to_vec(members).map_err(|error| Malformed::Json(error.to_string()))?;
+    Params::from_body("application/json", &Bytes::from(json))
+}
+
+/// Takes the cases out of the document as they come, and puts their data in files.
+struct Splitter<'a> {
+    reader: &'a Reader<'a>,
+    blobs: &'a BlobFolder,
+    /// How much more may be read. Each case gets a whole request's worth, as does all the rest.
+    allowance: &'a Cell<u64>,
+    cases: Vec<TestCase>,
+    /// Why the parser was stopped.
+    refusal: Option<Refusal>,
+}
+
+impl Splitter<'_> {
+    fn add(&mut self, case: Box<RawValue>) -> Result<(), Refusal> {
+        let index = self.cases.len();
+        if index == Tests::MAX_CASES {
+            return Err(Refusal::invalid(CASES, reader::too_many(index)));
+        }
+        let holder = params(&Members::from([(String::new(), case)]))?;
+        let mut case = (self.reader.case(holder.get(""), true))
+            .map_err(|complaint| Refusal::invalid(CASES, reader::in_item(index, &complaint)))?;
+        for data in [&mut case.input].into_iter().chain(&mut case.answer) {
+            if let Data::Inline(bytes) = data {
+                *data = Data::Stored(self.blobs.put(&bytes[..]).map_err(disk_failed)?);
+            }
+        }
+        self.cases.push(case);
+        Ok(())
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Splitter<'_> {
+    type Value = Members;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Members, A::Error> {
+        let mut rest = Members::new();
+        while let Some(key) = map.next_key::<String>()? {
+            if key == CASES {
+                map.next_value_seed(Cases(self))?;
+            } else {
+                rest.insert(key, map.next_value()?);
+            }
+        }
+        Ok(rest)
+    }
+}
+
+struct Cases<'a, 'b>(&'a mut Splitter<'b>);
+
+impl<'de> DeserializeSeed<'de> for Cases<'_, '_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_seq(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Cases<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("test_cases to be an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut cases: A) -> Result<(), A::Error> {
+        let Self(splitter) = self;
+        let whole = splitter.reader.config.capacity.request_size.bytes();
+        let for_the_rest = splitter.allowance.replace(whole);
+        while let Some(case) = cases.next_element()? {
+            if let Err(refusal) = splitter.add(case) {
+                splitter.refusal = Some(refusal);
+                return Err(de::Error::custom("a case was refused"));
+            }
+            splitter.allowance.set(whole);
+        }
+        splitter.allowance.set(for_the_rest.max(1));
+        Ok(())
+    }
+}
+
+/// A reader that fails once its allowance of bytes is spent.
+struct Metered<'a, R> {
+    body: R,
+    allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.allowance.get() == 0 {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        let count = self.body.read(buffer)?;
+        self.allowance.set(self.allowance.get().saturating_sub(count as u64));
+        Ok(count)
+    }
+}

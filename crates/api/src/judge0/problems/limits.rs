@@ -1,0 +1,67 @@
+//! A stored problem's limits, which have ceilings of their own.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use gavel_core::{Kilobytes, ProblemLimits};
+
+use crate::Config;
+use crate::judge0::params::Params;
+use crate::judge0::reader;
+
+pub const KEYS: [&str; 6] = [CPU_TIME, WALL_TIME, MEMORY, STACK, PROCESSES, FILE_SIZE];
+const CPU_TIME: &str = "cpu_time_limit";
+const WALL_TIME: &str = "wall_time_limit";
+const MEMORY: &str = "memory_limit";
+const STACK: &str = "stack_limit";
+const PROCESSES: &str = "max_processes_and_or_threads";
+const FILE_SIZE: &str = "max_file_size";
+
+/// A limit's name, and what is wrong with it.
+pub type Wrong = (&'static str, String);
+
+pub fn read(params: &Params) -> Result<ProblemLimits, Wrong> {
+    let number = |name, least: f64| match reader::number(params.get(name)) {
+        Ok(Some(number)) if number < least => {
+            Err((name, format!("must be greater than or equal to {least}")))
+        }
+        read => read.map_err(|complaint| (name, complaint)),
+    };
+    let time = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+    let size = |size| Kilobytes(size as u64);
+    Ok(ProblemLimits {
+        cpu_time: number(CPU_TIME, 0.001)?.map(time),
+        wall_time: number(WALL_TIME, 1.0)?.map(time),
+        memory: number(MEMORY, 2048.0)?.map(size),
+        stack: number(STACK, 1.0)?.map(size),
+        processes: number(PROCESSES, 1.0)?.map(|count| count as u32),
+        file_size: number(FILE_SIZE, 0.0)?.map(size),
+    })
+}
+
+pub fn check(limits: &ProblemLimits, config: &Config) -> Result<(), Wrong> {
+    let (most, processes) = (&config.problems, config.maxima.ceilings.processes);
+    let time = |name, limit: Option<Duration>, most: Duration, setting| {
+        at_most(name, limit.map(|limit| limit.as_secs_f64()), most.as_secs_f64(), setting)
+    };
+    time(CPU_TIME, limits.cpu_time, most.cpu_time, "MAX_PROBLEM_CPU_TIME_LIMIT")?;
+    time(WALL_TIME, limits.wall_time, most.wall_time, "MAX_PROBLEM_WALL_TIME_LIMIT")?;
+    at_most(MEMORY, limits.memory, most.memory, "MAX_PROBLEM_MEMORY_LIMIT")?;
+    at_most(STACK, limits.stack, most.memory, "MAX_PROBLEM_MEMORY_LIMIT")?;
+    at_most(PROCESSES, limits.processes, processes, "MAX_MAX_PROCESSES_AND_OR_THREADS")?;
+    at_most(FILE_SIZE, limits.file_size, most.file_size, "MAX_PROBLEM_MAX_FILE_SIZE")
+}
+
+fn at_most<T: PartialOrd + Display>(
+    name: &'static str,
+    limit: Option<T>,
+    most: T,
+    setting: &str,
+) -> Result<(), Wrong> {
+    match limit {
+        Some(limit) if limit > most => {
+            Err((name, format!("must be less than or equal to {most} ({setting})")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,172 @@
+//! Stored problems' data on this worker's disk: fetched when a case first needs it, checked against
+//! its digest, and dropped when it is the longest unused and room is needed.
+//!
+//! A reader has an open file, which outlives its name, so anything may be dropped at any time.
+
+mod folder;
+mod index;
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use bytes::Bytes;
+use gavel_core::{Blob, Kilobytes};
+use gavel_metrics::Cache;
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
+
+use self::folder::Folder;
+use self::index::Index;
+
+pub(crate) struct DataCache {
+    parent: PathBuf,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// Claimed on first use, so that a worker that judges no stored problem writes nothing.
+    folder: Option<Folder>,
+    index: Index,
+    /// Those who want the same blob take turns, so that it is fetched once.
+    turns: HashMap<Blob, Weak<Mutex<()>>>,
+}
+
+impl DataCache {
+    pub fn new(parent: PathBuf, capacity: Kilobytes) -> Self {
+        let index = Index::new(capacity.bytes());
+        Self { parent, state: Mutex::new(State { folder: None, index, turns: HashMap::new() }) }
+    }
+
+    /// Opens a blob to be read. `fetch` gives the piece of it that begins at an offset.
+    pub fn open(&self, blob: Blob, fetch: impl Fn(u64) -> io::Result<Bytes>) -> io::Result<File> {
+        let turn = self.turn_at(blob);
+        let _turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let folder = self.folder()?;
+        let path_of = |blob: Blob| folder.join(blob.digest.to_string());
+
+        let is_whole = |file: &File| file.metadata().is_ok_and(|it| it.len() == blob.size);
+        let known = self.state().index.touch(blob);
+        let cached = known.then(|| File::open(path_of(blob)).ok().filter(is_whole)).flatten();
+        gavel_metrics::cache_lookup(Cache::Problems, cached.is_some());
+        if let Some(file) = cached {
+            return Ok(file);
+        }
+
+        // Someone may have cleared the cache by hand.
+        folder::create(&folder)?;
+        let mut fetched = NamedTempFile::new_in(&folder)?;
+        download(blob, fetch, &mut fetched)?;
+        let file = File::open(fetched.path())?;
+        fetched.persist(path_of(blob))?;
+        let dropped = self.state().index.add(blob);
+        for blob in dropped {
+            // One that is gone already takes no room either.
+            let _ = fs::remove_file(path_of(blob));
+        }
+        Ok(file)
+    }
+
+    fn turn_at(&self, blob: Blob) -> Arc<Mutex<()>> {
+        let turns = &mut self.state().turns;
+        turns.retain(|_, turn| turn.strong_count() > 0);
+        let turn = turns.get(&blob).and_then(Weak::upgrade).unwrap_or_default();
+        turns.insert(blob, Arc::downgrade(&turn));
+        turn
+    }
+
+    fn folder(&self) -> io::Result<PathBuf> {
+        let mut state = self.state();
+        let folder = state.folder.take().map_or_else(|| Folder::claim(&self.parent), Ok)?;
+        Ok(state.folder.insert(folder).path.clone())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn download(
+    blob: Blob,
+    fetch: impl Fn(u64) -> io::Result<Bytes>,
+    file: &mut impl Write,
+) -> io::Result<()> {
+    let (mut size, mut digest) = (0, Sha256::new());
+    while size < blob.size {
+        let piece = fetch(size)?;
+        digest.update(&piece);
+        file.write_all(&piece)?;
+        size += piece.len() as u64;
+    }
+    if digest.finalize()[..] != blob.digest.0 {
+        return Err(io::Error::other("the stored test data does not match its digest"));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use tempfile::TempDir;
+
+    use super::*;
+
+    /// 400 bytes, so that a cache of one kilobyte holds two.
+    fn text(letter: char) -> String {
+        letter.to_string().repeat(400)
+    }
+
+    fn blob(letter: char) -> Blob {
+        Blob { digest: gavel_core::Digest(Sha256::digest(text(letter)).into()), size: 400 }
+    }
+
+    /// Whether it had to be fetched.
+    fn read(cache: &DataCache, letter: char) -> bool {
+        let fetched = Cell::new(false);
+        let fetch = |_| {
+            fetched.set(true);
+            Ok(text(letter)[..100].to_owned().into())
+        };
+        let file = cache.open(blob(letter), fetch).unwrap();
+        assert_eq!(io::read_to_string(file).unwrap(), text(letter));
+        fetched.get()
+    }
+
+    #[test]
+    fn the_longest_unused_goes_when_room_is_needed() {
+        let parent = TempDir::new().unwrap();
+        let cache = DataCache::new(parent.path().into(), Kilobytes(1));
+        let fetched = ['a', 'b', 'a', 'c', 'a', 'b'].map(|letter| read(&cache, letter));
+        assert_eq!(fetched, [true, true, false, true, false, true]);
+        assert_eq!(cache.folder().unwrap().read_dir().unwrap().count(), 2);
+    }
+
+    #[test]
+    fn data_larger_than_the_cache_is_served_and_not_kept() {
+        let parent = TempDir::new().unwrap();
+        let cache = DataCache::new(parent.path().into(), Kilobytes(0));
+        assert!(read(&cache, 'a') && read(&cache, 'a'));
+        assert_eq!(cache.folder().unwrap().read_dir().unwrap().count(), 0);
+    }
+
+    #[test]
+    fn wrong_data_is_refused_and_a_cleared_cache_fills_again() {
+        let parent = TempDir::new().unwrap();
+        let cache = DataCache::new(parent.path().into(), Kilobytes(1));
+        let error = cache.open(blob('a'), |_| Ok(text('b').into())).unwrap_err();
+        assert!(error.to_string().contains("digest"), "{error}");
+        assert!(read(&cache, 'a'));
+        fs::remove_dir_all(cache.folder().unwrap()).unwrap();
+        assert!(read(&cache, 'a') && !read(&cache, 'a'));
+    }
+
+    #[test]
+    fn workers_that_share_a_parent_keep_apart() {
+        let parent = TempDir::new().unwrap();
+        let caches = [(); 2].map(|()| DataCache::new(parent.path().into(), Kilobytes(1)));
+        assert!(read(&caches[0], 'a') && read(&caches[1], 'a') && !read(&caches[0], 'a'));
+    }
+}

@@ -1,0 +1,53 @@
+use std::collections::{BTreeMap, HashMap};
+
+use gavel_core::Blob;
+
+/// Which blobs are cached, and in what order they were last used.
+#[derive(Default)]
+pub(super) struct Index {
+    capacity: u64,
+    size: u64,
+    clock: u64,
+    last_use: HashMap<Blob, u64>,
+    by_last_use: BTreeMap<u64, Blob>,
+}
+
+impl Index {
+    pub fn new(capacity: u64) -> Self {
+        Self { capacity, ..Self::default() }
+    }
+
+    /// Notes a use of the blob. False when it is not cached.
+    pub fn touch(&mut self, blob: Blob) -> bool {
+        let Some(last_use) = self.last_use.get(&blob) else { return false };
+        self.by_last_use.remove(last_use);
+        self.put_last(blob);
+        true
+    }
+
+    /// Gives the blobs that must go to make room, which is this one alone if it could never fit.
+    pub fn add(&mut self, blob: Blob) -> Vec<Blob> {
+        if blob.size > self.capacity {
+            return vec![blob];
+        }
+        if !self.touch(blob) {
+            self.put_last(blob);
+            self.size += blob.size;
+        }
+        let mut dropped = Vec::new();
+        while self.size > self.capacity
+            && let Some((_, oldest)) = self.by_last_use.pop_first()
+        {
+            self.last_use.remove(&oldest);
+            self.size -= oldest.size;
+            dropped.push(oldest);
+        }
+        dropped
+    }
+
+    fn put_last(&mut self, blob: Blob) {
+        self.clock += 1;
+        self.last_use.insert(blob, self.clock);
+        self.by_last_use.insert(self.clock, blob);
+    }
+}

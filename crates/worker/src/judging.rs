@@ -1,0 +1,56 @@
+//! The blocking part of an attempt: the judge, with what it needs of the store while it works.
+
+use std::io;
+use std::sync::Arc;
+
+use gavel_core::{Blob, Outcome, Request};
+use gavel_judge::{Cancel, Fault, Hooks};
+use gavel_store::{Error, Lease};
+use tokio::runtime::Handle;
+
+use crate::progress::Reporter;
+use crate::{Worker, persist};
+
+pub(crate) struct Judging {
+    worker: Arc<Worker>,
+    cancel: Cancel,
+    reporter: Reporter,
+    runtime: Handle,
+}
+
+impl Judging {
+    pub fn start(worker: Arc<Worker>, lease: Lease, cancel: Cancel) -> Self {
+        let reporter = Reporter::start(Arc::clone(&worker), lease);
+        Self { worker, cancel, reporter, runtime: Handle::current() }
+    }
+
+    pub fn run(self, mut request: Request) -> Result<Outcome, Fault> {
+        let Worker { store, cache, engine, .. } = &*self.worker;
+        if let Some(problem) = &request.options.problem {
+            request.tests = self.ask(|| store.problem_tests(problem)).map_err(Fault::Data)?;
+        }
+        let open = |blob: Blob| {
+            cache.open(blob, |start| self.ask(|| store.blob_chunk(blob.digest, start)))
+        };
+        let hooks = Hooks {
+            cancel: &self.cancel,
+            open: &open,
+            on_case: &|_, case| self.reporter.case_finished(case),
+        };
+        engine.judge(&request, &hooks)
+    }
+
+    /// Waits for the store through any outage, unless the job is stopped.
+    fn ask<T, F>(&self, question: impl Fn() -> F) -> io::Result<T>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        let unless_stopped = || async {
+            if self.cancel.is_cancelled() {
+                return Err(Error::Failed("the job was stopped".to_owned()));
+            }
+            question().await
+        };
+        self.runtime.block_on(persist(unless_stopped)).map_err(io::Error::other)
+    }
+}

@@ -1,0 +1,57 @@
+//! Tells the readers of a job's events that it runs, and of each case that it finishes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gavel_core::CaseResult;
+use gavel_queue::Event;
+use gavel_store::Lease;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
+
+use crate::Worker;
+
+/// News is gathered for this long. A job that is over sooner costs nothing: its result says it all.
+const INTERVAL: Duration = Duration::from_millis(100);
+
+/// Reports until it is dropped.
+pub(crate) struct Reporter {
+    cases: mpsc::UnboundedSender<CaseResult>,
+    _running: oneshot::Sender<()>,
+}
+
+impl Reporter {
+    pub fn start(worker: Arc<Worker>, lease: Lease) -> Self {
+        let (cases, finished) = mpsc::unbounded_channel();
+        let (running, ended) = oneshot::channel();
+        tokio::spawn(report(worker, lease, finished, ended));
+        Self { cases, _running: running }
+    }
+
+    /// Takes the cases in their order. It never waits.
+    pub fn case_finished(&self, case: &CaseResult) {
+        // It fails only while the process exits.
+        let _ = self.cases.send(case.clone());
+    }
+}
+
+async fn report(
+    worker: Arc<Worker>,
+    lease: Lease,
+    mut finished: mpsc::UnboundedReceiver<CaseResult>,
+    mut ended: oneshot::Receiver<()>,
+) {
+    let (mut stored, mut unstored, mut has_news) = (0, Vec::new(), true);
+    while timeout(INTERVAL, &mut ended).await.is_err() {
+        unstored.extend(std::iter::from_fn(|| finished.try_recv().ok()));
+        // What cannot be stored now is tried again in the next round.
+        if !unstored.is_empty() && worker.store.add_progress(lease, stored, &unstored).await.is_ok()
+        {
+            stored += std::mem::take(&mut unstored).len();
+            has_news = true;
+        }
+        if std::mem::take(&mut has_news) {
+            worker.queue.announce(Event::Progressed(lease.token)).await;
+        }
+    }
+}
