@@ -10,7 +10,7 @@ use clap_complete::Shell;
 
 use crate::serve::{self, Role};
 use crate::settings::Settings;
-use crate::{doctor, import, logging, manual};
+use crate::{doctor, import, local, logging, manual};
 
 /// Runs strangers' code in a sandbox and judges it
 #[derive(Parser)]
@@ -26,6 +26,8 @@ struct Gavel {
 enum Command {
     /// Serve the API and run submissions, in one process (the default)
     Serve,
+    /// Judge files against a folder of tests or a problem package, with no server
+    Judge(local::Arguments),
     /// Check the host, the sandbox, the toolchains and the services, and say how to mend them
     Doctor {
         /// Print the findings as JSON
@@ -86,6 +88,7 @@ pub fn gavel() -> ExitCode {
     let Gavel { command, options } = Gavel::parse();
     match command.unwrap_or(Command::Serve) {
         Command::Serve => run(options, |settings| serve::run(Role::Both, settings)),
+        Command::Judge(arguments) => run(options, |settings| local::run(&arguments, &settings)),
         Command::Doctor { json } => run(options, |settings| doctor::run(&settings, json)),
         Command::ImportJudge0 { url } => run(options, |settings| import::run(&url, &settings)),
         Command::Completions { shell } => done(manual::print_completions(shell, Gavel::command())),

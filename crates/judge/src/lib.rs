@@ -6,7 +6,9 @@
 //! of each case as it finishes. [`init`] must come first in `main`, because the sandbox's own
 //! processes are fresh starts of the calling program.
 //!
-//! ```no_run
+//! This example needs a sandbox and Python, so it runs with the other ignored tests.
+//!
+//! ```ignore,standalone_crate
 #![doc = include_str!("../examples/two_cases.rs")]
 //! ```
 

@@ -45,6 +45,8 @@ pub(crate) struct Juror<'a> {
     role: &'static str,
     pub protocol: Protocol,
     program: Program<'a>,
+    /// Whether to keep back its words on failing, which may quote its source.
+    hidden: bool,
     limits: Limits,
     /// The longest that the judged program can last.
     program_time: Duration,
@@ -83,7 +85,7 @@ impl Workshop<'_> {
         let (limits, protocol) = (limits(self.options), spec.protocol);
         // The sandbox allows as much again on a busy host.
         let program_time = self.options.limits.wall_time.saturating_mul(2);
-        Ok(Ok(Juror { role, protocol, program, limits, program_time }))
+        Ok(Ok(Juror { role, protocol, program, hidden: spec.hidden, limits, program_time }))
     }
 }
 
@@ -200,7 +202,8 @@ impl Juror<'_> {
             Err(failure) => format!("The {} {failure}", self.role),
         };
         let said = feedback.read(icpc::JUDGE_MESSAGE)?.unwrap_or_default();
-        Ok(Ruling::Failed(explained(failure, words(&[&said[..], &report.stderr].concat()))))
+        let shown = words(&[&said[..], &report.stderr].concat()).filter(|_| !self.hidden);
+        Ok(Ruling::Failed(explained(failure, shown)))
     }
 }
 

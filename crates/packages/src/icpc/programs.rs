@@ -39,6 +39,7 @@ pub fn language_of<'a>(
     let ending = match name.rsplit_once('.')?.1 {
         "cc" | "cxx" | "c++" | "C" => "cpp",
         "py" if is_python2 => return catalogue.by_name("python2"),
+        "py2" => return catalogue.by_name("python2"),
         "py3" => "py",
         ending => ending,
     };

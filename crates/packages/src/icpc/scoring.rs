@@ -37,13 +37,18 @@ pub(super) fn apply(data: &Group, metadata: &Metadata, cases: &mut [TestCase]) -
         }
     }
     // A legacy package stops at a failed sample unless it says otherwise.
-    if let (true, [_sample, secret]) = (metadata.is_legacy, &data.groups[..])
+    if let (true, [sample, secret]) = (metadata.is_legacy, &data.groups[..])
         && breaks(&data.own)
-        && !data.own.words("grader_flags")?.iter().any(|flag| flag == "ignore_sample")
+        && !has_flag(data, &["ignore_sample"])?
+        && !has_flag(sample, &["always_accept", "accept_if_any_accepted"])?
     {
         cases[secret.cases.clone()].iter_mut().for_each(|it| it.requires.push(SAMPLE.to_owned()));
     }
     Ok(())
+}
+
+fn has_flag(group: &Group, wanted: &[&str]) -> Result<bool> {
+    Ok(group.inherited.words("grader_flags")?.iter().any(|flag| wanted.contains(&flag.as_str())))
 }
 
 fn check_grader(group: &Group, is_scoring: bool) -> Result<()> {

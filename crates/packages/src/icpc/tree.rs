@@ -169,7 +169,13 @@ impl<'a> Tree<'a> {
             }
             if let Some(Node::Link(target)) = self.nodes.get(&here.join("/")) {
                 hops += 1;
-                if hops > MAX_LINK_HOPS || target.starts_with('/') {
+                if hops > MAX_LINK_HOPS {
+                    return Err(PackageError::TooMany {
+                        most: MAX_LINK_HOPS,
+                        what: "links in a row",
+                    });
+                }
+                if target.starts_with('/') {
                     return Err(stray());
                 }
                 here.pop();
@@ -194,12 +200,15 @@ impl<'a> Tree<'a> {
         }
         let child = |name: &String| {
             let path = join(folder, name);
-            let node = self.find(&path).ok().flatten().map(|(_, node)| node);
+            let node = match self.find(&path) {
+                Err(PackageError::Invalid { .. }) => None,
+                found => found?.map(|(_, node)| node),
+            };
             let is_folder = matches!(node, Some(Node::Folder(_)));
             let executable = matches!(node, Some(Node::File { executable: true, .. }));
-            Child { name: name.clone(), path, is_folder, executable }
+            Ok(Child { name: name.clone(), path, is_folder, executable })
         };
-        Ok(names.iter().filter(|name| !is_ignored(name)).map(child).collect())
+        names.iter().filter(|name| !is_ignored(name)).map(child).collect()
     }
 
     /// Every file beneath a folder, each named by its path from there.
@@ -286,5 +295,5 @@ fn is_ignored(name: &str) -> bool {
 }
 
 fn too_many() -> PackageError {
-    PackageError::TooMany { most: MAX_ENTRIES, what: "files and folders, or links in a circle" }
+    PackageError::TooMany { most: MAX_ENTRIES, what: "files and folders" }
 }

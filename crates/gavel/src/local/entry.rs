@@ -1,0 +1,49 @@
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use gavel_languages::Catalogue;
+use gavel_packages::{ExampleSubmission, Sources, language_of};
+
+use super::expectation::Expectation;
+
+/// A solution to judge.
+pub(super) struct Entry {
+    pub name: String,
+    /// Or why it is left out.
+    pub sources: Result<Sources, String>,
+    /// What a package says of its own solution. Any other should be accepted.
+    pub expected: Option<Expectation>,
+}
+
+impl Entry {
+    pub(super) fn of_file(
+        path: &Path,
+        language: Option<&str>,
+        catalogue: &Catalogue,
+    ) -> Result<Self> {
+        let name = path.display().to_string();
+        let source = fs::read(path).with_context(|| format!("cannot read {name}"))?;
+        let language = match language {
+            Some(named) => {
+                catalogue.by_name(named).with_context(|| format!("no language is named {named}"))
+            }
+            None => language_of(catalogue, &name, &source)
+                .with_context(|| format!("the ending of {name} tells no language: use --language")),
+        };
+        let (language, source) = (language?.id(), Some(source.into()));
+        let sources = Ok(Sources { language, source, files: Vec::new(), compiler_options: None });
+        Ok(Self { name, sources, expected: None })
+    }
+
+    pub(super) fn of_submission(
+        ExampleSubmission { folder, name, sources }: ExampleSubmission,
+    ) -> Self {
+        let expected = Expectation::of_folder(&folder);
+        let sources = match expected {
+            Some(_) => sources.map_err(|error| format!("the package {error}")),
+            None => Err("its folder's name promises no verdict".to_owned()),
+        };
+        Self { name: format!("{folder}/{name}"), sources, expected }
+    }
+}

@@ -1,0 +1,160 @@
+//! `gavel judge`: judges files against a problem, with no server.
+
+mod entry;
+mod expectation;
+mod report;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::{Args, ValueHint};
+use gavel_core::{CaseResult, Kilobytes, Options, Outcome, Problem, Request};
+use gavel_judge::{Cancel, Fault, Hooks, Judge};
+use gavel_languages::Catalogue;
+use gavel_packages::{BlobFolder, Package, read_package};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use self::entry::Entry;
+use self::report::Report;
+use crate::settings::Settings;
+
+/// Only the disk limits a problem that the user chose.
+const MAX_PROBLEM_SIZE: Kilobytes = Kilobytes(64 << 20);
+/// The format's usual time for builds and validators.
+const JURY_TIME: Duration = Duration::from_secs(60);
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A folder of .in files with .ans or .out files, or an ICPC package as a folder or a zip
+    #[arg(value_hint = ValueHint::AnyPath)]
+    problem: PathBuf,
+    /// The solutions; with none, the package's own are checked against their folders
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The files' language [default: by their endings]
+    #[arg(long, value_name = "NAME", requires = "files")]
+    language: Option<String>,
+    /// CPU time for each case [default: the problem's, or else CPU_TIME_LIMIT]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time_limit: Option<Duration>,
+    /// Skip the cases after the first that fails
+    #[arg(long)]
+    stop_on_failure: bool,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let number = text.parse().ok().filter(|number| (0.001..=86_400.0).contains(number));
+    number.map(Duration::from_secs_f64).ok_or("must be from 0.001 to 86400")
+}
+
+pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
+    let catalogue = Catalogue::builtin()?;
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let blobs = BlobFolder::new(scratch.path());
+    let Package { mut problem, submissions } =
+        read_package(&arguments.problem, &catalogue, &blobs, MAX_PROBLEM_SIZE)
+            .map_err(|error| anyhow!("{} {error}", arguments.problem.display()))?;
+    problem.tests.reveal();
+    problem.limits.cpu_time = arguments.time_limit.or(problem.limits.cpu_time);
+
+    let of_file = |file: &PathBuf| Entry::of_file(file, arguments.language.as_deref(), &catalogue);
+    let entries: Vec<_> = match &arguments.files[..] {
+        [] => submissions.into_iter().map(Entry::of_submission).collect(),
+        files => files.iter().map(of_file).collect::<Result<_>>()?,
+    };
+    if entries.is_empty() {
+        bail!("{} has no submissions/ folder: name a file to judge", arguments.problem.display());
+    }
+
+    let mut config = settings.judge.clone();
+    config.slots = config.slots.max(1);
+    config.sandbox.secrets.extend([arguments.problem.clone(), scratch.path().to_owned()]);
+    let sources = entries.iter().filter_map(|entry| entry.sources.as_ref().ok());
+    let languages = sources.map(|sources| sources.language);
+    config.languages = languages.chain(problem.tests.programs().map(|it| it.language)).collect();
+    let options = options(&problem, settings, arguments.stop_on_failure);
+    let bench = Bench { judge: Judge::open(config)?, problem, options, blobs };
+
+    let mut reports = Vec::new();
+    for entry in entries {
+        let report = bench.report(entry)?;
+        if !arguments.json {
+            write!(io::stdout(), "{}", report.text())?;
+        }
+        reports.push(report);
+    }
+    let passed = report::all_passed(&reports);
+    match arguments.json {
+        true => writeln!(io::stdout(), "{:#}", report::json(&reports))?,
+        false => write!(io::stdout(), "{}", report::summary(&reports))?,
+    }
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn options(problem: &Problem, settings: &Settings, stop_on_failure: bool) -> Options {
+    let limits = problem.limits.over(settings.api.defaults.limits);
+    let mut ceilings = settings.api.maxima.ceilings;
+    ceilings.cpu_time = ceilings.cpu_time.max(JURY_TIME);
+    ceilings.wall_time = ceilings.wall_time.max(2 * JURY_TIME);
+    ceilings.memory = ceilings.memory.max(limits.memory);
+    Options { limits, ceilings, stop_on_failure, optimize: true, ..Options::default() }
+}
+
+struct Bench {
+    judge: Judge,
+    problem: Problem,
+    options: Options,
+    blobs: BlobFolder,
+}
+
+impl Bench {
+    fn report(&self, Entry { name, sources, expected }: Entry) -> Result<Report> {
+        let sources = match sources {
+            Ok(sources) => sources,
+            Err(reason) => return Ok(Report { name, expected, outcome: Err(reason) }),
+        };
+        let mut request = Request {
+            source: sources.source,
+            files: sources.files,
+            tests: self.problem.tests.clone(),
+            options: Options { compiler_options: sources.compiler_options, ..self.options.clone() },
+            ..Request::new(sources.language, "")
+        };
+        // The first failure mostly settles whether a solution is in the right folder.
+        request.options.stop_on_failure |= expected.is_some();
+        let mut judged = self.judge(&name, &request);
+        if let (Some(expected), Ok(outcome)) = (expected, &judged)
+            && expected.needs_all_cases(outcome)
+        {
+            request.options.stop_on_failure = false;
+            judged = self.judge(&name, &request);
+        }
+        let outcome = match judged {
+            Err(fault @ Fault::NotInstalled(_)) if expected.is_some() => Err(fault.to_string()),
+            judged => Ok(judged.with_context(|| format!("cannot judge {name}"))?),
+        };
+        Ok(Report { name, expected, outcome })
+    }
+
+    fn judge(&self, name: &str, request: &Request) -> Result<Outcome, Fault> {
+        let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}");
+        let bar = ProgressBar::new(request.tests.cases.len() as u64)
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+            .with_message(report::printable(name));
+        bar.tick();
+        let hooks = Hooks {
+            cancel: &Cancel::new(),
+            open: &|blob| self.blobs.open(blob),
+            on_case: &|_, _: &CaseResult| bar.inc(1),
+        };
+        let judged = self.judge.judge_with(request, &hooks);
+        bar.finish_and_clear();
+        judged
+    }
+}

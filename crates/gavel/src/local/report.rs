@@ -1,0 +1,170 @@
+//! Results, as a table and as JSON.
+
+use std::fmt::Write;
+
+use gavel_core::{CaseResult, Outcome, Usage, Verdict};
+use serde_json::{Value, json};
+
+use super::expectation::Expectation;
+
+const MAX_STDERR_LINES: usize = 10;
+
+pub(super) struct Report {
+    pub name: String,
+    pub expected: Option<Expectation>,
+    /// Or why it was not judged.
+    pub outcome: Result<Outcome, String>,
+}
+
+impl Report {
+    /// `None` if it was not judged.
+    fn has_passed(&self) -> Option<bool> {
+        let outcome = self.outcome.as_ref().ok()?;
+        Some(self.expected.unwrap_or(Expectation::Accepted).is_met(outcome))
+    }
+
+    pub(super) fn text(&self) -> String {
+        let name = printable(&self.name);
+        let outcome = match &self.outcome {
+            Ok(outcome) => outcome,
+            Err(reason) => return format!("skip  {name}: {}\n", printable(reason)),
+        };
+        let passed = self.has_passed() == Some(true);
+        let mut text = match self.expected {
+            Some(_) if passed => return format!("ok    {name}: {}\n", totals(outcome)),
+            Some(_) => format!("FAIL  {name}: {}\n", totals(outcome)),
+            None => format!("{}{name}: {}\n", table(cases(outcome)), totals(outcome)),
+        };
+        let ran = cases(outcome).iter().filter_map(|case| Some((case, case.run.as_ref()?)));
+        let mut details = match ran.into_iter().find(|(_, run)| run.verdict != Verdict::Accepted) {
+            Some((case, run)) => {
+                let said = run.message.as_deref().unwrap_or(run.verdict.name());
+                let stderr = String::from_utf8_lossy(&outcome.stderr);
+                let lines: Vec<_> = stderr.lines().collect();
+                let last = lines[lines.len().saturating_sub(MAX_STDERR_LINES)..].join("\n");
+                format!("{}: {said}\n{last}", case_name(case))
+            }
+            None => outcome.message.clone().filter(|_| !passed).unwrap_or_default(),
+        };
+        if outcome.verdict == Verdict::CompileError {
+            details = String::from_utf8_lossy(&outcome.compile_output).into_owned();
+        }
+        for line in details.lines() {
+            let _ = writeln!(text, "  {}", printable(line));
+        }
+        text
+    }
+
+    fn json(&self) -> Value {
+        let expected = self.expected.map(Expectation::folder);
+        let mut report =
+            json!({ "file": self.name, "expected": expected, "ok": self.has_passed() });
+        let more = match &self.outcome {
+            Err(reason) => json!({ "verdict": "skipped", "message": reason }),
+            Ok(outcome) => json!({
+                "verdict": outcome.verdict,
+                "message": outcome.message,
+                "compile_output": String::from_utf8_lossy(&outcome.compile_output),
+                "time": outcome.usage.map(|usage| format!("{:.3}", usage.cpu_time.as_secs_f64())),
+                "memory": outcome.usage.map(|usage| usage.memory),
+                "tests_passed": outcome.tests.as_ref().map(|tests| tests.passed()),
+                "tests_total": cases(outcome).len(),
+                "score": outcome.tests.as_ref().map(|tests| tests.score),
+                "max_score": outcome.tests.as_ref().map(|tests| tests.max_score),
+                "test_results": cases(outcome).iter().map(case_json).collect::<Value>(),
+            }),
+        };
+        if let (Value::Object(report), Value::Object(more)) = (&mut report, more) {
+            report.extend(more);
+        }
+        report
+    }
+}
+
+/// Judging nothing is no success.
+pub(super) fn all_passed(reports: &[Report]) -> bool {
+    count(reports, Some(true)) > 0 && count(reports, Some(false)) == 0
+}
+
+pub(super) fn json(reports: &[Report]) -> Value {
+    let submissions: Value = reports.iter().map(Report::json).collect();
+    json!({ "ok": all_passed(reports), "submissions": submissions })
+}
+
+/// One solution needs none.
+pub(super) fn summary(reports: &[Report]) -> String {
+    let [passed, failed, skipped] = [Some(true), Some(false), None].map(|it| count(reports, it));
+    let counts = format!("\n{passed} passed, {failed} failed, {skipped} skipped\n");
+    if reports.len() > 1 { counts } else { String::new() }
+}
+
+fn count(reports: &[Report], passed: Option<bool>) -> usize {
+    reports.iter().filter(|report| report.has_passed() == passed).count()
+}
+
+fn cases(outcome: &Outcome) -> &[CaseResult] {
+    outcome.tests.as_ref().map_or(&[], |tests| &tests.cases)
+}
+
+fn case_name(case: &CaseResult) -> String {
+    printable(case.name.as_deref().unwrap_or_default())
+}
+
+fn totals(outcome: &Outcome) -> String {
+    let mut text = outcome.verdict.to_string();
+    if let Some(tests) = &outcome.tests {
+        let (passed, total) = (tests.passed(), tests.cases.len());
+        let _ = write!(text, ", {passed}/{total} cases, score {}/{}", tests.score, tests.max_score);
+    }
+    if let Some(Usage { cpu_time, memory, .. }) = outcome.usage {
+        let _ = write!(text, ", {:.3} s, {memory} KB", cpu_time.as_secs_f64());
+    }
+    text
+}
+
+/// Nothing when no case ran.
+fn table(cases: &[CaseResult]) -> String {
+    if cases.iter().all(|case| case.run.is_none()) {
+        return String::new();
+    }
+    let width = cases.iter().map(|case| case_name(case).chars().count()).fold(4, usize::max);
+    let row = |name: &str, verdict: &str, time: &str, memory: &str| {
+        format!("{name:width$}  {verdict:21}  {time:>8}  {memory:>10}").trim_end().to_owned() + "\n"
+    };
+    let rows = cases.iter().map(|case| {
+        let usage = case.run.as_ref().and_then(|run| run.usage);
+        let time = usage.map(|usage| format!("{:.3} s", usage.cpu_time.as_secs_f64()));
+        let memory = usage.map(|usage| format!("{} KB", usage.memory));
+        let (time, memory) = (time.unwrap_or_default(), memory.unwrap_or_default());
+        row(&case_name(case), case.verdict_name(), &time, &memory)
+    });
+    row("case", "verdict", "time", "memory") + &rows.collect::<String>()
+}
+
+fn case_json(case: &CaseResult) -> Value {
+    let run = case.run.as_ref();
+    let usage = run.and_then(|run| run.usage);
+    json!({
+        "name": case.name,
+        "verdict": case.verdict_name(),
+        "time": usage.map(|usage| format!("{:.3}", usage.cpu_time.as_secs_f64())),
+        "wall_time": usage.map(|usage| format!("{:.3}", usage.wall_time.as_secs_f64())),
+        "memory": usage.map(|usage| usage.memory),
+        "exit_code": run.and_then(|run| run.exit_code),
+        "exit_signal": run.and_then(|run| run.exit_signal),
+        "stdout": run.map(|run| String::from_utf8_lossy(&run.stdout)),
+        "stderr": run.map(|run| String::from_utf8_lossy(&run.stderr)),
+        "truncated": run.is_some_and(|run| run.truncated),
+        "message": run.and_then(|run| run.message.as_deref()),
+        "points": case.points,
+    })
+}
+
+/// A stranger's text must not steer the terminal.
+pub(super) fn printable(text: &str) -> String {
+    let shown = |character: char| match character {
+        _ if character.is_control() && character != '\t' => character.escape_debug().to_string(),
+        _ => character.to_string(),
+    };
+    text.chars().map(shown).collect()
+}

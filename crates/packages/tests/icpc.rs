@@ -1,0 +1,223 @@
+#![cfg(test)]
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::symlink;
+use std::time::Duration;
+
+use gavel_core::{Amount, Checker, Data, Kilobytes, LanguageId, Problem, TestCase, TokenRules};
+use gavel_languages::Catalogue;
+use gavel_packages::{BlobFolder, PackageError, read_package};
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const ONE_CASE: Files = &[("data/secret/1.in", "in"), ("data/secret/1.ans", "answer")];
+
+/// Reads `files` as a folder, as a zip and as a zip of a folder, which must all agree.
+/// A content of `-> target` makes a link.
+fn read(files: Files) -> Result<Problem, String> {
+    let (catalogue, scratch) = (Catalogue::builtin().unwrap(), tempfile::tempdir().unwrap());
+    let folder = scratch.path().join("folder");
+    for (name, content) in files {
+        let path = folder.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        match content.strip_prefix("-> ") {
+            Some(target) => symlink(target, path).unwrap(),
+            None => fs::write(path, content).unwrap(),
+        }
+    }
+    let zips = ["", "name/"].map(|prefix| {
+        let path = scratch.path().join(format!("{}.zip", prefix.len()));
+        let mut zip = ZipWriter::new(fs::File::create(&path).unwrap());
+        let options = SimpleFileOptions::default();
+        for (name, content) in files {
+            let name = format!("{prefix}{name}");
+            match content.strip_prefix("-> ") {
+                Some(target) => zip.add_symlink(name, target, options).unwrap(),
+                None => {
+                    zip.start_file(name, options).unwrap();
+                    zip.write_all(content.as_bytes()).unwrap();
+                }
+            }
+        }
+        zip.start_file("__MACOSX/._x.in", options).unwrap();
+        zip.finish().unwrap();
+        path
+    });
+    let blobs = BlobFolder::new(scratch.path());
+    let read = |path| {
+        let package = read_package(path, &catalogue, &blobs, Kilobytes(64));
+        package.map(|package| package.problem).map_err(|error| error.to_string())
+    };
+    let problem = read(&folder);
+    zips.iter().for_each(|zip| assert_eq!(read(zip), problem));
+    for blob in problem.iter().flat_map(|problem| problem.tests.blobs()) {
+        assert_eq!(blobs.put(blobs.open(blob).unwrap()).unwrap(), blob);
+    }
+    problem
+}
+
+fn with_one_case(more: Files) -> Result<Problem, String> {
+    read(&[ONE_CASE, more].concat())
+}
+
+/// With an input and an answer for each of these cases.
+fn with_cases(names: &[&str], more: Files) -> Vec<TestCase> {
+    let paths = names.iter().flat_map(|it| [format!("data/{it}.in"), format!("data/{it}.ans")]);
+    let paths: Vec<_> = paths.collect();
+    let files: Vec<_> = paths.iter().map(|path| (path.as_str(), "")).collect();
+    read(&[&files, more].concat()).unwrap().tests.cases
+}
+
+fn scoring(cases: &[TestCase]) -> Vec<(Option<&str>, f64)> {
+    cases.iter().map(|case| (case.group.as_deref(), case.points.get())).collect()
+}
+
+#[test]
+fn cases_come_in_order_and_only_samples_are_shown() {
+    let names =
+        ["secret/b", "secret/a/2", "secret/a/10", "secret/a-1", "sample/1", "invalid_input/1"];
+    let cases = with_cases(&names, &[("problem.yaml", "# nothing\n")]);
+    let found: Vec<_> = cases.iter().map(|it| (it.name.as_deref().unwrap(), it.hidden)).collect();
+    let secret = ["secret/a/10", "secret/a/2", "secret/a-1", "secret/b"].map(|name| (name, true));
+    assert_eq!(found, [&[("sample/1", false)], &secret[..]].concat());
+}
+
+#[test]
+fn data_is_named_by_its_sha256_and_links_stay_inside() {
+    let links = [("data/sample/1.in", "abc"), ("data/sample/1.ans", "-> ../secret/1.ans")];
+    let cases = with_one_case(&links).unwrap().tests.cases;
+    let digest = cases[0].input.blob().unwrap().digest.to_string();
+    assert_eq!(digest, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+    assert_eq!(cases[0].answer, cases[1].answer);
+
+    for target in ["-> /etc/passwd", "-> ../../../../1.in"] {
+        let error = with_one_case(&[("data/secret/2.in", target), ("data/secret/2.ans", "")]);
+        assert!(error.unwrap_err().starts_with(r#"has "data/secret/2.in", which is a link"#));
+    }
+    let circle = with_one_case(&[("data/secret/0", "-> .")]).unwrap_err();
+    assert_eq!(circle, "has more than 16 links in a row");
+}
+
+#[test]
+fn limits_come_from_whichever_file_has_them() {
+    let limits = |files| with_one_case(files).unwrap().limits;
+    let set = limits(&[("problem.yaml", "limits: {time_limit: 1.5, memory: 64, output: 1}")]);
+    assert_eq!(set.cpu_time, Some(Duration::from_millis(1500)));
+    assert_eq!((set.memory, set.file_size), (Some(Kilobytes(65_536)), Some(Kilobytes(1024))));
+    let ini = limits(&[("domjudge-problem.ini", "name = 'A'\r\ntimelimit='2'\r\n")]);
+    assert_eq!(ini.cpu_time, Some(Duration::from_secs(2)));
+    assert_eq!(limits(&[("problem.yaml", "limits:\n#  memory: 1\n")]).cpu_time, None);
+}
+
+#[test]
+fn flags_of_the_default_validator_are_inherited_and_may_differ_by_case() {
+    let problem = with_one_case(&[
+        ("problem.yaml", "validator_flags: float_relative_tolerance 1e-3"),
+        ("data/testdata.yaml", "output_validator_flags: case_sensitive"),
+        ("data/secret/2.in", ""),
+        ("data/secret/2.ans", ""),
+        ("data/secret/2.yaml", "output_validator_args: [space_change_sensitive]\nargs: [a b]"),
+        ("data/secret/2.files/extra.txt", "x"),
+    ]);
+    let tests = problem.unwrap().tests;
+    let usual = TokenRules { relative_tolerance: Amount::new(0.001).ok(), ..TokenRules::default() };
+    assert_eq!((tests.checker, tests.cases[0].token_rules), (Checker::Tokens(usual), None));
+    let own = TokenRules { case_sensitive: false, space_sensitive: true, ..usual };
+    assert_eq!(tests.cases[1].token_rules, Some(own));
+    assert_eq!(tests.cases[1].arguments.as_deref(), Some("'a b'"));
+    assert_eq!(tests.cases[1].files[0].path.as_str(), "extra.txt");
+}
+
+#[test]
+fn a_validator_is_found_in_every_layout() {
+    for (settings, folder, is_interactive) in [
+        ("validation: custom", "output_validators/check", false),
+        ("validation: custom interactive", "output_validators", true),
+        ("validator: custom", "output_validators/check", false),
+        ("problem_format_version: 2025-09", "output_validator", false),
+        ("{problem_format_version: 2023-07-draft, type: interactive}", "output_validator/a", true),
+        (
+            "{problem_format_version: draft, validation: {interactive: true}}",
+            "output_validator",
+            true,
+        ),
+    ] {
+        let (source, header) = (format!("{folder}/v.cc"), format!("{folder}/validate.h"));
+        let files = [("problem.yaml", settings), (&source, "source"), (&header, "header")];
+        let tests = with_one_case(&files).unwrap().tests;
+        let program = tests.programs().next().unwrap();
+        assert_eq!(tests.interactor.is_some(), is_interactive, "{settings}");
+        assert_eq!((program.language, program.hidden), (LanguageId(54), true));
+        assert_eq!(program.source.as_ref().map(Data::size), Some(6));
+        assert_eq!(program.files[0].path.as_str(), "validate.h");
+    }
+}
+
+#[test]
+fn scored_groups_become_points() {
+    let names = ["sample/1", "secret/a/1", "secret/a/2", "secret/b/1", "secret/b/2"];
+    let expected = [(Some("sample"), 0.0), (Some("secret/a"), 15.0), (Some("secret/a"), 15.0)];
+    let expected = [&expected[..], &[(None, 35.0); 2]].concat();
+    let legacy: Files = &[
+        ("problem.yaml", "type: scoring"),
+        ("data/testdata.yaml", "on_reject: continue\ngrader_flags: ignore_sample"),
+        ("data/secret/a/testdata.yaml", "on_reject: break\naccept_score: 30\ngrader_flags: min"),
+        ("data/secret/b/testdata.yaml", "accept_score: 35"),
+    ];
+    let draft: Files = &[
+        ("problem.yaml", "problem_format_version: 2023-07-draft\ntype: scoring"),
+        ("data/secret/a/testdata.yaml", "scoring: {score: 30, aggregation: min}"),
+        ("data/secret/b/testdata.yaml", "scoring: {aggregation: sum}"),
+    ];
+    let current: Files = &[
+        ("problem.yaml", "problem_format_version: 2025-09\ntype: [scoring]"),
+        ("data/secret/a/test_group.yaml", "max_score: 30"),
+        (
+            "data/secret/b/test_group.yaml",
+            "{max_score: 70, score_aggregation: sum, require_pass: secret/a}",
+        ),
+    ];
+    for files in [legacy, draft, current] {
+        assert_eq!(scoring(&with_cases(&names, files)), expected, "{files:?}");
+    }
+    assert_eq!(with_cases(&names, current)[4].requires, ["secret/a"]);
+}
+
+#[test]
+fn what_is_not_supported_is_refused_by_name() {
+    let scoring = ("problem.yaml", "problem_format_version: 2025-09\ntype: scoring");
+    let custom = ("problem.yaml", "validation: custom");
+    let refusals: &[(Files, &str)] = &[
+        (&[("problem.yaml", "type: multi-pass")], "\"multi-pass\""),
+        (&[("problem.yaml", "type: [submit-answer]")], "\"submit-answer\""),
+        (&[("problem.yaml", "problem_format_version: 2031-01")], "2031-01"),
+        (&[("problem.yaml", "libraries: gmp")], "\"libraries\""),
+        (&[("problem.yaml", "languages: [c]")], "languages"),
+        (&[("problem.yaml", "scoring: {objective: min}")], "objective"),
+        (&[("problem.yaml", "validator_flags: fuzzy")], "\"fuzzy\""),
+        (&[("problem.yaml", "limits: {memory: lots}")], "memory"),
+        (&[("problem.yaml", "a: &a [1]\nb: *a")], "alias"),
+        (&[("problem.yaml", &"[".repeat(100))], "YAML"),
+        (&[("include/cpp/driver.cpp", "")], "include/"),
+        (&[("graders/grade.py", "")], "graders/"),
+        (&[("static_validator/check.py", "")], "static_validator/"),
+        (&[("data/testdata.yaml", "grader_flags: accept_if_any_accepted")], "accept_if_any"),
+        (&[("data/secret/2.in", "")], "no answer file"),
+        (&[("data/secret/2.in", &"0".repeat(70_000)), ("data/secret/2.ans", "")], "64 KB"),
+        (&[scoring, ("data/secret/test_group.yaml", "max_score: unbounded")], "unbounded"),
+        (&[custom], "not there"),
+        (&[custom, ("output_validators/v.kt", "")], "kotlin"),
+        (
+            &[custom, ("output_validators/a/a.c", ""), ("output_validators/b/b.c", "")],
+            "more than one",
+        ),
+    ];
+    for (files, name) in refusals {
+        let error = with_one_case(files).unwrap_err();
+        assert!(error.contains(name), "{error}");
+    }
+    assert_eq!(read(&[("problem.yaml", "")]).unwrap_err(), PackageError::NoTests.to_string());
+}

@@ -1,0 +1,11 @@
+//! Whole problems: many cases, checkers, interactors and packages.
+#![cfg(test)]
+
+mod cases;
+mod checkers;
+mod command_line;
+mod common;
+mod interactors;
+mod secrets;
+#[path = "../support/mod.rs"]
+mod support;

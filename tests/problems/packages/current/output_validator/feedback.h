@@ -1,0 +1,1 @@
+void tell(const char *folder, const char *file, const char *text);

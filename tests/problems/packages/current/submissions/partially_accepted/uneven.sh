@@ -1,0 +1,3 @@
+#!/bin/bash
+read -r sum
+echo 1 $((sum - 1))

@@ -1,0 +1,4 @@
+#!/bin/bash
+read -r word
+echo "$word"
+exit 1

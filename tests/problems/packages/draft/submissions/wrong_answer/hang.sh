@@ -1,0 +1,3 @@
+#!/bin/bash
+echo what
+sleep 1000

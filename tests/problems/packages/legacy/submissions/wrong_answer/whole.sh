@@ -1,0 +1,3 @@
+#!/bin/bash
+read -r n
+echo "Third: $((n / 3))"
