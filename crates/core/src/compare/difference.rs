@@ -80,7 +80,9 @@ fn quote(text: &[u8], at: usize) -> String {
 
 fn character_start(text: &[u8], offset: usize) -> usize {
     let starts_here = |&start: &usize| text.get(start).is_none_or(|&it| !continues_character(it));
-    (offset.saturating_sub(3)..=offset).rev().find(starts_here).unwrap_or(offset)
+    let start = (offset.saturating_sub(3)..=offset).rev().find(starts_here);
+    // A stray continuation byte is no part of the ASCII character before it.
+    start.filter(|&start| text.get(start).is_some_and(|it| !it.is_ascii())).unwrap_or(offset)
 }
 
 fn continues_character(byte: u8) -> bool {

@@ -156,6 +156,10 @@ fn a_difference_says_where_and_shows_what_cannot_be_seen() {
         r#"Line 2, column 3: expected "b\xff\n", found "b\xff\r\n""#
     );
     assert_eq!(
+        said(compare_exact(b"\n\xa9", &b"\n"[..])),
+        r#"Line 2, column 1: expected the end of the output, found "\xa9""#
+    );
+    assert_eq!(
         said(compare_tokens(b"1\n 2  35", &b"1 2 34"[..], &TokenRules::default())),
         r#"Line 2, column 5: expected "34", found "35""#
     );
