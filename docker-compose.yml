@@ -69,7 +69,7 @@ services:
     networks: [storage]
     healthcheck:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=gavel]
-      interval: 5s
+      interval: 10s
       start_period: 2m
     depends_on: &after-setup
       setup: { condition: service_completed_successfully }
@@ -85,7 +85,7 @@ services:
     networks: [storage]
     healthcheck:
       test: [CMD-SHELL, "redis-cli ping 2>&1 | grep -q NOAUTH"]
-      interval: 5s
+      interval: 10s
       start_period: 2m
     depends_on: *after-setup
 

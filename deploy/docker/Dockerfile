@@ -16,7 +16,7 @@ FROM ${BASE_IMAGE} AS base
 COPY deploy/docker/bin/ /usr/local/bin/
 RUN install-packages ca-certificates tini
 ENV LISTEN=0.0.0.0:2358 METRICS_LISTEN=0.0.0.0:2359 DATA_DIR=/var/lib/gavel
-HEALTHCHECK --interval=10s --timeout=10s --start-period=5m CMD ["gavel-ready"]
+HEALTHCHECK --interval=15s --start-period=5m CMD ["gavel-ready"]
 
 FROM base AS server
 COPY --from=build /out/bin/gavel-server /usr/local/bin/

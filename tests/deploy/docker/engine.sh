@@ -36,7 +36,7 @@ make_stand_ins() {
     docker tag debian:trixie-slim rust:1.95-trixie
     docker create --name blank debian:trixie-slim true
     docker commit --change 'WORKDIR /data' blank redis:8-trixie
-    docker commit --change 'ENV PGDATA=/var/lib/postgresql/data' --change 'STOPSIGNAL SIGINT' \
+    docker commit --change 'ENV PGDATA=/var/lib/postgresql/data' \
         --change 'ENV PATH=/usr/lib/postgresql/17/bin:/usr/local/bin:/usr/bin' \
         --change 'ENTRYPOINT ["start-postgres"]' blank postgres:17-trixie
     docker rm blank
