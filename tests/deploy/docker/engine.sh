@@ -13,6 +13,10 @@ start_engine() {
     ln -s "$tools/new/usr/libexec/docker/cli-plugins" /run/client
     export PATH=/run/bin:/usr/sbin:/usr/bin DOCKER_CONFIG=/run/client
 
+    # BuildKit's time-outs are too short for the guest.
+    export DOCKER_BUILDKIT=0
+
+    install -D /dev/null /etc/apparmor/parser.conf
     mount -t securityfs securityfs /sys/kernel/security
     mount -t tmpfs -o size=3g docker /var/lib/docker
     # The engine would not wait long enough for a containerd of its own.
