@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use gavel_core::{Amount, Artifact, CaseResult};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::document::Document;
 use super::view::{measured, status};
@@ -46,9 +46,13 @@ pub fn points(amount: Amount) -> Value {
 /// The Base64 has no line ends: it is not Judge0's field, and strict decoders refuse them.
 pub fn artifacts(artifacts: &[Artifact]) -> Document {
     let shown = artifacts.iter().map(|Artifact { name, content }| {
-        json!({ "name": name, "size": content.len(), "content": STANDARD.encode(content) })
+        Document::Object(vec![
+            ("name", value(name.as_str())),
+            ("size", value(content.len())),
+            ("content", Document::Text(STANDARD.encode(content).into())),
+        ])
     });
-    Document::Value(shown.collect())
+    Document::List(shown.collect())
 }
 
 fn value(value: impl Into<Value>) -> Document {
