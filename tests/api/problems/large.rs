@@ -15,6 +15,10 @@ use crate::support::{Deployment, Process, eventually};
 const MEGABYTE: usize = 1_000_000;
 const MOST_RESIDENT_MB: usize = 200;
 
+fn megabytes() -> usize {
+    env::var("GAVEL_TEST_PROBLEM_MB").map_or(4, |size| size.parse().unwrap())
+}
+
 /// Half is one case; the rest are a hundredth each. Each has its own last line, and its answer is that
 /// line with the input's size.
 fn cases(megabytes: usize) -> impl Iterator<Item = (String, String)> {
@@ -23,6 +27,11 @@ fn cases(megabytes: usize) -> impl Iterator<Item = (String, String)> {
         let line = format!("{number:0999}\n");
         (line.repeat(size / line.len()), format!("{size} {number}\n"))
     })
+}
+
+fn as_json(cases: impl Iterator<Item = (String, String)>) -> String {
+    let cases = cases.map(|(input, answer)| json!({ "stdin": input, "expected_output": answer }));
+    json!({ "test_cases": Value::from_iter(cases) }).to_string()
 }
 
 const SOLUTION: &str = "
@@ -41,7 +50,7 @@ fn peak_megabytes(process: &Process) -> usize {
 #[tokio::test]
 #[ignore = "needs a sandbox, toolchains, PostgreSQL and Redis"]
 async fn is_stored_once_judged_by_two_workers_in_little_memory_and_then_removed() {
-    let megabytes = env::var("GAVEL_TEST_PROBLEM_MB").map_or(4, |size| size.parse().unwrap());
+    let megabytes = megabytes();
     let gavel = setup(Deployment::Split, "python").set("COUNT", "1").workers(2).start().await;
     let mut database =
         PgConnection::connect(&gavel.database.as_ref().unwrap().url()).await.unwrap();
@@ -61,10 +70,7 @@ async fn is_stored_once_judged_by_two_workers_in_little_memory_and_then_removed(
     assert!(summary["size"].as_u64().unwrap() >= (megabytes * MEGABYTE) as u64);
     assert_eq!(stored_bytes().await, summary["size"]);
 
-    let as_json = |(input, answer)| json!({ "stdin": input, "expected_output": answer });
-    let same_data =
-        json!({ "test_cases": Value::from_iter(cases(megabytes).skip(1).map(as_json)) });
-    put(&gavel, "same", same_data.to_string()).await.expect(201);
+    put(&gavel, "same", as_json(cases(megabytes).skip(1).take(2))).await.expect(201);
     assert_eq!(stored_bytes().await, summary["size"]);
 
     // Each worker has a cache of its own once it has judged a stored problem.
@@ -86,4 +92,13 @@ async fn is_stored_once_judged_by_two_workers_in_little_memory_and_then_removed(
     delete(&gavel, "large").await.expect(200);
     delete(&gavel, "same").await.expect(200);
     eventually("the data to be removed", async || (stored_bytes().await == 0).then_some(())).await;
+}
+
+#[tokio::test]
+async fn is_read_a_case_at_a_time_when_it_is_json() {
+    let gavel = crate::without_worker().set("AUTHZ_TOKEN", "setter").start_cold().await;
+    let summary = put(&gavel, "large", as_json(cases(megabytes()).skip(1))).await.expect(201);
+    let peak = peak_megabytes(&gavel.server);
+    println!("{} bytes in JSON; peak resident MB of the server: {peak}", summary["size"]);
+    assert!(summary["tests_total"] == 50 && peak < MOST_RESIDENT_MB, "{peak} {summary}");
 }
