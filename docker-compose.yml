@@ -70,7 +70,7 @@ services:
     healthcheck:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=gavel]
       interval: 10s
-      start_period: 2m
+      start_period: 5m
     depends_on: &after-setup
       setup: { condition: service_completed_successfully }
 
@@ -86,7 +86,7 @@ services:
     healthcheck:
       test: [CMD-SHELL, "redis-cli ping 2>&1 | grep -q NOAUTH"]
       interval: 10s
-      start_period: 2m
+      start_period: 5m
     depends_on: *after-setup
 
   # Makes the passwords on the first start, and writes the settings that judge0.conf may override.
