@@ -180,10 +180,51 @@ fn scored_groups_become_points() {
             "{max_score: 70, score_aggregation: sum, require_pass: secret/a}",
         ),
     ];
-    for files in [legacy, draft, current] {
+    let newer_version = [&draft[..1], &legacy[1..]].concat();
+    let older_version = [&legacy[..1], &current[1..]].concat();
+    for files in [legacy, draft, current, &newer_version, &older_version] {
         assert_eq!(scoring(&with_cases(&names, files)), expected, "{files:?}");
     }
     assert_eq!(with_cases(&names, current)[4].requires, ["secret/a"]);
+}
+
+#[test]
+fn a_validator_scores_a_legacy_group() {
+    for (problem, group) in [
+        ("type: scoring\nvalidation: custom score", "range: 0 40"),
+        ("type: scoring\nproblem_format_version: draft", "accept_score: 40\ngrader_flags: min"),
+    ] {
+        let files = [
+            ("problem.yaml", problem),
+            ("data/secret/testdata.yaml", group),
+            ("output_validators/check.py", ""),
+        ];
+        let cases = with_cases(&["secret/1"], &files);
+        assert_eq!(scoring(&cases), [(Some("secret"), 40.0)]);
+        assert_eq!(cases[0].full_score, Amount::new(40.0).ok());
+    }
+}
+
+#[test]
+fn what_does_not_bear_on_judging_changes_nothing() {
+    let validator = ("output_validators/check.py", "");
+    let plain = ("problem.yaml", "validation: custom\nvalidator_flags: a b");
+    let expected = with_one_case(&[validator, plain]).unwrap();
+    let notes = format!("{}\nverified: me\ncomment: hard\nans_is_output: false", plain.1);
+    let limits = format!("{}\nlimits: {{generator_time: 9, visualizer_time: 9}}", plain.1);
+    let variants: &[Files] = &[
+        &[("problem.yaml", "validation: custom\nvalidator_args: a b")],
+        &[("problem.yaml", "validation: custom\nvalidator_flags: a b\nvalidator_args: a b")],
+        &[("problem.yaml", &notes)],
+        &[("problem.yaml", &limits)],
+        &[plain, ("data/secret/test_group.yaml", "answer_validator_args: [--small]")],
+        &[plain, ("data/testdata.yaml", "grader_flags: no_errors")],
+        &[plain, ("graders/unused.py", "")],
+        &[plain, ("output_validators/__pycache__/check.pyc", "")],
+    ];
+    for files in variants {
+        assert_eq!(with_one_case(&[&[validator], *files].concat()).as_ref(), Ok(&expected));
+    }
 }
 
 #[test]
@@ -202,7 +243,8 @@ fn what_is_not_supported_is_refused_by_name() {
         (&[("problem.yaml", "a: &a [1]\nb: *a")], "alias"),
         (&[("problem.yaml", &"[".repeat(100))], "YAML"),
         (&[("include/cpp/driver.cpp", "")], "include/"),
-        (&[("graders/grade.py", "")], "graders/"),
+        (&[("graders/grade.py", ""), ("data/testdata.yaml", "grading: custom")], "custom grader"),
+        (&[("problem.yaml", "type: scoring\ngrading: {accept_score: 5}")], "accept_score"),
         (&[("static_validator/check.py", "")], "static_validator/"),
         (&[("data/testdata.yaml", "grader_flags: accept_if_any_accepted")], "accept_if_any"),
         (&[("data/secret/2.in", "")], "no answer file"),

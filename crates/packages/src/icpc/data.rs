@@ -16,7 +16,7 @@ const KEYS: &str = "output_validator_flags output_validator_args args full_feedb
     on_reject grading grader_flags accept_score reject_score range \
     scoring max_score score_aggregation require_pass \
     input_validator_flags input_validator_args input_visualizer_args output_visualizer_args \
-    test_case_visualizer_args static_validator_args hint description desc";
+    test_case_visualizer_args answer_validator_args static_validator_args hint description desc";
 /// Of all the files of one case.
 const MAX_CASE_FILES: usize = 64;
 const MAX_FLAG_BYTES: usize = 1024;

@@ -15,10 +15,11 @@ const TIME_LIMIT_FILE: &str = ".timelimit";
 
 const KEYS: &str = "problem_format_version type name limits validation validator validator_flags \
     scoring grading languages constants allow_file_writing uuid version credits author authors \
-    source source_url license rights_owner embargo_until embargo-until keywords title short_name";
+    source source_url license rights_owner embargo_until embargo-until keywords title short_name \
+    validator_args ans_is_output verified comment";
 const LIMIT_KEYS: &str = "time_limit memory output code time_multiplier time_multipliers \
     time_safety_margin time_resolution compilation_time compilation_memory validation_time \
-    validation_memory validation_output validation_passes";
+    validation_memory validation_output validation_passes generator_time visualizer_time";
 
 /// The format's usual values.
 const MEMORY: Kilobytes = Kilobytes(2048 * 1024);
@@ -57,7 +58,9 @@ impl Metadata {
             return settings.refuse("objective", "min");
         }
 
-        let mut validator_flags = settings.words("validator_flags")?;
+        let flags_key =
+            if settings.has("validator_flags") { "validator_flags" } else { "validator_args" };
+        let mut validator_flags = settings.words(flags_key)?;
         let mut kinds = [settings.words("type")?, validation(&settings)?].concat();
         // The oldest packages have one key for the kind of validator and for its flags.
         for word in settings.words("validator")? {
@@ -70,6 +73,12 @@ impl Metadata {
         }
         let is = |kind: &str| kinds.iter().any(|it| it == kind);
         let has_validator = is("custom") || is("interactive");
+
+        let grading = settings.section("grading");
+        let score_keys = ["accept_score", "reject_score", "on_reject"];
+        if let Some(key) = score_keys.into_iter().find(|key| is("scoring") && grading.has(key)) {
+            return grading.refuse(key, "for all groups at once");
+        }
 
         let domjudge = domjudge_settings(tree)?;
         let names = settings.section("name");

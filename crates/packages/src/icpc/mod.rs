@@ -23,9 +23,8 @@ pub use self::programs::{Sources, language_of};
 use self::tree::Tree;
 use crate::BlobFolder;
 
-const UNSUPPORTED_FOLDERS: [(&str, &str); 3] = [
+const UNSUPPORTED_FOLDERS: [(&str, &str); 2] = [
     ("include", "code that is included with every submission"),
-    ("graders", "a custom grader"),
     ("static_validator", "a static validator"),
 ];
 const MAX_SUBMISSIONS: usize = 1000;

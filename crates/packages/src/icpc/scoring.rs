@@ -8,6 +8,8 @@ use super::metadata::Metadata;
 use super::yaml::{self, Settings};
 
 const SAMPLE: &str = "sample";
+const LEGACY_KEYS: &[&str] = &["accept_score", "grader_flags", "range"];
+const CURRENT_KEYS: &[&str] = &["scoring", "max_score", "score_aggregation", "require_pass"];
 const MAX_REQUIRED: usize = 32;
 const DEFAULT_TOTAL: f64 = 100.0;
 
@@ -27,17 +29,22 @@ pub(super) fn apply(data: &Group, metadata: &Metadata, cases: &mut [TestCase]) -
     if !metadata.is_scoring {
         return Ok(());
     }
+    // Packages move to a new version and keep their groups' settings, or the other way round.
+    let is_legacy = match (uses(data, LEGACY_KEYS), uses(data, CURRENT_KEYS)) {
+        (legacy, current) if legacy != current => legacy,
+        _ => metadata.is_legacy,
+    };
     for group in &data.groups {
         if group.name == SAMPLE {
             allot(group, 0.0, Aggregation::PassFail, cases);
-        } else if metadata.is_legacy {
-            legacy(group, metadata.validator_scores, cases)?;
+        } else if is_legacy {
+            legacy(group, metadata, cases)?;
         } else {
             current(group, cases)?;
         }
     }
     // A legacy package stops at a failed sample unless it says otherwise.
-    if let (true, [sample, secret]) = (metadata.is_legacy, &data.groups[..])
+    if let (true, [sample, secret]) = (is_legacy, &data.groups[..])
         && breaks(&data.own)
         && !has_flag(data, &["ignore_sample"])?
         && !has_flag(sample, &["always_accept", "accept_if_any_accepted"])?
@@ -45,6 +52,10 @@ pub(super) fn apply(data: &Group, metadata: &Metadata, cases: &mut [TestCase]) -
         cases[secret.cases.clone()].iter_mut().for_each(|it| it.requires.push(SAMPLE.to_owned()));
     }
     Ok(())
+}
+
+fn uses(group: &Group, keys: &[&str]) -> bool {
+    keys.iter().any(|key| group.own.has(key)) || group.groups.iter().any(|it| uses(it, keys))
 }
 
 fn has_flag(group: &Group, wanted: &[&str]) -> Result<bool> {
@@ -61,7 +72,7 @@ fn check_grader(group: &Group, is_scoring: bool) -> Result<()> {
     }
     for flag in own.words("grader_flags")? {
         match flag.as_str() {
-            "worst_error" | "first_error" | "sum" | "avg" | "min" => {}
+            "worst_error" | "no_errors" | "first_error" | "sum" | "avg" | "min" => {}
             "always_accept" | "accept_if_any_accepted" | "ignore_sample" if is_scoring => {}
             _ => return own.refuse("grader_flags", &flag),
         }
@@ -69,8 +80,8 @@ fn check_grader(group: &Group, is_scoring: bool) -> Result<()> {
     group.groups.iter().try_for_each(|group| check_grader(group, is_scoring))
 }
 
-fn legacy(group: &Group, validator_scores: bool, cases: &mut [TestCase]) -> Result<()> {
-    let settings = &group.inherited;
+fn legacy(group: &Group, metadata: &Metadata, cases: &mut [TestCase]) -> Result<()> {
+    let (settings, validator_scores) = (&group.inherited, metadata.validator_scores);
     let flags = settings.words("grader_flags")?;
     let mode = flags.iter().map(String::as_str).rfind(|it| ["sum", "avg", "min"].contains(it));
     if !group.groups.is_empty() {
@@ -81,7 +92,7 @@ fn legacy(group: &Group, validator_scores: bool, cases: &mut [TestCase]) -> Resu
             return settings
                 .refuse("scoring", "of groups other than by sum and on_reject: continue");
         }
-        return group.groups.iter().try_for_each(|it| legacy(it, validator_scores, cases));
+        return group.groups.iter().try_for_each(|it| legacy(it, metadata, cases));
     }
 
     let each = settings.amount("accept_score")?.unwrap_or(Amount::ONE).get();
@@ -94,7 +105,9 @@ fn legacy(group: &Group, validator_scores: bool, cases: &mut [TestCase]) -> Resu
         (false, _) => each * group.cases.len() as f64,
     };
     let aggregation = match (mode, breaks(settings), validator_scores) {
-        (Some("min"), _, true) => Aggregation::Min,
+        // After the legacy version, any validator may write scores.
+        (Some("min"), ..) if validator_scores || !metadata.is_legacy => Aggregation::Min,
+        (_, true, true) if group.cases.len() == 1 => Aggregation::Min,
         (Some("min"), _, false) | (_, true, false) => Aggregation::PassFail,
         (_, true, true) => return settings.refuse("on_reject", "break over a sum of scores"),
         (Some("avg"), false, _) => Aggregation::Average,
@@ -145,8 +158,7 @@ fn current(secret: &Group, cases: &mut [TestCase]) -> Result<()> {
 
 fn refuse_inner_rules(group: &Group) -> Result<()> {
     for inner in &group.groups {
-        let keys = ["scoring", "max_score", "score_aggregation", "require_pass"];
-        if let Some(key) = keys.into_iter().find(|key| inner.own.has(key)) {
+        if let Some(key) = CURRENT_KEYS.iter().find(|key| inner.own.has(key)) {
             return inner.own.refuse(key, "in a group inside a group");
         }
         refuse_inner_rules(inner)?;

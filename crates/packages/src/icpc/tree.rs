@@ -289,9 +289,9 @@ pub(super) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
-/// The format says to act as if such files were not there.
+/// What the format says to pass over, and what tools leave behind.
 fn is_ignored(name: &str) -> bool {
-    name.starts_with(['.', '-']) || name == "__MACOSX"
+    name.starts_with(['.', '-']) || ["__MACOSX", "__pycache__"].contains(&name)
 }
 
 fn too_many() -> PackageError {
