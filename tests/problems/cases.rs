@@ -102,3 +102,20 @@ async fn files_go_in_and_regular_files_come_out() {
         assert_eq!(result["message"], message);
     }
 }
+
+#[tokio::test]
+#[ignore = "needs a sandbox"]
+async fn others_get_a_turn_between_the_runs_of_a_case() {
+    let gavel = setup("bash").set("COUNT", "1").set("MAX_WAIT_TIME", "600").start().await;
+    let repeated = json!({ "test_cases": [{}, {}], "number_of_runs": 20 });
+    let long = gavel.run(with(program(BASH, "sleep 1"), repeated));
+    // With one turn after each of the other's cases, this would finish last.
+    let short = async {
+        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        gavel.run(with(program(BASH, "true"), json!({ "test_cases": [{}, {}, {}] }))).await
+    };
+    tokio::select! {
+        result = long => panic!("the long one finished first: {result}"),
+        result = short => assert_eq!(result["verdict"], "accepted", "{result}"),
+    }
+}

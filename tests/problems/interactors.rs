@@ -86,3 +86,22 @@ async fn neither_side_is_blamed_for_the_other() {
         assert_eq!(result["verdict"], verdict, "{solution} with {interactor}: {result}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs a sandbox and gcc"]
+async fn a_slow_interactor_does_not_cost_the_program_its_time() {
+    let gavel = setup("c bash").set("MAX_WAIT_TIME", "600").start().await;
+    let slow = r#"
+        #include <stdio.h>
+        #include <time.h>
+        int main(void) {
+            while (clock() < 2 * CLOCKS_PER_SEC) {}
+            puts("1");
+            fflush(stdout);
+            return getchar() == '1' ? 42 : 43;
+        }"#;
+    let more = json!({ "interactor": jury("icpc", C, slow), "wall_time_limit": 1 });
+    let result = gavel.run(with(program(BASH, "read -r n; echo $n"), more)).await;
+    assert_eq!(result["verdict"], "judge_error", "{result}");
+    assert_eq!(result["message"], "The interactor took most of the program's wall time");
+}

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Attachment, Blob, Data, Kilobytes, LanguageId, Limits};
+use crate::{Amount, Attachment, Blob, Ceilings, Data, Kilobytes, LanguageId, Limits};
 
 /// Tests with the limits that they were made for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +60,19 @@ impl ProblemLimits {
 
     fn wall_time_for(cpu_time: Duration) -> Duration {
         cpu_time.saturating_mul(2).saturating_add(Duration::from_secs(1))
+    }
+}
+
+impl Ceilings {
+    /// Raised to what the package format promises a problem's own checker and interactor.
+    #[must_use]
+    pub fn for_problem_jury(self) -> Self {
+        Self {
+            cpu_time: self.cpu_time.max(Duration::from_secs(60)),
+            wall_time: self.wall_time.max(Duration::from_secs(120)),
+            memory: self.memory.max(Kilobytes(2 * 1024 * 1024)),
+            ..self
+        }
     }
 }
 

@@ -57,6 +57,7 @@ impl Contest<'_> {
                 judged.outcome.usage = Some(Usage { cpu_time: cpu_time / runs, memory, ..last });
                 return Ok(judged);
             }
+            seat.give_way();
         }
     }
 

@@ -9,11 +9,11 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use gavel_core::{Outcome, TestCase, Verdict};
+use gavel_core::{Options, Outcome, TestCase, Verdict};
 use rustix::fs::Mode;
 
 use crate::contest::{Contest, Judged};
-use crate::jury::{Juror, Ruling};
+use crate::jury::{Heard, Juror, Ruling};
 use crate::run::Streams;
 use crate::slots::Seat;
 use crate::{Fault, Hooks};
@@ -45,7 +45,7 @@ pub(crate) fn hold(
             let hooks = Hooks { cancel: &jury_cancel, ..*hooks };
             let heard = interactor.talk(case, replies.as_fd(), asking.as_fd(), jury_slot, &hooks);
             drop(has_ruled);
-            if !matches!(heard, Ok((Ruling::Accepted(..), _))) {
+            if !matches!(heard, Ok(Heard { ruling: Ruling::Accepted(..), .. })) {
                 program_cancel.kill();
             }
             drop(asking);
@@ -70,18 +70,31 @@ pub(crate) fn hold(
         draining.map_err(|cause| cannot("a thread", cause))?;
         Ok::<_, Fault>((run?, heard?, ruled_first))
     })?;
-    let (ruling, notes) = heard;
-    Ok((decide(run, ruling, ruled_first), notes))
+    let Heard { ruling, notes, cpu_time } = heard;
+    let kept_waiting = was_kept_waiting(&run, cpu_time, &contest.request.options);
+    Ok((decide(run, ruling, ruled_first, kept_waiting), notes))
 }
 
-fn decide(run: Outcome, ruling: Ruling, ruled_first: bool) -> Judged {
-    match ruling {
-        _ if run.verdict == Verdict::Accepted => Judged::ruled(run, ruling),
-        Ruling::Accepted(..) => Judged::failed(run),
-        Ruling::Rejected(_) if !ruled_first => Judged::failed(run),
-        // How the program ended after that is of no account, and may be the judge's own kill.
-        _ => Judged::ruled(Outcome { exit_code: None, exit_signal: None, ..run }, ruling),
-    }
+fn decide(run: Outcome, ruling: Ruling, ruled_first: bool, kept_waiting: bool) -> Judged {
+    let ruling = match ruling {
+        _ if run.verdict == Verdict::Accepted => return Judged::ruled(run, ruling),
+        Ruling::Failed(_) => ruling,
+        Ruling::Rejected(_) if ruled_first => ruling,
+        _ if kept_waiting => {
+            Ruling::Failed("The interactor took most of the program's wall time".to_owned())
+        }
+        _ => return Judged::failed(run),
+    };
+    // How the program ended after that is of no account, and may be the judge's own kill.
+    Judged::ruled(Outcome { exit_code: None, exit_signal: None, ..run }, ruling)
+}
+
+/// Whether the program ran out of wall time alone, and the interactor computed for most of that.
+fn was_kept_waiting(run: &Outcome, interactor_cpu_time: Duration, options: &Options) -> bool {
+    let limits = options.limits.resolved(&options.ceilings);
+    run.verdict == Verdict::TimeLimitExceeded
+        && run.usage.is_some_and(|usage| usage.cpu_time < limits.cpu_time)
+        && interactor_cpu_time > limits.wall_time / 2
 }
 
 /// Whether the interactor ends on what the program wrote, without being shown that it is gone.

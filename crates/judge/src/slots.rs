@@ -42,6 +42,10 @@ impl Slots {
     }
 
     pub(crate) fn wait(&self) -> Seat<'_> {
+        Seat { slots: self, pair: self.take() }
+    }
+
+    fn take(&self) -> Pair {
         let mut line = self.lock();
         let number = line.joined;
         line.joined += 1;
@@ -50,7 +54,14 @@ impl Slots {
         let mut line = line.unwrap_or_else(PoisonError::into_inner);
         line.served += 1;
         self.moved.notify_all();
-        Seat { slots: self, pair: line.free.pop_front().unwrap_or_default() }
+        line.free.pop_front().unwrap_or_default()
+    }
+
+    fn put_back(&self, pair: Pair) {
+        let mut line = self.lock();
+        let after_started = line.free.partition_point(|pair| pair.program.is_some());
+        line.free.insert(after_started, pair);
+        self.moved.notify_all();
     }
 
     /// A seat that nobody is waiting for.
@@ -71,6 +82,14 @@ impl Slots {
 }
 
 impl Seat<'_> {
+    /// Goes to the back of the line, if there is one.
+    pub(crate) fn give_way(&mut self) {
+        if self.slots.are_wanted() {
+            self.slots.put_back(std::mem::take(&mut self.pair));
+            self.pair = self.slots.take();
+        }
+    }
+
     pub(crate) fn program(&mut self) -> Result<&mut Slot, Fault> {
         started(&mut self.pair.program, &self.slots.sandbox)
     }
@@ -95,9 +114,6 @@ impl Drop for Seat<'_> {
     /// Slots that saw a panic are replaced.
     fn drop(&mut self) {
         let pair = Some(std::mem::take(&mut self.pair)).filter(|_| !std::thread::panicking());
-        let (pair, mut line) = (pair.unwrap_or_default(), self.slots.lock());
-        let after_started = line.free.partition_point(|pair| pair.program.is_some());
-        line.free.insert(after_started, pair);
-        self.slots.moved.notify_all();
+        self.slots.put_back(pair.unwrap_or_default());
     }
 }

@@ -1,7 +1,7 @@
 //! One try at one job, from its claim to its result or its return to the queue.
 
-use std::convert::Infallible;
 use std::future::pending;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +27,8 @@ const TICK: Duration = Duration::from_millis(250);
 const STALL: Duration = Duration::from_secs(1);
 /// After this, a job with many cases no longer keeps others waiting.
 const LONG: Duration = Duration::from_secs(1);
+/// How long such a job may go on while the room for long jobs is full. Its work is then lost.
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(10);
 
 pub(crate) struct Attempt {
     pub worker: Arc<Worker>,
@@ -37,6 +39,8 @@ enum Ending {
     Result(Box<Outcome>),
     /// Cancelled, handed back, or taken by another worker.
     Stopped,
+    /// Long, on a worker that has all the long jobs it can hold.
+    NoRoom,
     /// Worth another try.
     Fault(String),
 }
@@ -49,9 +53,9 @@ impl Attempt {
         }
         let busy = BusySlot::count();
         let has_many_cases = claim.request.as_ref().is_ok_and(|it| it.case_count() > 1);
-        let ending = tokio::select! {
-            ending = self.decide(claim) => ending,
-            never = self.step_aside(&mut slot), if has_many_cases => match never {},
+        let ending = match has_many_cases {
+            true => self.decide_beside_others(claim, &mut slot).await,
+            false => self.decide(claim).await,
         };
         let Self { worker, hold } = self;
         if let Ending::Fault(cause) = &ending {
@@ -62,6 +66,10 @@ impl Attempt {
         let was_ours = match ending {
             Ending::Result(outcome) => finish(&worker, lease, language, &outcome).await,
             Ending::Stopped => hand_back(&worker, lease, hold, false).await,
+            // The next sweep queues it. At once, it would come back ahead of its caller's others.
+            Ending::NoRoom => {
+                persist(|| worker.store.hand_back(lease, false)).await.map(|it| it.is_some())
+            }
             Ending::Fault(_) => hand_back(&worker, lease, hold, true).await,
         };
         let settled = match was_ours {
@@ -77,14 +85,41 @@ impl Attempt {
         }
     }
 
+    /// Judges a job that may turn out long, and gives it up rather than let it keep others out.
+    async fn decide_beside_others(&self, claim: Claim, slot: &mut OwnedSemaphorePermit) -> Ending {
+        let was_handed_back = claim.lease.attempt > 1 + claim.deaths + claim.faults;
+        if was_handed_back {
+            let Ok(place) = Arc::clone(&self.worker.long_jobs).try_acquire_owned() else {
+                return Ending::NoRoom;
+            };
+            *slot = place;
+            return self.decide(claim).await;
+        }
+        let mut deciding = pin!(self.decide(claim));
+        tokio::select! {
+            ending = &mut deciding => return ending,
+            () = self.step_aside(slot) => self.hold.cancel.cancel(),
+        }
+        match deciding.await {
+            Ending::Stopped => {
+                tracing::info!("handed back until there is room for another long job");
+                Ending::NoRoom
+            }
+            ending => ending,
+        }
+    }
+
     /// Lets the worker take another job beside a long one. The judge has them take turns, a case
     /// at a time, so no more programs run at once than there are slots.
-    async fn step_aside(&self, slot: &mut OwnedSemaphorePermit) -> Infallible {
+    ///
+    /// Returns only if it finds no room.
+    async fn step_aside(&self, slot: &mut OwnedSemaphorePermit) {
         sleep(LONG).await;
-        if let Ok(place) = Arc::clone(&self.worker.long_jobs).acquire_owned().await {
+        let room = Arc::clone(&self.worker.long_jobs).acquire_owned();
+        if let Ok(Ok(place)) = timeout(WAIT_FOR_ROOM, room).await {
             *slot = place;
+            pending().await
         }
-        pending().await
     }
 
     async fn decide(&self, Claim { lease, request, deaths, faults, .. }: Claim) -> Ending {

@@ -4,7 +4,9 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use gavel_core::{Caller, InstalledLanguage, LanguageId, Outcome, Request, Status, Token, Verdict};
+use gavel_core::{
+    Caller, InstalledLanguage, LanguageId, Outcome, Request, Status, TestCase, Token, Verdict,
+};
 use gavel_judge::{Fault, Hooks, SandboxError};
 use gavel_queue::Queue;
 use gavel_store::{Batch, NewSubmission, Parts, Store};
@@ -43,7 +45,7 @@ impl Engine for Scripted {
             "panic" => panic!("as the test asked"),
             _ => std::thread::sleep(Duration::from_millis(100)),
         }
-        while source == "hang" && !cancel.is_cancelled() {
+        while source.starts_with("hang") && !cancel.is_cancelled() {
             std::thread::sleep(Duration::from_millis(10));
         }
         self.note('-', source);
@@ -84,7 +86,17 @@ impl Bench {
 
     /// Only stores it, so it is the sweep that finds every job in these tests.
     async fn submit(&self, language: LanguageId, source: &'static str) -> Token {
-        let (token, request) = (Token::random(), Request::new(language, source));
+        self.accept(Request::new(language, source)).await
+    }
+
+    async fn submit_with_cases(&self, source: &'static str) -> Token {
+        let mut request = Request::new(INSTALLED, source);
+        request.tests.cases = vec![TestCase::default(); 2];
+        self.accept(request).await
+    }
+
+    async fn accept(&self, request: Request) -> Token {
+        let token = Token::random();
         let batch = Batch {
             caller: Caller(String::new()),
             submissions: vec![NewSubmission { token, request, callback: None, keep_for: None }],
@@ -196,4 +208,28 @@ async fn handing_back_counts_nothing_against_the_job() {
     bench.shutdown.hand_back();
     let claim = until(async || bench.store.claim(token, &next, Duration::MAX).await.unwrap()).await;
     assert_eq!((claim.deaths, claim.faults), (0, 0));
+}
+
+#[tokio::test]
+async fn long_jobs_beyond_the_room_for_them_wait_and_let_others_by() {
+    let bench = Bench::new().await;
+    let mut long = Vec::new();
+    for source in ["hang 0", "hang 1", "hang 2", "hang 3", "hang 4"] {
+        long.push(bench.submit_with_cases(source).await);
+    }
+    let short = bench.submit_with_cases("short").await;
+    bench.start();
+    assert_eq!(bench.outcome(short).await.verdict, Verdict::Accepted);
+
+    // Many sweeps pass meanwhile, and none starts a job again that has no room.
+    bench.logged("-hang 4").await;
+    assert_eq!(["+hang 2", "+hang 3"].map(|run| bench.engine.count(run)), [1; 2]);
+    assert_eq!(["-hang 0", "-hang 1"].map(|run| bench.engine.count(run)), [0; 2]);
+
+    for index in [0, 1, 3, 4] {
+        bench.store.cancel(long[index]).await.unwrap();
+    }
+    until(async || (bench.engine.count("+hang 2") == 2).then_some(())).await;
+    bench.store.cancel(long[2]).await.unwrap();
+    until(async || (bench.engine.count("-hang 2") == 2).then_some(())).await;
 }

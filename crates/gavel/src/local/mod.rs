@@ -23,8 +23,6 @@ use crate::settings::Settings;
 
 /// Only the disk limits a problem that the user chose.
 const MAX_PROBLEM_SIZE: Kilobytes = Kilobytes(64 << 20);
-/// The format's usual time for builds and validators.
-const JURY_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -99,9 +97,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
 
 fn options(problem: &Problem, settings: &Settings, stop_on_failure: bool) -> Options {
     let limits = problem.limits.over(settings.api.defaults.limits);
-    let mut ceilings = settings.api.maxima.ceilings;
-    ceilings.cpu_time = ceilings.cpu_time.max(JURY_TIME);
-    ceilings.wall_time = ceilings.wall_time.max(2 * JURY_TIME);
+    let mut ceilings = settings.api.maxima.ceilings.for_problem_jury();
     ceilings.memory = ceilings.memory.max(limits.memory);
     Options { limits, ceilings, stop_on_failure, optimize: true, ..Options::default() }
 }

@@ -18,8 +18,10 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub(super) fn read(feedback: &Feedback) -> Result<Self, Fault> {
-        let messages = [feedback.read("teammessage.txt")?, feedback.read(JUDGE_MESSAGE)?];
+    /// A `hidden` validator's message for judges is left out, since it may give the answer away.
+    pub(super) fn read(feedback: &Feedback, hidden: bool) -> Result<Self, Fault> {
+        let for_judges = feedback.read(JUDGE_MESSAGE)?.filter(|_| !hidden);
+        let messages = [feedback.read("teammessage.txt")?, for_judges];
         let messages: Vec<_> = messages.iter().flatten().map(|it| it.trim_ascii()).collect();
         Ok(Self {
             message: words(&messages.join(&b'\n')),
@@ -66,7 +68,20 @@ pub(super) fn rule(code: i32, files: &Files, case: &TestCase) -> Result<Ruling, 
 
 #[cfg(test)]
 mod tests {
+    use gavel_sandbox::Bundle;
+
     use super::*;
+
+    #[test]
+    fn a_hidden_validator_speaks_only_to_the_team() {
+        let mut folder = Bundle::builder().unwrap();
+        folder.file("teammessage.txt", b"too low\n", false).unwrap();
+        folder.file(JUDGE_MESSAGE, b"it is 7\n", false).unwrap();
+        let folder = folder.finish().unwrap();
+        let shown = |hidden| Files::read(&Feedback(Some(&folder)), hidden).unwrap().message;
+        assert_eq!(shown(true).unwrap(), "too low");
+        assert_eq!(shown(false).unwrap(), "too low\nit is 7");
+    }
 
     #[test]
     fn a_score_is_a_share_of_the_full_score() {

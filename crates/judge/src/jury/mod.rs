@@ -45,11 +45,19 @@ pub(crate) struct Juror<'a> {
     role: &'static str,
     pub protocol: Protocol,
     program: Program<'a>,
-    /// Whether to keep back its words on failing, which may quote its source.
+    /// Whether to keep back its words for judges, which may quote its source or the answer.
     hidden: bool,
     limits: Limits,
     /// The longest that the judged program can last.
     program_time: Duration,
+}
+
+/// What came of an interactor's run.
+pub(crate) struct Heard {
+    pub ruling: Ruling,
+    /// What it wrote for a checker.
+    pub notes: Vec<u8>,
+    pub cpu_time: Duration,
 }
 
 /// What it takes to build jurors.
@@ -72,7 +80,7 @@ impl Workshop<'_> {
             let options = Options {
                 compiler_options: spec.compiler_options.clone(),
                 optimize: true,
-                ceilings: build_ceilings(self.options.ceilings),
+                ceilings: build_ceilings(ceilings(self.options)),
                 ..Options::default()
             };
             let program = Program::of_jury(tools, spec, self.hooks)?;
@@ -99,8 +107,17 @@ fn build_ceilings(ceilings: Ceilings) -> Ceilings {
     }
 }
 
-/// The server's maxima, and never less than the judged program has.
-fn limits(Options { limits, ceilings, .. }: &Options) -> Limits {
+/// Anyone may send a juror with a request, so only a stored problem's go beyond the server's maxima.
+fn ceilings(options: &Options) -> Ceilings {
+    match options.problem {
+        Some(_) => options.ceilings.for_problem_jury(),
+        None => options.ceilings,
+    }
+}
+
+/// The ceilings, and never less than the judged program has.
+fn limits(options: &Options) -> Limits {
+    let (limits, ceilings) = (&options.limits, ceilings(options));
     Limits {
         cpu_time: ceilings.cpu_time.max(limits.cpu_time),
         cpu_extra_time: Duration::ZERO,
@@ -131,7 +148,7 @@ impl Juror<'_> {
         self.rule(case, &execute(&command, slot, hooks.cancel)?)
     }
 
-    /// Runs as an interactor. Also gives what it wrote for a checker.
+    /// Runs as an interactor.
     pub(crate) fn talk(
         &self,
         case: &TestCase,
@@ -139,13 +156,13 @@ impl Juror<'_> {
         output: BorrowedFd,
         slot: &mut Slot,
         hooks: &Hooks,
-    ) -> Result<(Ruling, Vec<u8>), Fault> {
+    ) -> Result<Heard, Fault> {
         let command = self.command(case, None, slot, hooks)?;
         let mut command = Command { stdin: Input::Pipe(input), stdout: Some(output), ..command };
         command.limits.wall_time = self.limits.wall_time.saturating_add(self.program_time);
         let report = execute(&command, slot, hooks.cancel)?;
-        let notes = Feedback(report.kept.as_ref()).read(NOTES)?;
-        Ok((self.rule(case, &report)?, notes.unwrap_or_default()))
+        let notes = Feedback(report.kept.as_ref()).read(NOTES)?.unwrap_or_default();
+        Ok(Heard { ruling: self.rule(case, &report)?, notes, cpu_time: report.cpu_time })
     }
 
     fn command(
@@ -194,7 +211,7 @@ impl Juror<'_> {
                 testlib::rule(code, &report.stderr, has_crashed)
             }
             (_, Exit::Code(code), Protocol::Icpc) => {
-                icpc::rule(code, &icpc::Files::read(&feedback)?, case)
+                icpc::rule(code, &icpc::Files::read(&feedback, self.hidden)?, case)
             }
         };
         let failure = match ruled {
@@ -230,4 +247,28 @@ fn words(written: &[u8]) -> Option<String> {
 
 fn explained(failure: String, words: Option<String>) -> String {
     words.map_or(failure.clone(), |words| format!("{failure}: {words}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use gavel_core::ProblemVersion;
+
+    use super::*;
+
+    #[test]
+    fn only_a_stored_problems_jurors_go_beyond_the_maxima() {
+        let mut options = Options::default();
+        options.limits.memory = Kilobytes(16_000);
+        options.ceilings.cpu_time = Duration::from_secs(15);
+        options.ceilings.wall_time = Duration::from_secs(20);
+        options.ceilings.memory = Kilobytes(512_000);
+        let given = |options: &Options| {
+            let Limits { cpu_time, wall_time, memory, .. } = limits(options);
+            (cpu_time.as_secs(), wall_time.as_secs(), memory.0)
+        };
+        assert_eq!(given(&options), (15, 20, 512_000));
+        let (id, version) = ("a".to_owned(), "1".to_owned());
+        options.problem = Some(ProblemVersion { id, version, cases: 1, languages: Vec::new() });
+        assert_eq!(given(&options), (60, 120, 2_097_152));
+    }
 }
