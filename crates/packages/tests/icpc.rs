@@ -263,3 +263,54 @@ fn what_is_not_supported_is_refused_by_name() {
     }
     assert_eq!(read(&[("problem.yaml", "")]).unwrap_err(), PackageError::NoTests.to_string());
 }
+
+#[test]
+fn a_package_among_other_files_is_found_and_two_are_refused() {
+    let mut files = vec![
+        ("README.txt", ""),
+        ("a/problem.yaml", "name: Found"),
+        ("a/data/secret/1.in", ""),
+        ("a/data/secret/1.ans", ""),
+    ];
+    assert!(matches!(read(&files).unwrap().tests.checker, Checker::Tokens(_)));
+    files.push(("b/problem.yaml", ""));
+    let scratch = tempfile::tempdir().unwrap();
+    for (name, content) in files {
+        let path = scratch.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+    let (catalogue, blobs) = (Catalogue::builtin().unwrap(), BlobFolder::new(scratch.path()));
+    let refusal = read_package(scratch.path(), &catalogue, &blobs, Kilobytes(64)).err().unwrap();
+    assert!(refusal.to_string().contains("several problems together (a/, b/)"), "{refusal}");
+}
+
+#[test]
+fn a_requirement_brings_its_own_requirements() {
+    let problem = read(&[
+        ("problem.yaml", "problem_format_version: 2025-09\ntype: scoring"),
+        ("data/secret/a/test_group.yaml", "max_score: 20"),
+        ("data/secret/b/test_group.yaml", "max_score: 30\nrequire_pass: secret/a"),
+        ("data/secret/c/test_group.yaml", "max_score: 50\nrequire_pass: secret/b"),
+        ("data/secret/a/1.in", ""),
+        ("data/secret/a/1.ans", ""),
+        ("data/secret/b/1.in", ""),
+        ("data/secret/b/1.ans", ""),
+        ("data/secret/c/1.in", ""),
+        ("data/secret/c/1.ans", ""),
+    ]);
+    assert_eq!(problem.unwrap().tests.cases[2].requires, ["secret/b", "secret/a"]);
+}
+
+#[test]
+fn a_group_that_would_score_the_cases_before_a_failure_is_refused() {
+    let refusal = read(&[
+        ("problem.yaml", "type: scoring"),
+        ("data/secret/testdata.yaml", "grader_flags: always_accept"),
+        ("data/secret/1.in", ""),
+        ("data/secret/1.ans", ""),
+        ("data/secret/2.in", ""),
+        ("data/secret/2.ans", ""),
+    ]);
+    assert!(refusal.unwrap_err().contains("on_reject"));
+}

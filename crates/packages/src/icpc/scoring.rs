@@ -92,6 +92,10 @@ fn legacy(group: &Group, metadata: &Metadata, cases: &mut [TestCase]) -> Result<
             return settings
                 .refuse("scoring", "of groups other than by sum and on_reject: continue");
         }
+        let lacks_range = |it: &Group| it.groups.is_empty() && !it.own.has("range");
+        if validator_scores && group.groups.len() > 1 && group.groups.iter().any(lacks_range) {
+            return settings.refuse("range", "that several groups share");
+        }
         return group.groups.iter().try_for_each(|it| legacy(it, metadata, cases));
     }
 
@@ -104,6 +108,10 @@ fn legacy(group: &Group, metadata: &Metadata, cases: &mut [TestCase]) -> Result<
         (false, Some("min" | "avg")) => each,
         (false, _) => each * group.cases.len() as f64,
     };
+    let scores_after_failing = has_flag(group, &["always_accept", "accept_if_any_accepted"])?;
+    if scores_after_failing && breaks(settings) && mode != Some("min") && group.cases.len() > 1 {
+        return settings.refuse("on_reject", "break in a group that scores although it failed");
+    }
     let aggregation = match (mode, breaks(settings), validator_scores) {
         // After the legacy version, any validator may write scores.
         (Some("min"), ..) if validator_scores || !metadata.is_legacy => Aggregation::Min,
@@ -153,7 +161,29 @@ fn current(secret: &Group, cases: &mut [TestCase]) -> Result<()> {
         rule.require(group, cases);
         allot(group, rule.most.unwrap_or(share), rule.aggregation, cases);
     }
+    require_indirectly(secret, cases);
     Ok(())
+}
+
+/// A group whose own requirements fail is never run, so it cannot satisfy another's.
+fn require_indirectly(secret: &Group, cases: &mut [TestCase]) {
+    let requires_of = |name: &str, cases: &[TestCase]| {
+        let group = secret.groups.iter().find(|group| group.name == name)?;
+        Some(cases[group.cases.clone()].first()?.requires.clone())
+    };
+    for group in &secret.groups {
+        let mut all = requires_of(&group.name, cases).unwrap_or_default();
+        let mut next = 0;
+        while let Some(name) = all.get(next) {
+            for further in requires_of(name, cases).unwrap_or_default() {
+                if !all.contains(&further) {
+                    all.push(further);
+                }
+            }
+            next += 1;
+        }
+        cases[group.cases.clone()].iter_mut().for_each(|case| case.requires.clone_from(&all));
+    }
 }
 
 fn refuse_inner_rules(group: &Group) -> Result<()> {

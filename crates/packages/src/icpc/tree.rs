@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use gavel_core::{Blob, FilePath, InvalidPath, Kilobytes};
 use zip::ZipArchive;
 
-use super::error::{PackageError, Result};
+use super::error::{PackageError, Result, unsupported};
 use crate::BlobFolder;
 use crate::archive::{EXECUTE_BITS, Metered};
 
@@ -75,7 +75,27 @@ impl<'a> Tree<'a> {
         {
             tree.root = join(&tree.root, name);
         }
+        tree.enter_only_package()?;
         Ok(tree)
+    }
+
+    /// A package with other files beside it must not be taken for a plain folder of tests.
+    fn enter_only_package(&mut self) -> Result<()> {
+        let marks = ["problem.yaml", "problem.xml", "data/secret"];
+        if marks.iter().any(|mark| self.nodes.contains_key(&join(&self.root, mark))) {
+            return Ok(());
+        }
+        let roots = self.nodes.keys().filter_map(|path| {
+            marks.iter().find_map(|mark| path.strip_suffix(mark)?.strip_suffix('/'))
+        });
+        match Vec::from_iter(BTreeSet::from_iter(roots))[..] {
+            [] => {}
+            [only] => self.root = only.to_owned(),
+            [one, other, ..] => {
+                return unsupported(format_args!("several problems together ({one}/, {other}/)"));
+            }
+        }
+        Ok(())
     }
 
     fn add_folder(&mut self, folder: &Path, prefix: &str) -> Result<()> {
