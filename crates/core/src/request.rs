@@ -65,6 +65,9 @@ pub struct Options {
     pub runs: u32,
     pub stderr_to_stdout: bool,
     pub network: bool,
+    /// Whether output leaves the program as it is printed, so that none is lost when it is killed.
+    #[serde(default)]
+    pub unbuffered: bool,
     /// Whether the cases after the first that fails are skipped.
     #[serde(default)]
     pub stop_on_failure: bool,
@@ -89,6 +92,7 @@ impl Default for Options {
             runs: 1,
             stderr_to_stdout: false,
             network: false,
+            unbuffered: false,
             stop_on_failure: false,
             optimize: false,
             output_files: Vec::new(),

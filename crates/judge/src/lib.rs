@@ -27,6 +27,7 @@ mod run;
 mod slots;
 mod toolchains;
 mod tools;
+mod unbuffered;
 mod verdict;
 
 pub use fault::Fault;

@@ -8,6 +8,7 @@ use gavel_core::{Data, Kilobytes, Options, Outcome, TestCase, Usage};
 use gavel_sandbox::{Bundle, Exit, Input, Slot};
 
 use crate::program::{Program, execute};
+use crate::unbuffered::unbuffer;
 use crate::verdict::Ending;
 use crate::{Fault, Hooks, arguments, artifacts};
 
@@ -53,6 +54,9 @@ impl Program<'_> {
         command.collect = artifacts::wanted(options, &self.files)?;
         command.stderr_to_stdout = options.stderr_to_stdout && command.stdout.is_none();
         command.network = options.network;
+        if options.unbuffered {
+            unbuffer(&mut command, self.tools, slot, &limits)?;
+        }
         if limits.per_process_memory && !step.reserves_address_space {
             // Each process has the limit to itself, and the server's maximum bounds their sum.
             command.limits.address_space = Some(limits.memory.bytes());

@@ -20,6 +20,9 @@ pub struct Recipe {
     /// For both the build and the run.
     #[serde(default)]
     pub env: BTreeMap<String, Template>,
+    /// For a run whose output is to be unbuffered, where the runtime does not print through C.
+    #[serde(default)]
+    pub unbuffered_env: BTreeMap<String, Template>,
     /// Files that the commands need in the working folder, by name.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
@@ -104,6 +107,7 @@ impl Recipe {
             .chain(&self.run.command)
             .chain(self.run.bare_script_command.iter().flatten())
             .chain(self.env.values())
+            .chain(self.unbuffered_env.values())
             .flat_map(Template::variables)
             .find(|name| !STANDARD_VARIABLES.contains(name) && !is_size(name))
     }

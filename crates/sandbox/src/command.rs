@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Bundle;
+use crate::{Bundle, Live};
 
 /// One program to run, and the world it finds.
 #[derive(Clone, Debug)]
@@ -24,6 +24,9 @@ pub struct Command<'a> {
     /// The write end of a pipe that takes standard output, which is then not capped or reported.
     pub stdout: Option<BorrowedFd<'a>>,
     pub stderr_to_stdout: bool,
+    /// Report the order in which standard output and error arrived.
+    pub keep_order: bool,
+    pub live: Option<Live<'a>>,
     pub network: bool,
     pub limits: Limits,
     /// Bring the box back after a clean exit, if it holds at most this many bytes. A larger
@@ -61,6 +64,8 @@ impl Command<'_> {
             stdin: Input::Bytes(&[]),
             stdout: None,
             stderr_to_stdout: false,
+            keep_order: false,
+            live: None,
             network: false,
             limits,
             keep_box: None,

@@ -22,6 +22,7 @@ mod config;
 mod error;
 mod host;
 mod inside;
+mod live;
 mod network;
 mod protocol;
 mod report;
@@ -38,6 +39,7 @@ pub use command::{Collect, Command, Input, Limits};
 pub use config::{Config, Level, NetworkPolicy};
 pub use error::Error;
 pub use host::{Features, Sandbox, Slot};
+pub use live::{Event, Live, Remote, Sample, UNBUFFERING_LIBRARY};
 pub use report::{Exit, Limit, Report};
 
 static HOOK_WAS_CALLED: AtomicBool = AtomicBool::new(false);

@@ -46,8 +46,8 @@ pub struct Prepare {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Ready;
 
-/// Caller to init, with the program's streams and then the bundles attached. Then init to program
-/// process, with the streams alone, which answers only if `execve` fails.
+/// Caller to init, with the program's streams, a live run's line and then the bundles attached.
+/// Then init to program process, with the streams alone, which answers only if `execve` fails.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Start {
     pub argv: Vec<OsString>,
@@ -56,6 +56,8 @@ pub struct Start {
     /// Whether a standard output follows standard input among the streams.
     pub has_stdout: bool,
     pub stderr_to_stdout: bool,
+    pub is_live: bool,
+    pub sample_every: Option<Duration>,
     pub limits: Limits,
     pub keep_box: Option<u64>,
     pub collect: Option<Collect>,

@@ -18,6 +18,9 @@ pub struct Report {
     pub largest_process: u64,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
+    /// If [`Command::keep_order`](crate::Command::keep_order) asked: the length of each turn that
+    /// the two streams took. Standard output has the first, which may be empty.
+    pub turns: Vec<usize>,
     /// The box, if [`Command::keep_box`](crate::Command::keep_box) asked for it and the program
     /// exited with 0 within its limits. Or the folder of a [`Collect`](crate::Collect).
     pub kept: Option<Bundle>,

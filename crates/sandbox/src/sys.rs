@@ -108,6 +108,14 @@ pub fn kill_all_within_reach() {
     unsafe { libc::kill(-1, libc::SIGKILL) };
 }
 
+/// Does nothing for group 1 and below, which `kill` reads as the caller's own group, or everyone.
+pub fn signal_group(group: i32, signal: i32) {
+    if group > 1 {
+        // SAFETY: `kill` touches no memory. It fails if the group is gone or the signal unknown.
+        unsafe { libc::kill(-group, signal) };
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
     pub cpu_time: Duration,

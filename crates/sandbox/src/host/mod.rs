@@ -2,6 +2,7 @@
 
 mod features;
 mod ids;
+mod order;
 mod process;
 mod slot;
 mod streams;

@@ -94,8 +94,7 @@ impl Slot {
         let previous = std::mem::replace(&mut self.last, cgroup);
 
         let (Ready, mut attached) = init.reply()?;
-        let mut streams =
-            Streams::new([attached.take()?, attached.take()?], command.limits.output)?;
+        let mut streams = Streams::new([attached.take()?, attached.take()?], command)?;
         let ids = self.ids.as_ref().map(|claim| claim.ids);
         let policy = self.host.config.network.as_ref().filter(|_| command.network);
         let _router = policy.map(|policy| network::connect(policy, ids, attached)).transpose()?;
@@ -104,6 +103,7 @@ impl Slot {
         let files: Vec<_> = [stdin.as_fd()]
             .into_iter()
             .chain(command.stdout)
+            .chain(command.live.map(|live| live.remote.far.as_fd()))
             .chain(command.files.iter().map(Bundle::descriptor))
             .collect();
         init.send(&start, &files)?;
@@ -130,7 +130,7 @@ impl Slot {
             .or(overflow)
             .or(finished.exceeded);
         let wanted = exceeded.is_none() || command.collect.is_some();
-        let [stdout, stderr] = streams.into_output();
+        let ([stdout, stderr], turns) = streams.into_output();
         Ok(Report {
             exit: finished.exit,
             exceeded,
@@ -140,6 +140,7 @@ impl Slot {
             largest_process: finished.largest_process,
             stdout,
             stderr,
+            turns,
             kept: attached.take().ok().filter(|_| wanted).map(Bundle::from_descriptor),
         })
     }
@@ -238,6 +239,8 @@ fn start_message(command: &Command<'_>) -> Start {
         toolchain,
         has_stdout: command.stdout.is_some(),
         stderr_to_stdout: command.stderr_to_stdout,
+        is_live: command.live.is_some(),
+        sample_every: command.live.and_then(|live| live.sample_every),
         limits: command.limits,
         keep_box: command.keep_box,
         collect: command.collect.clone(),

@@ -1,19 +1,26 @@
-//! Collects a run's standard output and error, each up to a cap.
+//! Collects a run's standard output and error, each up to a cap, or hands them over as they come.
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
+use super::order::Order;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
+use crate::{Command, Event, Live};
 
-pub struct Streams {
+/// The most output in one [`Event`]: what a pipe holds.
+const CHUNK_BYTES: u64 = 64 << 10;
+
+pub struct Streams<'a> {
     streams: [Stream; 2],
     cap: u64,
+    order: Option<Order>,
+    live: Option<Live<'a>>,
 }
 
 struct Stream {
@@ -24,14 +31,18 @@ struct Stream {
     bytes: Vec<u8>,
 }
 
-impl Streams {
-    pub fn new(pipes: [OwnedFd; 2], cap: u64) -> Result<Self> {
+impl<'a> Streams<'a> {
+    pub fn new(pipes: [OwnedFd; 2], command: &Command<'a>) -> Result<Self> {
         for pipe in &pipes {
             rustix::io::ioctl_fionbio(pipe, true).step("set up an output pipe")?;
         }
+        let order = (command.keep_order || command.live.is_some())
+            .then(|| Order::new(pipes.each_ref().map(AsFd::as_fd)));
         Ok(Self {
+            order: order.transpose().step("watch the output pipes")?,
             streams: pipes.map(|pipe| Stream { pipe: pipe.into(), done: false, bytes: Vec::new() }),
-            cap,
+            cap: command.limits.output,
+            live: command.live,
         })
     }
 
@@ -41,13 +52,19 @@ impl Streams {
         loop {
             let left = patience.saturating_sub(started.elapsed());
             let reported = self.wait(init, left).step("wait for the run")?;
+            let first = self.order.as_ref().map_or(0, Order::first);
             // After a report every writer is dead, so this takes all that is left.
-            for stream in self.streams.iter_mut().filter(|stream| !stream.done) {
-                stream.read_available(self.cap).step("read the run's output")?;
+            for stream in [first, 1 - first] {
+                match self.live {
+                    Some(live) => self.hand_over(stream, live, reported),
+                    None => self.keep(stream),
+                }
+                .step("read the run's output")?;
             }
             if reported {
                 return Ok(());
             }
+            self.hand_over_samples();
             if self.overflowed() {
                 init.hang_up();
             }
@@ -61,17 +78,57 @@ impl Streams {
         self.streams.iter().any(|stream| stream.bytes.len() as u64 > self.cap)
     }
 
-    pub fn into_output(self) -> [Vec<u8>; 2] {
-        self.streams.map(|mut stream| {
+    /// Both streams, and the turns that they took.
+    pub fn into_output(self) -> ([Vec<u8>; 2], Vec<usize>) {
+        let streams = self.streams.map(|mut stream| {
             stream.bytes.truncate(self.cap.try_into().unwrap_or(usize::MAX));
             stream.bytes
-        })
+        });
+        (streams, self.order.map(|order| order.turns).unwrap_or_default())
+    }
+
+    fn keep(&mut self, index: usize) -> io::Result<()> {
+        let stream = &mut self.streams[index];
+        let had = stream.bytes.len() as u64;
+        stream.read_available(self.cap.saturating_add(1) - had)?;
+        if let Some(order) = &mut self.order {
+            let kept = self.cap.min(stream.bytes.len() as u64).saturating_sub(had);
+            order.note(index, kept as usize);
+        }
+        Ok(())
+    }
+
+    /// One chunk, so that a flood on one stream does not hold up the other; or `all`.
+    fn hand_over(&mut self, index: usize, live: Live<'_>, all: bool) -> io::Result<()> {
+        let stream = &mut self.streams[index];
+        loop {
+            stream.read_available(CHUNK_BYTES)?;
+            if stream.bytes.is_empty() {
+                return Ok(());
+            }
+            (live.on_event)([Event::Stdout, Event::Stderr][index](&stream.bytes));
+            stream.done &= (stream.bytes.len() as u64) < CHUNK_BYTES;
+            stream.bytes.clear();
+            if !all {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Only the latest of those that piled up behind a slow caller.
+    fn hand_over_samples(&self) {
+        let Some(live) = self.live else { return };
+        let waiting = std::iter::from_fn(|| live.remote.near.receive().ok()?);
+        if let Some((sample, _)) = waiting.last() {
+            (live.on_event)(Event::Sample(sample));
+        }
     }
 
     fn wait(&self, init: &Channel, most: Duration) -> io::Result<bool> {
         let mut watched = vec![PollFd::new(init, PollFlags::IN)];
         let open = self.streams.iter().filter(|stream| !stream.done);
         watched.extend(open.map(|stream| PollFd::new(&stream.pipe, PollFlags::IN)));
+        watched.extend(self.live.map(|live| PollFd::new(&live.remote.near, PollFlags::IN)));
         match poll(&mut watched, Timespec::try_from(most).ok().as_ref()) {
             Ok(_) | Err(Errno::INTR) => Ok(!watched[0].revents().is_empty()),
             Err(error) => Err(error.into()),
@@ -80,8 +137,11 @@ impl Streams {
 }
 
 impl Stream {
-    fn read_available(&mut self, cap: u64) -> io::Result<()> {
-        let room = cap.saturating_add(1) - self.bytes.len() as u64;
+    /// It is done once the pipe has ended, or `room` is used up.
+    fn read_available(&mut self, room: u64) -> io::Result<()> {
+        if self.done {
+            return Ok(());
+        }
         match (&self.pipe).take(room).read_to_end(&mut self.bytes) {
             Ok(_) => self.done = true,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}

@@ -8,6 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::process::{self, Signal};
 
+use super::follower::Follower;
 use super::identity::{self, Reach};
 use super::landlock;
 use super::program::Program;
@@ -49,6 +50,7 @@ pub fn serve(
     };
     let stdin = attached.take()?;
     let stdout = start.has_stdout.then(|| attached.take()).transpose()?;
+    let line = start.is_live.then(|| attached.take()).transpose()?;
     let bundles: Vec<_> = attached.rest().map(Bundle::from_descriptor).collect();
     if let Some(root) = root {
         let placed: u64 = bundles.iter().map(space_needed).sum::<Result<_>>()?;
@@ -72,6 +74,7 @@ pub fn serve(
         reach,
         deaths,
         caller,
+        follower: line.map(|line| Follower::new(line.into(), start.sample_every)),
     };
     let mut finished = supervisor.run(|| program.start(&start, stdin, stdout))?;
     if let Some(errno) = program.exec_failure()? {

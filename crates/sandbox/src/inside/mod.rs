@@ -1,5 +1,6 @@
 //! The sandbox's own processes. Each has one thread, and each is forked from the one before.
 
+mod follower;
 mod identity;
 mod init;
 mod landlock;

@@ -1,12 +1,13 @@
 //! Watches a run until it ends or breaks a limit, then kills all that is left of it.
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
+use super::follower::Follower;
 use super::identity::Reach;
 use super::processes;
 use super::watchdog::{self, Watchdog};
@@ -15,7 +16,7 @@ use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::protocol::Finished;
 use crate::sys::{self, Reaped, Usage};
-use crate::{Exit, Limit, Limits};
+use crate::{Exit, Limit, Limits, Sample};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
 /// How soon the rest of a run is ended after cgroup v1 has killed one process for memory.
@@ -48,6 +49,17 @@ impl Gauge<'_> {
         }
     }
 
+    fn peak_memory_so_far(&self, limits: &Limits) -> Result<u64> {
+        let resident = || {
+            let each = processes::descendants().into_iter().map(|process| process.memory());
+            each.map(|memory| memory.private + memory.shared).sum()
+        };
+        match self {
+            Self::Cgroup { meter, .. } => Ok(meter.peak_memory()?.unwrap_or_else(resident)),
+            Self::Watchdog(watchdog) => Ok(watchdog.peak_memory().min(limits.memory)),
+        }
+    }
+
     /// Once all is dead.
     fn peak_memory(&mut self, largest_resident: u64, limits: &Limits) -> Result<u64> {
         match self {
@@ -77,6 +89,7 @@ pub struct Supervisor<'a> {
     pub reach: Reach,
     pub deaths: OwnedFd,
     pub caller: &'a Channel,
+    pub follower: Option<Follower>,
 }
 
 /// The children that the init has waited for.
@@ -119,9 +132,11 @@ impl Supervisor<'_> {
         let limits = self.limits;
         let (mut cpu_time, mut wall_limit) = (Duration::ZERO, limits.wall_time);
         loop {
+            let to_sample = self.follower.as_ref().map(|it| it.time_to_sample(started.elapsed()));
             // No limit can be broken sooner than this, even with every core busy.
             let pause = (limits.cpu_time.saturating_sub(cpu_time) / self.cores.max(1))
                 .min(wall_limit.saturating_sub(started.elapsed()))
+                .min(to_sample.unwrap_or(Duration::MAX))
                 .clamp(SHORTEST_PAUSE, self.gauge.longest_pause(started.elapsed()));
             if self.wait_for_end(pause, collected)? {
                 return Ok(None);
@@ -137,6 +152,12 @@ impl Supervisor<'_> {
             }
             if cpu_time > limits.cpu_time {
                 return Ok(Some(Limit::CpuTime));
+            }
+            if let Some(follower) = &mut self.follower
+                && follower.time_to_sample(started.elapsed()).is_zero()
+            {
+                let memory = self.gauge.peak_memory_so_far(&limits)?;
+                follower.send(Sample { cpu_time, wall_time: started.elapsed(), memory });
             }
             if started.elapsed() >= wall_limit {
                 wall_limit = limits
@@ -154,13 +175,18 @@ impl Supervisor<'_> {
         let until = Instant::now() + pause;
         loop {
             let left = until.saturating_duration_since(Instant::now());
-            let mut watched =
-                [PollFd::new(self.caller, PollFlags::IN), PollFd::new(&self.deaths, PollFlags::IN)];
+            let line = self.follower.as_ref().map(|follower| follower.line.as_fd());
+            let mut watched: Vec<_> = [self.caller.as_fd(), self.deaths.as_fd()]
+                .into_iter()
+                .chain(line)
+                .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN))
+                .collect();
             match poll(&mut watched, Timespec::try_from(left).ok().as_ref()) {
                 Ok(0) => return Ok(false),
                 Ok(_) | Err(Errno::INTR) => {}
                 Err(error) => return Err(error).step("wait for the program"),
             }
+            self.follower.iter().for_each(|follower| follower.pass_signal(self.main));
             let _ = rustix::io::read(&self.deaths, &mut [0u8; 256]);
             self.collect(collected, false)?;
             let over = collected.main.is_some() || !watched[0].revents().is_empty();

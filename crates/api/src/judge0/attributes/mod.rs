@@ -146,6 +146,7 @@ impl<'a> Check<'a> {
             optimize: problem.is_some(),
             output_files: self.output_files(),
             problem: problem.map(StoredProblem::reference),
+            ..Options::default()
         };
         let language = language?.id();
         let request =
