@@ -1,0 +1,107 @@
+//! Measures Judge0-compatible servers over HTTP, against the same programs with no server.
+//!
+//! `scripts/bench` starts Gavel and runs this. `docs/performance.md` has the method.
+
+mod client;
+mod local;
+mod processes;
+mod programs;
+mod report;
+mod rounds;
+mod scale;
+mod table;
+
+use anyhow::{Context, Result};
+use clap::{Parser, ValueEnum};
+
+use crate::client::Server;
+
+/// Measures Judge0-compatible servers against the same programs run bare on this machine
+#[derive(Parser)]
+#[command(name = "gavel-bench")]
+struct Arguments {
+    /// What to measure [default: all from python to get]
+    rows: Vec<Row>,
+    /// A server to measure; may be repeated
+    #[arg(long = "server", value_name = "[NAME=]URL", required = true)]
+    servers: Vec<String>,
+    /// A process of that server, counted with its descendants; may be repeated
+    #[arg(long = "pid", value_name = "NAME=PID")]
+    pids: Vec<String>,
+    /// Sent with every request; may be repeated
+    #[arg(long = "header", value_name = "NAME: VALUE")]
+    headers: Vec<String>,
+    /// How many samples each row takes of each contender, in place of its own number
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    samples: Option<u32>,
+    /// Leave bubblewrap out
+    #[arg(long)]
+    no_peer: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Row {
+    /// Python hello world, back to back
+    Python,
+    /// The same, with a pause before each
+    Spaced,
+    /// The same, from two clients
+    Sustained,
+    /// A new C++ source with bits/stdc++.h
+    Cpp,
+    /// A new Java source
+    Java,
+    /// A new Go source
+    Go,
+    /// A batch of 20 with one new C++ source
+    Batch,
+    /// One C program with 500 test cases
+    Cases,
+    /// GET by token
+    Get,
+    /// Memory and CPU time with nothing to do; needs --pid
+    Idle,
+    /// Memory, descriptors and speed over 100,000 submissions; needs --pid
+    Soak,
+    /// Servers in pairs: one with few stored submissions, then one with many; needs --pid
+    History,
+    /// A 30 MB stdin against a 3 MB one
+    Stdin,
+    /// A half-second loop's CPU time while the queue is full
+    Timing,
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let servers = arguments.servers()?;
+    let samples = arguments.samples.map(|samples| samples as usize);
+    let rows = if arguments.rows.is_empty() { &table::ROWS[..] } else { &arguments.rows };
+
+    println!("{}", report::hardware());
+    let table = table::Table::new(&servers, samples, !arguments.no_peer);
+    for &row in rows {
+        match row {
+            Row::Idle => scale::idle(&servers, samples),
+            Row::Soak => scale::soak(&servers, samples),
+            Row::History => scale::history(&servers, samples),
+            Row::Stdin => scale::stdin(&servers, samples),
+            Row::Timing => scale::timing(&servers, samples),
+            row => table.measure(row),
+        }?;
+    }
+    Ok(())
+}
+
+impl Arguments {
+    fn servers(&self) -> Result<Vec<Server>> {
+        let servers = self.servers.iter().map(|server| Server::new(server, &self.headers));
+        let mut servers = servers.collect::<Result<Vec<_>>>()?;
+        for named in &self.pids {
+            let (name, pid) = named.rsplit_once('=').context("--pid takes NAME=PID")?;
+            let server = servers.iter_mut().find(|server| server.name == name);
+            let server = server.with_context(|| format!("no --server is named {name:?}"))?;
+            server.pids.push(pid.parse().context("--pid takes NAME=PID")?);
+        }
+        Ok(servers)
+    }
+}

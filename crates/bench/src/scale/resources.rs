@@ -1,0 +1,99 @@
+//! What a server holds at rest, and whether that grows.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::client::Server;
+use crate::processes::Processes;
+use crate::programs;
+use crate::report::{self, figure};
+use crate::rounds::{Samples, side_by_side};
+
+const SOAK_CLIENTS: usize = 8;
+const SOAK_STAGES: usize = 5;
+/// Long enough for the last runs to be cleared away.
+const SETTLING: Duration = Duration::from_secs(1);
+
+/// `seconds` stands in for the number of samples.
+pub fn idle(servers: &[Server], seconds: Option<usize>) -> Result<()> {
+    for server in servers {
+        fill_slots(server)?;
+    }
+    sleep(SETTLING);
+    let span = Duration::from_secs(seconds.unwrap_or(15) as u64);
+    for (server, used) in servers.iter().zip(cpu_time_at_rest(servers, span)?) {
+        let processes = Processes::of(server)?;
+        report::line(
+            ["Idle", "Resident, MB", "With sandboxes, MB", "Processes", "CPU, % of a core"],
+            [
+                &server.name,
+                &figure(processes.resident()),
+                &figure(processes.proportional()),
+                &processes.count().to_string(),
+                &figure(100.0 * used.div_duration_f64(span)),
+            ],
+        );
+    }
+    Ok(())
+}
+
+pub fn cpu_time_at_rest(servers: &[Server], span: Duration) -> Result<Vec<Duration>> {
+    let read = || servers.iter().map(|server| Ok(Processes::of(server)?.cpu_times())).collect();
+    let before: Result<Vec<_>> = read();
+    sleep(span);
+    Ok(read()?.iter().zip(&before?).map(|(after, before)| after.since(before)).collect())
+}
+
+/// A server that has never run anything may not have made its sandboxes yet.
+fn fill_slots(server: &Server) -> Result<()> {
+    flood(server, 10 * SOAK_CLIENTS).map(drop)
+}
+
+pub fn soak(servers: &[Server], submissions: Option<usize>) -> Result<()> {
+    let stage_size = submissions.unwrap_or(100_000).div_ceil(SOAK_STAGES);
+    for server in servers {
+        let mut done = 0;
+        for _ in 0..SOAK_STAGES {
+            let start = Instant::now();
+            let samples = flood(server, stage_size)?;
+            let rate = samples.len() as f64 / start.elapsed().as_secs_f64();
+            done += samples.len();
+            sleep(SETTLING);
+            let processes = Processes::of(server)?;
+            report::line(
+                [
+                    "Soak",
+                    "Submissions",
+                    "Each second",
+                    "p99, ms",
+                    "Resident, MB",
+                    "With sandboxes, MB",
+                    "Processes",
+                    "Descriptors",
+                ],
+                [
+                    &server.name,
+                    &done.to_string(),
+                    &figure(rate),
+                    &figure(samples.percentile(99)),
+                    &figure(processes.resident()),
+                    &figure(processes.proportional()),
+                    &processes.count().to_string(),
+                    &processes.descriptors().to_string(),
+                ],
+            );
+        }
+    }
+    Ok(())
+}
+
+fn flood(server: &Server, submissions: usize) -> Result<Samples> {
+    let times = side_by_side(0..SOAK_CLIENTS, |_| {
+        let client = server.connect()?;
+        let run = |_| Ok(client.run(&programs::text())?.took);
+        (0..submissions.div_ceil(SOAK_CLIENTS)).map(run).collect::<Result<Vec<_>>>()
+    })?;
+    Ok(Samples::new(&server.name, times.concat()))
+}
