@@ -12,6 +12,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod client;
+mod clients;
 mod database;
 mod deployment;
 mod listener;
@@ -21,6 +22,7 @@ mod wire;
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Response};
+pub use clients::{output_of, python_with};
 pub use database::{Database, redis_url};
 pub use deployment::{Deployment, Gavel, Setup};
 pub use listener::{Answer, Listener};

@@ -174,6 +174,7 @@ pub struct Maxima {
     pub cpu_extra_time: Duration,
     pub file_size: Kilobytes,
     pub runs: u32,
+    pub imposed: Imposed,
 }
 
 impl Default for Maxima {
@@ -183,6 +184,35 @@ impl Default for Maxima {
             cpu_extra_time: Duration::from_secs(5),
             file_size: Kilobytes(4096),
             runs: 20,
+            imposed: Imposed::default(),
+        }
+    }
+}
+
+/// Those of the [`Maxima`] that the operator set. Only they bind a door with maxima of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Imposed {
+    pub cpu_time: Option<Duration>,
+    pub wall_time: Option<Duration>,
+    pub memory: Option<Kilobytes>,
+    pub processes: Option<u32>,
+    /// Also caps output.
+    pub file_size: Option<Kilobytes>,
+}
+
+impl Imposed {
+    pub fn lower(&self, limits: Limits) -> Limits {
+        fn within<T: Ord + Copy>(limit: T, ceiling: Option<T>) -> T {
+            ceiling.map_or(limit, |ceiling| limit.min(ceiling))
+        }
+        Limits {
+            cpu_time: within(limits.cpu_time, self.cpu_time),
+            wall_time: within(limits.wall_time, self.wall_time),
+            memory: within(limits.memory, self.memory),
+            processes: within(limits.processes, self.processes),
+            file_size: within(limits.file_size, self.file_size),
+            output: limits.output.map(|bytes| within(bytes, self.file_size.map(Kilobytes::bytes))),
+            ..limits
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Refusals, which every door words the same way: a status and `{"error": cause}`.
+//! Refusals, which every door words the same way. The body is `{"error": cause}` unless a door
+//! has a shape of its own.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -6,6 +7,7 @@ use std::time::Duration;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{HeaderValue, RETRY_AFTER};
 use actix_web::{HttpResponse, ResponseError};
+use serde::Serialize;
 use serde_json::json;
 
 use crate::reply;
@@ -48,6 +50,20 @@ impl Error {
         tracing::error!(%error, "a request failed");
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal error; the server's log says more")
     }
+
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
+    /// This refusal's status and headers, with a body in a door's own shape.
+    pub fn reply(&self, body: &impl Serialize) -> HttpResponse {
+        let mut response = reply::json(self.status, body);
+        if let Some(pause) = self.retry_after {
+            let seconds = pause.as_secs() + u64::from(pause.subsec_nanos() > 0);
+            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(seconds));
+        }
+        response
+    }
 }
 
 impl From<gavel_store::Error> for Error {
@@ -66,11 +82,6 @@ impl ResponseError for Error {
     }
 
     fn error_response(&self) -> HttpResponse {
-        let mut response = reply::json(self.status, &json!({ "error": self.cause }));
-        if let Some(pause) = self.retry_after {
-            let seconds = pause.as_secs() + u64::from(pause.subsec_nanos() > 0);
-            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(seconds));
-        }
-        response
+        self.reply(&json!({ "error": self.cause() }))
     }
 }

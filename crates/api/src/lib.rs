@@ -6,8 +6,11 @@
 mod access;
 mod body;
 pub mod config;
+#[allow(dead_code, reason = "no door is built on it yet")]
+mod door;
 mod error;
 mod follow;
+mod hangup;
 mod health;
 mod judge0;
 mod languages;

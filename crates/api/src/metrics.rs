@@ -11,6 +11,7 @@ use gavel_queue::Queue;
 use gavel_store::Store;
 use tokio::time::timeout;
 
+use crate::door::Visit;
 use crate::error::Result;
 use crate::server::read;
 use crate::service::Service;
@@ -29,13 +30,8 @@ pub async fn count(
     next.call(request).await.inspect(|reply| gavel_metrics::answered(reply.status().as_u16()))
 }
 
-async fn scrape(request: HttpRequest, service: web::Data<Service>) -> Result<HttpResponse> {
-    let Service { config, gate, store, queue, .. } = &**service;
-    let name = &config.access.authentication.header;
-    let query = web::Query::<Vec<(String, String)>>::from_query(request.query_string());
-    let token = query.iter().flat_map(|query| &query.0).find(|(key, _)| key == name);
-    let admitted = gate.admit(&request, token.map(|(_, token)| token.as_bytes()))?;
-    admitted.ok_or_else(|| gate.unauthenticated())?;
+async fn scrape(request: HttpRequest) -> Result<HttpResponse> {
+    let Service { config, store, queue, .. } = &*Visit::admit(&request)?.service;
     Ok(reply(Some(&survey(store, queue, config.capacity.queue).await)))
 }
 

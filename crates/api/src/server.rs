@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Origins;
 use crate::service::Service;
-use crate::{Config, health, judge0, metrics};
+use crate::{Config, hangup, health, judge0, metrics};
 
 /// Connections that may wait to be accepted; the kernel lowers it to its own limit.
 const BACKLOG: i32 = 8192;
@@ -102,6 +102,7 @@ impl Server {
                 .configure(metrics::routes)
                 .configure(judge0::routes)
         })
+        .on_connect(hangup::remember)
         .client_request_timeout(patience)
         .keep_alive(patience)
         .shutdown_signal(drained)

@@ -8,6 +8,7 @@ use gavel_core::{Callback, Caller, Request, State, Submission, Token};
 use gavel_queue::Event;
 use gavel_store::{Admission, Batch, Idempotency, NewSubmission, Parts};
 use time::OffsetDateTime;
+use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
 use crate::service::Service;
@@ -71,14 +72,29 @@ impl Service {
             } else {
                 self.wait_for(&tokens, parts).await?
             };
-            let submission = found
-                .pop()
-                .flatten()
-                .ok_or_else(|| Error::new(StatusCode::GONE, "the submission has been deleted"))?;
+            let submission = found.pop().flatten().ok_or_else(deleted)?;
             if !keep {
-                self.discard(&submission).await;
+                self.discard(submission.token, submission.outcome().is_some()).await;
             }
             Ok(submission)
+        })
+        .await
+    }
+
+    /// Submits, waits as [`run`](Self::run) does, and deletes. Dropping this ends the wait.
+    pub async fn run_unkept(self: Arc<Self>, caller: Caller, request: Request) -> Result<State> {
+        let abandoned = CancellationToken::new();
+        let _on_drop = abandoned.clone().drop_guard();
+        to_the_end(async move {
+            let new = self.name(Order { request, callback: None, keep: false });
+            let (tokens, queued) = ([new.token], as_queued(&new));
+            let watch = self.queue.watch(&tokens);
+            self.admit(Sender { caller, idempotency: None }, vec![new]).await?;
+            let wait = self.wait_on(watch, &tokens, vec![Some(queued)], Parts::OUTPUT);
+            let found = abandoned.run_until_cancelled(wait).await;
+            let state = found.and_then(|mut found| found.pop()?).map(|found| found.state);
+            self.discard(tokens[0], matches!(state, Some(State::Finished(_)))).await;
+            state.ok_or_else(deleted)
         })
         .await
     }
@@ -138,10 +154,9 @@ impl Service {
         Ok(())
     }
 
-    async fn discard(&self, submission: &Submission) {
-        let token = submission.token;
+    async fn discard(&self, token: Token, is_finished: bool) {
         let discarded = async {
-            if submission.outcome().is_none() {
+            if !is_finished {
                 self.stop(token).await?;
             }
             Ok::<_, Error>(self.store.delete(token).await?)
@@ -150,6 +165,10 @@ impl Service {
             tracing::warn!(%token, %error, "left for the sweep to delete");
         }
     }
+}
+
+fn deleted() -> Error {
+    Error::new(StatusCode::GONE, "the submission has been deleted")
 }
 
 fn queue_full() -> Error {

@@ -26,7 +26,7 @@ pub use compare::{Difference, compare_exact, compare_lines, compare_tokens};
 pub use data::{Attachment, Blob, Data, Digest, InvalidDigest};
 pub use file::{File, FileKind, FilePath, InvalidPath};
 pub use language::{InstalledLanguage, LanguageId};
-pub use limits::{Ceilings, Limits};
+pub use limits::{BuildLimits, Ceilings, Limits};
 pub use outcome::{Outcome, Usage};
 pub use problem::{
     Checker, JuryProgram, Problem, ProblemLimits, ProblemVersion, Protocol, TestCase, Tests,

@@ -19,8 +19,11 @@ pub struct Limits {
     pub stack: Kilobytes,
     /// Processes and threads alive at once.
     pub processes: u32,
-    /// Caps each file, standard output and standard error.
+    /// Caps each file and, unless `output` does, standard output and standard error.
     pub file_size: Kilobytes,
+    /// Caps each of the two streams, in bytes.
+    #[serde(default)]
+    pub output: Option<u64>,
     /// Count only the main process's time and that of the children it waited for.
     pub per_process_time: bool,
     /// Apply `memory` to each process's address space.
@@ -48,10 +51,21 @@ impl Default for Limits {
             stack: Kilobytes(64_000),
             processes: 60,
             file_size: Kilobytes(1024),
+            output: None,
             per_process_time: false,
             per_process_memory: false,
         }
     }
+}
+
+/// What a build may use. One that is absent is the ceiling, raised to what the language needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct BuildLimits {
+    pub cpu_time: Option<Duration>,
+    pub wall_time: Option<Duration>,
+    pub memory: Option<Kilobytes>,
+    /// For each stream, in bytes.
+    pub output: Option<u64>,
 }
 
 /// The maxima of the server that accepted a submission; its build runs under them.

@@ -3,17 +3,23 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::data::as_base64;
 use crate::{Artifact, Kilobytes, Status, TestResults, Verdict};
 
 /// The final result of a submission.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// A build's is stored in serialised form: a new field needs a default, and none may be renamed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outcome {
     pub verdict: Verdict,
     /// Always a final status.
     pub status: Status,
+    #[serde(with = "as_base64")]
     pub stdout: Bytes,
+    #[serde(with = "as_base64")]
     pub stderr: Bytes,
     /// Both of the compiler's streams, kept after a successful build too.
+    #[serde(with = "as_base64")]
     pub compile_output: Bytes,
     /// Says what went wrong, where the verdict alone does not.
     pub message: Option<String>,
@@ -29,6 +35,11 @@ pub struct Outcome {
     pub tests: Option<TestResults>,
     /// The files that the request's `output_files` matched.
     pub artifacts: Vec<Artifact>,
+    /// How many bytes `stdout` and `stderr` gave in turn, starting with `stdout`. Only for a
+    /// [detailed](crate::Options::detailed) request.
+    pub turns: Vec<usize>,
+    /// How the compiler fared, as if it were the program. Only for a detailed request.
+    pub build: Option<Box<Self>>,
 }
 
 /// What a run used.
@@ -56,7 +67,28 @@ impl Outcome {
             language_version: None,
             tests: None,
             artifacts: Vec::new(),
+            turns: Vec::new(),
+            build: None,
         }
+    }
+
+    /// Both streams in the order in which they arrived, or else one after the other.
+    ///
+    /// A turn never ends inside a UTF-8 character: it takes the rest from its stream's next turn.
+    pub fn output(&self) -> Vec<u8> {
+        let streams = [&self.stdout[..], &self.stderr[..]];
+        let (mut due, mut taken) = ([0_usize; 2], [0; 2]);
+        let mut output = Vec::with_capacity(self.stdout.len() + self.stderr.len());
+        for (turn, &length) in self.turns.iter().chain(&[usize::MAX; 2]).enumerate() {
+            let side = turn % 2;
+            let stream = streams[side];
+            due[side] = due[side].saturating_add(length).min(stream.len());
+            let rest = stream[due[side]..].iter().take(3).take_while(|&&byte| byte >> 6 == 0b10);
+            let end = due[side] + rest.count();
+            output.extend_from_slice(&stream[taken[side]..end]);
+            taken[side] = end;
+        }
+        output
     }
 
     /// What may be shown of a run on secret data: nothing that the program could write it into.
@@ -74,5 +106,24 @@ impl Outcome {
     pub fn cancelled() -> Self {
         let message = Some("Cancelled".to_owned());
         Self { message, ..Self::bare(Verdict::Cancelled, Status::InternalError) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn output(stdout: &'static str, stderr: &'static str, turns: &[usize]) -> String {
+        let (stdout, stderr, turns) = (stdout.into(), stderr.into(), turns.to_vec());
+        String::from_utf8(Outcome { stdout, stderr, turns, ..Outcome::cancelled() }.output())
+            .unwrap()
+    }
+
+    #[test]
+    fn the_streams_take_turns_and_lose_nothing() {
+        assert_eq!(output("abc", "12", &[0, 1, 2, 1, 1]), "1ab2c");
+        assert_eq!(output("abc", "12", &[]), "abc12");
+        assert_eq!(output("abc", "12", &[9, 1, 9, 9]), "abc12");
+        assert_eq!(output("a日b", "12", &[2, 1, 1, 1, 2]), "a日12b");
     }
 }

@@ -3,7 +3,9 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attachment, Ceilings, LanguageId, Limits, ProblemVersion, Tests};
+use crate::{
+    Attachment, BuildLimits, Ceilings, FilePath, LanguageId, Limits, ProblemVersion, Tests,
+};
 
 /// Everything a judge needs to reach a verdict. Texts are bytes: none need be UTF-8.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,6 +82,17 @@ pub struct Options {
     /// The stored problem whose tests a worker puts in the request before it is judged.
     #[serde(default)]
     pub problem: Option<ProblemVersion>,
+    /// The source file's name, in place of the language's own.
+    #[serde(default)]
+    pub source_name: Option<FilePath>,
+    /// Those of the request's files that the build is given beside the source.
+    #[serde(default)]
+    pub more_sources: Vec<FilePath>,
+    #[serde(default)]
+    pub build_limits: BuildLimits,
+    /// Whether the outcome has the build's own, and the order in which output arrived.
+    #[serde(default)]
+    pub detailed: bool,
 }
 
 impl Default for Options {
@@ -97,6 +110,10 @@ impl Default for Options {
             optimize: false,
             output_files: Vec::new(),
             problem: None,
+            source_name: None,
+            more_sources: Vec::new(),
+            build_limits: BuildLimits::default(),
+            detailed: false,
         }
     }
 }

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use gavel_core::{Ceilings, Kilobytes, Limits, Options};
+use gavel_core::{Kilobytes, Limits, Options, Outcome};
 use gavel_languages::Minimums;
 use gavel_sandbox::{Exit, Limit, Report, Slot};
 
 use crate::program::{Program, execute};
-use crate::{Cancel, Fault, arguments};
+use crate::{Cancel, Fault, arguments, verdict};
 
 /// For each file that a build writes. Compilers write far more than programs may.
 const FILE_SIZE: Kilobytes = Kilobytes(64 * 1024);
@@ -21,6 +21,8 @@ pub(crate) struct Build<'a> {
     pub program: Option<Program<'a>>,
     /// Both of the compiler's streams.
     pub output: Bytes,
+    /// Only for a detailed request.
+    pub outcome: Option<Box<Outcome>>,
 }
 
 impl<'a> Program<'a> {
@@ -30,37 +32,49 @@ impl<'a> Program<'a> {
         slot: &mut Slot,
         cancel: &Cancel,
     ) -> Result<Build<'a>, Fault> {
-        let (Some(step), Some(_)) = (&self.tools.recipe.build, &self.source) else {
-            return Ok(Build { program: Some(self), output: Bytes::new() });
+        let (Some(step), Some(source)) = (&self.tools.recipe.build, &self.source) else {
+            return Ok(Build { program: Some(self), output: Bytes::new(), outcome: None });
         };
-        let limits = limits(&options.ceilings, step.at_least);
+        let limits = limits(options, step.at_least);
         let mut variables = self.variables(slot, &limits);
         let words = options.compiler_options.as_deref();
         let words = arguments::expand("compiler_options", words, &self.files)?;
         let first = step.optimize.iter().filter(|_| options.optimize).cloned();
         variables.set_words("options", first.chain(words).collect());
+        let sources = [source].into_iter().chain(&options.more_sources);
+        variables.set_words("source", sources.map(ToString::to_string).collect());
 
         let mut command = self.command(&step.command, &variables, &limits, slot);
-        command.limits.output = OUTPUT_SIZE.bytes();
-        command.stderr_to_stdout = true;
+        command.stderr_to_stdout = !options.detailed;
+        command.keep_order = options.detailed;
         command.keep_box = Some(self.files.size()? + PRODUCTS_SIZE.bytes());
         let mut report = execute(&command, slot, cancel)?;
         gavel_metrics::built(self.tools.language.id(), report.wall_time);
         let program = report.kept.take().map(|files| Self { files, ..self });
-        Ok(Build { program, output: output(report).into() })
+        let outcome = options.detailed.then(|| Box::new(verdict::of_build(&report)));
+        if let Some(outcome) = &outcome {
+            report.stdout = outcome.output();
+        }
+        Ok(Build { program, output: output(report).into(), outcome })
     }
 }
 
-/// The server's maxima, raised to what the language needs.
-fn limits(ceilings: &Ceilings, at_least: Minimums) -> Limits {
+/// What the request sets, or else the server's maxima, raised to what the language needs.
+fn limits(options: &Options, at_least: Minimums) -> Limits {
+    let Options { ceilings, build_limits: own, .. } = options;
     Limits {
-        cpu_time: ceilings.cpu_time.max(Duration::from_secs(at_least.cpu_seconds)),
+        cpu_time: own
+            .cpu_time
+            .unwrap_or(ceilings.cpu_time.max(Duration::from_secs(at_least.cpu_seconds))),
         cpu_extra_time: Duration::ZERO,
-        wall_time: ceilings.wall_time.max(Duration::from_secs(at_least.wall_seconds)),
-        memory: ceilings.memory.max(at_least.memory),
+        wall_time: own
+            .wall_time
+            .unwrap_or(ceilings.wall_time.max(Duration::from_secs(at_least.wall_seconds))),
+        memory: own.memory.unwrap_or(ceilings.memory.max(at_least.memory)),
         stack: ceilings.stack,
         processes: ceilings.processes.max(at_least.processes),
         file_size: FILE_SIZE,
+        output: own.output.or(Some(OUTPUT_SIZE.bytes())),
         per_process_time: false,
         per_process_memory: false,
     }

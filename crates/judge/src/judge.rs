@@ -104,7 +104,8 @@ impl Judge {
 
         let program = Program::of_request(tools, request, hooks)?;
         let mut seat = self.slots.wait();
-        let Build { program, output } = program.build(options, seat.program()?, hooks.cancel)?;
+        let Build { program, output, outcome: build } =
+            program.build(options, seat.program()?, hooks.cancel)?;
         let outcome = match program.map(|program| Contest { request, program, checker, interactor })
         {
             None => none_ran(verdict::compile_error()),
@@ -115,7 +116,7 @@ impl Judge {
             }
         };
         let language_version = tools.toolchain.version.clone();
-        Ok(Outcome { compile_output: output, language_version, ..outcome })
+        Ok(Outcome { compile_output: output, build, language_version, ..outcome })
     }
 
     fn tools(&self, id: LanguageId) -> Result<Tools<'_>, Fault> {

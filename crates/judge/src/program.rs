@@ -38,7 +38,11 @@ impl<'a> Program<'a> {
             files = without_enclosing_folder(files);
         }
         let files = with_attachments(files, &request.files, hooks)?;
-        Self::of_files(tools, request.source.as_deref().unwrap_or_default(), files)
+        let source = request.source.as_deref().unwrap_or_default();
+        match &request.options.source_name {
+            Some(name) => Self::of_source(tools, source, Some(name), files),
+            None => Self::of_files(tools, source, files),
+        }
     }
 
     pub(crate) fn of_jury(
@@ -60,15 +64,26 @@ impl<'a> Program<'a> {
 
     fn of_files(tools: &'a Tools, source: &[u8], files: Vec<File>) -> Result<Self, Fault> {
         if !tools.language.is_multi_file() {
-            return Self::of_source(tools, source, files);
+            return Self::of_source(tools, source, None, files);
         }
         let project = Project::of_files(files);
         Self::of_project(tools, project.map_err(|why| Fault::invalid("additional_files", why))?)
     }
 
-    fn of_source(tools: &'a Tools, sent: &[u8], mut files: Vec<File>) -> Result<Self, Fault> {
-        let Source { file, entry, is_bare_script } =
+    fn of_source(
+        tools: &'a Tools,
+        sent: &[u8],
+        name: Option<&FilePath>,
+        mut files: Vec<File>,
+    ) -> Result<Self, Fault> {
+        let Source { mut file, mut entry, is_bare_script } =
             tools.language.source(sent).map_err(misnamed)?;
+        if let Some(name) = name {
+            if entry == file.path.as_str() {
+                entry = name.to_string();
+            }
+            file.path = name.clone();
+        }
         let source = Some(file.path.clone());
         let support = tools.recipe.files.iter().map(|(name, content)| text_file(name, content));
         for own in support.chain([Ok(file)]) {
@@ -116,7 +131,7 @@ impl<'a> Program<'a> {
             stack: limits.stack.bytes(),
             processes: limits.processes,
             file_size: limits.file_size.bytes(),
-            output: limits.file_size.bytes(),
+            output: limits.output.unwrap_or(limits.file_size.bytes()),
         };
         Command {
             env: self.tools.environment(slot, limits),

@@ -54,6 +54,7 @@ impl Program<'_> {
         command.collect = artifacts::wanted(options, &self.files)?;
         command.stderr_to_stdout = options.stderr_to_stdout && command.stdout.is_none();
         command.network = options.network;
+        command.keep_order = options.detailed;
         if options.unbuffered {
             unbuffer(&mut command, self.tools, slot, &limits)?;
         }
@@ -84,7 +85,13 @@ impl Program<'_> {
             Ending::NothingToRun => "The build made no program under the expected name.\n".into(),
             _ => report.stderr.into(),
         };
-        Ok(Outcome { stdout: report.stdout.into(), stderr, usage: Some(usage), ..outcome })
+        Ok(Outcome {
+            stdout: report.stdout.into(),
+            stderr,
+            turns: report.turns,
+            usage: Some(usage),
+            ..outcome
+        })
     }
 
     /// Whether `program` should be one of the build's products, and is not.

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use gavel_core::{Outcome, Status, Verdict};
+use gavel_core::{Kilobytes, Outcome, Status, Usage, Verdict};
 use gavel_languages::{Pattern, Run};
 use gavel_sandbox::{Exit, Limit, Report};
 
@@ -34,6 +34,17 @@ pub(crate) enum Ending {
     NothingToRun,
 }
 
+impl From<Limit> for Ending {
+    fn from(exceeded: Limit) -> Self {
+        match exceeded {
+            Limit::CpuTime => Self::OutOfCpuTime,
+            Limit::WallTime => Self::OutOfWallTime,
+            Limit::Memory => Self::OutOfMemory,
+            Limit::Output | Limit::FileSize => Self::TooMuchOutput,
+        }
+    }
+}
+
 impl Ending {
     pub(crate) fn of(
         report: &Report,
@@ -48,10 +59,7 @@ impl Ending {
         match report.exceeded {
             // The sandbox kills later than this when a program is given extra time.
             _ if report.cpu_time > cpu_limit => Self::OutOfCpuTime,
-            Some(Limit::CpuTime) => Self::OutOfCpuTime,
-            Some(Limit::WallTime) => Self::OutOfWallTime,
-            Some(Limit::Memory) => Self::OutOfMemory,
-            Some(Limit::Output | Limit::FileSize) => Self::TooMuchOutput,
+            Some(limit) => limit.into(),
             None if report.exit == Exit::Code(0) || !says(&run.out_of_memory) => {
                 Self::Natural(report.exit)
             }
@@ -84,6 +92,19 @@ impl Ending {
             }
             Self::NothingToRun => crash(Exit::Code(NOT_FOUND)),
         }
+    }
+}
+
+/// How a compiler fared, as if it were the program.
+pub(crate) fn of_build(report: &Report) -> Outcome {
+    let ending = report.exceeded.map_or(Ending::Natural(report.exit), Ending::from);
+    let Report { cpu_time, wall_time, memory, .. } = *report;
+    Outcome {
+        stdout: report.stdout.clone().into(),
+        stderr: report.stderr.clone().into(),
+        turns: report.turns.clone(),
+        usage: Some(Usage { cpu_time, wall_time, memory: Kilobytes::from_bytes(memory) }),
+        ..ending.outcome()
     }
 }
 

@@ -1,9 +1,9 @@
-//! The parts of a request that are kept as JSON. A new field needs a default, and none may be
-//! renamed.
+//! The parts of a request and of its outcome that are kept as JSON. A new field needs a default,
+//! and none may be renamed.
 
 use std::borrow::Cow;
 
-use gavel_core::{Attachment, LanguageId, Request, Tests};
+use gavel_core::{Attachment, LanguageId, Outcome, Request, Tests};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,19 @@ pub(crate) struct Extras<'a> {
 impl<'a> Extras<'a> {
     pub fn of(request: &'a Request) -> Self {
         Self { files: Cow::Borrowed(&request.files), tests: Cow::Borrowed(&request.tests) }
+    }
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Details<'a> {
+    pub turns: Cow<'a, [usize]>,
+    pub build: Cow<'a, Option<Box<Outcome>>>,
+}
+
+impl<'a> Details<'a> {
+    pub fn of(outcome: &'a Outcome) -> Self {
+        Self { turns: Cow::Borrowed(&outcome.turns), build: Cow::Borrowed(&outcome.build) }
     }
 }
 

@@ -107,9 +107,9 @@ impl Store {
         // claim. The trigger `end_job` does the rest.
         let sql = format!(
             "INSERT INTO gavel.results ({OUTCOME_COLUMNS}, id, started_at, finished_at)
-             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
                  id, started_at, gavel.now()
-             FROM gavel.jobs WHERE token = $15 AND attempt <= $16 FOR UPDATE
+             FROM gavel.jobs WHERE token = $16 AND attempt <= $17 FOR UPDATE
              RETURNING (SELECT callback_receiver IS NOT NULL FROM gavel.submissions s
                  WHERE s.id = results.id) AS callback"
         );

@@ -17,6 +17,7 @@ pub struct Parts {
     pub extras: bool,
     pub stdout: bool,
     pub stderr: bool,
+    /// With the build's own outcome and the order of output.
     pub compile_output: bool,
     /// The cases' results, and the score.
     pub tests: bool,
@@ -57,6 +58,7 @@ impl Parts {
             ("compile_output", self.compile_output),
             ("tests", self.tests),
             ("artifacts", self.artifacts),
+            ("details", self.compile_output),
         ]
         .map(|(name, wanted)| format!("{} AS {name}", if wanted { name } else { "NULL" }))
         .join(", ");

@@ -9,7 +9,7 @@ use gavel_core::{
 
 use crate::Error;
 use crate::db::{Param, Row, params};
-use crate::extras::{Extras, Outline, from_column, to_column};
+use crate::extras::{Details, Extras, Outline, from_column, to_column};
 
 /// The columns that [`request_params`] fills.
 pub(crate) const REQUEST_COLUMNS: &str = "token, language, options, callback_url, \
@@ -65,13 +65,13 @@ pub(crate) fn callback(row: &Row) -> Result<Option<Callback>, Error> {
 /// The columns that [`outcome_params`] fills.
 pub(crate) const OUTCOME_COLUMNS: &str = "status, verdict, exit_code, exit_signal, cpu_nanos, \
     wall_nanos, memory_kb, language_version, message, compile_output, stderr, stdout, tests, \
-    artifacts";
+    artifacts, details";
 
 /// A row of `results`, followed by two more values.
 pub(crate) fn outcome_params<'a>(
     outcome: &'a Outcome,
     last: [Param<'a>; 2],
-) -> Result<[Param<'a>; 16], Error> {
+) -> Result<[Param<'a>; 17], Error> {
     let nanos = |span: Duration| u64::try_from(span.as_nanos()).unwrap_or(u64::MAX);
     let [second_last, last] = last;
     Ok(params![
@@ -89,6 +89,7 @@ pub(crate) fn outcome_params<'a>(
         &outcome.stdout[..],
         to_column(&outcome.tests)?,
         to_column(&outcome.artifacts)?,
+        to_column(&Details::of(outcome))?,
         second_last,
         last,
     ])
@@ -97,6 +98,7 @@ pub(crate) fn outcome_params<'a>(
 /// `None` when the row was joined with no result.
 pub(crate) fn outcome(row: &Row) -> Result<Option<Outcome>, Error> {
     let Some(verdict) = row.get::<Option<&str>>("verdict")? else { return Ok(None) };
+    let Details { turns, build } = from_column(row, "details")?;
     Ok(Some(Outcome {
         verdict: Verdict::from_name(verdict).ok_or_else(|| Error::corrupt("verdict"))?,
         status: status(row)?,
@@ -110,6 +112,8 @@ pub(crate) fn outcome(row: &Row) -> Result<Option<Outcome>, Error> {
         language_version: row.get("language_version")?,
         tests: from_column(row, "tests")?,
         artifacts: from_column(row, "artifacts")?,
+        turns: turns.into_owned(),
+        build: build.into_owned(),
     }))
 }
 

@@ -1,6 +1,7 @@
 //! The keys that come in pairs: what a submission gets by default, and the most that it may ask.
 
 use gavel_api::Config;
+use gavel_api::config::Imposed;
 
 use super::Result;
 use super::parse::{Parsed, at_least, boolean, seconds, size};
@@ -11,21 +12,25 @@ pub(super) fn read(values: &mut Values, config: &mut Config) -> Result<()> {
     let (limits, ceilings) = (&mut defaults.limits, &mut maxima.ceilings);
 
     let keys = ["CPU_TIME_LIMIT", "MAX_CPU_TIME_LIMIT"];
-    pair(values, keys, [&mut limits.cpu_time, &mut ceilings.cpu_time], seconds(0.0))?;
+    let cpu_time =
+        pair(values, keys, [&mut limits.cpu_time, &mut ceilings.cpu_time], seconds(0.0))?;
     let keys = ["CPU_EXTRA_TIME", "MAX_CPU_EXTRA_TIME"];
     pair(values, keys, [&mut limits.cpu_extra_time, &mut maxima.cpu_extra_time], seconds(0.0))?;
     let keys = ["WALL_TIME_LIMIT", "MAX_WALL_TIME_LIMIT"];
-    pair(values, keys, [&mut limits.wall_time, &mut ceilings.wall_time], seconds(1.0))?;
+    let wall_time =
+        pair(values, keys, [&mut limits.wall_time, &mut ceilings.wall_time], seconds(1.0))?;
     let keys = ["MEMORY_LIMIT", "MAX_MEMORY_LIMIT"];
-    pair(values, keys, [&mut limits.memory, &mut ceilings.memory], size(2048))?;
+    let memory = pair(values, keys, [&mut limits.memory, &mut ceilings.memory], size(2048))?;
     let keys = ["STACK_LIMIT", "MAX_STACK_LIMIT"];
     pair(values, keys, [&mut limits.stack, &mut ceilings.stack], size(0))?;
     let keys = ["MAX_PROCESSES_AND_OR_THREADS", "MAX_MAX_PROCESSES_AND_OR_THREADS"];
-    pair(values, keys, [&mut limits.processes, &mut ceilings.processes], at_least(1))?;
+    let processes =
+        pair(values, keys, [&mut limits.processes, &mut ceilings.processes], at_least(1))?;
     let keys = ["MAX_FILE_SIZE", "MAX_MAX_FILE_SIZE"];
-    pair(values, keys, [&mut limits.file_size, &mut maxima.file_size], size(0))?;
+    let file_size = pair(values, keys, [&mut limits.file_size, &mut maxima.file_size], size(0))?;
     let keys = ["NUMBER_OF_RUNS", "MAX_NUMBER_OF_RUNS"];
     pair(values, keys, [&mut defaults.runs, &mut maxima.runs], at_least(1))?;
+    maxima.imposed = Imposed { cpu_time, wall_time, memory, processes, file_size };
 
     let keys = [
         "ENABLE_PER_PROCESS_AND_THREAD_TIME_LIMIT",
@@ -57,17 +62,20 @@ pub(super) fn read(values: &mut Values, config: &mut Config) -> Result<()> {
 }
 
 /// A built-in default follows a lower maximum down. One that was given must fit under it.
+///
+/// Gives the maximum, if it was given.
 fn pair<T: Copy + Ord>(
     values: &mut Values,
     [default_key, maximum_key]: [&'static str; 2],
     [default, maximum]: [&mut T; 2],
     parse: impl Fn(&str) -> Parsed<T>,
-) -> Result<()> {
-    values.set(maximum, maximum_key, &parse)?;
+) -> Result<Option<T>> {
+    let given = values.get(maximum_key, &parse)?;
+    *maximum = given.unwrap_or(*maximum);
     *default = values.get(default_key, &parse)?.unwrap_or((*default).min(*maximum));
     if default > maximum {
         let problem = format!("asks for more than {maximum_key} allows; change one of the two");
         return Err(values.error(default_key, problem));
     }
-    Ok(())
+    Ok(given)
 }

@@ -48,7 +48,7 @@ impl Cache {
         gavel_metrics::cache_lookup(gavel_metrics::Cache::Checkers, kept.is_some());
         if let Some(Built { files, source, entry, is_bare_script }) = kept.clone() {
             let program = Program { tools, files, source, entry, is_bare_script };
-            return Ok(Build { program: Some(program), output: Bytes::new() });
+            return Ok(Build { program: Some(program), output: Bytes::new(), outcome: None });
         }
         let built = build();
         match built.as_ref().ok().and_then(|built| built.program.clone()) {

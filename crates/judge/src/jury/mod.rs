@@ -76,7 +76,7 @@ impl Workshop<'_> {
         spec: &JuryProgram,
         tools: &'a Tools,
     ) -> Result<Result<Juror<'a>, String>, Fault> {
-        let Build { program, output } = self.cache.get_or_build(spec, tools, || {
+        let Build { program, output, .. } = self.cache.get_or_build(spec, tools, || {
             let options = Options {
                 compiler_options: spec.compiler_options.clone(),
                 optimize: true,
@@ -126,6 +126,7 @@ fn limits(options: &Options) -> Limits {
         stack: ceilings.stack.max(limits.stack),
         processes: ceilings.processes,
         file_size: FILE_SIZE.max(limits.file_size),
+        output: None,
         per_process_time: false,
         per_process_memory: false,
     }

@@ -123,7 +123,7 @@ impl Trials {
         request.options.ceilings.wall_time *= PATIENCE;
         let tools = Tools::new(language, toolchain.clone())?;
         let mut seat = slots.wait();
-        let Build { program, output } =
+        let Build { program, output, .. } =
             Program::hello(&tools)?.build(&request.options, seat.program()?, &self.stop)?;
         let outcome = match program {
             Some(program) => {

@@ -53,6 +53,8 @@ fn full_outcome() -> Outcome {
         language_version: Some("3.11.2".to_owned()),
         tests: Some(TestResults::new(&cases(), Vec::new())),
         artifacts: vec![Artifact { name: "é\0".to_owned(), content: every_byte(1) }],
+        turns: vec![0, 1024, 768],
+        build: Some(Box::new(Outcome { stderr: every_byte(1), ..Outcome::cancelled() })),
     }
 }
 
@@ -82,6 +84,8 @@ async fn only_the_parts_asked_for_are_loaded(db: &Database) {
         compile_output: Bytes::new(),
         tests: None,
         artifacts: Vec::new(),
+        turns: Vec::new(),
+        build: None,
         ..full_outcome()
     };
     assert_eq!(stored.outcome(), Some(&outcome));

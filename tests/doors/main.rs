@@ -1,0 +1,6 @@
+//! The front doors other than Judge0's, tested through the real binaries.
+
+#![allow(clippy::expect_used, clippy::unwrap_used)]
+
+#[path = "../support/mod.rs"]
+mod support;
