@@ -1,6 +1,7 @@
 //! Real programs in real sandboxes, through the `gavel` binary.
 #![cfg(test)]
 
+mod builds;
 mod common;
 mod field_reports;
 mod files;

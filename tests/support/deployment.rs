@@ -31,7 +31,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// On a free port, with an empty store and two slots a worker.
+    /// On a free port, with an empty store, two slots a worker and no warm-ups.
     pub fn new(deployment: Deployment) -> Self {
         let folder = TempDir::with_prefix("gavel-test-").unwrap();
         let launch = Launch {
@@ -47,6 +47,7 @@ impl Setup {
             .set("LISTEN", "127.0.0.1:0")
             .set("DATA_DIR", data)
             .set("COUNT", "2")
+            .set("WARM_UP", "false")
     }
 
     /// A split deployment gets a database and a Redis unless they are set here.

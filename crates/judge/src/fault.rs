@@ -13,6 +13,8 @@ pub enum Fault {
     NotInstalled(String),
     #[error("cannot start {program}: {cause}")]
     CannotStart { program: String, cause: std::io::Error },
+    #[error("the toolchain's warm-up failed: {0}")]
+    WarmUp(String),
     #[error("cannot read test data: {0}")]
     Data(std::io::Error),
     /// A request that a front door would have refused. Trying again cannot help.

@@ -1,16 +1,20 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use gavel_core::{InstalledLanguage, JuryProgram, LanguageId, Outcome, Request, TestResults};
+use gavel_core::{
+    InstalledLanguage, JuryProgram, Kilobytes, LanguageId, Options, Outcome, Request, TestResults,
+};
 use gavel_languages::Catalogue;
 use gavel_sandbox::Sandbox;
 
-use crate::build::Build;
+use crate::build::{Build, Builds};
 use crate::contest::Contest;
 use crate::jury::{self, Workshop};
 use crate::program::Program;
 use crate::slots::Slots;
 use crate::toolchains::Toolchains;
 use crate::tools::Tools;
+use crate::warm::WarmUps;
 use crate::{
     Cancel, Fault, Hooks, Level, SandboxConfig, SandboxError, ToolchainReport, cases, verdict,
 };
@@ -19,18 +23,30 @@ use crate::{
 pub struct Config {
     /// How many programs run at once. Further requests wait, and take turns case by case.
     pub slots: usize,
-    /// Where findings about toolchains are kept between starts. Without one, all are tried anew.
+    /// Where warm-ups and findings about toolchains are kept between starts.
     pub data_dir: Option<PathBuf>,
     /// The only languages to look for, or all if empty.
     pub languages: Vec<LanguageId>,
     pub sandbox: SandboxConfig,
+    /// Whether to make warm-ups, such as precompiled headers, in the background. That pays only in
+    /// a process that lives long. Those already in `data_dir` are used either way.
+    pub warm_up: bool,
+    /// The memory for submissions' builds, so that the same one is not made again.
+    pub build_cache: Kilobytes,
 }
 
 impl Default for Config {
     /// A slot for each core that this process may use.
     fn default() -> Self {
         let slots = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { slots, data_dir: None, languages: Vec::new(), sandbox: SandboxConfig::default() }
+        Self {
+            slots,
+            data_dir: None,
+            languages: Vec::new(),
+            sandbox: SandboxConfig::default(),
+            warm_up: false,
+            build_cache: Kilobytes(128 * 1024),
+        }
     }
 }
 
@@ -40,7 +56,8 @@ pub struct Judge {
     sandbox: Sandbox,
     slots: Slots,
     toolchains: Toolchains,
-    jurors: jury::Cache,
+    builds: Builds,
+    warm_ups: Arc<WarmUps>,
 }
 
 impl Judge {
@@ -53,13 +70,16 @@ impl Judge {
         if let Some(reason) = sandbox.why_not_cgroup() {
             tracing::info!("the sandbox level is {}, not cgroup: {reason}", sandbox.level());
         }
-        let toolchains = Toolchains::find(&catalogue, &sandbox, &config)?;
+        config.data_dir.iter().for_each(|folder| sandbox.let_runs_pass(folder));
+        let warm_ups = WarmUps::new(&sandbox, config.data_dir.as_deref(), config.warm_up);
+        let toolchains = Toolchains::find(&catalogue, &sandbox, &config, &warm_ups)?;
         Ok(Self {
             catalogue,
             slots: Slots::new(sandbox.clone(), config.slots),
             sandbox,
             toolchains,
-            jurors: jury::Cache::default(),
+            builds: Builds::new(config.build_cache.bytes()),
+            warm_ups,
         })
     }
 
@@ -70,7 +90,7 @@ impl Judge {
 
     /// The same, for a request that names stored data or a caller that wants each case's result.
     pub fn judge_with(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault> {
-        let tools = self.tools(request.language)?;
+        let tools = self.tools(request.language, &request.options, hooks.cancel)?;
         match self.build_and_judge(request, &tools, hooks) {
             Err(Fault::InvalidRequest(reason)) => Ok(Outcome::internal_error(reason)),
             judged => judged,
@@ -84,7 +104,9 @@ impl Judge {
         hooks: &Hooks,
     ) -> Result<Outcome, Fault> {
         let Request { tests, options, .. } = request;
-        let with_tools = |spec: &'a JuryProgram| self.tools(spec.language).map(|it| (spec, it));
+        let with_tools = |spec: &'a JuryProgram| {
+            self.tools(spec.language, &jury::build_options(spec), hooks.cancel).map(|it| (spec, it))
+        };
         let checker = tests.checker.program().map(with_tools).transpose()?;
         let interactor = tests.interactor.as_ref().map(with_tools).transpose()?;
         let none_ran = |outcome| {
@@ -92,7 +114,7 @@ impl Judge {
             Outcome { tests: (!tests.cases.is_empty()).then_some(results), ..outcome }
         };
 
-        let workshop = Workshop { cache: &self.jurors, slots: &self.slots, options, hooks };
+        let workshop = Workshop { builds: &self.builds, slots: &self.slots, options, hooks };
         let jurors = [("checker", &checker), ("interactor", &interactor)].map(|(role, wanted)| {
             wanted.as_ref().map(|(spec, tools)| workshop.juror(role, spec, tools)).transpose()
         });
@@ -103,13 +125,18 @@ impl Judge {
         };
 
         let program = Program::of_request(tools, request, hooks)?;
-        let mut seat = self.slots.wait();
-        let Build { program, output, outcome: build } =
-            program.build(options, seat.program()?, hooks.cancel)?;
+        // No seat is held while another request's build is waited for.
+        let mut seat = None;
+        let Build { program, output, outcome: build, .. } =
+            self.builds.submission(program, options, hooks.cancel, |program| {
+                program.build(options, seat.insert(self.slots.wait()).program()?, hooks.cancel)
+            })?;
         let outcome = match program.map(|program| Contest { request, program, checker, interactor })
         {
             None => none_ran(verdict::compile_error()),
-            Some(contest) if tests.cases.is_empty() => contest.judge_alone(&mut seat, hooks)?,
+            Some(contest) if tests.cases.is_empty() => {
+                contest.judge_alone(&mut seat.unwrap_or_else(|| self.slots.wait()), hooks)?
+            }
             Some(contest) => {
                 drop(seat);
                 cases::judge_all(&contest, &self.slots, hooks)?
@@ -119,10 +146,17 @@ impl Judge {
         Ok(Outcome { compile_output: output, build, language_version, ..outcome })
     }
 
-    fn tools(&self, id: LanguageId) -> Result<Tools<'_>, Fault> {
+    fn tools(
+        &self,
+        id: LanguageId,
+        options: &Options,
+        cancel: &Cancel,
+    ) -> Result<Tools<'_>, Fault> {
         let language = self.catalogue.get(id);
         let language = language.ok_or_else(|| Fault::NotInstalled(format!("language {id}")))?;
-        self.toolchains.tools_for(language, &self.slots)
+        let mut tools = self.toolchains.tools_for(language, &self.slots)?;
+        self.warm_ups.equip(&mut tools, options, cancel)?;
+        Ok(tools)
     }
 
     pub fn level(&self) -> Level {
@@ -139,19 +173,28 @@ impl Judge {
         self.toolchains.installed()
     }
 
-    /// Whether the background trials are over.
+    /// Whether the background trials and warm-ups are over.
     pub fn is_warm(&self) -> bool {
-        self.toolchains.are_settled()
+        self.toolchains.are_settled() && self.warm_ups.are_done()
     }
 
     /// Has `listener` called, on another thread, when [`Self::languages`] or [`Self::is_warm`]
     /// changes.
     pub fn on_change(&self, listener: impl Fn() + Send + Sync + 'static) {
-        self.toolchains.listen(Box::new(listener));
+        let listener = Arc::new(listener);
+        let shared = Arc::clone(&listener);
+        self.toolchains.listen(Box::new(move || shared()));
+        self.warm_ups.listen(Box::new(move || listener()));
     }
 
     /// Waits for the trials, then reports on every language that was looked for.
     pub fn toolchains(&self) -> Vec<ToolchainReport> {
         self.toolchains.reports()
+    }
+}
+
+impl Drop for Judge {
+    fn drop(&mut self) {
+        self.warm_ups.stop();
     }
 }

@@ -15,8 +15,10 @@
 mod arguments;
 mod artifacts;
 mod build;
+mod cache;
 mod cases;
 mod contest;
+mod digest;
 mod fault;
 mod hooks;
 mod interaction;
@@ -29,6 +31,7 @@ mod toolchains;
 mod tools;
 mod unbuffered;
 mod verdict;
+mod warm;
 
 pub use fault::Fault;
 pub use gavel_sandbox::{

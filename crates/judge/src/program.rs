@@ -1,5 +1,6 @@
 //! A program's files with the tools for them.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use bytes::Bytes;
@@ -60,6 +61,16 @@ impl<'a> Program<'a> {
         let hello = &tools.recipe.hello;
         let script = tools.language.is_multi_file().then(|| text_file("run", hello)).transpose()?;
         Self::of_files(tools, hello.as_bytes(), script.into_iter().collect())
+    }
+
+    /// Files of the language's own, with no source among them.
+    pub(crate) fn of_texts(
+        tools: &'a Tools,
+        texts: &BTreeMap<String, String>,
+    ) -> Result<Self, Fault> {
+        let files = texts.iter().map(|(name, content)| text_file(name, content));
+        let files = bundle(&files.collect::<Result<Vec<_>, _>>()?)?;
+        Ok(Self { tools, files, source: None, entry: String::new(), is_bare_script: false })
     }
 
     fn of_files(tools: &'a Tools, source: &[u8], files: Vec<File>) -> Result<Self, Fault> {
@@ -135,7 +146,7 @@ impl<'a> Program<'a> {
         };
         Command {
             env: self.tools.environment(slot, limits),
-            toolchain: self.tools.folders(),
+            toolchain: self.tools.folders(template),
             files: vec![self.files.clone()],
             ..Command::new(variables.command(template), sandbox_limits)
         }

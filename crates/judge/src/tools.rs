@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
 use gavel_core::Limits;
-use gavel_languages::{Language, Recipe, Toolchain, Variables};
+use gavel_languages::{Language, Recipe, Template, Toolchain, Variables, Warm};
 use gavel_sandbox::Slot;
 
 use crate::Fault;
@@ -22,18 +23,28 @@ static LOCALE: LazyLock<&str> = LazyLock::new(|| {
     if has_english { "en_US.UTF-8" } else { "C.UTF-8" }
 });
 
+#[derive(Clone)]
 pub(crate) struct Tools<'a> {
     pub language: &'a Language,
     pub recipe: &'a Recipe,
     pub toolchain: Toolchain,
     /// The other languages, which a multi-file program's scripts may call.
     pub companions: Vec<Tools<'a>>,
+    /// What its warm-up left, if that is ready and suits the request.
+    pub warm: Option<PathBuf>,
+}
+
+/// All that decides what it builds. A warm-up changes only how fast.
+impl Hash for Tools<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.language.revision(), &self.toolchain, &self.companions).hash(state);
+    }
 }
 
 impl<'a> Tools<'a> {
     pub(crate) fn new(language: &'a Language, toolchain: Toolchain) -> Result<Self, Fault> {
         let recipe = language.recipe().ok_or_else(|| Fault::NotInstalled(language.name(None)))?;
-        Ok(Self { language, recipe, toolchain, companions: Vec::new() })
+        Ok(Self { language, recipe, toolchain, companions: Vec::new(), warm: None })
     }
 
     /// What a command may refer to, apart from the program's own names and words.
@@ -44,6 +55,10 @@ impl<'a> Tools<'a> {
         variables.set("box", slot.box_dir().to_string_lossy());
         variables.set("tmp", slot.tmp_dir().to_string_lossy());
         self.recipe.set_sizes(&mut variables, limits);
+        if let Some((folder, warm)) = self.warmed() {
+            variables.set("warm", folder.to_string_lossy());
+            variables.set_words("when_warm", variables.command(&warm.words));
+        }
         variables
     }
 
@@ -62,16 +77,23 @@ impl<'a> Tools<'a> {
         }
         for tools in self.all() {
             let variables = tools.variables(slot, limits);
-            let own = tools.recipe.env.iter();
+            let own = tools
+                .recipe
+                .env
+                .iter()
+                .chain(tools.warmed().into_iter().flat_map(|(_, warm)| &warm.env));
             environment.extend(own.map(|(name, value)| (name.as_str(), variables.text(value))));
         }
         environment.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
     }
 
-    /// What the sandbox must show beyond the system's folders.
-    pub(crate) fn folders(&self) -> Vec<PathBuf> {
-        let mut folders: Vec<_> =
-            self.all().flat_map(|tools| &tools.toolchain.folders).cloned().collect();
+    /// What the sandbox must show to `command`, beyond the system's folders.
+    pub(crate) fn folders(&self, command: &[Template]) -> Vec<PathBuf> {
+        let warm = self.all().filter(|tools| tools.recipe.uses_warm_up(command));
+        let mut folders: Vec<_> = (self.all().flat_map(|tools| &tools.toolchain.folders))
+            .chain(warm.filter_map(|tools| tools.warm.as_ref()))
+            .cloned()
+            .collect();
         folders.sort();
         folders.dedup_by(|inner, outer| inner.starts_with(outer));
         folders
@@ -81,6 +103,10 @@ impl<'a> Tools<'a> {
         let bins = self.all().map(|tools| tools.toolchain.bin().to_string_lossy());
         let own = bins.filter(|bin| !SYSTEM_PATH.split(':').any(|system| system == bin));
         own.chain([SYSTEM_PATH.into()]).collect::<Vec<_>>().join(":")
+    }
+
+    fn warmed(&self) -> Option<(&PathBuf, &'a Warm)> {
+        self.warm.as_ref().zip(self.recipe.warm.as_ref())
     }
 
     fn all(&self) -> impl Iterator<Item = &Self> {

@@ -13,6 +13,7 @@ mod recipe;
 mod source;
 mod template;
 mod toolchain;
+mod warm;
 
 pub use catalogue::{Catalogue, CatalogueError};
 pub use find::Finder;
@@ -22,3 +23,4 @@ pub use recipe::{Build, Minimums, Recipe, Run};
 pub use source::Source;
 pub use template::{Template, Variables};
 pub use toolchain::Toolchain;
+pub use warm::Warm;

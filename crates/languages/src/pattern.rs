@@ -11,6 +11,10 @@ impl Pattern {
         self.0.is_match(&String::from_utf8_lossy(text))
     }
 
+    pub(crate) fn is_all_of(&self, text: &str) -> bool {
+        self.0.find(text).is_some_and(|found| found.as_str() == text)
+    }
+
     /// What the first group matched.
     pub(crate) fn capture<'a>(&self, text: &'a str) -> Option<&'a str> {
         Some(self.0.captures(text)?.get(1)?.as_str())

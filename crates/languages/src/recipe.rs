@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::find::Search;
 use crate::template::STANDARD_VARIABLES;
-use crate::{Pattern, Template, Variables};
+use crate::{Pattern, Template, Variables, Warm};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,6 +28,7 @@ pub struct Recipe {
     pub files: BTreeMap<String, String>,
     pub build: Option<Build>,
     pub run: Run,
+    pub warm: Option<Warm>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -98,6 +99,13 @@ impl Recipe {
         }
     }
 
+    /// Whether `command`, or its environment, leads to what the warm-up left.
+    pub fn uses_warm_up(&self, command: &[Template]) -> bool {
+        let own = self.warm.iter().flat_map(|warm| warm.env.values());
+        let templates = command.iter().chain(self.env.values()).chain(own);
+        templates.flat_map(Template::variables).any(|name| matches!(name, "warm" | "when_warm"))
+    }
+
     pub(crate) fn unknown_variable(&self) -> Option<&str> {
         let is_size = |name: &str| {
             let size = name.strip_suffix("_kb").or_else(|| name.strip_suffix("_mb"));
@@ -108,6 +116,7 @@ impl Recipe {
             .chain(self.run.bare_script_command.iter().flatten())
             .chain(self.env.values())
             .chain(self.unbuffered_env.values())
+            .chain(self.warm.iter().flat_map(Warm::templates))
             .flat_map(Template::variables)
             .find(|name| !STANDARD_VARIABLES.contains(name) && !is_size(name))
     }

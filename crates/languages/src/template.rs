@@ -5,8 +5,18 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 /// Variables that every command may use. A recipe's `sizes` add their own.
-pub(crate) const STANDARD_VARIABLES: [&str; 8] =
-    ["program", "bin", "source", "entry", "box", "tmp", "options", "arguments"];
+pub(crate) const STANDARD_VARIABLES: [&str; 10] = [
+    "program",
+    "bin",
+    "source",
+    "entry",
+    "box",
+    "tmp",
+    "options",
+    "arguments",
+    "warm",
+    "when_warm",
+];
 
 /// Text with `{variables}` in it.
 #[derive(Clone, Debug, Deserialize)]

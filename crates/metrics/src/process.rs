@@ -162,6 +162,8 @@ pub fn finished(language: LanguageId, verdict: Verdict) {
 
 #[derive(Clone, Copy)]
 pub enum Cache {
+    /// A worker's built submissions.
+    Builds,
     /// A worker's built checkers and interactors.
     Checkers,
     /// A server's list of the languages that workers have.
@@ -170,10 +172,14 @@ pub enum Cache {
     Toolchains,
     /// A worker's copies of stored problems' data.
     Problems,
+    /// Precompiled headers and the like.
+    WarmUps,
 }
 
 pub fn cache_lookup(cache: Cache, hit: bool) {
     let cache = match cache {
+        Cache::Builds => "builds",
+        Cache::WarmUps => "warm_ups",
         Cache::Checkers => "checkers",
         Cache::Languages => "languages",
         Cache::Toolchains => "toolchains",

@@ -25,7 +25,7 @@ struct Diagnosis {
 }
 
 pub fn run(settings: &Settings, json: bool) -> Result<ExitCode> {
-    let mut config = settings.judge.clone();
+    let mut config = gavel_judge::Config { warm_up: false, ..settings.judge.clone() };
     config.slots = 1;
     // Every toolchain is tried afresh, and nothing is written.
     config.data_dir = None;

@@ -70,7 +70,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
         bail!("{} has no submissions/ folder: name a file to judge", arguments.problem.display());
     }
 
-    let mut config = settings.judge.clone();
+    let mut config = gavel_judge::Config { warm_up: false, ..settings.judge.clone() };
     config.slots = config.slots.max(1);
     config.sandbox.secrets.extend([arguments.problem.clone(), scratch.path().to_owned()]);
     let sources = entries.iter().filter_map(|entry| entry.sources.as_ref().ok());

@@ -97,6 +97,8 @@ impl Settings {
             judge.slots = slots as usize;
         }
         values.set(&mut judge.languages, "WORKER_LANGUAGES", parse::list(parse::language))?;
+        judge.warm_up = values.get("WARM_UP", parse::boolean)?.unwrap_or(true);
+        values.set(&mut judge.build_cache, "BUILD_CACHE_SIZE", parse::size(0))?;
         let worker = worker(values, judge.slots, &data_dir, &api.callbacks)?;
         let metrics_listen = values.get("METRICS_LISTEN", parse::listen_address)?;
         let mut log = logging::Config::default();

@@ -1,6 +1,5 @@
 //! Checkers and interactors: programs of the problem's, each run in a sandbox of its own.
 
-mod cache;
 mod icpc;
 mod testlib;
 
@@ -12,8 +11,7 @@ use gavel_core::{
 };
 use gavel_sandbox::{Bundle, Collect, Command, EntryKind, Exit, Input, Limit, Report, Slot};
 
-pub(crate) use self::cache::Cache;
-use crate::build::Build;
+use crate::build::{Build, Builds};
 use crate::program::{Program, execute};
 use crate::slots::Slots;
 use crate::tools::Tools;
@@ -62,7 +60,7 @@ pub(crate) struct Heard {
 
 /// What it takes to build jurors.
 pub(crate) struct Workshop<'a> {
-    pub cache: &'a Cache,
+    pub builds: &'a Builds,
     pub slots: &'a Slots,
     pub options: &'a Options,
     pub hooks: &'a Hooks<'a>,
@@ -76,16 +74,13 @@ impl Workshop<'_> {
         spec: &JuryProgram,
         tools: &'a Tools,
     ) -> Result<Result<Juror<'a>, String>, Fault> {
-        let Build { program, output, .. } = self.cache.get_or_build(spec, tools, || {
-            let options = Options {
-                compiler_options: spec.compiler_options.clone(),
-                optimize: true,
-                ceilings: build_ceilings(ceilings(self.options)),
-                ..Options::default()
-            };
-            let program = Program::of_jury(tools, spec, self.hooks)?;
-            program.build(&options, self.slots.wait().jury()?, self.hooks.cancel)
-        })?;
+        let Build { program, output, .. } =
+            self.builds.juror(spec, tools, self.hooks.cancel, || {
+                let ceilings = build_ceilings(ceilings(self.options));
+                let options = Options { ceilings, ..build_options(spec) };
+                let program = Program::of_jury(tools, spec, self.hooks)?;
+                program.build(&options, self.slots.wait().jury()?, self.hooks.cancel)
+            })?;
         let Some(program) = program else {
             let shown = words(&output).filter(|_| !spec.hidden);
             return Ok(Err(explained(format!("The {role} does not compile"), shown)));
@@ -94,6 +89,14 @@ impl Workshop<'_> {
         // The sandbox allows as much again on a busy host.
         let program_time = self.options.limits.wall_time.saturating_mul(2);
         Ok(Ok(Juror { role, protocol, program, hidden: spec.hidden, limits, program_time }))
+    }
+}
+
+pub(crate) fn build_options(spec: &JuryProgram) -> Options {
+    Options {
+        compiler_options: spec.compiler_options.clone(),
+        optimize: true,
+        ..Options::default()
     }
 }
 

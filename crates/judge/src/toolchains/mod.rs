@@ -21,6 +21,7 @@ use self::registry::{Listener, Registry, Standing};
 use self::trials::Trials;
 use crate::slots::Slots;
 use crate::tools::Tools;
+use crate::warm::WarmUps;
 use crate::{Cancel, Config, Fault};
 
 /// What became of one language's toolchains.
@@ -46,6 +47,7 @@ impl Toolchains {
         catalogue: &Catalogue,
         sandbox: &Sandbox,
         config: &Config,
+        warm_ups: &Arc<WarmUps>,
     ) -> Result<Self, Fault> {
         let chosen = config.languages.iter().filter_map(|id| catalogue.get(*id));
         let chosen: Vec<_> = chosen.map(Language::main_id).collect();
@@ -58,7 +60,13 @@ impl Toolchains {
         let findings = Findings::load(config.data_dir.as_deref(), sandbox.level());
         let registry = Registry::new(first_standings(&languages, &finder, &findings));
         let findings = Mutex::new(findings);
-        let trials = Arc::new(Trials { finder, findings, registry, stop: Cancel::new() });
+        let trials = Arc::new(Trials {
+            finder,
+            findings,
+            registry,
+            warm_ups: Arc::clone(warm_ups),
+            stop: Cancel::new(),
+        });
         // A slot of its own, which no request waits for.
         let (shared, slot) = (Arc::clone(&trials), Slots::new(sandbox.clone(), 1));
         let background = thread::Builder::new()

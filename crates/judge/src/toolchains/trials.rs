@@ -1,6 +1,6 @@
 //! Proving toolchains with a hello world.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use gavel_core::{LanguageId, Outcome, Request, Verdict};
 use gavel_languages::{Finder, Language, Toolchain};
@@ -13,6 +13,7 @@ use crate::contest::Contest;
 use crate::program::Program;
 use crate::slots::Slots;
 use crate::tools::Tools;
+use crate::warm::WarmUps;
 use crate::{Cancel, Fault, Hooks, verdict};
 
 const GREETING: &str = "hello, world";
@@ -24,6 +25,7 @@ pub(super) struct Trials {
     pub finder: Finder,
     pub findings: Mutex<Findings>,
     pub registry: Registry,
+    pub warm_ups: Arc<WarmUps>,
     pub stop: Cancel,
 }
 
@@ -53,6 +55,9 @@ impl Trials {
             tracing::warn!(language, "withdrawn: none of its toolchains works in the sandbox");
         }
         lock(&self.findings).remember(&report);
+        if let Some(Ok(tools)) = report.working.clone().map(|it| Tools::new(&report.language, it)) {
+            self.warm_ups.want(&tools);
+        }
         self.registry.record(report);
         Some(())
     }
@@ -121,7 +126,8 @@ impl Trials {
         request.options.limits.wall_time *= PATIENCE;
         request.options.ceilings.cpu_time *= PATIENCE;
         request.options.ceilings.wall_time *= PATIENCE;
-        let tools = Tools::new(language, toolchain.clone())?;
+        let mut tools = Tools::new(language, toolchain.clone())?;
+        self.warm_ups.equip(&mut tools, &request.options, &self.stop)?;
         let mut seat = slots.wait();
         let Build { program, output, .. } =
             Program::hello(&tools)?.build(&request.options, seat.program()?, &self.stop)?;

@@ -1,4 +1,4 @@
-//! Copies a bundle into a box and a box into a bundle. Only an init does this, never the caller.
+//! Copies a bundle into a folder and a folder into a bundle, following no link.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -17,6 +17,22 @@ const FILE_MODE: Mode = Mode::from_raw_mode(0o644);
 const EXECUTABLE_MODE: Mode = Mode::from_raw_mode(0o755);
 
 impl Bundle {
+    /// Makes a new folder of it that anyone can read, and waits until that is on the disk.
+    pub fn extract(&self, folder: &Path) -> Result<()> {
+        let step = format_args!("fill {}", folder.display());
+        std::fs::create_dir(folder).step(step)?;
+        let top = tree::open_folder(folder).step(step)?;
+        self.unpack(top.as_fd())?;
+        // Whatever the caller's umask took away.
+        let settle = |file: OwnedFd, mode| fs::fchmod(&file, mode).and_then(|()| fs::fsync(&file));
+        for entry in self.entries()?.iter().filter(|entry| entry.kind != EntryKind::Link) {
+            let mode = if entry.kind == EntryKind::File { FILE_MODE } else { EXECUTABLE_MODE };
+            let file = tree::open_beneath(&top, &entry.path, OFlags::RDONLY, Mode::empty());
+            file.and_then(|file| settle(file, mode)).step(step)?;
+        }
+        settle(top, EXECUTABLE_MODE).step(step)
+    }
+
     pub(crate) fn unpack(&self, top: BorrowedFd<'_>) -> Result<()> {
         self.entries()?.iter().try_for_each(|entry| {
             self.place(entry, top).step(format_args!("put {:?} into the box", entry.path))

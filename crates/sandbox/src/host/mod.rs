@@ -7,6 +7,10 @@ mod process;
 mod slot;
 mod streams;
 
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -66,6 +70,25 @@ impl Sandbox {
         Ok(Slot::new(self.0.clone(), ids))
     }
 
+    /// Lets runs reach toolchains beneath `folder`, where they must pass through it under their own
+    /// user ids. Others can then open what they can name in it, if its own mode allows.
+    pub fn let_runs_pass(&self, folder: &Path) {
+        if self.0.features.can_switch_user && self.0.level != Level::Cgroup {
+            let _ = fs::create_dir_all(folder).and_then(|()| folder.metadata()).and_then(|it| {
+                fs::set_permissions(folder, Permissions::from_mode(it.permissions().mode() | 0o001))
+            });
+        }
+    }
+
+    /// Fails unless `folder` can be a part of a [`Command::toolchain`].
+    pub fn can_show(&self, folder: &Path) -> Result<()> {
+        let enter =
+            ["/bin/sh", "-c", "cd \"$0\""].map(OsStr::new).into_iter().chain([folder.as_ref()]);
+        let entered = self.trial(enter, vec![folder.to_owned()]);
+        entered
+            .map_err(|cause| Error::fault(format!("runs cannot see {}: {cause}", folder.display())))
+    }
+
     fn open_at(level: Level, config: Config, why_not_cgroup: Option<Error>) -> Result<Self> {
         let features = Features::detect();
         features.check(level)?;
@@ -78,7 +101,7 @@ impl Sandbox {
         let sandbox =
             Self(Arc::new(Host { level, config, features, cgroups, scratch, why_not_cgroup }));
         sandbox
-            .trial()
+            .trial(["/bin/true"], Vec::new())
             .map_err(|error| error.with_remedy(sandbox.0.features.trial_remedy(level)))?;
         if level == Level::Landlock {
             sandbox.clear_abandoned_scratch();
@@ -90,7 +113,7 @@ impl Sandbox {
     /// that starts under their user id, which names their folder, ends them.
     fn clear_abandoned_scratch(&self) {
         for stale in Claim::abandoned(&std::env::temp_dir()) {
-            let folders = std::fs::read_dir(stale.path()).into_iter().flatten().flatten();
+            let folders = fs::read_dir(stale.path()).into_iter().flatten().flatten();
             let ids = folders.filter_map(|folder| {
                 IdClaim::take_over(folder.file_name().to_str()?.parse().ok()?)
             });
@@ -99,7 +122,11 @@ impl Sandbox {
         }
     }
 
-    fn trial(&self) -> Result<()> {
+    fn trial(
+        &self,
+        argv: impl IntoIterator<Item = impl Into<OsString>>,
+        toolchain: Vec<PathBuf>,
+    ) -> Result<()> {
         let limits = Limits {
             cpu_time: Duration::from_secs(10),
             main_process_time_only: false,
@@ -111,10 +138,11 @@ impl Sandbox {
             file_size: 0,
             output: 1024,
         };
-        let report = self.slot()?.run(&Command::new(["/bin/true"], limits), &Cancel::new())?;
+        let command = Command { toolchain, ..Command::new(argv, limits) };
+        let report = self.slot()?.run(&command, &Cancel::new())?;
         match (report.exit, report.exceeded) {
             (Exit::Code(0), None) => Ok(()),
-            ending => Err(Error::fault(format!("a trial run of /bin/true ended with {ending:?}"))),
+            ending => Err(Error::fault(format!("a trial run ended with {ending:?}"))),
         }
     }
 }

@@ -1,13 +1,17 @@
 //! The build: a sandbox of its own, from which only the working folder comes back.
 
+mod cache;
+
 use std::time::Duration;
 
 use bytes::Bytes;
-use gavel_core::{Kilobytes, Limits, Options, Outcome};
+use gavel_core::{FilePath, Kilobytes, Limits, Options, Outcome};
 use gavel_languages::Minimums;
 use gavel_sandbox::{Exit, Limit, Report, Slot};
 
+pub(crate) use self::cache::Builds;
 use crate::program::{Program, execute};
+use crate::tools::Tools;
 use crate::{Cancel, Fault, arguments, verdict};
 
 /// For each file that a build writes. Compilers write far more than programs may.
@@ -23,6 +27,8 @@ pub(crate) struct Build<'a> {
     pub output: Bytes,
     /// Only for a detailed request.
     pub outcome: Option<Box<Outcome>>,
+    /// The compiler did not end by itself, so another try may go better.
+    pub was_stopped: bool,
 }
 
 impl<'a> Program<'a> {
@@ -33,8 +39,33 @@ impl<'a> Program<'a> {
         cancel: &Cancel,
     ) -> Result<Build<'a>, Fault> {
         let (Some(step), Some(source)) = (&self.tools.recipe.build, &self.source) else {
-            return Ok(Build { program: Some(self), output: Bytes::new(), outcome: None });
+            let (program, output) = (Some(self), Bytes::new());
+            return Ok(Build { program, output, outcome: None, was_stopped: false });
         };
+        let mut report = self.compile(step, source, options, slot, cancel)?;
+        if self.may_blame_warm_up(&report) {
+            let tools = &Tools { warm: None, ..self.tools.clone() };
+            report =
+                Program { tools, ..self.clone() }.compile(step, source, options, slot, cancel)?;
+        }
+        gavel_metrics::built(self.tools.language.id(), report.wall_time);
+        let was_stopped = report.exceeded.is_some() || !matches!(report.exit, Exit::Code(_));
+        let program = report.kept.take().map(|files| Self { files, ..self });
+        let outcome = options.detailed.then(|| Box::new(verdict::of_build(&report)));
+        if let Some(outcome) = &outcome {
+            report.stdout = outcome.output();
+        }
+        Ok(Build { program, output: output(report).into(), outcome, was_stopped })
+    }
+
+    fn compile(
+        &self,
+        step: &gavel_languages::Build,
+        source: &FilePath,
+        options: &Options,
+        slot: &mut Slot,
+        cancel: &Cancel,
+    ) -> Result<Report, Fault> {
         let limits = limits(options, step.at_least);
         let mut variables = self.variables(slot, &limits);
         let words = options.compiler_options.as_deref();
@@ -48,14 +79,15 @@ impl<'a> Program<'a> {
         command.stderr_to_stdout = !options.detailed;
         command.keep_order = options.detailed;
         command.keep_box = Some(self.files.size()? + PRODUCTS_SIZE.bytes());
-        let mut report = execute(&command, slot, cancel)?;
-        gavel_metrics::built(self.tools.language.id(), report.wall_time);
-        let program = report.kept.take().map(|files| Self { files, ..self });
-        let outcome = options.detailed.then(|| Box::new(verdict::of_build(&report)));
-        if let Some(outcome) = &outcome {
-            report.stdout = outcome.output();
-        }
-        Ok(Build { program, output: output(report).into(), outcome })
+        execute(&command, slot, cancel)
+    }
+
+    /// A warm-up must not change which programs compile.
+    fn may_blame_warm_up(&self, report: &Report) -> bool {
+        let warm = self.tools.recipe.warm.as_ref().filter(|_| self.tools.warm.is_some());
+        let signs = warm.and_then(|warm| warm.retry_cold.as_ref());
+        report.kept.is_none()
+            && signs.is_some_and(|signs| signs.is_in(&report.stdout) || signs.is_in(&report.stderr))
     }
 }
 

@@ -1,0 +1,152 @@
+//! Warm-ups: precompiled headers, class archives and the like, made once for each toolchain.
+//!
+//! No submission can shape one. It is made in a sandbox from its language's own files, and shown
+//! read-only. Compiler options are the only other input, and serve only those who send the same.
+
+mod line;
+mod shelf;
+mod task;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+
+use gavel_core::{Options, split_words};
+use gavel_metrics::Cache;
+use gavel_sandbox::Sandbox;
+
+use self::line::Line;
+use self::shelf::{Found, Shelf};
+use self::task::Task;
+use crate::tools::Tools;
+use crate::{Cancel, Fault};
+
+pub(crate) struct WarmUps {
+    sandbox: Sandbox,
+    data_dir: Option<PathBuf>,
+    /// Whether those that no request must wait for are made at all.
+    in_background: bool,
+    shelf: OnceLock<Shelf>,
+    line: Line,
+    stop: Cancel,
+}
+
+impl WarmUps {
+    pub(crate) fn new(
+        sandbox: &Sandbox,
+        data_dir: Option<&Path>,
+        in_background: bool,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            sandbox: sandbox.clone(),
+            data_dir: data_dir.map(Path::to_owned),
+            in_background,
+            shelf: OnceLock::new(),
+            line: Line::default(),
+            stop: Cancel::new(),
+        })
+    }
+
+    /// Gives `tools` the warm-up that suits `options`, if it is there or must be waited for.
+    pub(crate) fn equip(
+        self: &Arc<Self>,
+        tools: &mut Tools,
+        options: &Options,
+        cancel: &Cancel,
+    ) -> Result<(), Fault> {
+        for companion in &mut tools.companions {
+            // Scripts write their own commands, so only the environment can reach them.
+            let task = Task::new(companion, &[]).filter(|task| !task.warm.env.is_empty());
+            companion.warm = task.and_then(|task| self.shelf().ok()?.find(&task.name).folder());
+        }
+        let words = tools.recipe.warm.as_ref().and_then(|_| compiler_options(tools, options));
+        let Some(task) = words.and_then(|words| Task::new(tools, &words)) else { return Ok(()) };
+        let found = self.shelf()?.find(&task.name);
+        gavel_metrics::cache_lookup(Cache::WarmUps, found != Found::Missing);
+        tools.warm = match found {
+            Found::Missing if task.warm.required => self.make(&task, cancel)?.folder(),
+            Found::Missing => {
+                // Options that come only once are not worth the work.
+                if task.options.is_empty() || self.line.has_seen(&task.name) {
+                    self.begin(&task);
+                }
+                None
+            }
+            found => found.folder(),
+        };
+        Ok(())
+    }
+
+    /// Has the plain warm-up of `tools` made in the background.
+    pub(crate) fn want(self: &Arc<Self>, tools: &Tools) {
+        Task::new(tools, &[]).iter().for_each(|task| self.begin(task));
+    }
+
+    pub(crate) fn are_done(&self) -> bool {
+        self.line.is_idle()
+    }
+
+    /// Has `listener` called whenever the background work comes to an end.
+    pub(crate) fn listen(&self, listener: Box<dyn Fn() + Send + Sync>) {
+        self.line.listen(listener);
+    }
+
+    /// Ends the background work, and waits for that.
+    pub(crate) fn stop(&self) {
+        self.stop.cancel();
+        self.line.wait_until_idle();
+    }
+
+    fn begin(self: &Arc<Self>, task: &Task) {
+        if !self.in_background || self.stop.is_cancelled() || !self.line.join(task) {
+            return;
+        }
+        let this = Arc::clone(self);
+        let work = move || this.work();
+        if let Err(error) = thread::Builder::new().name("warm-ups".to_owned()).spawn(work) {
+            tracing::warn!("cannot start the warm-ups: {error}");
+            while self.line.next().is_some() {}
+        }
+    }
+
+    fn work(&self) {
+        while let Some(wish) = self.line.next() {
+            let made = Tools::new(&wish.language, wish.toolchain.clone()).and_then(|tools| {
+                let task = Task::new(&tools, &wish.options);
+                task.map(|task| self.make(&task, &self.stop)).transpose()
+            });
+            match made {
+                Err(fault) if !fault.is_cancelled() => {
+                    tracing::warn!(
+                        language = wish.language.slug(),
+                        "builds will be slower: {fault}"
+                    );
+                    self.line.give_up(wish);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn make(&self, task: &Task, cancel: &Cancel) -> Result<Found, Fault> {
+        let is_plain = task.options.is_empty();
+        self.shelf()?
+            .fill(&task.name, is_plain, cancel, || task.run(&mut self.sandbox.slot()?, cancel))
+    }
+
+    fn shelf(&self) -> Result<&Shelf, Fault> {
+        if let Some(shelf) = self.shelf.get() {
+            return Ok(shelf);
+        }
+        let shelf = Shelf::open(self.data_dir.as_deref(), &self.sandbox)?;
+        Ok(self.shelf.get_or_init(|| shelf))
+    }
+}
+
+/// As the compiler will get them. A pattern stays as it is, and no `only_with` should pass one.
+fn compiler_options(tools: &Tools, options: &Options) -> Option<Vec<String>> {
+    let Some(build) = &tools.recipe.build else { return Some(Vec::new()) };
+    let words = split_words(options.compiler_options.as_deref().unwrap_or_default()).ok()?;
+    let first = build.optimize.iter().filter(|_| options.optimize).cloned();
+    Some(first.chain(words.into_iter().map(|word| word.text)).collect())
+}

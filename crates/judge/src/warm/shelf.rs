@@ -1,0 +1,213 @@
+//! Finished warm-ups on disk, as `LANGUAGE/DIGEST`. Workers may share them, and anyone may delete them.
+//!
+//! A folder appears whole or not at all. An empty file in its place says that none is needed.
+//! The time of last change is the time of last use.
+
+use std::fs::{self, File, Permissions, TryLockError};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use gavel_sandbox::{Bundle, Sandbox};
+use tempfile::TempDir;
+
+use crate::digest::Digest;
+use crate::{Cancel, Fault, SandboxError};
+
+const MAX_PER_LANGUAGE: usize = 8;
+/// One that was used this recently does not make way for other options, which bounds the work
+/// that strangers can cause.
+const PROTECTED_FOR: Duration = Duration::from_secs(3600);
+const LOCK_PAUSE: Duration = Duration::from_millis(50);
+
+/// A path within the shelf.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Name(PathBuf);
+
+impl Name {
+    pub(super) fn new(language: &str, digest: Digest) -> Self {
+        Self(Path::new(language).join(digest.short()))
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Found {
+    Folder(PathBuf),
+    NotNeeded,
+    Missing,
+}
+
+impl Found {
+    pub(super) fn folder(self) -> Option<PathBuf> {
+        if let Self::Folder(folder) = self { Some(folder) } else { None }
+    }
+}
+
+pub(super) struct Shelf {
+    root: PathBuf,
+    _temporary: Option<TempDir>,
+}
+
+impl Shelf {
+    /// In the data folder if runs can be shown a part of it, else in a temporary one.
+    pub(super) fn open(data_dir: Option<&Path>, sandbox: &Sandbox) -> Result<Self, Fault> {
+        if let Some(root) = data_dir.map(|folder| folder.join("warm")) {
+            let root = std::path::absolute(&root).unwrap_or(root);
+            match create_public(&root).map_err(trouble).and_then(|()| Ok(sandbox.can_show(&root)?))
+            {
+                Ok(()) => return Ok(Self { root, _temporary: None }),
+                Err(fault) => tracing::warn!("warm-ups are made anew at each start: {fault}"),
+            }
+        }
+        let temporary = TempDir::with_prefix("gavel-warm-").map_err(trouble)?;
+        create_public(temporary.path()).map_err(trouble)?;
+        Ok(Self { root: temporary.path().to_owned(), _temporary: Some(temporary) })
+    }
+
+    pub(super) fn find(&self, name: &Name) -> Found {
+        let path = self.root.join(&name.0);
+        let Ok(entry) = path.metadata() else { return Found::Missing };
+        if idle_time(&entry) > PROTECTED_FOR / 60 {
+            // A read-only shelf is still of use.
+            let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        }
+        if entry.is_dir() { Found::Folder(path) } else { Found::NotNeeded }
+    }
+
+    /// Has `make` called unless `name` is there by its turn, or it has no room and does not `insist`.
+    pub(super) fn fill(
+        &self,
+        name: &Name,
+        insist: bool,
+        cancel: &Cancel,
+        make: impl FnOnce() -> Result<Option<Bundle>, Fault>,
+    ) -> Result<Found, Fault> {
+        let path = self.root.join(&name.0);
+        let language = path.parent().unwrap_or(&self.root);
+        if !path.exists() {
+            let _turn = take_turn(language, cancel)?;
+            let has_room = || make_room(language, insist).map_err(trouble);
+            if !path.exists() && has_room()? {
+                put(make()?.as_ref(), &language.join(".draft"), &path).map_err(trouble)?;
+            }
+        }
+        Ok(self.find(name))
+    }
+}
+
+/// A lock on a file of its own, since runs can lock whatever they see.
+fn take_turn(language: &Path, cancel: &Cancel) -> Result<File, Fault> {
+    create_public(language).map_err(trouble)?;
+    let lock = File::create(language.join(".lock")).map_err(trouble)?;
+    while !cancel.is_cancelled() {
+        match lock.try_lock() {
+            Ok(()) => return Ok(lock),
+            Err(TryLockError::WouldBlock) => thread::sleep(LOCK_PAUSE),
+            Err(TryLockError::Error(error)) => return Err(trouble(error)),
+        }
+    }
+    Err(SandboxError::Cancelled.into())
+}
+
+/// Removes the least recently used of a language's warm-ups, if it has too many and may.
+fn make_room(language: &Path, insist: bool) -> io::Result<bool> {
+    let draft = language.join(".draft");
+    remove(&draft)?;
+    let mut kept = Vec::new();
+    for entry in fs::read_dir(language)? {
+        let entry = entry?;
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            kept.push((idle_time(&entry.metadata()?), entry.path()));
+        }
+    }
+    match kept.iter().max().filter(|_| kept.len() >= MAX_PER_LANGUAGE) {
+        None => Ok(true),
+        Some((idle, _)) if *idle < PROTECTED_FOR && !insist => Ok(false),
+        Some((_, oldest)) => {
+            fs::rename(oldest, &draft).and_then(|()| remove(&draft)).map(|()| true)
+        }
+    }
+}
+
+fn put(made: Option<&Bundle>, draft: &Path, path: &Path) -> io::Result<()> {
+    let Some(made) = made else { return File::create(path).map(drop) };
+    let written = made.extract(draft).map_err(io::Error::other);
+    written.and_then(|()| fs::rename(draft, path)).inspect_err(|_| drop(remove(draft)))
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(entry) if entry.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}
+
+fn idle_time(entry: &fs::Metadata) -> Duration {
+    entry.modified().ok().and_then(|used| used.elapsed().ok()).unwrap_or_default()
+}
+
+/// Runs may have user ids of their own.
+fn create_public(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    if folder.metadata()?.permissions().mode() & 0o055 == 0o055 {
+        return Ok(());
+    }
+    fs::set_permissions(folder, Permissions::from_mode(0o755))
+}
+
+fn trouble(error: io::Error) -> Fault {
+    Fault::WarmUp(format!("it cannot be stored: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn name(number: usize) -> Name {
+        Name::new("c", Digest::of(&number))
+    }
+
+    fn fill(shelf: &Shelf, number: usize, insist: bool) -> Found {
+        let make = || {
+            let mut made = Bundle::builder()?;
+            made.file("a/b", number.to_string().as_bytes(), false)?;
+            Ok(Some(made.finish()?))
+        };
+        shelf.fill(&name(number), insist, &Cancel::new(), make).unwrap()
+    }
+
+    #[test]
+    fn only_what_has_lain_unused_makes_way_for_other_options() {
+        let folder = TempDir::new().unwrap();
+        let shelf = Shelf { root: folder.path().to_owned(), _temporary: None };
+        let kept: Vec<_> = (0..MAX_PER_LANGUAGE)
+            .map(|number| fill(&shelf, number, false).folder().unwrap())
+            .collect();
+        assert_eq!(fs::read(kept[3].join("a/b")).unwrap(), b"3");
+        assert_eq!(fill(&shelf, 100, false), Found::Missing);
+
+        File::open(&kept[3]).unwrap().set_modified(SystemTime::now() - 2 * PROTECTED_FOR).unwrap();
+        assert!(fill(&shelf, 100, false).folder().is_some());
+        assert_eq!(kept.iter().filter(|folder| !folder.exists()).collect::<Vec<_>>(), [&kept[3]]);
+
+        assert!(fill(&shelf, 101, true).folder().is_some());
+        assert_eq!(kept.iter().filter(|folder| !folder.exists()).count(), 2);
+    }
+
+    #[test]
+    fn a_failure_leaves_nothing_and_needing_nothing_is_remembered() {
+        let folder = TempDir::new().unwrap();
+        let shelf = Shelf { root: folder.path().to_owned(), _temporary: None };
+        let fail = || Err(Fault::WarmUp("no".to_owned()));
+        assert!(shelf.fill(&name(0), true, &Cancel::new(), fail).is_err());
+        assert_eq!(shelf.find(&name(0)), Found::Missing);
+        assert_eq!(
+            shelf.fill(&name(0), true, &Cancel::new(), || Ok(None)).unwrap(),
+            Found::NotNeeded
+        );
+        assert_eq!(shelf.fill(&name(0), true, &Cancel::new(), fail).unwrap(), Found::NotNeeded);
+    }
+}

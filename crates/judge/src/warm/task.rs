@@ -1,0 +1,66 @@
+//! One warm-up: what it is made from, and running its command.
+
+use std::time::Duration;
+
+use gavel_core::{Kilobytes, Limits};
+use gavel_languages::Warm;
+use gavel_sandbox::{Bundle, Slot};
+
+use super::shelf::Name;
+use crate::digest::Digest;
+use crate::program::{Program, execute};
+use crate::tools::Tools;
+use crate::{Cancel, Fault};
+
+/// For all that one warm-up leaves.
+const MAX_SIZE: Kilobytes = Kilobytes(1024 * 1024);
+const MAX_QUOTED_CHARACTERS: usize = 400;
+
+pub(super) struct Task<'a> {
+    pub tools: &'a Tools<'a>,
+    pub warm: &'a Warm,
+    pub options: Vec<String>,
+    pub name: Name,
+}
+
+impl<'a> Task<'a> {
+    /// The warm-up for builds with these compiler options, if there can be one.
+    pub(super) fn new(tools: &'a Tools<'a>, options: &[String]) -> Option<Self> {
+        let warm = tools.recipe.warm.as_ref()?;
+        let options = warm.options_for(options)?.to_vec();
+        let digest = Digest::of(&(tools.language.revision(), &tools.toolchain, &options));
+        Some(Self { tools, warm, options, name: Name::new(tools.language.slug()?, digest) })
+    }
+
+    /// What the command leaves, or `None` if it adds nothing to its own files.
+    pub(super) fn run(&self, slot: &mut Slot, cancel: &Cancel) -> Result<Option<Bundle>, Fault> {
+        let limits = Limits {
+            cpu_time: Duration::from_secs(900),
+            wall_time: Duration::from_secs(1800),
+            memory: Kilobytes(3 * MAX_SIZE.0),
+            processes: 256,
+            file_size: MAX_SIZE,
+            ..Limits::default()
+        };
+        let program = Program::of_texts(self.tools, &self.warm.files)?;
+        let mut variables = program.variables(slot, &limits);
+        variables.set_words("options", self.options.clone());
+        let mut command = program.command(&self.warm.command, &variables, &limits, slot);
+        command.limits.output = Kilobytes(4096).bytes();
+        command.stderr_to_stdout = true;
+        command.keep_box = Some(MAX_SIZE.bytes());
+        let report = execute(&command, slot, cancel)?;
+        let Some(left) = report.kept else {
+            let words = String::from_utf8_lossy(&report.stdout);
+            let words: String = words.trim().chars().take(MAX_QUOTED_CHARACTERS).collect();
+            let ending =
+                report.exceeded.map_or(format!("{:?}", report.exit), |it| format!("{it:?}"));
+            return Err(Fault::WarmUp(format!("it ended with {ending}, saying {words:?}")));
+        };
+        let is_given = |path: &std::path::Path| {
+            self.warm.files.keys().any(|name| std::path::Path::new(name).starts_with(path))
+        };
+        let adds_nothing = left.entries()?.iter().all(|entry| is_given(&entry.path));
+        Ok((!adds_nothing).then_some(left))
+    }
+}
