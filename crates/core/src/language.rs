@@ -7,6 +7,12 @@ use serde::{Deserialize, Serialize};
 #[serde(transparent)]
 pub struct LanguageId(pub u32);
 
+impl LanguageId {
+    /// No language: a live run needs it as if it were one, and a worker offers it while it has room
+    /// for another. So a live run that must wait stays in the queue, and holds up nothing else.
+    pub const LIVE: Self = Self(0);
+}
+
 impl fmt::Display for LanguageId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)

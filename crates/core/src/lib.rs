@@ -7,6 +7,7 @@ mod data;
 mod file;
 mod language;
 mod limits;
+mod live;
 mod outcome;
 mod problem;
 mod request;
@@ -27,6 +28,7 @@ pub use data::{Attachment, Blob, Data, Digest, InvalidDigest};
 pub use file::{File, FileKind, FilePath, InvalidPath};
 pub use language::{InstalledLanguage, LanguageId};
 pub use limits::{BuildLimits, Ceilings, Limits};
+pub use live::{Live, LiveEvent, LiveInput, OutputStream, Stage};
 pub use outcome::{Outcome, Usage};
 pub use problem::{
     Checker, JuryProgram, Problem, ProblemLimits, ProblemVersion, Protocol, TestCase, Tests,

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Attachment, BuildLimits, Ceilings, FilePath, LanguageId, Limits, ProblemVersion, Tests,
+    Attachment, BuildLimits, Ceilings, FilePath, LanguageId, Limits, Live, ProblemVersion, Tests,
 };
 
 /// Everything a judge needs to reach a verdict. Texts are bytes: none need be UTF-8.
@@ -44,10 +44,13 @@ impl Request {
         self.options.problem.as_ref().map_or(self.tests.cases.len(), |problem| problem.cases)
     }
 
-    /// The languages, other than its own, that its checker and interactor need; in order.
+    /// The languages, other than its own, that its checker and interactor need; in order. A live
+    /// run has [`LanguageId::LIVE`] among them.
     pub fn jury_languages(&self) -> Vec<LanguageId> {
         let stored = self.options.problem.iter().flat_map(|problem| problem.languages.clone());
-        let all: BTreeSet<_> = self.tests.programs().map(|it| it.language).chain(stored).collect();
+        let own = self.tests.programs().map(|it| it.language);
+        let live = self.options.live.map(|_| LanguageId::LIVE);
+        let all: BTreeSet<_> = own.chain(stored).chain(live).collect();
         all.into_iter().filter(|language| *language != self.language).collect()
     }
 }
@@ -70,6 +73,8 @@ pub struct Options {
     /// Whether output leaves the program as it is printed, so that none is lost when it is killed.
     #[serde(default)]
     pub unbuffered: bool,
+    #[serde(default)]
+    pub live: Option<Live>,
     /// Whether the cases after the first that fails are skipped.
     #[serde(default)]
     pub stop_on_failure: bool,
@@ -106,6 +111,7 @@ impl Default for Options {
             stderr_to_stdout: false,
             network: false,
             unbuffered: false,
+            live: None,
             stop_on_failure: false,
             optimize: false,
             output_files: Vec::new(),

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use gavel_core::{Attachment, Blob, CaseResult, Data, File, FileKind};
 use gavel_sandbox::BundleBuilder;
 
-use crate::{Cancel, Fault};
+use crate::{Cancel, Console, Fault};
 
 /// A caller's part in judging. The functions are called from several threads.
 #[derive(Clone, Copy)]
@@ -17,12 +17,19 @@ pub struct Hooks<'a> {
     pub open: &'a (dyn Fn(Blob) -> io::Result<fs::File> + Sync),
     /// Is told of each case that ran, with its index, in the order of the cases.
     pub on_case: &'a (dyn Fn(usize, &CaseResult) + Sync),
+    /// Makes it a live run, which has no cases, and whose outcome has no output.
+    pub console: Option<&'a Console>,
 }
 
 impl<'a> Hooks<'a> {
     /// For a request that holds all its data, with nobody to tell.
     pub fn new(cancel: &'a Cancel) -> Self {
-        Self { cancel, open: &|_| Err(io::ErrorKind::NotFound.into()), on_case: &|_, _| () }
+        Self {
+            cancel,
+            open: &|_| Err(io::ErrorKind::NotFound.into()),
+            on_case: &|_, _| (),
+            console: None,
+        }
     }
 
     /// Data that was cut short on its way here must not decide a verdict.

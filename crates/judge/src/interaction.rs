@@ -109,7 +109,7 @@ fn rules_unaided(ruled: &Receiver<()>, replies: &PipeReader) -> bool {
     }
 }
 
-fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
+pub(crate) fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
     let (reader, writer) = io::pipe()?;
     // Programs run as other users, and may open /dev/stdin by name.
     rustix::fs::fchmod(&reader, Mode::from_raw_mode(0o666))?;

@@ -125,12 +125,17 @@ impl Judge {
         };
 
         let program = Program::of_request(tools, request, hooks)?;
+        hooks.console.iter().for_each(|console| console.before_build(&program));
         // No seat is held while another request's build is waited for.
         let mut seat = None;
         let Build { program, output, outcome: build, .. } =
             self.builds.submission(program, options, hooks.cancel, |program| {
                 program.build(options, seat.insert(self.slots.wait()).program()?, hooks.cancel)
             })?;
+        if let Some(console) = hooks.console {
+            drop(seat);
+            return console.after_build(program, build.as_deref(), options, &self.sandbox, hooks);
+        }
         let outcome = match program.map(|program| Contest { request, program, checker, interactor })
         {
             None => none_ran(verdict::compile_error()),

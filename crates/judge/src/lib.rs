@@ -24,6 +24,7 @@ mod hooks;
 mod interaction;
 mod judge;
 mod jury;
+mod live;
 mod program;
 mod run;
 mod slots;
@@ -40,4 +41,5 @@ pub use gavel_sandbox::{
 };
 pub use hooks::Hooks;
 pub use judge::{Config, Judge};
+pub use live::Console;
 pub use toolchains::ToolchainReport;

@@ -63,7 +63,10 @@ impl Program<'_> {
             command.limits.address_space = Some(limits.memory.bytes());
             command.limits.memory = limits.memory.max(options.ceilings.memory).bytes();
         }
-        let report = execute(&command, slot, hooks.cancel)?;
+        let report = match hooks.console {
+            Some(console) => console.execute(&command, options, slot, hooks.cancel)?,
+            None => execute(&command, slot, hooks.cancel)?,
+        };
         gavel_metrics::ran(self.tools.language.id(), report.wall_time);
 
         let ending = match report.exit {

@@ -16,7 +16,7 @@ const KILLED: i32 = 137;
 const NOT_FOUND: i32 = 127;
 
 /// How much of each end of a stream is searched for a runtime's last words.
-const LAST_WORDS_BYTES: usize = 16 * 1024;
+pub(crate) const LAST_WORDS_BYTES: usize = 16 * 1024;
 
 /// Why a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use gavel_core::Token;
 /// News for other processes. It may arrive twice or not at all, so it only says to look in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
-    /// It is running, or has finished more of its cases.
+    /// It is running, or has finished more of its cases, or its live line has moved.
     Progressed(Token),
     Finished(Token),
     /// Finished by someone other than its worker, which should stop running it.

@@ -7,6 +7,7 @@
 //! that caller's oldest job among the languages that the worker can run.
 
 mod event;
+mod line;
 mod listeners;
 mod local;
 mod redis;
@@ -17,14 +18,16 @@ use std::time::Duration;
 
 pub use event::{Event, Topic};
 use gavel_core::{LanguageId, Ticket, Token};
+pub use line::{Line, Message, Receiver, Sender};
 pub use listeners::Watch;
 use tokio::sync::{broadcast, watch};
 
+use self::line::Ringing;
 use self::listeners::Listeners;
 use self::local::Local;
 use self::redis::Redis;
 
-/// Why Redis cannot be used. No message holds a password.
+/// Why Redis, or a live run's line, cannot be used. No message holds a password.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("Redis is unavailable: {0}")]
@@ -32,6 +35,8 @@ pub enum Error {
     /// The URL or the password is wrong.
     #[error("cannot use Redis: {0}")]
     Refused(String),
+    #[error("the other end of the live run is gone")]
+    LineClosed,
 }
 
 /// A handle on the queue. Clones share their connection.
@@ -39,16 +44,18 @@ pub enum Error {
 pub struct Queue {
     backend: Arc<Backend>,
     listeners: Arc<Listeners>,
+    ringing: Arc<Ringing>,
 }
 
 enum Backend {
     Local(Local),
-    Redis(Redis),
+    Redis(Arc<Redis>),
 }
 
 impl Queue {
     pub fn in_process() -> Self {
-        Self { backend: Arc::new(Backend::Local(Local::default())), listeners: Arc::default() }
+        let backend = Arc::new(Backend::Local(Local::default()));
+        Self { backend, listeners: Arc::default(), ringing: Arc::default() }
     }
 
     /// Uses Redis 6 or later. Processes share a queue when they give the same `namespace`.
@@ -57,7 +64,8 @@ impl Queue {
     pub async fn redis(url: &str, namespace: &str) -> Result<Self, Error> {
         let listeners = Arc::<Listeners>::default();
         let redis = Redis::open(url, namespace, Arc::clone(&listeners)).await?;
-        Ok(Self { backend: Arc::new(Backend::Redis(redis)), listeners })
+        let backend = Arc::new(Backend::Redis(Arc::new(redis)));
+        Ok(Self { backend, listeners, ringing: Arc::default() })
     }
 
     /// The host and port of Redis.

@@ -6,6 +6,7 @@
 //! | `turns:LANGUAGE` | The callers with such a lane, scored by when they were last served. |
 //! | `languages` | The languages that have any lane. |
 //! | `clock` | The counter that turns are scored by. |
+//! | `live:TOKEN:SIDE`, `live:TOKEN:SIDE:stream` | A live run's server or worker, and what it has sent. |
 //! | `sweep` | Present while a recent sweep is good enough. |
 //!
 //! For a job whose checker or interactor needs more languages, `LANGUAGE` is all of them: `71+54`.
@@ -13,6 +14,7 @@
 //! A script cannot block, so an idle worker waits for the event that each push publishes.
 
 mod link;
+mod relay;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +24,7 @@ use redis::io::tcp::TcpSettings;
 use redis::{Client, ConnectionAddr, IntoConnectionInfo, ProtocolVersion, Script};
 
 use self::link::Link;
+pub(crate) use self::relay::{Relay, Side};
 use crate::listeners::Listeners;
 use crate::{Error, Event, Topic};
 
@@ -32,6 +35,7 @@ pub(crate) struct Redis {
     channel: String,
     push: Script,
     pop: Script,
+    relay: Script,
 }
 
 impl Redis {
@@ -63,6 +67,7 @@ impl Redis {
             channel,
             push: Script::new(include_str!("redis/push.lua")),
             pop: Script::new(include_str!("redis/pop.lua")),
+            relay: Script::new(include_str!("redis/relay.lua")),
         })
     }
 

@@ -187,7 +187,7 @@ impl Attempt {
 }
 
 /// Holds the result for as long as the database is away. False when it is refused.
-async fn finish(
+pub(crate) async fn finish(
     worker: &Worker,
     lease: Lease,
     language: LanguageId,

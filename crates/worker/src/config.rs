@@ -9,6 +9,8 @@ use crate::Secret;
 pub struct Config {
     /// How many jobs run at once. The judge must have as many slots.
     pub slots: usize,
+    /// How many live runs go on beside those.
+    pub live_runs: usize,
     /// How long a job stays with a worker that has gone silent.
     pub lease: Duration,
     /// How long a dead worker's languages stay listed, and a job waits for an unlisted one.
@@ -37,6 +39,7 @@ impl Config {
         let timeout = Duration::from_secs(5);
         Self {
             slots,
+            live_runs: (2 * slots).max(4),
             lease: Duration::from_secs(15),
             language_patience: Duration::from_secs(60 * 60),
             retention: None,

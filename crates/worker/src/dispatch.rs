@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gavel_core::Token;
+use gavel_core::{LanguageId, Token};
 use gavel_store::Claim;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -10,13 +10,14 @@ use tokio::time::{Instant, sleep_until};
 use tracing::Instrument;
 
 use crate::attempt::Attempt;
+use crate::live::LiveRun;
 use crate::{Worker, persist};
 
 /// Returns once the worker is draining and its last job is done with.
 pub(crate) async fn run(worker: &Arc<Worker>) {
     let draining = &worker.shutdown.draining;
     let slots = Arc::new(Semaphore::new(worker.config.slots));
-    let mut attempts = JoinSet::new();
+    let (mut attempts, mut live_runs) = (JoinSet::new(), JoinSet::new());
     while let Some(Ok(slot)) =
         draining.run_until_cancelled(Arc::clone(&slots).acquire_owned()).await
     {
@@ -30,16 +31,26 @@ pub(crate) async fn run(worker: &Arc<Worker>) {
 
         let alone = claim.deaths == Claim::DEATHS_BEFORE_ALONE;
         let hold = worker.held.hold(token);
+        let span = tracing::error_span!("job", %token);
+        if claim.request.as_ref().is_ok_and(|request| request.options.live.is_some()) {
+            while live_runs.try_join_next().is_some() {}
+            // It was popped because there is a place, and only this loop takes them.
+            let Ok(place) = Arc::clone(&worker.live_runs).acquire_owned().await else { break };
+            let run = LiveRun { worker: Arc::clone(worker), hold };
+            live_runs.spawn(run.run(claim, slot, place).instrument(span));
+            continue;
+        }
         let attempt = Attempt { worker: Arc::clone(worker), hold };
         if alone {
             wait_for(&mut attempts).await;
         }
-        attempts.spawn(attempt.run(claim, slot).instrument(tracing::error_span!("job", %token)));
+        attempts.spawn(attempt.run(claim, slot).instrument(span));
         if alone {
             wait_for(&mut attempts).await;
         }
     }
     wait_for(&mut attempts).await;
+    wait_for(&mut live_runs).await;
 }
 
 async fn wait_for(attempts: &mut JoinSet<()>) {
@@ -57,12 +68,16 @@ async fn pop(worker: &Worker) -> Option<Token> {
             draining.run_until_cancelled(sleep_until(rest)).await;
             continue;
         }
-        let languages: Vec<_> = worker.engine.languages().iter().map(|found| found.id).collect();
+        let mut languages: Vec<_> =
+            worker.engine.languages().iter().map(|found| found.id).collect();
+        let takes_live = worker.live_runs.available_permits() > 0;
+        languages.extend(takes_live.then_some(LanguageId::LIVE));
         let anything_changed = async {
             tokio::select! {
                 () = draining.cancelled() => {}
                 _ = engine_changes.changed() => {}
                 _ = resting_until.changed() => {}
+                _ = worker.live_runs.acquire(), if !takes_live => {}
             }
         };
         if let Some(token) = worker.queue.pop(&languages, anything_changed).await {

@@ -36,6 +36,7 @@ impl Judging {
             cancel: &self.cancel,
             open: &open,
             on_case: &|_, case| self.reporter.case_finished(case),
+            console: None,
         };
         engine.judge(&request, &hooks)
     }

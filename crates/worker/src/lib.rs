@@ -11,6 +11,7 @@ mod dispatch;
 mod engine;
 mod held;
 mod judging;
+mod live;
 mod progress;
 mod pulse;
 mod shutdown;
@@ -62,6 +63,8 @@ struct Worker {
     held: Held,
     /// Places for the long jobs that have given their slots back: one for each slot.
     long_jobs: Arc<Semaphore>,
+    /// Places for live runs, which give their slots back once they are built.
+    live_runs: Arc<Semaphore>,
     /// Changes when the engine's languages or its warmth do.
     engine_changes: watch::Sender<()>,
     /// No job is taken before this instant, so that a worker whose sandbox fails leaves them to others.
@@ -98,6 +101,7 @@ async fn run_on(
         id,
         cache: DataCache::new(config.cache_dir.clone(), config.cache_size),
         long_jobs: Arc::new(Semaphore::new(config.slots)),
+        live_runs: Arc::new(Semaphore::new(config.live_runs)),
         config,
         store,
         queue,

@@ -145,6 +145,7 @@ impl Bench {
             .with_message(report::printable(name));
         bar.tick();
         let hooks = Hooks {
+            console: None,
             cancel: &Cancel::new(),
             open: &|blob| self.blobs.open(blob),
             on_case: &|_, _: &CaseResult| bar.inc(1),

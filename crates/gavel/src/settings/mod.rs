@@ -129,6 +129,9 @@ fn worker(
     let cache_dir = data_dir.join("problem-cache");
     let mut worker = gavel_worker::Config::new(slots, cache_dir, gavel_api::callback_body);
     values.set(&mut worker.cache_size, "PROBLEM_CACHE_SIZE", parse::size(0))?;
+    if let Some(most) = values.get("MAX_LIVE_RUNS", parse::count(0..=2 * MAX_SLOTS))? {
+        worker.live_runs = most as usize;
+    }
     worker.retention = values.get("RETENTION_DAYS", parse::days)?;
     worker.callbacks.max_tries = reported.max_tries;
     worker.callbacks.timeout = reported.timeout;

@@ -1,0 +1,151 @@
+//! A live run: tried once, for as long as its server stays on the line.
+
+use std::future::pending;
+use std::io::PipeWriter;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use gavel_core::{Live, LiveEvent, LiveInput, Outcome, Request, Stage, Verdict};
+use gavel_judge::{Cancel, Console, Hooks};
+use gavel_metrics::BusySlot;
+use gavel_queue::{Line, Receiver, Sender};
+use gavel_store::Claim;
+use tokio::io::{AsyncWriteExt, DuplexStream, copy, duplex};
+use tokio::net::unix::pipe;
+use tokio::runtime::Handle;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use crate::Worker;
+use crate::attempt::finish;
+use crate::held::Hold;
+
+/// Input that waits for the program here lets the signals behind it pass.
+const UNREAD_INPUT_BYTES: usize = 1 << 20;
+
+pub(crate) struct LiveRun {
+    pub worker: Arc<Worker>,
+    pub hold: Hold,
+}
+
+impl LiveRun {
+    /// It keeps `slot` until its program starts, and its `place` among the live runs to the end.
+    pub async fn run(self, claim: Claim, slot: OwnedSemaphorePermit, place: OwnedSemaphorePermit) {
+        let Claim { lease, language, waited, request, .. } = claim;
+        let joined = match request {
+            Ok(request) if lease.attempt == 1 => {
+                gavel_metrics::waited(waited);
+                let line = self.worker.queue.join_line(lease.token).await;
+                line.map(|line| (request, line)).map_err(|error| error.to_string())
+            }
+            _ => Err("the run's worker was lost".to_owned()),
+        };
+        let (outcome, line) = match joined {
+            Ok((request, Line { sender, mut receiver })) => {
+                let sender = Arc::new(sender);
+                let outcome = self.judge(request, Arc::clone(&sender), &mut receiver, slot).await;
+                (outcome.unwrap_or_else(Outcome::internal_error), Some((sender, receiver)))
+            }
+            Err(cause) => {
+                drop(slot);
+                (Outcome::internal_error(cause), None)
+            }
+        };
+        drop(place);
+
+        let failure = outcome.message.clone().filter(|_| outcome.verdict == Verdict::InternalError);
+        let see_off = async {
+            let Some((sender, mut receiver)) = line else { return };
+            if let Some(cause) = failure.clone() {
+                let _ = sender.send(LiveEvent::Failed(cause)).await;
+            }
+            // To hang up first could lose the last events.
+            while receiver.receive().await.is_some() {}
+        };
+        failure.iter().for_each(|cause| tracing::info!("the live run was cut short: {cause}"));
+        // Its output has gone to the caller, and is not for the store.
+        let summary =
+            Outcome { message: failure.clone(), ..Outcome::bare(outcome.verdict, outcome.status) };
+        if let (Err(error), ()) =
+            tokio::join!(finish(&self.worker, lease, language, &summary), see_off)
+        {
+            tracing::error!("left to its lease: {error}");
+        }
+    }
+
+    async fn judge(
+        &self,
+        request: Request,
+        events: Arc<Sender<LiveEvent>>,
+        inputs: &mut Receiver<LiveInput>,
+        slot: OwnedSemaphorePermit,
+    ) -> Result<Outcome, String> {
+        let (runtime, slot) = (Handle::current(), Mutex::new(Some((slot, BusySlot::count()))));
+        let tell = move |event| {
+            if event == LiveEvent::Began(Stage::Run) {
+                slot.lock().unwrap_or_else(PoisonError::into_inner).take();
+            }
+            // If the server is gone, `listen` ends the run.
+            let _ = runtime.block_on(events.send(event));
+        };
+        let (console, stdin) = Console::new(tell).map_err(|fault| fault.to_string())?;
+        let console = Arc::new(console);
+        let mut judging = spawn_blocking({
+            let (engine, console) = (Arc::clone(&self.worker.engine), Arc::clone(&console));
+            let (cancel, span) = (self.hold.cancel.clone(), tracing::Span::current());
+            move || {
+                let hooks = Hooks { console: Some(&console), ..Hooks::new(&cancel) };
+                span.in_scope(|| engine.judge(&request, &hooks))
+            }
+        });
+
+        let cancel: &Cancel = &self.hold.cancel;
+        let (typed, unread) = duplex(UNREAD_INPUT_BYTES);
+        let stopped = tokio::select! {
+            biased;
+            judged = &mut judging => return match judged {
+                Ok(Ok(outcome)) => Ok(outcome),
+                _ if cancel.is_cancelled() => Err("the run was cancelled, or its worker had to stop".to_owned()),
+                Ok(Err(fault)) => Err(fault.to_string()),
+                Err(_) => Err("the judge panicked".to_owned()),
+            },
+            stopped = listen(inputs, typed, &console) => stopped,
+            cause = feed(unread, stdin) => Err(cause),
+        };
+        cancel.cancel();
+        // A server hangs up as soon as it has the last event, which may be before the judge returns.
+        judging.await.ok().and_then(Result::ok).map_or(stopped, Ok)
+    }
+}
+
+/// Returns, with what to make of the run, when it must be stopped.
+async fn listen(
+    inputs: &mut Receiver<LiveInput>,
+    mut typed: DuplexStream,
+    console: &Console,
+) -> Result<Outcome, String> {
+    while let Some(input) = inputs.receive().await {
+        match input {
+            // What comes after the end of the input is dropped.
+            LiveInput::Stdin(bytes) => {
+                drop(
+                    timeout(Live::STALL, typed.write_all(&bytes))
+                        .await
+                        .map_err(|_| Live::FLOODED)?,
+                );
+            }
+            LiveInput::EndOfStdin => drop(typed.shutdown().await),
+            LiveInput::Signal(number) => console.signal(number),
+        }
+    }
+    Ok(Outcome::cancelled())
+}
+
+/// Closes the program's input when it ends. Returns only if it cannot be fed.
+async fn feed(mut unread: DuplexStream, stdin: PipeWriter) -> String {
+    let fed = async { copy(&mut unread, &mut pipe::Sender::from_owned_fd(stdin.into())?).await };
+    match fed.await {
+        Ok(_) => pending().await,
+        Err(error) => format!("cannot write to the program: {error}"),
+    }
+}
