@@ -1,4 +1,4 @@
-//! Every `unsafe` block of Gavel: the system calls that `rustix` and `std` do not make safe.
+//! Every `unsafe` block of Gavel's processes: the system calls that `rustix` and `std` do not make safe.
 
 use std::convert::Infallible;
 use std::ffi::{CStr, CString};
