@@ -42,8 +42,13 @@ impl Visit {
 
     /// [`Service::run_once`], until the client hangs up.
     pub async fn run(&self, request: Request) -> Result<Outcome> {
+        self.while_connected(self.service.clone().run_once(self.caller.clone(), request)).await
+    }
+
+    /// Drops `work` if the client hangs up.
+    pub async fn while_connected<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
-            outcome = self.service.clone().run_once(self.caller.clone(), request) => outcome,
+            done = work => done,
             () = hangup::of(&self.request) => {
                 Err(Error::bad_request("the connection was closed before the run ended"))
             }

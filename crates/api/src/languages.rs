@@ -90,6 +90,11 @@ impl Offer {
         self.versions.as_ref()?.get(&id)?.as_deref()
     }
 
+    /// Whether a worker has said what it can run.
+    pub fn is_announced(&self) -> bool {
+        self.versions.is_some()
+    }
+
     /// The name with the installed version, such as `Python (3.11.2)`.
     pub fn name(&self, language: &Language) -> String {
         language.name(self.version(language.id()))

@@ -9,16 +9,21 @@ pub mod config;
 #[allow(dead_code, reason = "no door is built on it yet")]
 mod door;
 mod error;
+mod files;
 mod follow;
 mod hangup;
 mod health;
 mod judge0;
 mod languages;
+pub mod mcp;
 mod metrics;
 mod monitor;
 mod reply;
+mod run;
+mod run_code;
 mod server;
 mod service;
+mod snippet;
 mod submit;
 #[cfg(test)]
 mod testing;

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Origins;
 use crate::service::Service;
-use crate::{Config, hangup, health, judge0, metrics};
+use crate::{Config, hangup, health, judge0, mcp, metrics, run, run_code};
 
 /// Connections that may wait to be accepted; the kernel lowers it to its own limit.
 const BACKLOG: i32 = 8192;
@@ -91,15 +91,20 @@ impl Server {
         let longest_request = service.config.capacity.wait_time + patience;
         let drained = service.stopper.drain.clone().cancelled_owned();
         let statistics = web::Data::new(judge0::Statistics::default());
+        let calls = web::Data::new(mcp::Calls::default());
         let mut server = HttpServer::new(move || {
             App::new()
                 .app_data(service.clone())
                 .app_data(statistics.clone())
+                .app_data(calls.clone())
                 .wrap(middleware::from_fn(around))
                 .wrap(middleware::from_fn(metrics::count))
                 .wrap(NormalizePath::trim())
                 .configure(health::routes)
                 .configure(metrics::routes)
+                .configure(mcp::routes)
+                .configure(run::routes)
+                .configure(run_code::routes)
                 .configure(judge0::routes)
         })
         .on_connect(hangup::remember)

@@ -10,7 +10,7 @@ use clap_complete::Shell;
 
 use crate::serve::{self, Role};
 use crate::settings::Settings;
-use crate::{doctor, import, local, logging, manual};
+use crate::{doctor, import, local, logging, manual, mcp};
 
 /// Runs strangers' code in a sandbox and judges it
 #[derive(Parser)]
@@ -28,6 +28,10 @@ enum Command {
     Serve,
     /// Judge files against a folder of tests or a problem package, with no server
     Judge(local::Arguments),
+    /// Serve the tools run_code and run_tests to an AI agent, over MCP on standard input and output
+    ///
+    /// It reads a settings file only from --config.
+    Mcp(mcp::Arguments),
     /// Check the host, the sandbox, the toolchains and the services, and say how to mend them
     Doctor {
         /// Print the findings as JSON
@@ -80,6 +84,8 @@ struct Options {
     /// Any key of judge0.conf; may be repeated
     #[arg(long, global = true, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    #[arg(skip)]
+    skips_default_file: bool,
 }
 
 /// The `main` of `gavel`.
@@ -89,6 +95,11 @@ pub fn gavel() -> ExitCode {
     match command.unwrap_or(Command::Serve) {
         Command::Serve => run(options, |settings| serve::run(Role::Both, settings)),
         Command::Judge(arguments) => run(options, |settings| local::run(&arguments, &settings)),
+        Command::Mcp(arguments) => {
+            // A client starts it in whatever project is open, whose files are not to be trusted.
+            let options = Options { skips_default_file: true, ..options };
+            run(options, |settings| mcp::run(arguments, &settings))
+        }
         Command::Doctor { json } => run(options, |settings| doctor::run(&settings, json)),
         Command::ImportJudge0 { url } => run(options, |settings| import::run(&url, &settings)),
         Command::Completions { shell } => done(manual::print_completions(shell, Gavel::command())),
@@ -149,6 +160,7 @@ impl Options {
             [("LISTEN", self.listen), ("DATA_DIR", self.data_dir), ("SANDBOX", self.sandbox)];
         flags.extend(named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
 
-        Ok(Settings::load(self.config.as_deref(), &flags)?)
+        let default = Settings::default_file().filter(|_| !self.skips_default_file);
+        Ok(Settings::load(self.config.as_deref().or(default), &flags)?)
     }
 }

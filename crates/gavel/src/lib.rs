@@ -7,6 +7,7 @@ mod import;
 mod local;
 mod logging;
 mod manual;
+mod mcp;
 mod serve;
 mod services;
 pub mod settings;

@@ -65,10 +65,13 @@ pub struct SettingsError(String);
 type Result<T> = std::result::Result<T, SettingsError>;
 
 impl Settings {
-    /// Reads `flags`, the environment, and `file` or else `./judge0.conf` if there is one.
+    /// `./judge0.conf`, if there is one.
+    pub fn default_file() -> Option<&'static Path> {
+        Some(Path::new(DEFAULT_FILE)).filter(|file| file.symlink_metadata().is_ok())
+    }
+
+    /// Reads `flags`, the environment and `file`.
     pub fn load(file: Option<&Path>, flags: &[(String, String)]) -> Result<Self> {
-        let default = Path::new(DEFAULT_FILE);
-        let file = file.or_else(|| default.symlink_metadata().is_ok().then_some(default));
         let mut values = Values::default();
         if let Some(path) = file {
             values.add_file(path, &file::read(path)?)?;

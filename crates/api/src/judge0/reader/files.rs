@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use gavel_core::{Attachment, Data, FilePath};
 use gavel_packages::MAX_ENTRIES;
 
@@ -11,17 +9,9 @@ const MAX_PATTERNS: usize = 64;
 const MAX_PATTERN_LENGTH: usize = 255;
 
 impl Reader<'_> {
-    /// They are held to the same limits as a zip's.
     pub fn files(&self, value: &Value) -> Reading<Vec<Attachment>> {
         let files = list(value, MAX_ENTRIES, file)?;
-        if !files.is_empty() && !self.config.features.additional_files {
-            return Err("are not allowed on this server (ENABLE_ADDITIONAL_FILES)".to_owned());
-        }
-        let most = self.config.maxima.ceilings.unpacked_size;
-        if files.iter().map(|file| file.content.size()).sum::<u64>() > most.bytes() {
-            return Err(format!("are larger than {most} KB in total (MAX_EXTRACT_SIZE)"));
-        }
-        check_paths(&files)?;
+        crate::files::check(&files, self.config)?;
         Ok(files)
     }
 }
@@ -35,22 +25,6 @@ fn file(value: &Value) -> Reading<Attachment> {
         Some(false) | None => file.required("content", coerce::text)?,
     };
     Ok(Attachment { path, content: Data::Inline(content), executable: false })
-}
-
-fn check_paths(files: &[Attachment]) -> Reading<()> {
-    let folders: BTreeSet<_> = files.iter().flat_map(|file| file.path.parents()).collect();
-    if folders.len() + files.len() > MAX_ENTRIES {
-        return Err(format!("make more than {MAX_ENTRIES} files and folders"));
-    }
-    let mut seen = BTreeSet::new();
-    for Attachment { path, .. } in files {
-        if folders.contains(path) {
-            return Err(format!("have {:?} both as a file and as a folder", path.as_str()));
-        } else if !seen.insert(path) {
-            return Err(format!("have {:?} twice", path.as_str()));
-        }
-    }
-    Ok(())
 }
 
 /// Glob patterns for files in the working folder.

@@ -1,0 +1,88 @@
+//! `/mcp`: puts the SDK's streamable HTTP service behind the gate.
+//!
+//! No request depends on an earlier one, so any server of a deployment can answer it.
+
+use std::sync::Arc;
+
+use actix_web::http::StatusCode;
+use actix_web::{HttpRequest, HttpResponse, web};
+use bytes::Bytes;
+use gavel_core::{Caller, Outcome, Request};
+use http_body_util::{BodyExt, Full};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+
+use super::cancellation::Calls;
+use super::{Runner, Tools};
+use crate::door::Visit;
+use crate::error::{Error, Result};
+use crate::languages::Offer;
+use crate::service::Service;
+
+/// The SDK's own limit.
+const MAX_MESSAGE_KB: usize = 4096;
+
+pub fn routes(routes: &mut web::ServiceConfig) {
+    routes.route("/mcp", web::route().to(serve));
+}
+
+async fn serve(
+    request: HttpRequest,
+    payload: web::Payload,
+    calls: web::Data<Calls>,
+) -> Result<HttpResponse> {
+    let visit = Visit::admit(&request)?;
+    let (body, _share) = visit.body(payload.into_inner()).await?;
+    if body.len() > MAX_MESSAGE_KB * 1024 {
+        let cause = format!("an MCP message is at most {MAX_MESSAGE_KB} KB");
+        return Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
+    }
+    let queued = Queued { service: visit.service.clone(), caller: visit.caller.clone() };
+    let answer = ask_sdk(queued, &request, body.clone());
+    visit.while_connected(calls.watch(&visit.caller, &request, &body, answer)).await
+}
+
+/// actix and the SDK use different versions of the `http` crate.
+async fn ask_sdk(queued: Queued, request: &HttpRequest, body: Bytes) -> Result<HttpResponse> {
+    let mut translated = http::Request::builder().method(request.method().as_str()).uri("/mcp");
+    for (name, value) in request.headers() {
+        translated = translated.header(name.as_str(), value.as_bytes());
+    }
+    let translated = translated.body(Full::new(body));
+    let translated = translated.map_err(|error| Error::bad_request(error.to_string()))?;
+
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        // The server's own guard of Host and Origin covers this route, and knows the settings.
+        .disable_allowed_hosts();
+    let tools = move || Ok(Tools::new(queued.clone(), &queued.service.config));
+    let sdk = StreamableHttpService::new(tools, Arc::new(NeverSessionManager::default()), config);
+    let (head, body) = sdk.handle(translated).await.into_parts();
+
+    let status = StatusCode::from_u16(head.status.as_u16()).map_err(Error::internal)?;
+    let mut response = HttpResponse::build(status);
+    for (name, value) in &head.headers {
+        response.append_header((name.as_str(), value.as_bytes()));
+    }
+    let Ok(body) = body.collect().await;
+    Ok(response.body(body.to_bytes()))
+}
+
+/// Runs code as every door does: through the queue.
+#[derive(Clone)]
+struct Queued {
+    service: Arc<Service>,
+    caller: Caller,
+}
+
+impl Runner for Queued {
+    async fn offer(&self) -> Result<Arc<Offer>, String> {
+        self.service.languages.recent().await.map_err(|error| error.to_string())
+    }
+
+    async fn run(&self, request: Request) -> Result<Outcome, String> {
+        let ran = self.service.clone().run_once(self.caller.clone(), request).await;
+        ran.map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,71 @@
+//! What a model is told of a run: little enough to fit its context.
+
+use gavel_core::{CaseResult, Outcome, Verdict};
+use serde_json::{Value, json};
+
+use crate::snippet;
+
+pub const MAX_STREAM_CHARACTERS: usize = 4000;
+/// Leaves room for the note between the two ends.
+const END_CHARACTERS: usize = (MAX_STREAM_CHARACTERS - 60) / 2;
+
+pub fn of_run(outcome: &Outcome) -> Value {
+    let has_run = outcome.verdict != Verdict::CompileError;
+    json!({
+        "ok": outcome.verdict == Verdict::Accepted,
+        "exit_code": snippet::exit_code(outcome),
+        "stdout": shortened(&outcome.stdout),
+        "stderr": shortened(if has_run { &outcome.stderr } else { &outcome.compile_output }),
+        "error": snippet::cut_short(outcome).unwrap_or_default(),
+        "seconds": snippet::seconds(outcome.usage.unwrap_or_default().wall_time),
+    })
+}
+
+pub fn of_tests(outcome: &Outcome) -> Value {
+    let ok = outcome.verdict == Verdict::Accepted;
+    let cases = outcome.tests.iter().flat_map(|tests| &tests.cases);
+    let cases: Vec<_> = cases.zip(1..).map(|(case, number)| of_case(case, number)).collect();
+    json!({
+        "ok": ok,
+        "passed": outcome.tests.as_ref().map_or(0, |tests| tests.passed()),
+        "total": cases.len(),
+        "cases": cases,
+        "first_failure": (!ok).then(|| of_run(outcome)),
+    })
+}
+
+fn of_case(case: &CaseResult, number: usize) -> Value {
+    json!({
+        "name": case.name.clone().unwrap_or_else(|| number.to_string()),
+        "verdict": case.verdict_name(),
+        "message": case.run.as_ref().and_then(|run| run.message.as_deref()).unwrap_or_default(),
+    })
+}
+
+/// The head shows what a program began with, and the tail how it died.
+fn shortened(stream: &[u8]) -> String {
+    let text = String::from_utf8_lossy(stream);
+    let length = text.chars().count();
+    if length <= MAX_STREAM_CHARACTERS {
+        return text.into_owned();
+    }
+    let head: String = text.chars().take(END_CHARACTERS).collect();
+    let tail: String = text.chars().skip(length - END_CHARACTERS).collect();
+    format!("{head}\n[... {} characters left out ...]\n{tail}", length - 2 * END_CHARACTERS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_long_stream_is_cut_and_between_characters() {
+        let whole = "€".repeat(4000);
+        assert_eq!(shortened(whole.as_bytes()), whole);
+
+        let cut = shortened(format!("<{}>", "€".repeat(3999)).as_bytes());
+        let end = "€".repeat(1969);
+        assert_eq!(cut, format!("<{end}\n[... 61 characters left out ...]\n{end}>"));
+        assert!(shortened(&[0xff; 1 << 20]).chars().count() <= MAX_STREAM_CHARACTERS);
+    }
+}

@@ -1,0 +1,129 @@
+//! SandboxFusion's `RunCodeRequest`.
+
+use std::time::Duration;
+
+use gavel_core::{Kilobytes, LanguageId, Limits, Options, Request};
+use serde::Deserialize;
+
+use super::files::{Given, Wanted};
+use crate::Config;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_TIMEOUT_SECONDS: f64 = 3600.0;
+const DEFAULT_MEMORY_MB: f64 = 1024.0;
+const MAX_MEMORY_MB: f64 = 1024.0 * 1024.0;
+/// For each stream and each file. The API has no such limit, so it is far above honest use.
+const OUTPUT_SIZE: Kilobytes = Kilobytes(16 * 1024);
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object with language and code")]
+pub struct Asked {
+    pub language: String,
+    code: String,
+    stdin: Option<String>,
+    compile_timeout: Option<f64>,
+    run_timeout: Option<f64>,
+    #[serde(rename = "memory_limit_MB")]
+    memory_limit_mb: Option<f64>,
+    files: Option<Given>,
+    fetch_files: Option<Wanted>,
+}
+
+impl Asked {
+    pub fn into_request(
+        self,
+        language: LanguageId,
+        mut options: Options,
+        config: &Config,
+    ) -> Result<(Request, Wanted), String> {
+        let imposed = &config.maxima.imposed;
+        options.limits = imposed.lower(self.limits(config)?);
+        let compile_time = timeout("compile_timeout", self.compile_timeout)?;
+        // Past a ceiling, the build is left to its own rule, which knows what each compiler needs.
+        let within =
+            |most: Option<_>| most.is_none_or(|it| compile_time <= it).then_some(compile_time);
+        options.build_limits.cpu_time = within(imposed.cpu_time);
+        options.build_limits.wall_time = within(imposed.wall_time);
+
+        let wanted = self.fetch_files.unwrap_or_default();
+        options.output_files = wanted.patterns();
+        let request = Request {
+            stdin: self.stdin.map(Into::into),
+            files: self.files.unwrap_or_default().allowed_by(config)?,
+            options,
+            ..Request::new(language, self.code)
+        };
+        Ok((request, wanted))
+    }
+
+    fn limits(&self, config: &Config) -> Result<Limits, String> {
+        let time = timeout("run_timeout", self.run_timeout)?;
+        // Clients send -1 for no limit of their own.
+        let memory = self.memory_limit_mb.filter(|size| *size > 0.0).unwrap_or(DEFAULT_MEMORY_MB);
+        if memory > MAX_MEMORY_MB {
+            return Err(format!("memory_limit_MB must be at most {MAX_MEMORY_MB}"));
+        }
+        Ok(Limits {
+            cpu_time: time,
+            cpu_extra_time: Duration::ZERO,
+            wall_time: time,
+            memory: Kilobytes((memory.max(2.0) * 1024.0) as u64),
+            stack: config.maxima.ceilings.stack,
+            processes: config.maxima.ceilings.processes,
+            file_size: OUTPUT_SIZE,
+            output: None,
+            per_process_time: false,
+            per_process_memory: false,
+        })
+    }
+}
+
+fn timeout(field: &str, seconds: Option<f64>) -> Result<Duration, String> {
+    match seconds {
+        None => Ok(DEFAULT_TIMEOUT),
+        Some(seconds @ 0.001..=MAX_TIMEOUT_SECONDS) => Ok(Duration::from_secs_f64(seconds)),
+        Some(_) => Err(format!("{field} must be from 0.001 to {MAX_TIMEOUT_SECONDS} seconds")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::snippet;
+    use crate::testing::{any_json, seeded};
+
+    fn options(field: &str, value: Value) -> Result<Options, String> {
+        let body = json!({ "language": "python", "code": "", field: value }).to_string();
+        let asked: Asked = snippet::parse(body.as_bytes())?;
+        let read = asked.into_request(LanguageId(71), Options::default(), &Config::default());
+        read.map(|(request, _)| request.options)
+    }
+
+    #[test]
+    fn the_built_in_maxima_of_other_doors_do_not_apply() {
+        let limits = options("run_timeout", json!(90.5)).unwrap().limits;
+        assert_eq!([limits.cpu_time, limits.wall_time], [Duration::from_millis(90_500); 2]);
+        for (asked, megabytes) in [(json!(null), 1024), (json!(-1), 1024), (json!(4096), 4096)] {
+            let limits = options("memory_limit_MB", asked).unwrap().limits;
+            assert_eq!(limits.memory, Kilobytes(megabytes * 1024));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn any_value_is_read_or_refused_by_its_name(value in any_json()) {
+            for field in
+                ["stdin", "compile_timeout", "run_timeout", "memory_limit_MB", "files", "fetch_files"]
+            {
+                if let Err(cause) = options(field, value.clone()) {
+                    prop_assert!(cause.starts_with(field), "{}", cause);
+                }
+            }
+        }
+    }
+}
