@@ -17,6 +17,8 @@ mod ways_of_use;
 
 use serde_json::{Value, json};
 
+use crate::support::in_both_deployments;
+
 fn bash(source: &str) -> Value {
     json!({ "language_id": 46, "source_code": source })
 }
@@ -30,28 +32,6 @@ fn with(mut submission: Value, mut more: Value) -> Value {
     submission.as_object_mut().unwrap().append(more.as_object_mut().unwrap());
     submission
 }
-
-/// Makes two tests of each `async fn(Deployment)`, one for each deployment.
-macro_rules! in_both_deployments {
-    ($($test:ident),* $(,)?) => {$(
-        mod $test {
-            use crate::support::Deployment;
-
-            #[tokio::test]
-            #[ignore = "needs a sandbox and toolchains"]
-            async fn in_one_process() {
-                super::$test(Deployment::Single).await;
-            }
-
-            #[tokio::test]
-            #[ignore = "needs a sandbox, toolchains, PostgreSQL and Redis"]
-            async fn with_separate_workers() {
-                super::$test(Deployment::Split).await;
-            }
-        }
-    )*};
-}
-use in_both_deployments;
 
 /// A server that stores submissions and runs none, so it needs no sandbox.
 fn without_worker() -> support::Setup {

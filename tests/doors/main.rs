@@ -4,3 +4,10 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod guards;
+mod mcp;
+mod run;
+mod run_code;
+mod scripts;
+mod sleeper;

@@ -10,7 +10,8 @@ pub fn python_with(name: &str, requirements: &Path) -> PathBuf {
         output_of(Command::new("python3").args(["-m", "venv"]).arg(&environment));
     }
     let python = environment.join("bin/python");
-    let install = ["-m", "pip", "install", "--disable-pip-version-check", "--requirement"];
+    let install =
+        ["-m", "pip", "install", "--disable-pip-version-check", "--no-compile", "--requirement"];
     output_of(Command::new(&python).args(install).arg(requirements));
     python
 }

@@ -9,7 +9,7 @@
 //! `GAVEL_TEST_BIN_DIR` names a folder of prebuilt binaries to test instead of Cargo's.
 
 // Each test binary uses only part of this module.
-#![allow(dead_code, unused_imports)]
+#![allow(dead_code, unused_imports, unused_macros)]
 
 mod client;
 mod clients;
@@ -46,3 +46,25 @@ pub async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> Option<
         .await;
     }
 }
+
+/// Makes two tests of each `async fn(Deployment)`, one for each deployment.
+macro_rules! in_both_deployments {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            use crate::support::Deployment;
+
+            #[tokio::test]
+            #[ignore = "needs a sandbox and toolchains"]
+            async fn in_one_process() {
+                super::$test(Deployment::Single).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs a sandbox, toolchains, PostgreSQL and Redis"]
+            async fn with_separate_workers() {
+                super::$test(Deployment::Split).await;
+            }
+        }
+    )*};
+}
+pub(crate) use in_both_deployments;
