@@ -207,7 +207,10 @@ async fn a_language_with_no_working_toolchain_is_withdrawn_until_it_is_mended() 
     assert_eq!(listed(&gavel).await.len(), 1);
     for language in [C, GO] {
         assert!(
-            program(language, "x").refusal(&gavel, "language_id").await.contains("apt install")
+            program(language, "x")
+                .refusal(&gavel, "language_id")
+                .await
+                .contains("gavel languages install")
         );
     }
     program(BASH, "echo 1").prints(&gavel, "1\n").await;

@@ -21,6 +21,8 @@ pub struct Config {
     pub callbacks: Callbacks,
     pub problems: Problems,
     /// Refuse to create or delete submissions, with `maintenance_message`.
+    /// Whether a language that workers can install is accepted before they have.
+    pub install_on_first_use: bool,
     pub maintenance: bool,
     pub maintenance_message: String,
     /// Only reported: a reply is never stale.
@@ -40,6 +42,7 @@ impl Default for Config {
             capacity: Capacity::default(),
             callbacks: Callbacks::default(),
             problems: Problems::default(),
+            install_on_first_use: false,
             maintenance: false,
             maintenance_message: "Gavel is currently in maintenance.".to_owned(),
             submission_cache_duration: Duration::from_secs(1),

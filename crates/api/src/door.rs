@@ -96,7 +96,7 @@ impl Service {
         let Some(language) = offer.catalogue.get(id) else {
             return Err(Error::bad_request(format!("there is no language with id {id}")));
         };
-        if offer.includes(language) || self.languages.current().await?.includes(language) {
+        if offer.accepts(language) || self.languages.current().await?.accepts(language) {
             return Ok(());
         }
         let name = language.slug().unwrap_or("the language");

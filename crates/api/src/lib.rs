@@ -13,6 +13,7 @@ mod files;
 mod follow;
 mod hangup;
 mod health;
+mod installs;
 mod judge0;
 mod languages;
 pub mod mcp;

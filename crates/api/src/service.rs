@@ -32,7 +32,12 @@ impl Service {
             origins: Origins::new(&config),
             bodies: body::Receiver::new(&config),
             uploads: Uploads::new(&config),
-            languages: Languages::new(catalogue, store.clone(), &queue),
+            languages: Languages::new(
+                catalogue,
+                config.install_on_first_use,
+                store.clone(),
+                &queue,
+            ),
             own_services: [store.address(), queue.address()]
                 .into_iter()
                 .filter_map(literal)

@@ -30,7 +30,7 @@ pub fn installed(offer: &Offer) -> Vec<&str> {
 /// Finds an installed language by any of its names, or says which there are.
 pub fn language<'a>(offer: &'a Offer, name: &str) -> Result<&'a Language, String> {
     let cause = match offer.catalogue.by_name(name).filter(|it| takes_snippets(it)) {
-        Some(language) if offer.includes(language) => return Ok(language),
+        Some(language) if offer.accepts(language) => return Ok(language),
         Some(language) => format!("is not installed; {}", language.install_hint()),
         None => "is not supported".to_owned(),
     };

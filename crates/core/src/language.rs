@@ -23,6 +23,43 @@ impl fmt::Display for LanguageId {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InstalledLanguage {
     pub id: LanguageId,
-    /// The toolchain's own version, such as `3.11.2`. Plain text and executables have none.
+    /// The version that the id runs, such as `3.11.2`. Plain text and executables have none.
     pub version: Option<String>,
+    /// The versions that stand beside it, which a request must ask for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_versions: Vec<String>,
+}
+
+impl InstalledLanguage {
+    pub fn new(id: LanguageId, version: Option<&str>) -> Self {
+        Self { id, version: version.map(str::to_owned), other_versions: Vec::new() }
+    }
+
+    /// The one that the id runs comes first.
+    pub fn versions(&self) -> impl Iterator<Item = &str> {
+        self.version.iter().chain(&self.other_versions).map(String::as_str)
+    }
+}
+
+/// A language that a job's worker must have, perhaps in one exact version.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Need {
+    pub language: LanguageId,
+    pub version: Option<String>,
+}
+
+impl Need {
+    pub fn is_met_by(&self, installed: &[InstalledLanguage]) -> bool {
+        let found = installed.iter().find(|it| it.id == self.language);
+        found.is_some_and(|found| {
+            self.version.as_ref().is_none_or(|needed| found.versions().any(|it| it == needed))
+        })
+    }
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "language {}", self.language)?;
+        self.version.iter().try_for_each(|version| write!(formatter, " in version {version}"))
+    }
 }

@@ -26,7 +26,7 @@ pub use callback_target::{AddressRules, CallbackTarget, Forbidden, InvalidCallba
 pub use compare::{Difference, compare_exact, compare_lines, compare_tokens};
 pub use data::{Attachment, Blob, Data, Digest, InvalidDigest};
 pub use file::{File, FileKind, FilePath, InvalidPath};
-pub use language::{InstalledLanguage, LanguageId};
+pub use language::{InstalledLanguage, LanguageId, Need};
 pub use limits::{BuildLimits, Ceilings, Limits};
 pub use live::{Live, LiveEvent, LiveInput, OutputStream, Stage};
 pub use outcome::{Outcome, Usage};

@@ -60,6 +60,9 @@ impl Request {
 /// The serialised form is stored: a new field needs a default, and none may be renamed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Options {
+    /// One exact version that a worker has announced. Without it, the one that the id runs.
+    #[serde(default)]
+    pub version: Option<String>,
     /// As sent; split into words when used.
     pub compiler_options: Option<String>,
     /// As sent; split into words when used.
@@ -103,6 +106,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            version: None,
             compiler_options: None,
             arguments: None,
             limits: Limits::default(),

@@ -1,10 +1,12 @@
-use crate::{Caller, LanguageId, Token};
+use crate::{Caller, LanguageId, Need, Token};
 
 /// What the queue knows of a waiting submission.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ticket {
     pub token: Token,
     pub language: LanguageId,
+    /// The exact version of it that was asked for.
+    pub version: Option<String>,
     /// The other languages that its worker must have, for its checker and interactor.
     pub jury_languages: Vec<LanguageId>,
     pub caller: Caller,
@@ -15,7 +17,9 @@ pub struct Ticket {
 
 impl Ticket {
     /// All that its worker must have, its own first.
-    pub fn languages(&self) -> Vec<LanguageId> {
-        [&[self.language], &self.jury_languages[..]].concat()
+    pub fn needs(&self) -> Vec<Need> {
+        let own = Need { language: self.language, version: self.version.clone() };
+        let jury = self.jury_languages.iter().map(|&language| Need { language, version: None });
+        [own].into_iter().chain(jury).collect()
     }
 }

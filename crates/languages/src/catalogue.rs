@@ -173,7 +173,6 @@ mod tests {
             let names = format!("| `{}` |", Vec::from_iter(names).join("`, `"));
             let row = manual.lines().find(|row| row.contains(&names)).expect(&names);
             assert!(row.contains(&language.id().to_string()), "{row}");
-            assert!(row.contains(language.recipe().unwrap().toolchain.debian_package.as_str()));
         }
         let example = manual.split("```toml").nth(1).unwrap().split("```").next().unwrap();
         assert_eq!(Catalogue::default().add_file("lua", example), Ok(()));

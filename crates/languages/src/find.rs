@@ -27,7 +27,6 @@ pub(crate) struct Search {
     /// Folders to search last. `~/` is the home folder.
     #[serde(default)]
     search: Vec<PathBuf>,
-    pub debian_package: String,
     /// Asks a program that may be a shim for the real one.
     locate: Option<Query>,
     version: Option<Query>,
@@ -112,7 +111,7 @@ impl Finder {
         let extras = extras.filter(|folder| folder.exists() && !self.is_private(folder));
         let folders = self.prefix(&program).into_iter().chain(extras).collect();
         let stamp = Stamp::of(&program).ok_or(io::ErrorKind::NotFound)?;
-        Ok(Toolchain { program, version, folders, stamp })
+        Ok(Toolchain { program, version, folders, prefix: None, stamp })
     }
 
     /// What to show for `program`: the folder around its `bin`, or else the program alone.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use gavel_core::{InvalidPath, LanguageId, Limits};
 use serde::Deserialize;
 
+use crate::install::Sources;
 use crate::source::SourceKind;
 use crate::{Recipe, Source, Template, Variables};
 
@@ -107,16 +108,22 @@ impl Language {
         hasher.finish()
     }
 
+    /// Where its toolchain can be had, if Gavel can install it.
+    pub fn install(&self) -> Option<&Sources> {
+        Some(&self.recipe()?.install).filter(|sources| !sources.is_empty())
+    }
+
     /// What an operator must do so that this language runs.
     pub fn install_hint(&self) -> String {
-        match self.recipe() {
-            Some(recipe) => format!(
-                "install its toolchain where a worker runs (on Debian or Ubuntu: apt install {}), \
-                 then restart that worker",
-                recipe.toolchain.debian_package
+        let slug = self.slug().unwrap_or_default();
+        match (self.install(), self.recipe()) {
+            (Some(_), _) => format!("where a worker runs, run `gavel languages install {slug}`"),
+            (None, Some(recipe)) => format!(
+                "Gavel knows no package of it, so put `{}` on a worker's PATH",
+                recipe.toolchain.display_name()
             ),
-            None => "this version of Gavel cannot run it directly; install its toolchain where a \
-                     worker runs and call it from a multi-file program (language 89)"
+            (None, None) => "this version of Gavel cannot run it directly; install its toolchain \
+                where a worker runs and call it from a multi-file program (language 89)"
                 .to_owned(),
         }
     }

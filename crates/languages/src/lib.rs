@@ -5,6 +5,7 @@
 
 mod catalogue;
 mod find;
+pub mod install;
 mod java;
 mod language;
 mod pattern;
@@ -13,6 +14,7 @@ mod recipe;
 mod source;
 mod template;
 mod toolchain;
+mod version;
 mod warm;
 
 pub use catalogue::{Catalogue, CatalogueError};
@@ -23,4 +25,5 @@ pub use recipe::{Build, Minimums, Recipe, Run};
 pub use source::Source;
 pub use template::{Template, Variables};
 pub use toolchain::Toolchain;
+pub use version::{version_matches, version_order};
 pub use warm::Warm;

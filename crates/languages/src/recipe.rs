@@ -6,6 +6,7 @@ use gavel_core::{Kilobytes, Limits};
 use serde::Deserialize;
 
 use crate::find::Search;
+use crate::install::Sources;
 use crate::template::STANDARD_VARIABLES;
 use crate::{Pattern, Template, Variables, Warm};
 
@@ -15,6 +16,8 @@ pub struct Recipe {
     /// A program that prints `hello, world`, to prove a toolchain.
     pub hello: String,
     pub(crate) toolchain: Search,
+    #[serde(default)]
+    pub(crate) install: Sources,
     #[serde(default)]
     sizes: BTreeMap<String, Size>,
     /// For both the build and the run.

@@ -12,6 +12,9 @@ pub struct Toolchain {
     pub version: Option<String>,
     /// What a sandbox must show, beyond the system's folders, for the program to work.
     pub folders: Vec<PathBuf>,
+    /// The folder that it was installed into, if Gavel installed it.
+    #[serde(default)]
+    pub prefix: Option<PathBuf>,
     pub(crate) stamp: Stamp,
 }
 

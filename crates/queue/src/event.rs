@@ -21,16 +21,20 @@ pub enum Topic {
     Callbacks,
     /// A worker announced its languages.
     Languages,
+    /// Workers were asked to install or remove a toolchain, or one of them has answered.
+    Installs,
 }
 
 impl Topic {
-    pub(crate) const ALL: [Self; 3] = [Self::Work, Self::Callbacks, Self::Languages];
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Work, Self::Callbacks, Self::Languages, Self::Installs];
 
     const fn name(self) -> &'static str {
         match self {
             Self::Work => "work",
             Self::Callbacks => "callbacks",
             Self::Languages => "languages",
+            Self::Installs => "installs",
         }
     }
 }

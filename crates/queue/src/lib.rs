@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use event::{Event, Topic};
-use gavel_core::{LanguageId, Ticket, Token};
+use gavel_core::{InstalledLanguage, Ticket, Token};
 pub use line::{Line, Message, Receiver, Sender};
 pub use listeners::Watch;
 use tokio::sync::{broadcast, watch};
@@ -102,7 +102,7 @@ impl Queue {
     /// Stop it that way, not by dropping it: a token may be on its way from Redis.
     pub async fn pop(
         &self,
-        languages: &[LanguageId],
+        languages: &[InstalledLanguage],
         stop: impl Future<Output = ()>,
     ) -> Option<Token> {
         let mut stop = pin!(stop);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use gavel_core::{Caller, LanguageId, Ticket, Token};
+use gavel_core::{Caller, InstalledLanguage, Need, Ticket, Token};
 
 use crate::listeners::Listeners;
 
@@ -19,7 +19,7 @@ struct State {
 }
 
 /// One caller's jobs by the languages that they need, oldest first. No lane is empty.
-type Lanes = HashMap<Vec<LanguageId>, BTreeSet<(i64, Token)>>;
+type Lanes = HashMap<Vec<Need>, BTreeSet<(i64, Token)>>;
 
 impl Local {
     pub fn push(&self, tickets: &[Ticket]) {
@@ -29,11 +29,11 @@ impl Local {
                 turns.push_back(ticket.caller.clone());
                 Lanes::new()
             });
-            lanes.entry(ticket.languages()).or_default().insert((ticket.order, ticket.token));
+            lanes.entry(ticket.needs()).or_default().insert((ticket.order, ticket.token));
         }
     }
 
-    pub fn pop(&self, languages: &[LanguageId], listeners: &Listeners) -> Option<Token> {
+    pub fn pop(&self, languages: &[InstalledLanguage], listeners: &Listeners) -> Option<Token> {
         let mut state = self.state();
         let only_awaited = state.only_awaited;
         std::iter::from_fn(|| state.pop(languages))
@@ -50,11 +50,11 @@ impl Local {
 }
 
 impl State {
-    fn pop(&mut self, languages: &[LanguageId]) -> Option<Token> {
+    fn pop(&mut self, languages: &[InstalledLanguage]) -> Option<Token> {
         let (position, needed) = self.turns.iter().enumerate().find_map(|(position, caller)| {
             let lanes = self.lanes.get(caller)?.iter();
             let runnable =
-                lanes.filter(|(needed, _)| needed.iter().all(|it| languages.contains(it)));
+                lanes.filter(|(needed, _)| needed.iter().all(|it| it.is_met_by(languages)));
             let (needed, _) = runnable.min_by_key(|(_, lane)| lane.first())?;
             Some((position, needed.clone()))
         })?;

@@ -10,6 +10,7 @@
 //! | `sweep` | Present while a recent sweep is good enough. |
 //!
 //! For a job whose checker or interactor needs more languages, `LANGUAGE` is all of them: `71+54`.
+//! One that asks for a version has it after its own: `71@3.12.1+54`.
 //!
 //! A script cannot block, so an idle worker waits for the event that each push publishes.
 
@@ -19,7 +20,7 @@ mod relay;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{LanguageId, Ticket, Token};
+use gavel_core::{InstalledLanguage, LanguageId, Ticket, Token};
 use redis::io::tcp::TcpSettings;
 use redis::{Client, ConnectionAddr, IntoConnectionInfo, ProtocolVersion, Script};
 
@@ -83,7 +84,9 @@ impl Redis {
         let mut call = self.push.key(&self.prefix);
         call.arg(&self.channel).arg(Event::Changed(Topic::Work).to_string());
         for ticket @ Ticket { token, caller, order, .. } in tickets {
-            let languages: Vec<_> = ticket.languages().iter().map(LanguageId::to_string).collect();
+            let needs = ticket.needs();
+            let languages: Vec<_> =
+                needs.iter().map(|need| name(need.language, need.version.as_deref())).collect();
             call.arg(languages.join("+")).arg(&caller.0).arg(order).arg(token.to_string());
         }
         // The link has logged any failure, and the sweep will push these again.
@@ -91,10 +94,13 @@ impl Redis {
     }
 
     /// `None` also when Redis is down. The link wakes the workers when it is back.
-    pub async fn pop(&self, languages: &[LanguageId]) -> Option<Token> {
+    pub async fn pop(&self, languages: &[InstalledLanguage]) -> Option<Token> {
         let mut call = self.pop.key(&self.prefix);
         for language in languages {
-            call.arg(language.0);
+            call.arg(language.id.0);
+            for version in language.versions() {
+                call.arg(name(language.id, Some(version)));
+            }
         }
         self.link.invoke::<Option<String>>(&call).await.ok()??.parse().ok()
     }
@@ -111,5 +117,13 @@ impl Redis {
         command.arg(format!("{}sweep", self.prefix)).arg(1).arg("NX");
         command.arg("PX").arg(period.as_millis().max(1).to_string());
         self.link.query::<Option<String>>(&command).await.is_ok_and(|reply| reply.is_some())
+    }
+}
+
+/// A language as keys name it, with none of the characters that separate their parts.
+fn name(language: LanguageId, version: Option<&str>) -> String {
+    match version {
+        Some(version) => format!("{language}@{}", version.replace(['+', ':'], "_")),
+        None => language.to_string(),
     }
 }

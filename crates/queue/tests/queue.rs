@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
-use gavel_core::{Caller, LanguageId, Ticket, Token};
+use gavel_core::{Caller, InstalledLanguage, LanguageId, Ticket, Token};
 use gavel_queue::{Error, Event, Queue, Topic};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -50,10 +50,16 @@ async fn connect(namespace: &str) -> Queue {
 /// A ticket whose token is its order, so that tests can speak in numbers.
 fn ticket(caller: &str, language: LanguageId, order: i64) -> Ticket {
     let token = format!("00000000-0000-4000-8000-{order:012x}").parse().unwrap();
-    Ticket { token, language, jury_languages: Vec::new(), caller: Caller(caller.to_owned()), order }
+    let caller = Caller(caller.to_owned());
+    Ticket { token, language, version: None, jury_languages: Vec::new(), caller, order }
 }
 
 async fn pop(queue: &Queue, languages: &[LanguageId]) -> Option<u32> {
+    let installed = languages.iter().map(|id| InstalledLanguage::new(*id, None));
+    pop_with(queue, &Vec::from_iter(installed)).await
+}
+
+async fn pop_with(queue: &Queue, languages: &[InstalledLanguage]) -> Option<u32> {
     queue.pop(languages, ready(())).await.map(|token| token.0.as_u128() as u32)
 }
 
@@ -63,6 +69,20 @@ async fn pop_all(queue: &Queue, languages: &[LanguageId]) -> Vec<u32> {
         popped.push(order);
     }
     popped
+}
+
+async fn a_job_that_names_a_version_waits_for_a_worker_that_has_it(near: Queue, far: Queue) {
+    let pinned = |version: &str, order| Ticket {
+        version: Some(version.to_owned()),
+        ..ticket("a", PYTHON, order)
+    };
+    near.push(&[pinned("3.14.0+", 1), pinned("3.11.2", 2), ticket("a", PYTHON, 3)]).await;
+    let mut python = [InstalledLanguage::new(PYTHON, Some("3.11.2"))];
+    for expected in [Some(2), Some(3), None] {
+        assert_eq!(pop_with(&far, &python).await, expected);
+    }
+    python[0].other_versions.push("3.14.0+".to_owned());
+    assert_eq!(pop_with(&far, &python).await, Some(1));
 }
 
 async fn a_callers_jobs_come_oldest_first_and_once(near: Queue, far: Queue) {
@@ -109,7 +129,8 @@ async fn a_push_wakes_a_waiting_worker(near: Queue, far: Queue) {
         near.push(&[ticket("a", GO, 2)]).await;
         near.push(std::slice::from_ref(&job)).await;
     };
-    let (popped, ()) = tokio::join!(timeout(SOON, far.pop(&[C], pending())), push_later);
+    let c = [InstalledLanguage::new(C, None)];
+    let (popped, ()) = tokio::join!(timeout(SOON, far.pop(&c, pending())), push_later);
     assert_eq!(popped, Ok(Some(job.token)));
 }
 
@@ -147,6 +168,7 @@ async fn a_cancellation_reaches_its_worker_its_waiter_and_the_callbacks(near: Qu
 }
 
 on_both!(
+    a_job_that_names_a_version_waits_for_a_worker_that_has_it,
     a_callers_jobs_come_oldest_first_and_once,
     callers_take_turns_however_many_languages_they_use,
     a_flood_delays_another_caller_by_one_job,

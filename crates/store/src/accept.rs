@@ -201,7 +201,8 @@ fn insert_submissions() -> String {
 /// Lacks only the `FROM` that names the submissions.
 fn insert_jobs(caller: &str) -> String {
     format!(
-        "INSERT INTO gavel.jobs (id, token, language, caller, problem_version, jury_languages)
+        "INSERT INTO gavel.jobs
+             (id, token, language, caller, problem_version, jury_languages, version)
          SELECT id, token, language, {caller}, {}",
         Outline::FOR_JOB
     )

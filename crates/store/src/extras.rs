@@ -17,18 +17,20 @@ pub(crate) struct Outline {
     pub cases: usize,
     problem_version: Option<String>,
     jury_languages: Vec<LanguageId>,
+    version: Option<String>,
 }
 
 impl Outline {
-    /// Fills the columns `problem_version` and `jury_languages` of `jobs`.
-    pub const FOR_JOB: &str =
-        "outline::json ->> 'problem_version', outline::json ->> 'jury_languages'";
+    /// Fills the columns `problem_version`, `jury_languages` and `version` of `jobs`.
+    pub const FOR_JOB: &str = "outline::json ->> 'problem_version', \
+        outline::json ->> 'jury_languages', outline::json ->> 'version'";
 
     pub fn of(request: &Request) -> Self {
         Self {
             cases: request.case_count(),
             problem_version: request.options.problem.as_ref().map(|it| it.version.clone()),
             jury_languages: request.jury_languages(),
+            version: request.options.version.clone(),
         }
     }
 }

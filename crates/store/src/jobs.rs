@@ -7,8 +7,8 @@ use std::time::Duration;
 use gavel_core::{InstalledLanguage, LanguageId, Outcome, Request, Ticket, Token};
 
 use crate::db::{Row, params};
-use crate::extras::from_column;
 use crate::rows::{self, OUTCOME_COLUMNS, TICKET_COLUMNS};
+use crate::workers::Workers;
 use crate::{Error, Store, WorkerId};
 
 /// One attempt's right to a job.
@@ -167,26 +167,44 @@ impl Store {
     /// Up to `limit` jobs that have waited for `waited`, and whose languages no
     /// [remembered](Self::languages) worker has all of.
     pub async fn stranded(&self, waited: Duration, limit: u32) -> Result<Vec<Ticket>, Error> {
-        let workers = self.languages_by_worker().await?;
+        self.beyond(&self.languages_by_worker(Workers::Remembered).await?, waited, limit).await
+    }
+
+    /// Up to `limit` waiting jobs whose languages no live worker has all of.
+    pub async fn unserved(&self, limit: u32) -> Result<Vec<Ticket>, Error> {
+        self.beyond(&self.languages_by_worker(Workers::Alive).await?, Duration::ZERO, limit).await
+    }
+
+    async fn beyond(
+        &self,
+        workers: &[Vec<InstalledLanguage>],
+        waited: Duration,
+        limit: u32,
+    ) -> Result<Vec<Ticket>, Error> {
         if workers.is_empty() {
             return Ok(Vec::new());
         }
         let old = "FROM gavel.jobs WHERE worker IS NULL AND queued_at <= gavel.now() - $1";
-        let kinds = format!("SELECT DISTINCT language, jury_languages {old}");
+        let kinds = format!(
+            "SELECT {TICKET_COLUMNS} FROM gavel.jobs
+             WHERE id IN (SELECT min(id) {old} GROUP BY language, version, jury_languages)
+             ORDER BY id"
+        );
         let of_kind = format!(
             "SELECT {TICKET_COLUMNS} {old} AND language = $2
-                 AND coalesce(jury_languages, '') = coalesce($3, '') LIMIT $4"
+                 AND coalesce(version, '') = coalesce($3, '')
+                 AND coalesce(jury_languages, '') = coalesce($4, '') LIMIT $5"
         );
         let mut tickets = Vec::new();
-        for kind in self.db.read(&kinds, &params![waited]).await? {
-            let own = LanguageId(kind.number("language")?);
-            let needed = [vec![own], from_column(&kind, "jury_languages")?].concat();
-            let has_all = |installed: &Vec<InstalledLanguage>| {
-                needed.iter().all(|id| installed.iter().any(|language| language.id == *id))
-            };
-            if !workers.iter().any(has_all) {
-                let jury: Option<&str> = kind.get("jury_languages")?;
-                let params = params![waited, own.0, jury, limit - tickets.len() as u32];
+        for row in self.db.read(&kinds, &params![waited]).await? {
+            let kind = rows::ticket(&row)?;
+            let mut needs = kind.needs();
+            // Workers offer this one only to the queue.
+            needs.retain(|need| need.language != LanguageId::LIVE);
+            if !workers.iter().any(|has| needs.iter().all(|need| need.is_met_by(has))) {
+                let jury: Option<&str> = row.get("jury_languages")?;
+                let room = limit - tickets.len() as u32;
+                let params = params![waited, kind.language.0, kind.version.as_deref(), jury, room];
                 for row in self.db.read(&of_kind, &params).await? {
                     tickets.push(rows::ticket(&row)?);
                 }

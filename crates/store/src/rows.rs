@@ -131,12 +131,13 @@ pub(crate) fn usage(row: &Row) -> Result<Option<Usage>, Error> {
 }
 
 /// The columns of `jobs` that [`ticket`] reads.
-pub(crate) const TICKET_COLUMNS: &str = "id, token, language, jury_languages, caller";
+pub(crate) const TICKET_COLUMNS: &str = "id, token, language, version, jury_languages, caller";
 
 pub(crate) fn ticket(row: &Row) -> Result<Ticket, Error> {
     Ok(Ticket {
         token: row.token()?,
         language: LanguageId(row.number("language")?),
+        version: row.get("version")?,
         jury_languages: from_column(row, "jury_languages")?,
         caller: Caller(row.get("caller")?),
         order: row.get("id")?,

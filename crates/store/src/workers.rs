@@ -61,6 +61,13 @@ pub struct WorkerStatus {
     pub draining: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Workers {
+    Alive,
+    /// The dead too, until they are forgotten.
+    Remembered,
+}
+
 impl Store {
     /// Gives a new worker its id.
     ///
@@ -131,19 +138,31 @@ impl Store {
         self.db.read(sql, &[]).await?.iter().map(status).collect()
     }
 
-    /// What the workers, alive or not, have announced, by id; `None` if none has. Where versions
-    /// differ, that of the newest live worker is given.
+    /// What the workers, alive or not, have announced, by id; `None` if none has. Where they run
+    /// an id on different versions, the newest live worker's is given first.
     pub async fn languages(&self) -> Result<Option<Vec<InstalledLanguage>>, Error> {
-        let workers = self.languages_by_worker().await?;
-        let by_id: BTreeMap<_, _> = workers.iter().flatten().map(|it| (it.id, it)).collect();
-        Ok((!workers.is_empty()).then(|| by_id.into_values().cloned().collect()))
+        let workers = self.languages_by_worker(Workers::Remembered).await?;
+        let mut by_id = BTreeMap::new();
+        for language in workers.iter().rev().flatten() {
+            let merged = by_id.entry(language.id).or_insert_with(|| language.clone());
+            for version in language.versions() {
+                if !merged.versions().any(|known| known == version) {
+                    merged.other_versions.push(version.to_owned());
+                }
+            }
+        }
+        Ok((!workers.is_empty()).then(|| by_id.into_values().collect()))
     }
 
     /// The dead first, and then the oldest.
-    pub(crate) async fn languages_by_worker(&self) -> Result<Vec<Vec<InstalledLanguage>>, Error> {
-        let sql = "SELECT languages FROM gavel.workers
+    pub(crate) async fn languages_by_worker(
+        &self,
+        which: Workers,
+    ) -> Result<Vec<Vec<InstalledLanguage>>, Error> {
+        let sql = "SELECT languages FROM gavel.workers WHERE $1 OR alive_until > gavel.now()
             ORDER BY alive_until > gavel.now(), started_at, id";
-        self.db.read(sql, &[]).await?.iter().map(|row| from_column(row, "languages")).collect()
+        let rows = self.db.read(sql, &params![which == Workers::Remembered]).await?;
+        rows.iter().map(|row| from_column(row, "languages")).collect()
     }
 
     /// Removes the dead workers whose languages a later one has announced too, and all that have

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gavel_core::{LanguageId, Token};
+use gavel_core::{InstalledLanguage, LanguageId, Token};
 use gavel_store::Claim;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -68,10 +68,9 @@ async fn pop(worker: &Worker) -> Option<Token> {
             draining.run_until_cancelled(sleep_until(rest)).await;
             continue;
         }
-        let mut languages: Vec<_> =
-            worker.engine.languages().iter().map(|found| found.id).collect();
+        let mut languages = worker.engine.languages();
         let takes_live = worker.live_runs.available_permits() > 0;
-        languages.extend(takes_live.then_some(LanguageId::LIVE));
+        languages.extend(takes_live.then(|| InstalledLanguage::new(LanguageId::LIVE, None)));
         let anything_changed = async {
             tokio::select! {
                 () = draining.cancelled() => {}

@@ -59,8 +59,7 @@ async fn offer_waiting_jobs(Worker { store, queue, .. }: &Worker) -> Result<(), 
 
 async fn fail_stranded_jobs(Worker { store, queue, config, .. }: &Worker) -> Result<(), Error> {
     for ticket in store.stranded(config.language_patience, REMOVE_STEP).await? {
-        let languages: Vec<_> =
-            ticket.languages().iter().map(|id| format!("language {id}")).collect();
+        let languages: Vec<_> = ticket.needs().iter().map(ToString::to_string).collect();
         let cause = format!("no worker has {} installed", languages.join(" and "));
         if store.abort(ticket.token, &Outcome::internal_error(&cause)).await? {
             gavel_metrics::finished(ticket.language, Verdict::InternalError);

@@ -56,7 +56,7 @@ impl Engine for Scripted {
     }
 
     fn languages(&self) -> Vec<InstalledLanguage> {
-        vec![InstalledLanguage { id: INSTALLED, version: None }]
+        vec![InstalledLanguage::new(INSTALLED, None)]
     }
 
     fn is_warm(&self) -> bool {

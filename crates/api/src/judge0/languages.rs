@@ -13,12 +13,13 @@ use crate::reply;
 pub async fn installed(call: Call) -> Reply {
     let offer = call.service.languages.current().await?;
     let in_full = call.params.bytes("fields").is_some_and(|fields| fields.trim_ascii() == b"*");
-    let listed = sorted(&offer).filter(|language| offer.includes(language)).map(|language| {
+    let listed = sorted(&offer).filter(|language| offer.accepts(language)).map(|language| {
         let mut entry = json!({ "id": language.id(), "name": offer.name(language) });
         if in_full {
             entry["slug"] = language.slug().into();
             entry["aliases"] = json!(language.aliases());
             entry["version"] = offer.version(language.id()).into();
+            entry["versions"] = offer.versions(language.id()).collect();
         }
         entry
     });

@@ -108,7 +108,7 @@ impl Toolchains {
     pub(crate) fn installed(&self) -> Vec<InstalledLanguage> {
         let installed = |language: &Language| {
             let version = self.trials.registry.listed(language.main_id())?.version;
-            Some(InstalledLanguage { id: language.id(), version })
+            Some(InstalledLanguage::new(language.id(), version.as_deref()))
         };
         self.catalogue.iter().filter_map(installed).collect()
     }

@@ -3,9 +3,9 @@ local prefix = KEYS[1]
 local installed = {}
 for _, language in ipairs(ARGV) do installed[language] = true end
 
--- A lane's language may be several, as in 71+54.
+-- A lane's language may be several, as in 71@3.12.1+54.
 local function can_run(language)
-  for needed in string.gmatch(language, '%d+') do
+  for needed in string.gmatch(language, '[^+]+') do
     if not installed[needed] then return false end
   end
   return true

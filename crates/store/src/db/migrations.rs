@@ -14,8 +14,12 @@ macro_rules! migration {
 }
 
 /// The schema's version is the number of these that have been applied.
-const MIGRATIONS: &[(&str, &str)] =
-    &[migration!("0001_submissions"), migration!("0002_problems"), migration!("0003_details")];
+const MIGRATIONS: &[(&str, &str)] = &[
+    migration!("0001_submissions"),
+    migration!("0002_problems"),
+    migration!("0003_details"),
+    migration!("0004_installs"),
+];
 
 /// `CREATE SCHEMA IF NOT EXISTS` would need the right to create one even where it exists.
 const POSTGRES_PRELUDE: &str = "

@@ -103,7 +103,7 @@ async fn progress_is_read_from_any_case_and_goes_with_its_attempt(db: &Database)
 
 async fn a_job_is_stranded_unless_one_worker_has_all_its_languages(db: &Database) {
     let announce = async |ids: &[u32]| {
-        let installed = |&id| InstalledLanguage { id: LanguageId(id), version: None };
+        let installed = |&id| InstalledLanguage::new(LanguageId(id), None);
         let beat = Heartbeat {
             name: String::new(),
             slots: 1,
@@ -125,8 +125,9 @@ async fn a_job_is_stranded_unless_one_worker_has_all_its_languages(db: &Database
 
     let _apart = [announce(&[71]).await, announce(&[54]).await];
     let stranded = db.stranded(Duration::ZERO, 10).await.unwrap();
-    let needs: Vec<_> = stranded.iter().map(|ticket| ticket.languages()).collect();
-    assert_eq!(needs, [[LanguageId(71), LanguageId(54)]]);
+    let needs: Vec<_> =
+        stranded.iter().map(|ticket| (ticket.language, &ticket.jury_languages)).collect();
+    assert_eq!(needs, [(LanguageId(71), &vec![LanguageId(54)])]);
     announce(&[54, 71]).await;
     assert_eq!(db.stranded(Duration::ZERO, 10).await.unwrap(), []);
 }

@@ -6,7 +6,7 @@ use gavel_store::{Heartbeat, WorkerStatus};
 use crate::support::*;
 
 fn language(id: u32, version: &str) -> InstalledLanguage {
-    InstalledLanguage { id: LanguageId(id), version: Some(version.to_owned()) }
+    InstalledLanguage::new(LanguageId(id), Some(version))
 }
 
 fn beat(languages: &[InstalledLanguage], valid_for: Duration) -> Heartbeat {
@@ -38,7 +38,8 @@ async fn languages_are_remembered_until_their_workers_are_forgotten(db: &Databas
     let newer = beat(std::slice::from_ref(&newer_python), LONG);
     db.heartbeat(&new, &newer).await.unwrap();
     db.forget_workers(Some(DAY)).await.unwrap();
-    assert_eq!(db.languages().await.unwrap().unwrap(), [c, newer_python]);
+    let both = InstalledLanguage { other_versions: vec!["3.11".to_owned()], ..newer_python };
+    assert_eq!(db.languages().await.unwrap().unwrap(), [c, both]);
 
     db.forget_workers(Some(LONG)).await.unwrap();
     assert_eq!(db.languages().await.unwrap().unwrap(), newer.languages);

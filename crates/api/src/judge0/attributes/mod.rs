@@ -94,7 +94,7 @@ impl<'a> Check<'a> {
         let (defaults, features) =
             (&self.rules.reader.config.defaults, &self.rules.reader.config.features);
         let chosen = self.rules.reader.language(self.params);
-        let language = chosen.as_ref().ok().copied();
+        let (language, version) = chosen.clone().ok().unzip();
         let is_multi_file = language.is_some_and(Language::is_multi_file);
 
         let source = self.source(is_multi_file);
@@ -115,7 +115,7 @@ impl<'a> Check<'a> {
         let ban = (!features.arguments).then_some("setting command line arguments is not allowed");
         let arguments = self.words("command_line_arguments", ban.map(Cow::from));
         if let Err(complaint) =
-            chosen.and_then(|language| self.rules.reader.check_available(language))
+            chosen.and_then(|(language, _)| self.rules.reader.offer.check(language))
         {
             self.complain(language_field, complaint);
         }
@@ -135,6 +135,7 @@ impl<'a> Check<'a> {
 
         let ceilings = self.rules.reader.config.maxima.ceilings;
         let options = Options {
+            version: version.flatten(),
             compiler_options,
             arguments,
             limits,

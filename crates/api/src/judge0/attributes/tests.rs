@@ -15,7 +15,7 @@ type Json = serde_json::Value;
 /// Checks a C program with `attributes` added, on a server that has only C.
 fn checked(config: &Config, attributes: Json) -> Result<Order, Json> {
     static OFFER: std::sync::LazyLock<Offer> = std::sync::LazyLock::new(|| {
-        let c = InstalledLanguage { id: LanguageId(50), version: None };
+        let c = InstalledLanguage::new(LanguageId(50), None);
         Offer::new(Catalogue::builtin().unwrap(), Some(vec![c]))
     });
     let parse = |json: Json| Params::from_body("", &json.to_string().into()).unwrap();

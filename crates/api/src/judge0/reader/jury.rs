@@ -50,8 +50,11 @@ impl Reader<'_> {
         if coerce::word(program.0.get(language_field(program.0))).is_none() {
             return Err("needs a language or a language_id".to_owned());
         }
-        let language = self.language(program.0)?;
-        self.check_available(language)?;
+        let (language, version) = self.language(program.0)?;
+        self.offer.check(language)?;
+        if version.is_some_and(|it| self.offer.version(language.id()) != Some(&it)) {
+            return Err(format!("language can only be {}", self.offer.name(language)));
+        }
 
         let files = program.optional("files", |it| self.files(it).map(Some))?.unwrap_or_default();
         let source = program.optional("source_code", |it| self.text(it))?;

@@ -13,7 +13,10 @@ type Json = serde_json::Value;
 fn reader(base64: bool) -> Reader<'static> {
     static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
     static OFFER: LazyLock<Offer> = LazyLock::new(|| {
-        let python = InstalledLanguage { id: LanguageId(71), version: Some("3.12.1".to_owned()) };
+        let python = InstalledLanguage {
+            other_versions: ["3.9.2", "3.13.10", "3.13.9"].map(String::from).into(),
+            ..InstalledLanguage::new(LanguageId(71), Some("3.12.1"))
+        };
         Offer::new(Catalogue::builtin().unwrap(), Some(vec![python]))
     });
     Reader { config: &CONFIG, offer: &OFFER, base64 }
@@ -34,13 +37,18 @@ fn assert_refused<T: std::fmt::Debug>(reading: Reading<T>, start: &str) {
 }
 
 #[test]
-fn a_language_is_named_in_any_case_and_a_version_must_be_the_installed_one() {
-    let find = |json| reader(false).language(&params(&json)).map(|language| language.id().0);
+fn a_language_is_named_in_any_case_and_a_version_must_be_installed() {
+    let find = |json| reader(false).language(&params(&json)).map(|(language, _)| language.id().0);
     for name in ["python", "PYTHON", "python@3", "Python@3.12", "python@3.12.1", "71"] {
         assert_eq!(find(json!({ "language": name })), Ok(71), "{name}");
     }
     assert_eq!(find(json!({ "language": "nonsense", "language_id": 50 })), Ok(50));
     assert_refused(find(json!({ "language": "python@3.1" })), "python@3.1 is not installed; the");
+    assert!(find(json!({ "language": "py@3.1" })).unwrap_err().ends_with("install python@3.1`"));
+    let version = |name| reader(false).language(&params(&json!({ "language": name }))).unwrap().1;
+    assert_eq!(version("python"), None);
+    let chosen = ["py@3", "py@3.9", "py@3.13", "py@latest"].map(|name| version(name).unwrap());
+    assert_eq!(chosen, ["3.12.1", "3.9.2", "3.13.10", "3.13.10"]);
     assert_refused(find(json!({ "language": "pyhton" })), "\"pyhton\" is not the name");
 }
 
