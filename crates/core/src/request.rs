@@ -84,6 +84,9 @@ pub struct Options {
     /// Whether the compiler is asked for fast code, as contests do.
     #[serde(default)]
     pub optimize: bool,
+    /// Whether assertions are checked by a runtime that skips them unless it is asked.
+    #[serde(default)]
+    pub assertions: bool,
     /// Patterns for the files to bring back from the run. Not for a request with test cases.
     #[serde(default)]
     pub output_files: Vec<String>,
@@ -118,6 +121,7 @@ impl Default for Options {
             live: None,
             stop_on_failure: false,
             optimize: false,
+            assertions: false,
             output_files: Vec::new(),
             problem: None,
             source_name: None,

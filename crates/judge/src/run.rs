@@ -50,6 +50,9 @@ impl Program<'_> {
                 (Input::File(&stored_input), None)
             }
         };
+        if options.assertions && !command.argv.is_empty() {
+            command.argv.splice(1..1, step.assertions.iter().map(Into::into));
+        }
         command.files.extend(files_of(case, hooks)?);
         command.collect = artifacts::wanted(options, &self.files)?;
         command.stderr_to_stdout = options.stderr_to_stdout && command.stdout.is_none();

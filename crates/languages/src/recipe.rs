@@ -61,6 +61,9 @@ pub struct Run {
     pub command: Vec<Template>,
     /// Used instead for an executable that is text with no `#!` line.
     pub bare_script_command: Option<Vec<Template>>,
+    /// Options that follow the command's first word when assertions are asked for.
+    #[serde(default)]
+    pub assertions: Vec<String>,
     /// The runtime manages a heap of its own, and cannot start under an address-space limit.
     #[serde(default)]
     pub reserves_address_space: bool,

@@ -48,6 +48,9 @@ async fn files_go_in_and_out(gavel: &Client) {
     assert_eq!(answer["run_result"]["stdout"], "a\nempty\n");
     assert_eq!(answer["files"], json!({ "./[x]*": "AP8=", ".hidden": "Cg==", "in/empty": "" }));
 
+    let namesake = json!({ "code": "cat script.sh", "files": { "script.sh": "aGk=" } });
+    assert_eq!(bash(gavel, namesake).await["run_result"]["stdout"], "hi");
+
     let large = bash(gavel, json!({ "code": "head -c 5000000 /dev/zero | tr '\\0' x" })).await;
     assert_eq!(large["run_result"]["stdout"].as_str().unwrap().len(), 5_000_000);
 }
@@ -78,7 +81,7 @@ async fn what_is_not_the_programs_doing_is_a_sandbox_error(gavel: &Client) {
 #[ignore = "needs a sandbox, toolchains, python3-venv and the PyPI clients"]
 async fn the_real_client_and_the_manuals_code_work() {
     let setup = Setup::new(Deployment::Single).set("AUTHN_TOKEN", "secret");
-    let setup = setup.set("WORKER_LANGUAGES", "cpp python pytest");
+    let setup = setup.set("WORKER_LANGUAGES", "cpp java python pytest");
     let gavel = setup.set("PATH", scripts::path_with_pytest()).start().await;
     scripts::pass(
         "run_code/with_sandbox_fusion.py",

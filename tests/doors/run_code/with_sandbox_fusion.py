@@ -43,6 +43,8 @@ assert built.status == "Success", built
 assert summary("cpp", "int main() { y; }", compile_timeout=100) == "CompileFailed"
 assert summary("cpp", "#include <regex>\nint main() {}", compile_timeout=0.01) == "CompileTimeout"
 assert summary("python", "assert 1 == 2") == "RunFailed"
+java = "class Main { public static void main(String[] words) { assert 1 == 2; } }"
+assert summary("java", java, compile_timeout=100, run_timeout=100) == "RunFailed"
 assert summary("python", "import os; os.abort()") == "RunFailed"
 assert summary("python", "while True: print('x' * 99999)") == "RunFailed"
 assert summary("python", "import time; time.sleep(9)", run_timeout=0.2) == "RunTimeout"

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use gavel_core::{Kilobytes, LanguageId, Limits, Options, Request};
+use gavel_core::{Attachment, FilePath, Kilobytes, Limits, Options, Request};
+use gavel_languages::Language;
 use serde::Deserialize;
 
 use super::files::{Given, Wanted};
@@ -32,7 +33,7 @@ pub struct Asked {
 impl Asked {
     pub fn into_request(
         self,
-        language: LanguageId,
+        language: &Language,
         mut options: Options,
         config: &Config,
     ) -> Result<(Request, Wanted), String> {
@@ -47,12 +48,16 @@ impl Asked {
 
         let wanted = self.fetch_files.unwrap_or_default();
         options.output_files = wanted.patterns();
-        let request = Request {
-            stdin: self.stdin.map(Into::into),
-            files: self.files.unwrap_or_default().allowed_by(config)?,
-            options,
-            ..Request::new(language, self.code)
-        };
+        let files = self.files.unwrap_or_default().allowed_by(config)?;
+        options.source_name = name_beside(&files, language);
+
+        // Without these, a wrong program would exit with 0: PHP would only print it.
+        options.assertions = true;
+        let lacks_tag = language.slug() == Some("php") && !self.code.contains("<?");
+        let code = if lacks_tag { format!("<?php {}", self.code) } else { self.code };
+
+        let stdin = self.stdin.map(Into::into);
+        let request = Request { stdin, files, options, ..Request::new(language.id(), code) };
         Ok((request, wanted))
     }
 
@@ -78,6 +83,13 @@ impl Asked {
     }
 }
 
+/// Another name for the code, if one of the files has the usual one. Callers do not know it.
+fn name_beside(files: &[Attachment], language: &Language) -> Option<FilePath> {
+    let usual = language.source_file().filter(|_| language.slug() != Some("java"))?;
+    let is_taken = files.iter().any(|file| file.path.as_str() == usual);
+    FilePath::new(&format!("gavel_{usual}")).ok().filter(|_| is_taken)
+}
+
 fn timeout(field: &str, seconds: Option<f64>) -> Result<Duration, String> {
     match seconds {
         None => Ok(DEFAULT_TIMEOUT),
@@ -88,6 +100,9 @@ fn timeout(field: &str, seconds: Option<f64>) -> Result<Duration, String> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::LazyLock;
+
+    use gavel_languages::Catalogue;
     use proptest::prelude::*;
     use serde_json::{Value, json};
 
@@ -95,11 +110,24 @@ mod tests {
     use crate::snippet;
     use crate::testing::{any_json, seeded};
 
+    static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| Catalogue::builtin().unwrap());
+
+    fn request(body: &Value) -> Result<Request, String> {
+        let asked: Asked = snippet::parse(body.to_string().as_bytes())?;
+        let language = CATALOGUE.by_name(&asked.language).unwrap();
+        Ok(asked.into_request(language, Options::default(), &Config::default())?.0)
+    }
+
     fn options(field: &str, value: Value) -> Result<Options, String> {
-        let body = json!({ "language": "python", "code": "", field: value }).to_string();
-        let asked: Asked = snippet::parse(body.as_bytes())?;
-        let read = asked.into_request(LanguageId(71), Options::default(), &Config::default());
-        read.map(|(request, _)| request.options)
+        Ok(request(&json!({ "language": "python", "code": "", field: value }))?.options)
+    }
+
+    #[test]
+    fn php_gets_an_opening_tag_if_it_has_none() {
+        for code in ["exit(1);", "<?php exit(1);"] {
+            let request = request(&json!({ "language": "php", "code": code })).unwrap();
+            assert_eq!(request.source.unwrap(), "<?php exit(1);");
+        }
     }
 
     #[test]

@@ -9,7 +9,7 @@ mod files;
 
 use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse, web};
-use gavel_core::LanguageId;
+use gavel_languages::Language;
 
 use self::answer::Answer;
 use self::asked::Asked;
@@ -46,12 +46,13 @@ async fn try_run(request: &HttpRequest, payload: web::Payload) -> Result<HttpRes
     snippet::answer(outcome, move |outcome| Answer::of(outcome, &wanted)).await
 }
 
-fn language(offer: &Offer, name: &str) -> Result<LanguageId, String> {
-    let find = |name| snippet::language(offer, name).map(|language| language.id());
-    match name {
-        // Until a worker has said what it has, the build with numpy may be one that none has.
-        "python" if offer.is_announced() => find("python-ml").or_else(|_| find(name)),
-        "nodejs" => find("javascript"),
-        _ => find(name),
-    }
+fn language<'a>(offer: &'a Offer, name: &str) -> Result<&'a Language, String> {
+    // It must be there already: a run must not wait for it where plain Python would do.
+    let is_there = |language| offer.is_announced() && offer.includes(language);
+    let name = match name {
+        "python" if offer.catalogue.by_name("python-ml").is_some_and(is_there) => "python-ml",
+        "nodejs" => "javascript",
+        _ => name,
+    };
+    snippet::language(offer, name)
 }

@@ -33,6 +33,8 @@ pub fn start(Config { format, level }: Config) {
         .with_target("gavel", level)
         // It reports each malformed request as an error, so any stranger could fill the log.
         .with_target("actix_http", LevelFilter::OFF)
+        // So does this, and it quotes what it was sent.
+        .with_target("rmcp", LevelFilter::OFF)
         // It quotes the value of a URL parameter that it does not know, which may be a password.
         .with_target("sqlx_postgres::options", LevelFilter::OFF);
     let lines = match format {
