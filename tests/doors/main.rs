@@ -7,6 +7,7 @@ mod support;
 
 mod guards;
 mod mcp;
+mod piston;
 mod run;
 mod run_code;
 mod scripts;

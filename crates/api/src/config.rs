@@ -9,6 +9,8 @@ use std::time::Duration;
 use gavel_core::{Ceilings, Kilobytes, Limits};
 use ipnet::IpNet;
 
+pub use crate::piston::{PistonLimit, PistonLimits};
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     /// Port 0 takes any free port.
@@ -20,6 +22,7 @@ pub struct Config {
     pub capacity: Capacity,
     pub callbacks: Callbacks,
     pub problems: Problems,
+    pub piston: PistonLimits,
     /// Refuse to create or delete submissions, with `maintenance_message`.
     /// Whether a language that workers can install is accepted before they have.
     pub install_on_first_use: bool,
@@ -42,6 +45,7 @@ impl Default for Config {
             capacity: Capacity::default(),
             callbacks: Callbacks::default(),
             problems: Problems::default(),
+            piston: PistonLimits::default(),
             install_on_first_use: false,
             maintenance: false,
             maintenance_message: "Gavel is currently in maintenance.".to_owned(),

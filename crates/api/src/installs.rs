@@ -17,7 +17,6 @@ impl Service {
     /// Orders every running worker to make the change, and waits for them all.
     ///
     /// They go on with it if the caller leaves or the longest wait is over.
-    #[allow(dead_code)]
     pub async fn change_toolchain(&self, change: Change) -> Result<Changed> {
         self.check_open()?;
         let id = Token::random();

@@ -19,6 +19,7 @@ mod languages;
 pub mod mcp;
 mod metrics;
 mod monitor;
+mod piston;
 mod reply;
 mod run;
 mod run_code;

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Origins;
 use crate::service::Service;
-use crate::{Config, hangup, health, judge0, mcp, metrics, run, run_code};
+use crate::{Config, hangup, health, judge0, mcp, metrics, piston, run, run_code};
 
 /// Connections that may wait to be accepted; the kernel lowers it to its own limit.
 const BACKLOG: i32 = 8192;
@@ -105,6 +105,7 @@ impl Server {
                 .configure(mcp::routes)
                 .configure(run::routes)
                 .configure(run_code::routes)
+                .configure(piston::routes)
                 .configure(judge0::routes)
         })
         .on_connect(hangup::remember)
@@ -140,7 +141,11 @@ async fn around(
     next: Next<BoxBody>,
 ) -> actix_web::Result<ServiceResponse> {
     if let Err(refusal) = service.origins.guard(request.headers()) {
-        return Ok(request.into_response(refusal.error_response()));
+        let response = match piston::owns(request.path()) {
+            true => piston::Refusal::from(refusal).error_response(),
+            false => refusal.error_response(),
+        };
+        return Ok(request.into_response(response));
     }
     let answered = if Origins::is_preflight(request.method(), request.headers()) {
         request.into_response(HttpResponse::Ok().finish())

@@ -19,6 +19,9 @@ pub struct Limits {
     pub stack: Kilobytes,
     /// Processes and threads alive at once.
     pub processes: u32,
+    /// For each process. It can only lower the sandbox's own cap.
+    #[serde(default)]
+    pub open_files: Option<u32>,
     /// Caps each file and, unless `output` does, standard output and standard error.
     pub file_size: Kilobytes,
     /// Caps each of the two streams, in bytes.
@@ -50,6 +53,7 @@ impl Default for Limits {
             memory: Kilobytes(128_000),
             stack: Kilobytes(64_000),
             processes: 60,
+            open_files: None,
             file_size: Kilobytes(1024),
             output: None,
             per_process_time: false,

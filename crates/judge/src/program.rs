@@ -141,6 +141,7 @@ impl<'a> Program<'a> {
             address_space: None,
             stack: limits.stack.bytes(),
             processes: limits.processes,
+            open_files: limits.open_files,
             file_size: limits.file_size.bytes(),
             output: limits.output.unwrap_or(limits.file_size.bytes()),
         };

@@ -89,6 +89,8 @@ pub struct Limits {
     pub stack: u64,
     /// Processes and threads alive at once.
     pub processes: u32,
+    /// For each process. The sandbox has a cap of its own, which this can only lower.
+    pub open_files: Option<u32>,
     /// For each file written.
     pub file_size: u64,
     /// For each of standard output and standard error.

@@ -77,6 +77,7 @@ impl Asked {
             processes: config.maxima.ceilings.processes,
             file_size: OUTPUT_SIZE,
             output: None,
+            open_files: None,
             per_process_time: false,
             per_process_memory: false,
         })

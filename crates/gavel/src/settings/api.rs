@@ -7,7 +7,7 @@ use gavel_api::config::{Access, Callbacks, Capacity, Features, Problems};
 
 use super::parse::{self, at_least, boolean, count, ip_range, list, seconds, size, words};
 use super::values::Values;
-use super::{Result, limits};
+use super::{Result, limits, piston};
 
 const MAX_BATCH_SIZE: u32 = 5000;
 
@@ -24,6 +24,7 @@ pub(super) fn read(values: &mut Values) -> Result<Config> {
     callbacks(values, &mut config.callbacks)?;
     problems(values, &mut config.problems)?;
     limits::read(values, &mut config)?;
+    piston::read(values, &mut config.piston)?;
     Ok(config)
 }
 

@@ -7,6 +7,7 @@ mod api;
 mod file;
 mod limits;
 mod parse;
+mod piston;
 mod services;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use gavel_api::config::{Imposed, PistonLimit};
 use gavel_core::{Kilobytes, LanguageId};
 use gavel_judge::Level;
 
@@ -32,6 +33,9 @@ fn known_keys() -> BTreeSet<&'static str> {
 /// Everything that settings decide, as text.
 fn effect(settings: &Settings) -> String {
     let Settings { api, judge, worker, database_url, redis_url, .. } = settings;
+    // A maximum that is given binds more doors than the same one by default.
+    let mut api = api.clone();
+    api.maxima.imposed = Imposed::default();
     let tokens = [&api.access.authentication.tokens, &api.access.authorization.tokens];
     format!("{api:?} {tokens:?} {judge:?} {worker:?} {database_url:?} {redis_url:?}")
 }
@@ -133,6 +137,11 @@ fn a_bad_value_names_its_key_and_line_and_is_not_shown() {
         "DATABASE_URL=mysql://a:hunter2@b",
         "REDIS_URL=redis://:hunter2#@b",
         "REDIS_HOST=redis:6379",
+        "PISTON_RUN_TIMEOUT=3s",
+        "PISTON_RUN_TIMEOUT=-2",
+        "PISTON_LIMIT_OVERRIDES=[]",
+        r#"PISTON_LIMIT_OVERRIDES='{"c":{"hunter2":1}}'"#,
+        r#"PISTON_LIMIT_OVERRIDES='{"c":{"run_timeout":"1"}}'"#,
     ];
     for line in lines {
         let (message, key) = (refusal(line), line.split('=').next().unwrap());
@@ -146,6 +155,22 @@ fn a_default_stays_under_its_maximum() {
     assert_eq!(load("MAX_CPU_TIME_LIMIT=2").api.defaults.limits.cpu_time, Duration::from_secs(2));
     assert!(refusal("MEMORY_LIMIT=1GB").contains("more than MAX_MEMORY_LIMIT allows"));
     assert!(refusal("ENABLE_NETWORK=true").contains("more than ALLOW_ENABLE_NETWORK allows"));
+}
+
+#[test]
+fn only_a_maximum_that_is_given_is_imposed() {
+    let imposed = load("MAX_MEMORY_LIMIT=512000\nCPU_TIME_LIMIT=2").api.maxima.imposed;
+    assert_eq!(imposed, Imposed { memory: Some(Kilobytes(512_000)), ..Imposed::default() });
+}
+
+#[test]
+fn pistons_limits_are_read_in_its_own_units() {
+    let overrides = r#"PISTON_LIMIT_OVERRIDES='{"c++": {"max_process_count": 128}}'"#;
+    let file = format!("PISTON_RUN_TIMEOUT=500\nPISTON_RUN_MEMORY_LIMIT=-1\n{overrides}");
+    let limits = load(&file).api.piston;
+    let general = [(PistonLimit::RunTimeout, 500), (PistonLimit::RunMemoryLimit, 0)];
+    assert_eq!(limits.general, general.into());
+    assert_eq!(limits.overrides["c++"], [(PistonLimit::MaxProcessCount, 128)].into());
 }
 
 #[test]

@@ -105,6 +105,7 @@ fn limits(options: &Options, at_least: Minimums) -> Limits {
         memory: own.memory.unwrap_or(ceilings.memory.max(at_least.memory)),
         stack: ceilings.stack,
         processes: ceilings.processes.max(at_least.processes),
+        open_files: None,
         file_size: FILE_SIZE,
         output: own.output.or(Some(OUTPUT_SIZE.bytes())),
         per_process_time: false,

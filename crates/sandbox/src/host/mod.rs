@@ -130,6 +130,7 @@ impl Sandbox {
         let limits = Limits {
             cpu_time: Duration::from_secs(10),
             main_process_time_only: false,
+            open_files: None,
             wall_time: Duration::from_secs(30),
             memory: 64 << 20,
             address_space: None,

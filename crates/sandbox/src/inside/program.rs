@@ -139,7 +139,10 @@ fn set_limits(slot: &Slot, limits: &Limits) -> Result<()> {
     // Too small for a core file, and unlike 0 it also stops a dump to the host's crash handler.
     at_most(Resource::Core, 1)?;
     at_most(Resource::Sigpending, PENDING_SIGNALS)?;
-    at_most(Resource::Nofile, OPEN_FILES)?;
+    at_most(
+        Resource::Nofile,
+        limits.open_files.map_or(OPEN_FILES, |most| OPEN_FILES.min(most.into())),
+    )?;
     // The count is by user, so it is the run's own only where nobody else is that user.
     if slot.setup.nest_user_namespace || slot.setup.level == Level::Landlock {
         at_most(Resource::Nproc, limits.processes.into())?;

@@ -91,6 +91,7 @@ fn limits(row: &Row) -> Result<Limits, Error> {
         processes: row.maybe_number("max_processes_and_or_threads")?.unwrap_or(default.processes),
         file_size: size("max_file_size", default.file_size)?,
         output: None,
+        open_files: None,
         per_process_time: flag(row, "enable_per_process_and_thread_time_limit")?,
         per_process_memory: flag(row, "enable_per_process_and_thread_memory_limit")?,
     })

@@ -45,6 +45,7 @@ impl Check<'_> {
                 .count("max_processes_and_or_threads", set.processes.unwrap_or(ceilings.processes))
                 .unwrap_or(default.processes),
             output: None,
+            open_files: None,
             per_process_time: self.switch(
                 "enable_per_process_and_thread_time_limit",
                 default.per_process_time,

@@ -1,0 +1,328 @@
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use gavel_core::{FilePath, InstalledLanguage, Kilobytes, LanguageId, Options, split_words};
+use gavel_languages::Catalogue;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::job::{Job, Rejection, translate};
+use super::runtimes::{self, Runtime};
+use super::*;
+use crate::Config;
+use crate::languages::Offer;
+use crate::testing::{any_json, seeded};
+
+static OFFER: LazyLock<Offer> = LazyLock::new(|| {
+    let installed = [
+        (44, None, &[][..]),
+        (50, Some("12.2.0"), &[]),
+        (54, Some("12.2.0"), &[]),
+        (60, Some("1.20"), &[]),
+        (62, Some("1.8.0_292"), &[]),
+        (71, Some("3.11.2"), &["3.9.4", "3.13.0rc1"]),
+        (89, None, &[]),
+    ]
+    .map(|(id, version, others)| InstalledLanguage {
+        other_versions: others.iter().map(ToString::to_string).collect(),
+        ..InstalledLanguage::new(LanguageId(id), version)
+    });
+    Offer::new(Catalogue::builtin().unwrap(), Some(installed.into()))
+});
+
+/// A request for Python, with these fields in place of its own.
+fn read_under(config: &Config, changes: Value) -> Result<Job, String> {
+    let mut body = json!({ "language": "python", "version": "*", "files": [{ "content": "" }] });
+    body.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    let read = translate(body.to_string().as_bytes(), &OFFER, config, Options::default());
+    read.map_err(|rejection| match rejection {
+        Rejection::Invalid(error) => error.to_string(),
+        Rejection::UnknownRuntime { .. } => "unknown".to_owned(),
+    })
+}
+
+fn read(changes: Value) -> Result<Job, String> {
+    read_under(&Config::default(), changes)
+}
+
+fn files(language: &str, names: &[&str]) -> Value {
+    let files = Vec::from_iter(names.iter().map(|name| json!({ "name": name, "content": "" })));
+    json!({ "language": language, "files": files })
+}
+
+#[test]
+fn mistakes_are_named_in_pistons_order() {
+    let steps = [
+        ("language", json!(7), json!("python"), "language is required as a string"),
+        ("version", json!(""), json!("9"), "version is required as a string"),
+        ("files", json!({}), json!([{ "content": "" }, null]), "files is required as an array"),
+        ("files", Value::Null, json!([]), "files[1].content is required as a string"),
+        ("version", Value::Null, json!("3"), "unknown"),
+        (
+            "files",
+            Value::Null,
+            json!([{ "content": "" }]),
+            "files must include at least one utf8 encoded file",
+        ),
+        (
+            "compile_memory_limit",
+            json!("1"),
+            json!(-1),
+            "If specified, compile_memory_limit must be a number",
+        ),
+        ("run_memory_limit", json!(-2), json!(0), "run_memory_limit must be non-negative"),
+        (
+            "compile_timeout",
+            json!(10_001),
+            json!(1),
+            "compile_timeout cannot exceed the configured limit of 10000",
+        ),
+        (
+            "run_timeout",
+            json!(3000.5),
+            json!(3000),
+            "run_timeout cannot exceed the configured limit of 3000",
+        ),
+        (
+            "compile_cpu_time",
+            json!(true),
+            json!(null),
+            "If specified, compile_cpu_time must be a number",
+        ),
+        (
+            "run_cpu_time",
+            json!(1e300),
+            json!(1),
+            "run_cpu_time cannot exceed the configured limit of 3000",
+        ),
+        ("stdin", json!(1), json!(""), "If specified, stdin must be a string"),
+        ("args", json!("a"), json!([]), "If specified, args must be an array of strings"),
+    ];
+    let mut body =
+        Value::from_iter(steps.iter().rev().map(|(key, wrong, ..)| (*key, wrong.clone())));
+    for (key, _, better, complaint) in steps {
+        assert_eq!(read(body.clone()).unwrap_err(), complaint);
+        body[key] = better;
+    }
+    read(body).unwrap();
+}
+
+#[test]
+fn the_highest_version_that_matches_wins() {
+    let chosen = |language, version| {
+        let job = read(json!({ "language": language, "version": version })).ok()?;
+        let exact = job.request.options.version.unwrap_or_default();
+        Some(format!("{} {} {exact}", job.language, job.version))
+    };
+    for (language, version, expected) in [
+        ("py", "*", "python 3.13.0 3.13.0rc1"),
+        ("python", "3.x", "python 3.13.0 3.13.0rc1"),
+        ("python3", ">=3.9 <3.12", "python 3.11.2 3.11.2"),
+        ("python", "2 || ~3.9", "python 3.9.4 3.9.4"),
+        ("python3.11", "*", "python 3.11.2 3.11.2"),
+        ("cpp", "12", "c++ 12.2.0 12.2.0"),
+        ("golang", "1.20.0", "go 1.20.0 1.20"),
+        ("java", "^1.8", "java 1.8.0 1.8.0_292"),
+        ("elf", "0.0.1", "file 0.0.1 "),
+    ] {
+        assert_eq!(chosen(language, version).as_deref(), Some(expected), "{language} {version}");
+    }
+    for (language, version) in [
+        ("python", "latest"),
+        ("python", "3.1"),
+        ("Python", "*"),
+        ("rust", "*"),
+        ("multi-file", "*"),
+    ] {
+        assert_eq!(chosen(language, version), None, "{language} {version}");
+    }
+}
+
+#[test]
+fn no_name_leads_to_two_languages() {
+    let mut owners = std::collections::BTreeMap::new();
+    for (dialect, language) in dialects::Dialect::all(&OFFER.catalogue) {
+        for name in dialect.aliases(language).chain([dialect.name]) {
+            assert_eq!(*owners.entry(name).or_insert(dialect.name), dialect.name, "{name}");
+        }
+    }
+    assert_eq!(Runtime::all(&OFFER).count(), 8);
+}
+
+#[test]
+fn the_remedy_names_a_version_that_would_match() {
+    for (name, selector, expected) in [
+        ("py", "3.10.0", Some("python@3.10.0")),
+        ("python", "3.10", Some("python@3.10")),
+        ("python", "^4.1", Some("python@4")),
+        ("python", ">=3.14", Some("python@latest")),
+        ("python3.12", "*", Some("python@3.12")),
+        ("golang", "*", Some("go")),
+        ("python", "latest", None),
+        ("python; reboot", "*", None),
+    ] {
+        let remedy = runtimes::remedy(&OFFER.catalogue, name, selector);
+        assert_eq!(remedy.as_deref(), expected, "{name} {selector}");
+    }
+}
+
+#[test]
+fn files_are_named_for_their_toolchain() {
+    let arranged = |language, names: &[&str]| {
+        let request = read(files(language, names)).unwrap().request;
+        let list =
+            |paths: Vec<&FilePath>| Vec::from_iter(paths.iter().map(|it| it.as_str())).join(" ");
+        let options = &request.options;
+        let entry = list(options.source_name.iter().collect());
+        let others = list(request.files.iter().map(|file| &file.path).collect());
+        format!("{entry} | {} | {others}", list(options.more_sources.iter().collect()))
+    };
+    assert_eq!(arranged("python", &["", "util", ""]), "file0.code |  | util file2.code");
+    assert_eq!(
+        arranged("c", &["", "a.h", "lib/b", "c.c"]),
+        "file0.c | lib/b.c c.c | a.h lib/b.c c.c"
+    );
+    assert_eq!(arranged("c++", &["a.hpp", "app.cpp", "in.txt"]), "app.cpp |  | a.hpp in.txt");
+    assert_eq!(arranged("c", &["app.txt"]), " |  | ");
+    assert_eq!(arranged("go", &["app", "main.go", "p/p.go"]), "app.go | main.go | main.go p/p.go");
+    assert_eq!(arranged("java", &["any", "Helper"]), " | Helper.java | Helper.java");
+}
+
+#[test]
+fn a_file_that_cannot_be_placed_is_refused() {
+    for (language, names, complaint) in [
+        ("python", &["a", "../b"][..], "files[1].name leaves the working folder"),
+        ("python", &["/etc/passwd"], "files[0].name leaves the working folder"),
+        ("python", &["./-c"], "files[0].name cannot start with -, as an option does"),
+        ("python", &["a", "b", "b"], r#"files have "b" twice"#),
+        ("python", &["a", "a/b"], r#"files have another in the place of the entry, "a""#),
+        ("java", &["a", "Main"], r#"files have another in the place of the entry, "Main.java""#),
+    ] {
+        assert_eq!(read(files(language, names)).unwrap_err(), complaint);
+    }
+}
+
+#[test]
+fn only_text_is_code_and_the_rest_is_decoded() {
+    let file = |encoding, content| json!({ "encoding": encoding, "content": content });
+    let sent =
+        [file("base64", "_-\n8"), file("hex", "fFeF"), file("latin1", "é"), file("utf8", "x")];
+    let request = read(json!({ "files": sent })).unwrap().request;
+    assert_eq!(request.source.unwrap(), "x");
+    let expected = [&b"\xff\xef"[..], b"\xff\xef", "é".as_bytes()]
+        .map(|it| gavel_core::Data::Inline(it.into()));
+    assert_eq!(Vec::from_iter(request.files.into_iter().map(|file| file.content)), expected);
+
+    let binary = read(json!({ "language": "file", "files": [file("hex", "7f")] })).unwrap();
+    assert_eq!(binary.request.source.unwrap(), "\x7f");
+    for broken in [file("base64", "a"), file("hex", "7"), file("hex", "+1")] {
+        let complaint = read(json!({ "files": [file("utf8", ""), broken] })).unwrap_err();
+        assert_eq!(complaint, "files[1].content does not fit its encoding");
+    }
+}
+
+#[test]
+fn an_override_beats_a_setting_and_an_imposed_maximum_beats_both() {
+    let wall_time = |config: &Config, language, asked: i32| {
+        let job = read_under(config, json!({ "language": language, "run_timeout": asked }));
+        job.map(|job| job.request.options.limits.wall_time.as_millis())
+    };
+    let mut config = Config::default();
+    assert_eq!(
+        [-1, 0, 10].map(|asked| wall_time(&config, "c", asked)),
+        [Ok(3000), Ok(3000), Ok(10)]
+    );
+    config.piston.general = [(PistonLimit::RunTimeout, 60_000)].into();
+    config.piston.overrides = [("cpp".to_owned(), [(PistonLimit::RunTimeout, 0)].into())].into();
+    assert_eq!(["c", "c++"].map(|name| wall_time(&config, name, -1)), [Ok(60_000), Ok(20_000)]);
+    config.maxima.ceilings.wall_time = Duration::from_secs(30);
+    config.maxima.imposed.wall_time = Some(Duration::from_secs(30));
+    assert_eq!(wall_time(&config, "c", -1), Ok(30_000));
+    assert!(wall_time(&config, "c", 30_001).unwrap_err().ends_with("limit of 30000"));
+}
+
+#[test]
+fn a_build_gets_what_its_language_needs_unless_someone_chose_less() {
+    let wall_time = |config: &Config, asked: Value| {
+        let job = read_under(config, json!({ "language": "go", "compile_timeout": asked }));
+        job.unwrap().request.options.build_limits.wall_time.unwrap().as_secs()
+    };
+    let mut config = Config::default();
+    let go = OFFER.catalogue.by_name("go").unwrap().recipe().unwrap().build.as_ref().unwrap();
+    let needed = go.at_least.wall_seconds;
+    assert!(needed > 10);
+    let asked = [Value::Null, json!(10_000), json!(2000)];
+    assert_eq!(asked.map(|asked| wall_time(&config, asked)), [needed, needed, 2]);
+    config.piston.general = [(PistonLimit::CompileTimeout, 10_000)].into();
+    assert_eq!(wall_time(&config, Value::Null), 10);
+}
+
+#[test]
+fn a_list_is_refused_before_it_fills_memory() {
+    let complaint = read(json!({ "args": vec![0; 1025] })).unwrap_err();
+    assert_eq!(complaint, "args cannot have more than 1024 items");
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn no_value_lifts_a_limit_or_causes_a_panic(
+        key in prop::sample::select(&[
+            "language", "version", "files", "stdin", "args", "run_timeout", "run_cpu_time",
+            "run_memory_limit", "output_max_size", "max_process_count",
+        ][..]),
+        value in any_json(),
+    ) {
+        if let Ok(job) = read(json!({ key: value })) {
+            let limits = job.request.options.limits;
+            let times = Duration::from_millis(1)..=Duration::from_secs(3);
+            prop_assert!(times.contains(&limits.cpu_time) && times.contains(&limits.wall_time));
+            prop_assert!((Kilobytes(2048)..=Kilobytes(512_000)).contains(&limits.memory));
+            prop_assert_eq!((limits.output, limits.processes), (Some(1 << 20), 64));
+            prop_assert!(job.request.stdin.unwrap().ends_with(b"\n"));
+        }
+    }
+
+    #[test]
+    fn a_body_that_is_cut_short_is_malformed(value in any_json(), cut in any::<prop::sample::Index>()) {
+        let body = json!({ "language": "python", "files": value }).to_string().into_bytes();
+        let body = &body[..=cut.index(body.len() - 1)];
+        let read = translate(body, &OFFER, &Config::default(), Options::default());
+        prop_assert!(matches!(read, Err(Rejection::Invalid(it)) if it.cause().starts_with(fields::MALFORMED)));
+    }
+
+    #[test]
+    fn arguments_arrive_as_they_were_sent(sent in prop::collection::vec(r#"[a é'"\\*$\n\[]{0,5}"#, 1..4)) {
+        let line = read(json!({ "args": sent })).unwrap().request.options.arguments.unwrap();
+        let words = split_words(&line).unwrap();
+        prop_assert!(words.iter().all(|word| word.pattern.is_none()));
+        prop_assert_eq!(Vec::from_iter(words.into_iter().map(|word| word.text)), sent);
+    }
+
+    #[test]
+    fn no_file_is_lost_or_taken_for_an_option(
+        language in prop::sample::select(&["python", "c", "go", "java"][..]),
+        names in prop::collection::vec(r"([ab./\\-]|\.c|\.code){0,4}", 1..4),
+    ) {
+        let names = Vec::from_iter(names.iter().map(String::as_str));
+        if let Ok(Job { request, .. }) = read(files(language, &names)) {
+            prop_assert_eq!(request.files.len() + 1, names.len());
+            let Options { source_name, more_sources, .. } = &request.options;
+            prop_assert!(request.files.iter().all(|file| Some(&file.path) != source_name.as_ref()));
+            prop_assert!(source_name.iter().chain(more_sources).all(|it| !it.as_str().starts_with('-')));
+        }
+    }
+
+    #[test]
+    fn a_remedy_holds_none_of_a_selectors_text(
+        selector in r"(([<>^~=]|>=)?[0-9x*]{1,17}(\.[0-9x]){0,2}(-[a;$`])?( | - |\|\||;|\n)?){1,3}",
+    ) {
+        let _ = Runtime::find(&OFFER, "python", &selector);
+        if let Some(remedy) = runtimes::remedy(&OFFER.catalogue, "python", &selector) {
+            let version = remedy.strip_prefix("python").unwrap().trim_start_matches('@');
+            let is_numeric = version.bytes().all(|it| it.is_ascii_digit() || it == b'.');
+            prop_assert!(is_numeric || version == "latest", "{}", remedy);
+        }
+    }
+}
