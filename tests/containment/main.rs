@@ -16,6 +16,7 @@ mod gaps;
 mod host;
 mod leaks;
 mod leftovers;
+mod live;
 mod memory;
 mod network;
 mod ordinary;

@@ -6,6 +6,7 @@
 mod support;
 
 mod guards;
+mod live;
 mod mcp;
 mod piston;
 mod run;

@@ -11,6 +11,7 @@ mod faults;
 mod floods;
 mod full_disk;
 mod import;
+mod live;
 mod outages;
 mod rig;
 mod storage;

@@ -17,6 +17,7 @@ mod database;
 mod deployment;
 mod listener;
 mod process;
+mod socket;
 mod wire;
 
 use std::time::{Duration, Instant};
@@ -27,6 +28,7 @@ pub use database::{Database, redis_url};
 pub use deployment::{Deployment, Gavel, Setup};
 pub use listener::{Answer, Listener};
 pub use process::{Launch, Process, binary};
+pub use socket::{Socket, Transcript, init};
 pub use wire::{Connection, Message};
 
 /// Long enough for a busy machine. Only a failing test waits this long.

@@ -182,6 +182,8 @@ pub struct Maxima {
     pub file_size: Kilobytes,
     pub runs: u32,
     pub imposed: Imposed,
+    /// For a live run, it replaces every other limit on wall time.
+    pub live_wall_time: Option<Duration>,
 }
 
 impl Default for Maxima {
@@ -192,6 +194,7 @@ impl Default for Maxima {
             file_size: Kilobytes(4096),
             runs: 20,
             imposed: Imposed::default(),
+            live_wall_time: None,
         }
     }
 }

@@ -23,9 +23,15 @@ pub struct Visit {
 impl Visit {
     /// The token may be in a header or in the query.
     pub fn admit(request: &HttpRequest) -> Result<Self> {
+        Self::admit_with(request, None)
+    }
+
+    /// The same, for a door that found a token in a place of its own.
+    pub fn admit_with(request: &HttpRequest, token: Option<Vec<u8>>) -> Result<Self> {
         let service = request.app_data::<web::Data<Service>>().map(|data| Arc::clone(data));
         let service = service.ok_or_else(|| Error::internal("the service is not registered"))?;
-        let token = parameter(request, &service.config.access.authentication.header);
+        let token =
+            token.or_else(|| parameter(request, &service.config.access.authentication.header));
         let caller = service.gate.admit(request, token.as_deref())?;
         let caller = caller.ok_or_else(|| service.gate.unauthenticated())?;
         Ok(Self { service, caller, request: request.clone() })
@@ -91,7 +97,7 @@ impl Service {
         }
     }
 
-    async fn check_installed(&self, id: LanguageId) -> Result<()> {
+    pub async fn check_installed(&self, id: LanguageId) -> Result<()> {
         let offer = self.languages.recent().await?;
         let Some(language) = offer.catalogue.get(id) else {
             return Err(Error::bad_request(format!("there is no language with id {id}")));

@@ -16,6 +16,7 @@ mod health;
 mod installs;
 mod judge0;
 mod languages;
+mod live;
 pub mod mcp;
 mod metrics;
 mod monitor;

@@ -1,15 +1,19 @@
 //! What all doors share.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 
 use gavel_languages::Catalogue;
 use gavel_queue::Queue;
 use gavel_store::Store;
+use tokio::sync::Semaphore;
 
 use crate::access::{Gate, Origins};
 use crate::languages::Languages;
 use crate::upload::Uploads;
 use crate::{Config, Stopper, body};
+
+const MAX_SOCKETS: usize = 1000;
 
 pub struct Service {
     pub config: Config,
@@ -23,6 +27,8 @@ pub struct Service {
     /// Where the store and the queue listen, as far as that is known without a name lookup.
     pub own_services: Vec<SocketAddr>,
     pub stopper: Stopper,
+    /// Places for WebSockets, each of which may hold some megabytes.
+    pub sockets: Arc<Semaphore>,
 }
 
 impl Service {
@@ -43,6 +49,7 @@ impl Service {
                 .filter_map(literal)
                 .collect(),
             stopper: Stopper::default(),
+            sockets: Arc::new(Semaphore::new(MAX_SOCKETS)),
             config,
             store,
             queue,

@@ -104,7 +104,7 @@ impl Service {
         to_the_end(async move { self.stop(token).await }).await
     }
 
-    fn name(&self, order: Order) -> NewSubmission {
+    pub fn name(&self, order: Order) -> NewSubmission {
         NewSubmission {
             token: Token::random(),
             request: order.request,
@@ -113,7 +113,11 @@ impl Service {
         }
     }
 
-    async fn admit(&self, sender: Sender, submissions: Vec<NewSubmission>) -> Result<Vec<Token>> {
+    pub async fn admit(
+        &self,
+        sender: Sender,
+        submissions: Vec<NewSubmission>,
+    ) -> Result<Vec<Token>> {
         self.check_open()?;
         let capacity = &self.config.capacity;
         let batch = Batch {
@@ -154,7 +158,7 @@ impl Service {
         Ok(())
     }
 
-    async fn discard(&self, token: Token, is_finished: bool) {
+    pub async fn discard(&self, token: Token, is_finished: bool) {
         let discarded = async {
             if !is_finished {
                 self.stop(token).await?;

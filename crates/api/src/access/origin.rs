@@ -39,6 +39,19 @@ impl Origins {
         Ok(())
     }
 
+    /// Browsers apply no CORS to a WebSocket, so the server must refuse the pages that CORS would.
+    pub fn guard_socket(&self, request: &HeaderMap) -> Result<()> {
+        let host = request.get(header::HOST).and_then(Site::of);
+        let is_own = |origin| {
+            let both = host.zip(Site::of(origin));
+            both.is_some_and(|(host, origin)| host.covers(origin) && host.same_port(origin))
+        };
+        if request.get_all(header::ORIGIN).all(|it| is_own(it) || self.grant(it).is_some()) {
+            return Ok(());
+        }
+        Err(Error::forbidden("ALLOW_ORIGIN or DISALLOW_ORIGIN keeps this page's origin out"))
+    }
+
     pub fn is_preflight(method: &Method, request: &HeaderMap) -> bool {
         method == Method::OPTIONS
             && request.contains_key(header::ORIGIN)

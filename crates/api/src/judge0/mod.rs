@@ -25,7 +25,7 @@ use actix_web::{HttpRequest, HttpResponse, ResponseError, web};
 
 use self::refusal::Refusal;
 pub use self::statistics::Statistics;
-pub use self::view::callback_body;
+pub use self::view::{callback_body, measured};
 use crate::server::read;
 
 /// Clients choose language ids by this, so it names the API and not this program.

@@ -25,7 +25,8 @@ pub async fn run(request: HttpRequest, payload: web::Payload) -> Reply {
     let visit = Visit::admit(&request)?;
     visit.service.check_open()?;
     let (json, _share) = visit.body(payload.into_inner()).await?;
-    let Job { request, language, version, shows_build } = job::read(&visit.service, json).await?;
+    let Job { request, language, version, shows_build } =
+        job::read(&visit.service, json, visit.service.door_options()).await?;
     let (build_cap, run_cap) = (request.options.build_limits.output, request.options.limits.output);
 
     let outcome = visit.run(request).await?;

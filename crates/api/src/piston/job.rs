@@ -40,12 +40,10 @@ impl From<Error> for Rejection {
     }
 }
 
-pub async fn read(service: &Arc<Service>, json: Bytes) -> Result<Job> {
+pub async fn read(service: &Arc<Service>, json: Bytes, defaults: Options) -> Result<Job> {
     let read_with = |offer: Arc<Offer>| {
-        let (service, json) = (service.clone(), json.clone());
-        body::crunch(json.len(), move || {
-            translate(&json, &offer, &service.config, service.door_options())
-        })
+        let (service, json, defaults) = (service.clone(), json.clone(), defaults.clone());
+        body::crunch(json.len(), move || translate(&json, &offer, &service.config, defaults))
     };
     let mut offer = service.languages.recent().await?;
     let mut job = read_with(offer.clone()).await?;

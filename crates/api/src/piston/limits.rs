@@ -8,10 +8,13 @@ use gavel_core::{BuildLimits, Kilobytes, Limits, Options};
 use super::fields::Fields;
 use super::runtimes::Runtime;
 use crate::Config;
+use crate::config::Maxima;
 use crate::error::{Error, Result};
 
 /// Piston turns bytes into the kernel's kilobytes, and back, by this factor.
 const BYTES_PER_KILOBYTE: u64 = 1000;
+/// A person needs minutes to answer a program.
+const LIVE_WALL_TIME: Duration = Duration::from_secs(300);
 /// No process starts in less.
 const LEAST_MEMORY: Kilobytes = Kilobytes(2048);
 
@@ -83,7 +86,7 @@ pub fn apply(
     config: &Config,
     options: &mut Options,
 ) -> Result<()> {
-    let ceiling = |limit| Ceiling::of(limit, runtime, config);
+    let ceiling = |limit| Ceiling::of(limit, runtime, config, options.live.is_some());
     let asked = |limit| ceiling(limit).grant(limit.name(), fields);
     let memory = |bytes| Kilobytes(bytes / BYTES_PER_KILOBYTE).max(LEAST_MEMORY);
 
@@ -122,10 +125,15 @@ struct Ceiling {
 }
 
 impl Ceiling {
-    fn of(limit: PistonLimit, runtime: &Runtime, config: &Config) -> Self {
+    fn of(limit: PistonLimit, runtime: &Runtime, config: &Config, is_live: bool) -> Self {
         let PistonLimits { general, overrides } = &config.piston;
         let own = overrides.iter().filter(|(name, _)| runtime.is_called(name));
         let set = own.map(|(_, limits)| limits).chain([general]).find_map(|it| it.get(&limit));
+        let Maxima { live_wall_time, imposed, .. } = config.maxima;
+        if is_live && limit == RunTimeout && (set.is_none() || live_wall_time.is_some()) {
+            let most = live_wall_time.or(imposed.wall_time).unwrap_or(LIVE_WALL_TIME);
+            return Self { most: most.as_millis() as u64, usual: 0 };
+        }
         let (maximum, is_imposed) = maximum(limit, config);
         let usual = match set.copied().unwrap_or_else(|| default(limit, config)) {
             0 => maximum,

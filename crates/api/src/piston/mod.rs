@@ -1,5 +1,6 @@
 //! Piston's API, version 2. Its quirks of naming and wording live here and nowhere else.
 
+mod connect;
 mod dialects;
 mod execute;
 mod fields;
@@ -35,6 +36,7 @@ pub fn routes(routes: &mut web::ServiceConfig) {
     }
     routes.service(
         scope
+            .route("/connect", web::get().to(connect::open))
             .route("/packages", read().to(packages::list))
             .route("/packages", web::post().to(packages::install))
             .route("/packages", web::delete().to(packages::remove))

@@ -18,7 +18,6 @@ pub fn name(number: i32) -> Option<&'static str> {
     all().find_map(|(its_number, name)| (its_number == number).then_some(name))
 }
 
-#[allow(dead_code, reason = "for live runs")]
 pub fn number(name: &str) -> Option<i32> {
     all().find_map(|(number, its_name)| (its_name == name).then_some(number))
 }

@@ -30,6 +30,7 @@ pub(super) fn read(values: &mut Values, config: &mut Config) -> Result<()> {
     let file_size = pair(values, keys, [&mut limits.file_size, &mut maxima.file_size], size(0))?;
     let keys = ["NUMBER_OF_RUNS", "MAX_NUMBER_OF_RUNS"];
     pair(values, keys, [&mut defaults.runs, &mut maxima.runs], at_least(1))?;
+    maxima.live_wall_time = values.get("MAX_LIVE_WALL_TIME_LIMIT", seconds(1.0))?;
     maxima.imposed = Imposed { cpu_time, wall_time, memory, processes, file_size };
 
     let keys = [

@@ -1,0 +1,114 @@
+//! What the client sends, on its way to the program.
+
+use std::time::Duration;
+
+use actix_ws::{AggregatedMessage, AggregatedMessageStream, MessageStream};
+use bytes::Bytes;
+use gavel_core::{Live, LiveInput};
+use gavel_queue::Sender;
+use tokio::time::timeout;
+
+use super::Conversation;
+use super::socket::{Closing, Socket};
+use crate::body;
+use crate::piston::fields::Fields;
+use crate::piston::signals;
+
+/// A ping after this much silence keeps proxies from closing the socket, and finds a client gone.
+const QUIET_TIME: Duration = Duration::from_secs(20);
+
+pub struct Client {
+    frames: AggregatedMessageStream,
+    socket: Socket,
+    most_bytes: usize,
+}
+
+enum Message {
+    Init(Bytes, Live),
+    /// What is wrong with it counts only after `init`.
+    Inputs(Result<Vec<LiveInput>, Closing>),
+    Unknown,
+}
+
+impl Client {
+    pub fn new(frames: MessageStream, socket: Socket, most_bytes: usize) -> Self {
+        let frames = frames.max_frame_size(most_bytes).aggregate_continuations();
+        Self { frames: frames.max_continuation_size(most_bytes), socket, most_bytes }
+    }
+
+    pub async fn init(&mut self) -> Result<(Bytes, Live), Closing> {
+        loop {
+            match self.message().await? {
+                Message::Init(json, live) => return Ok((json, live)),
+                Message::Inputs(_) => return Err(Closing::NotInitialized),
+                Message::Unknown => {}
+            }
+        }
+    }
+
+    /// The socket is not read while the line is full, which holds the client back.
+    pub async fn relay(&mut self, line: &Sender<LiveInput>) -> Conversation {
+        loop {
+            let inputs = match self.message().await? {
+                Message::Init(..) => return Err(Closing::AlreadyInitialized),
+                Message::Inputs(inputs) => inputs?,
+                Message::Unknown => continue,
+            };
+            for input in inputs {
+                // If the line has closed, the run's last event says why.
+                let sent = timeout(Live::STALL, line.send(input)).await;
+                sent.map(drop).map_err(|_| Closing::Error(Live::FLOODED.to_owned()))?;
+            }
+        }
+    }
+
+    async fn message(&mut self) -> Result<Message, Closing> {
+        let json = loop {
+            let Ok(frame) = timeout(QUIET_TIME, self.frames.recv()).await else {
+                self.socket.ping().await?;
+                continue;
+            };
+            let frame = frame.ok_or(Closing::Left(None))?.map_err(|error| {
+                let most = self.most_bytes;
+                Closing::Error(format!("a message is broken or over {most} bytes: {error}"))
+            })?;
+            match frame {
+                AggregatedMessage::Text(text) => break text.into_bytes(),
+                AggregatedMessage::Binary(bytes) => break bytes,
+                AggregatedMessage::Ping(payload) => self.socket.pong(&payload).await?,
+                AggregatedMessage::Pong(_) => {}
+                AggregatedMessage::Close(reason) => return Err(Closing::Left(reason)),
+            }
+        };
+        body::crunch(json.len(), move || read(&json)).await?
+    }
+}
+
+fn read(json: &Bytes) -> Result<Message, Closing> {
+    let is_wanted = |key: &str| matches!(key, "type" | "stream" | "data" | "signal" | "stats");
+    let fields = Fields::of_body(json, is_wanted)?;
+    Ok(match fields.text("type")?.as_deref() {
+        Some("init") => {
+            let stats = fields.optional("stats", "a boolean")?.unwrap_or(false);
+            Message::Init(json.clone(), Live { stats })
+        }
+        Some("data") => Message::Inputs(stdin(&fields)),
+        Some("eof") => Message::Inputs(Ok(vec![LiveInput::EndOfStdin])),
+        Some("signal") => {
+            let number = fields.text("signal")?.as_deref().and_then(signals::number);
+            let signal = number.map(|number| vec![LiveInput::Signal(number)]);
+            Message::Inputs(signal.ok_or(Closing::InvalidSignal))
+        }
+        _ => Message::Unknown,
+    })
+}
+
+fn stdin(fields: &Fields) -> Result<Vec<LiveInput>, Closing> {
+    if fields.text("stream")?.as_deref() != Some("stdin") {
+        return Err(Closing::NotStdin);
+    }
+    let missing = || Closing::Error("data is required as a string".to_owned());
+    let data = fields.text("data")?.ok_or_else(missing)?;
+    let chunks = data.as_bytes().chunks(Live::CHUNK_BYTES);
+    Ok(chunks.map(Bytes::copy_from_slice).map(LiveInput::Stdin).collect())
+}

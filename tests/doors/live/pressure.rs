@@ -1,0 +1,72 @@
+//! Clients that are slow, gone, noisy or many.
+
+use futures_util::SinkExt;
+use serde_json::json;
+use tokio_tungstenite::tungstenite::Message;
+
+use super::with_bash;
+use crate::support::{Client, Deployment, Socket, eventually, in_both_deployments, init};
+
+async fn nothing_is_kept(server: &Client) {
+    let server = server.with_header("X-Auth-User", "admin");
+    eventually("the live runs to be deleted", async || {
+        let listed = server.get("/submissions").await.expect(200);
+        (listed["submissions"] == json!([])).then_some(())
+    })
+    .await;
+}
+
+in_both_deployments!(a_stalled_run_is_stopped);
+async fn a_stalled_run_is_stopped(deployment: Deployment) {
+    let gavel = with_bash(deployment).set("AUTHZ_TOKEN", "admin").start().await;
+    let unread = Socket::bash(&gavel, "yes 0123456789abcdefghijklmnopqrstuvwxyz").await;
+
+    let mut flooded = Socket::bash(&gavel, "sleep 999").await;
+    let data = json!({ "type": "data", "stream": "stdin", "data": "x".repeat(1 << 20) });
+    for _ in 0..8 {
+        // It may be closed before all is sent.
+        let _ = flooded.0.send(Message::text(data.to_string())).await;
+    }
+    assert!(flooded.rest().await.error().contains("not reading the input"));
+
+    nothing_is_kept(&gavel).await;
+    let unread = unread.rest().await;
+    assert!(unread.error().contains("not reading the program's output"));
+    // All that was held anywhere, the kernel's buffers included.
+    assert!(unread.stdout.len() < 64 << 20, "{}", unread.stdout.len());
+}
+
+in_both_deployments!(live_runs_have_a_cap_of_their_own);
+async fn live_runs_have_a_cap_of_their_own(deployment: Deployment) {
+    let setup = with_bash(deployment).set("COUNT", "1").set("MAX_LIVE_RUNS", "2");
+    let gavel = setup.set("AUTHZ_TOKEN", "admin").start().await;
+    let gone = Socket::bash(&gavel, "sleep 999").await;
+    let mut deaf = Socket::bash(&gavel, "sleep 999").await;
+    let impatient = Socket::queue(&gavel, &init("bash", "sleep 999", json!({}))).await;
+    let mut third = Socket::queue(&gavel, &init("bash", "cat", json!({}))).await;
+    for _ in 0..200 {
+        third.write("early").await;
+    }
+    third.send(json!({ "type": "eof" })).await;
+
+    // It came last, and so would run after the live ones if they could have its slot.
+    let ordinary = json!({ "language_id": 46, "source_code": "echo hi", "store": false });
+    assert_eq!(gavel.run(ordinary).await["stdout"], "hi\n");
+    third.0.send(Message::Ping(Vec::new().into())).await.unwrap();
+    assert_eq!(third.next().await["type"], "pong", "a third live run began");
+
+    drop((impatient, gone));
+    assert_eq!(third.rest().await.success(), "early".repeat(200));
+
+    // A signal passes the input that waits before it.
+    deaf.write(&"x".repeat(1 << 20)).await;
+    deaf.signal("SIGINT").await;
+    assert_eq!(deaf.rest().await.exit()["signal"], "SIGINT");
+
+    let cancelled = Socket::bash(&gavel, "sleep 999").await;
+    let listed = gavel.with_header("X-Auth-User", "admin").get("/submissions").await.expect(200);
+    let token = listed["submissions"][0]["token"].as_str().unwrap();
+    gavel.post(&format!("/submissions/{token}/cancel"), &json!({})).await.expect(200);
+    assert!(cancelled.rest().await.error().contains("cancelled"));
+    nothing_is_kept(&gavel).await;
+}
