@@ -1,6 +1,9 @@
 //! A fresh cgroup for each run, beneath one folder per hierarchy that this process owns.
 //!
 //! The caller makes them and opens their files; the processes inside get only descriptors.
+//!
+//! On v1, the hierarchies other than memory's only count processes and time. An empty cgroup there
+//! holds nothing of its last run, so it is used again: making one costs more than a small run.
 
 mod meter;
 mod scope;
@@ -8,11 +11,11 @@ mod v1;
 mod v2;
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -20,7 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use self::meter::{Entrance, Meter};
 use crate::Limits;
 use crate::claim::Claim;
-use crate::error::{Result, Step};
+use crate::error::{Error, Result, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Version {
@@ -71,14 +74,20 @@ pub struct Cgroups {
     layout: Layout,
     claims: Vec<Claim>,
     runs: AtomicU64,
+    /// The names of empty cgroups in the counting hierarchies.
+    spare_counters: Mutex<Vec<u64>>,
 }
 
 impl Cgroups {
     /// Also clears what dead workers left.
     pub fn open() -> Result<Arc<Self>> {
         let layout = Layout::get()?;
-        let mut cgroups =
-            Self { layout: layout.clone(), claims: Vec::new(), runs: AtomicU64::new(0) };
+        let mut cgroups = Self {
+            layout: layout.clone(),
+            claims: Vec::new(),
+            runs: AtomicU64::new(0),
+            spare_counters: Mutex::default(),
+        };
         for parent in &layout.parents {
             Claim::abandoned(parent).for_each(|stale| remove_with_children(stale.path()));
             cgroups.claims.push(Claim::create(parent)?);
@@ -90,13 +99,23 @@ impl Cgroups {
     }
 
     pub fn create_run(self: &Arc<Self>) -> Result<RunCgroup> {
-        let name = self.runs.fetch_add(1, Ordering::Relaxed).to_string();
-        let folders = self.claims.iter().map(|claim| claim.path().join(&name)).collect();
-        let run = RunCgroup { owner: self.clone(), folders };
-        for folder in &run.folders {
-            fs::create_dir(folder).step(format_args!("make the cgroup {}", folder.display()))?;
+        let number = self.runs.fetch_add(1, Ordering::Relaxed);
+        let spare = self.spare_counters().pop();
+        let counters = spare.unwrap_or(number);
+        let mut run = RunCgroup { owner: self.clone(), folders: Vec::new(), counters };
+        for (index, claim) in self.claims.iter().enumerate() {
+            let name = if index == self.layout.memory { number } else { counters };
+            let folder = claim.path().join(name.to_string());
+            if name == number {
+                fs::create_dir(&folder).step(format_args!("make the cgroup {}", folder.display()))?;
+            }
+            run.folders.push(folder);
         }
         Ok(run)
+    }
+
+    fn spare_counters(&self) -> MutexGuard<'_, Vec<u64>> {
+        self.spare_counters.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -110,6 +129,7 @@ impl Drop for Cgroups {
 pub struct RunCgroup {
     owner: Arc<Cgroups>,
     folders: Vec<PathBuf>,
+    counters: u64,
 }
 
 impl RunCgroup {
@@ -129,9 +149,10 @@ impl RunCgroup {
         }
         files.push(open(&self.folders[cpu_time], cpu, false)?);
         files.push(open(&self.folders[memory], oom, false)?);
-        let peak = peaks.iter().find(|name| self.folders[memory].join(name).exists());
-        files.extend(peak.map(|name| open(&self.folders[memory], name, false)).transpose()?);
+        let peak = |name: &&str| open_if_present(&self.folders[memory], name, false).transpose();
+        let peak = peaks.iter().find_map(peak).transpose()?;
         let has_peak = peak.is_some();
+        files.extend(peak);
         let handover = Handover { version, entrances: self.folders.len(), has_peak };
         Ok((handover, files.into_iter().map(OwnedFd::from).collect()))
     }
@@ -149,46 +170,63 @@ impl RunCgroup {
 
 impl Drop for RunCgroup {
     fn drop(&mut self) {
-        self.folders.iter().for_each(|folder| remove(folder));
+        let Layout { memory, pids, .. } = self.owner.layout;
+        // A dead process counts until it is collected, though its cgroups can be removed by then.
+        let is_empty = || fs::read(self.folders[pids].join("pids.current")).is_ok_and(|it| it == b"0\n");
+        let has_counters = self.folders.len() == self.owner.claims.len() && pids != memory;
+        if has_counters && remove(&self.folders[memory]) && is_empty() {
+            self.owner.spare_counters().push(self.counters);
+        } else {
+            self.folders.iter().for_each(|folder| _ = remove(folder));
+        }
     }
 }
 
 fn open(folder: &Path, name: &str, for_writing: bool) -> Result<File> {
+    open_if_present(folder, name, for_writing)?.ok_or_else(|| missing(folder, name))
+}
+
+/// For a file that only some kernels have.
+fn open_if_present(folder: &Path, name: &str, for_writing: bool) -> Result<Option<File>> {
     let path = folder.join(name);
-    let opened = File::options().read(!for_writing).write(for_writing).open(&path);
-    opened.step(format_args!("open {}", path.display()))
+    match File::options().read(!for_writing).write(for_writing).open(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        opened => opened.map(Some).step(format_args!("open {}", path.display())),
+    }
 }
 
 fn write(folder: &Path, name: &str, value: impl ToString) -> Result<()> {
-    let value = value.to_string();
-    let written = open(folder, name, true)?.write_all(value.as_bytes());
-    written.step(format_args!("write {value:?} to {}", folder.join(name).display()))
+    write_if_present(folder, name, value)?.then_some(()).ok_or_else(|| missing(folder, name))
 }
 
-/// For a file that only some kernels have. Says whether this one does.
+/// Says whether this kernel has the file.
 fn write_if_present(folder: &Path, name: &str, value: impl ToString) -> Result<bool> {
-    let present = folder.join(name).exists();
-    if present {
-        write(folder, name, value)?;
-    }
-    Ok(present)
+    let Some(mut file) = open_if_present(folder, name, true)? else { return Ok(false) };
+    let value = value.to_string();
+    let written = file.write_all(value.as_bytes());
+    written.step(format_args!("write {value:?} to {}/{name}", folder.display())).map(|()| true)
+}
+
+fn missing(folder: &Path, name: &str) -> Error {
+    Error::fault(format!("cannot open {}/{name}: there is no such file", folder.display()))
 }
 
 fn remove_with_children(folder: &Path) {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.path().is_dir()).for_each(|child| remove(&child.path()));
+    entries.filter(|entry| entry.path().is_dir()).for_each(|child| _ = remove(&child.path()));
     remove(folder);
 }
 
 /// A cgroup is busy until its killed processes are gone. One that stays so is left for the
-/// owner's end, or the next start, to clear.
-fn remove(folder: &Path) {
+/// owner's end, or the next start, to clear. Says whether it was removed.
+fn remove(folder: &Path) -> bool {
     for pause in [1, 4, 15, 80, 400, 1500] {
         match fs::remove_dir(folder) {
-            Err(error) if error.kind() == std::io::ErrorKind::ResourceBusy => {
+            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
                 std::thread::sleep(Duration::from_millis(pause));
             }
-            _ => return,
+            removed => return removed.is_ok(),
         }
     }
+    false
 }

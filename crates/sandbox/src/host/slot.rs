@@ -1,5 +1,6 @@
 //! One run at a time, each in a sandbox that was prepared during the run before.
 
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -17,7 +18,7 @@ use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::inside::{SLOT_NAME, SYSTEM_PATHS, is_system_path};
 use crate::protocol::{Finished, Prepare, Ready, Setup, Start};
-use crate::{Bundle, Cancel, Command, Input, Level, Limit, Report, network};
+use crate::{Bundle, Cancel, Command, Input, Limit, Report, network};
 
 #[derive(Debug)]
 pub struct Slot {
@@ -27,8 +28,8 @@ pub struct Slot {
     process: Option<Process>,
     ids: Option<IdClaim>,
     /// What the process was started with, and which file each of those paths was then.
-    toolchains: Vec<PathBuf>,
-    mounted: Vec<Option<(u64, u64)>>,
+    toolchains: BTreeSet<PathBuf>,
+    mounted: HashMap<PathBuf, Option<(u64, u64)>>,
     scratch: PathBuf,
     host: Arc<Host>,
 }
@@ -50,8 +51,8 @@ impl Slot {
             last: None,
             process: None,
             ids,
-            toolchains: Vec::new(),
-            mounted: Vec::new(),
+            toolchains: BTreeSet::new(),
+            mounted: HashMap::new(),
             scratch,
             host,
         }
@@ -148,19 +149,20 @@ impl Slot {
     /// The slot process makes its mounts before it gives up the right to, so a new toolchain needs
     /// a new process. So does a replaced file: its old mount, or the cover on a secret, is lost.
     fn learn(&mut self, toolchain: &[PathBuf]) {
-        for path in toolchain {
-            if !self.toolchains.contains(path) {
-                self.toolchains.push(path.clone());
-            }
-        }
-        let own = self.toolchains.iter().chain(&self.host.config.secrets).map(PathBuf::as_path);
         let identify = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-        let now: Vec<_> =
-            SYSTEM_PATHS.map(Path::new).into_iter().chain(own).map(identify).collect();
-        if now != self.mounted {
-            self.mounted = now;
-            self.stop_process();
+        let secrets = self.host.config.secrets.iter().map(PathBuf::as_path);
+        let always = SYSTEM_PATHS.map(Path::new).into_iter().chain(secrets);
+        let is_unchanged = |path: &Path| self.mounted.get(path) == Some(&identify(path));
+        if toolchain.iter().all(|path| self.toolchains.contains(path) && is_unchanged(path))
+            && always.clone().all(is_unchanged)
+        {
+            return;
         }
+        self.toolchains.retain(|path| path.exists());
+        self.toolchains.extend(toolchain.iter().cloned());
+        let all = always.chain(self.toolchains.iter().map(PathBuf::as_path));
+        self.mounted = all.map(|path| (path.to_owned(), identify(path))).collect();
+        self.stop_process();
     }
 
     fn prepare(&mut self, network: bool) -> Result<Prepared> {
@@ -186,18 +188,14 @@ impl Slot {
     }
 
     pub(super) fn start_process(&self) -> Result<Process> {
-        let Host { level, config, features, .. } = &*self.host;
+        let Host { level, config, .. } = &*self.host;
         let process = start_self(SLOT_NAME)?;
         let setup = Setup {
             level: *level,
             ids: self.ids.as_ref().map(|claim| claim.ids),
-            toolchains: self.toolchains.clone(),
+            toolchains: self.toolchains.iter().cloned().collect(),
             secrets: config.secrets.iter().filter_map(|path| path.canonicalize().ok()).collect(),
             scratch: self.scratch.clone(),
-            // AppArmor's rule exempts root's first user namespace but not one inside it, and a
-            // cgroup counts processes by itself.
-            nest_user_namespace: *level == Level::Rootless
-                || (*level == Level::Cgroup && !features.apparmor_restricts_user_namespaces),
         };
         process.channel.send(&setup, &[])?;
         process.channel.reply::<()>()?;

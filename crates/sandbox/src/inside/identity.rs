@@ -49,7 +49,8 @@ pub fn enter_user_namespace(alone: Alone, id: u32, others: UnshareFlags) -> Resu
     ])
 }
 
-/// If the whole host runs short of memory, the kernel is to kill programs and spare Gavel.
+/// If the whole host runs short of memory, the kernel is to kill the sandbox's processes, of which
+/// programs are the largest, and spare the rest of Gavel. Children inherit this.
 pub fn volunteer_for_oom_killer() -> Result<()> {
     write_own_files(&[("oom_score_adj", "1000")])
 }

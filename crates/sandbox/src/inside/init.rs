@@ -89,13 +89,13 @@ pub fn serve(
 fn enclose(slot: &Slot, network: bool) -> Result<(Reach, Option<Root<'_>>, Scratch)> {
     process::setsid().step("start a session")?;
     match &slot.walls {
-        Walls::Namespaces(stage, namespace) => {
+        Walls::Namespaces(site) => {
             // When the init of a pid namespace dies, the kernel kills all that is in it.
             process::set_parent_process_death_signal(Some(Signal::KILL))
                 .step("tie the init to the slot")?;
             let reach = Reach::of_pid_namespace()
                 .ok_or_else(|| Error::fault("the init is not process 1"))?;
-            let root = Root::build(stage, namespace, network)?;
+            let root = Root::build(slot.alone, site, network)?;
             Ok((reach, Some(root), Scratch::in_own_root()?))
         }
         Walls::UserIds(ids) => {

@@ -111,13 +111,13 @@ fn give_up_rights(slot: &Slot, entrance: Option<Entrance>, network: bool) -> Res
     match slot.walls {
         Walls::Namespaces(..) => {
             slot.alone.unshare(UnshareFlags::NEWCGROUP).step("make a cgroup namespace")?;
-            if slot.setup.nest_user_namespace {
+            // With no cgroup, processes are counted by user, and the inits must not count.
+            if slot.setup.level == Level::Rootless {
                 identity::enter_user_namespace(slot.alone, INNER_ID, UnshareFlags::empty())?;
             }
         }
         Walls::UserIds(ids) => identity::set_users(ids.program, ids.program)?,
     }
-    identity::volunteer_for_oom_killer()?;
     process::set_parent_process_death_signal(Some(Signal::KILL))
         .step("tie the program to the init")?;
     identity::drop_capabilities()?;
@@ -144,7 +144,7 @@ fn set_limits(slot: &Slot, limits: &Limits) -> Result<()> {
         limits.open_files.map_or(OPEN_FILES, |most| OPEN_FILES.min(most.into())),
     )?;
     // The count is by user, so it is the run's own only where nobody else is that user.
-    if slot.setup.nest_user_namespace || slot.setup.level == Level::Landlock {
+    if slot.setup.level != Level::Cgroup {
         at_most(Resource::Nproc, limits.processes.into())?;
     }
     set(Resource::Fsize, limits.file_size)?;

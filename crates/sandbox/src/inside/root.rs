@@ -1,98 +1,117 @@
 //! A run's root: one fresh tmpfs, read-only but for `/box`, `/tmp` and `/dev/shm`.
 
+use std::ffi::{CStr, CString};
 use std::fs::{self, File};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use rustix::mount::{self, MountAttrFlags, MountFlags};
-use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
+use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags, MountFlags};
+use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 
 use super::identity::INNER_ID;
-use super::stage::{self, NEW_ROOT, PROC_FLAGS, Source, Stage, relative};
+use super::stage::{self, NEW_ROOT, PROC_FLAGS, Source, Stage, make_read_only, relative};
 use crate::error::{Result, Step};
-use crate::{network, sys, tree};
+use crate::sys::Alone;
+use crate::{network, tree};
 
-const WRITABLE: [&str; 3] = ["box", "tmp", "dev/shm"];
 const FLAGS: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
-
-const LINKS: [(&str, &str); 4] = [
-    ("dev/fd", "/proc/self/fd"),
-    ("dev/stdin", "/proc/self/fd/0"),
-    ("dev/stdout", "/proc/self/fd/1"),
-    ("dev/stderr", "/proc/self/fd/2"),
-];
 
 /// These tell of the host's secrets, keys or processes.
 const HIDDEN_IN_PROC: [&str; 5] = ["cmdline", "bootconfig", "keys", "key-users", "sched_debug"];
 
-pub struct Root<'a> {
-    stage: &'a Stage,
-    stage_namespace: &'a File,
+/// The two mount namespaces that a slot keeps for its inits.
+pub struct Site {
+    stage: Stage,
+    /// Where the slot process and each new init are.
+    stage_namespace: File,
+    /// Holds one empty folder. A run's namespace is a copy of it, which is cheap however many
+    /// toolchains the stage has, and leaves nothing beneath the run's root.
+    bare_namespace: File,
 }
 
-impl<'a> Root<'a> {
-    /// Replaces this process's root. It must be the init of fresh mount and pid namespaces.
-    pub fn build(stage: &'a Stage, stage_namespace: &'a File, network: bool) -> Result<Self> {
-        let options = format!("mode=755,size=1m,nr_inodes={}", tree::MAX_ENTRIES);
-        let options = std::ffi::CString::new(options).step("name mount options")?;
-        mount::mount("tmpfs", NEW_ROOT, "tmpfs", FLAGS, options.as_c_str())
-            .step("mount the run's root")?;
-        rustix::process::chdir(NEW_ROOT).step("enter the run's root")?;
+impl Site {
+    /// This process must be in the stage, and is again afterwards.
+    pub fn clear(alone: Alone, stage: Stage) -> Result<Self> {
+        let stage_namespace = open_mount_namespace()?;
+        alone.unshare(UnshareFlags::NEWNS).step("make a mount namespace")?;
+        let bare_namespace = open_mount_namespace()?;
+        enter_new_tmpfs(c"mode=755,size=4k")?;
+        fs::create_dir(relative(Path::new(NEW_ROOT))).step("make a place for roots")?;
+        stage::pivot_here()?;
+        make_read_only("/")?;
+        enter(&stage_namespace)?;
+        Ok(Self { stage, stage_namespace, bare_namespace })
+    }
+}
 
-        for folder in ["etc", "dev", "dev/mqueue", "proc"].into_iter().chain(WRITABLE) {
-            fs::create_dir(folder).step(format_args!("make /{folder}"))?;
-        }
-        for part in &stage.system {
-            match &part.source {
-                Source::Link(target) => {
-                    symlink(target, relative(&part.path)).step("link a system folder")?
-                }
-                Source::Mount(place) => {
-                    stage::attach(&stage::copy_mount(place)?, relative(&part.path))?
-                }
+pub struct Root<'a>(&'a Site);
+
+impl<'a> Root<'a> {
+    /// Gives this process, the init of a fresh pid namespace, a mount namespace and root of its own.
+    pub fn build(alone: Alone, site: &'a Site, network: bool) -> Result<Self> {
+        let mut copies = Vec::new();
+        for part in &site.stage.system {
+            if let Source::Mount(place) = &part.source {
+                copies.push((stage::copy_mount(place)?, relative(&part.path)));
             }
         }
-        for (name, target) in LINKS {
-            symlink(target, name).step(format_args!("link /{name}"))?;
+        copies.push((new_proc()?, Path::new("proc")));
+        enter(&site.bare_namespace)?;
+        alone.unshare(UnshareFlags::NEWNS).step("make a mount namespace")?;
+        let options = format!("mode=755,size=1m,nr_inodes={}", tree::MAX_ENTRIES);
+        enter_new_tmpfs(&CString::new(options).step("name mount options")?)?;
+
+        for folder in ["box", "tmp", "dev", "etc"] {
+            fs::create_dir(folder).step(format_args!("make /{folder}"))?;
+        }
+        // Mounts of their own, so that they stay writable when the root no longer is. The folder
+        // that /dev will cover serves as /dev/shm.
+        for (folder, place) in [("box", "box"), ("tmp", "tmp"), ("dev", "dev/shm")] {
+            copies.push((stage::copy_mount(Path::new(folder))?, Path::new(place)));
+        }
+        copies.iter().try_for_each(|(copy, place)| stage::attach(copy, place))?;
+        for part in &site.stage.system {
+            if let Source::Link(target) = &part.source {
+                symlink(target, relative(&part.path)).step("link a system folder")?;
+            }
         }
         for (name, text) in made_up_etc(network) {
             fs::write(Path::new("etc").join(name), text).step(format_args!("write /etc/{name}"))?;
         }
-        // Mounts of their own, so that they stay writable when the root no longer is.
-        for folder in WRITABLE {
-            mount::mount_bind(folder, folder).step(format_args!("mount /{folder}"))?;
-        }
         // Landlock can allow POSIX message queues only by a path. Not every kernel has them.
         let _ = mount::mount("mqueue", "dev/mqueue", "mqueue", PROC_FLAGS, None);
-        mount_proc()?;
-        stage::pivot_here()?;
-        Ok(Self { stage, stage_namespace })
+        hide_parts_of_proc()?;
+        // Unlike `pivot_root`, this visits no other process and waits for no unmount.
+        mount::mount_move(".", "/").step("raise the root")?;
+        rustix::process::chroot(".").step("enter the root")?;
+        Ok(Self(site))
     }
 
     /// Adds what depends on the command, and makes the root read-only.
     pub fn finish(self, toolchain: &[PathBuf], scratch_bytes: u64) -> Result<()> {
         if !toolchain.is_empty() {
             let own = open_mount_namespace()?;
-            enter(self.stage_namespace)?;
+            enter(&self.0.stage_namespace)?;
             let copies: Result<Vec<_>> = toolchain
                 .iter()
-                .map(|path| stage::copy_mount(self.stage.toolchain(path)?))
+                .map(|path| stage::copy_mount(self.0.stage.toolchain(path)?))
                 .collect();
             enter(&own)?;
             copies?.iter().zip(toolchain).try_for_each(|(copy, path)| stage::attach(copy, path))?;
         }
         mount::mount_remount("/box", FLAGS, format!("size={scratch_bytes}"))
             .step("size the scratch folders")?;
-        ["/", "/proc"].into_iter().try_for_each(|path| {
-            let step = format_args!("make {path} read-only");
-            let mount = tree::open_folder(Path::new(path)).step(step)?;
-            sys::restrict_mount(mount, MountAttrFlags::MOUNT_ATTR_RDONLY, false).step(step)
-        })
+        ["/", "/proc"].into_iter().try_for_each(make_read_only)
     }
 }
 
-pub fn open_mount_namespace() -> Result<File> {
+fn enter_new_tmpfs(options: &CStr) -> Result<()> {
+    mount::mount("tmpfs", NEW_ROOT, "tmpfs", FLAGS, options).step("mount a root")?;
+    rustix::process::chdir(NEW_ROOT).step("enter a root")
+}
+
+fn open_mount_namespace() -> Result<File> {
     File::open("/proc/self/ns/mnt").step("open the mount namespace")
 }
 
@@ -101,8 +120,18 @@ fn enter(namespace: &File) -> Result<()> {
         .step("switch mount namespaces")
 }
 
-fn mount_proc() -> Result<()> {
-    mount::mount("proc", "proc", "proc", PROC_FLAGS, None).step("mount /proc")?;
+/// The kernel allows this only in the stage, where an uncovered one is in sight.
+fn new_proc() -> Result<OwnedFd> {
+    let attributes = MountAttrFlags::MOUNT_ATTR_NOSUID
+        | MountAttrFlags::MOUNT_ATTR_NODEV
+        | MountAttrFlags::MOUNT_ATTR_NOEXEC;
+    let step = "mount /proc";
+    let context = mount::fsopen("proc", FsOpenFlags::FSOPEN_CLOEXEC).step(step)?;
+    mount::fsconfig_create(&context).step(step)?;
+    mount::fsmount(&context, FsMountFlags::FSMOUNT_CLOEXEC, attributes).step(step)
+}
+
+fn hide_parts_of_proc() -> Result<()> {
     for name in HIDDEN_IN_PROC {
         match mount::mount_bind("dev/null", Path::new("proc").join(name)) {
             Err(rustix::io::Errno::NOENT) => {}

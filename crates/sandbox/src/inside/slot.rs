@@ -1,13 +1,13 @@
 //! The slot process: sets the slot up once, then forks an init for each run.
 
-use std::fs::{DirBuilder, File};
+use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, chown};
 
 use rustix::fs::Mode;
 use rustix::thread::UnshareFlags;
 
 use super::identity::{self, INNER_ID, Reach};
-use super::root::open_mount_namespace;
+use super::root::Site;
 use super::stage::Stage;
 use super::{init, landlock, leave_channel};
 use crate::channel::Channel;
@@ -29,8 +29,7 @@ pub struct Slot {
 }
 
 pub enum Walls {
-    /// The stage, and the mount namespace that it stands in.
-    Namespaces(Stage, File),
+    Namespaces(Site),
     /// Only user ids, Landlock and seccomp. The slot process stays root, to clean up.
     UserIds(Ids),
 }
@@ -67,13 +66,14 @@ pub fn serve(alone: Alone, caller: Channel) -> Result<()> {
 impl Slot {
     fn set_up(alone: Alone, setup: Setup) -> Result<Self> {
         rustix::process::umask(Mode::from_raw_mode(0o022));
+        identity::volunteer_for_oom_killer()?;
         let cores = rustix::thread::sched_getaffinity(None).step("count cores")?.count();
         let (level, landlock_abi) = (setup.level, sys::landlock_abi());
         let filters = [false, true]
             .map(|network| seccomp::filter(Situation { level, landlock_abi, network }));
         let walls = match setup.ids {
             _ if setup.level.has_namespaces() => {
-                Walls::Namespaces(enter_namespaces(alone, &setup)?, open_mount_namespace()?)
+                Walls::Namespaces(Site::clear(alone, enter_namespaces(alone, &setup)?)?)
             }
             Some(ids) => Walls::UserIds(ids),
             None => return Err(Error::fault("the landlock level needs user ids")),
@@ -99,7 +99,7 @@ impl Slot {
     fn fork_init(&self, prepare: &Prepare) -> Result<Option<rustix::process::Pid>> {
         let namespaces = match self.walls {
             Walls::Namespaces(..) => {
-                let mut fresh = UnshareFlags::NEWPID | UnshareFlags::NEWNS | UnshareFlags::NEWIPC;
+                let mut fresh = UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
                 fresh.set(UnshareFlags::NEWNET, prepare.network);
                 fresh
             }

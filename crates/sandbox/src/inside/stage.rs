@@ -4,6 +4,7 @@
 
 use std::fs::{self, File};
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::CWD;
@@ -15,13 +16,20 @@ use rustix::mount::{
 use super::{DEVICES, SYSTEM_PATHS, secrets_in_view};
 use crate::error::{Error, Result, Step};
 use crate::protocol::Setup;
-use crate::sys;
+use crate::{sys, tree};
 
-/// An empty folder on which an init builds its root.
+/// An empty folder on which a root is built.
 pub const NEW_ROOT: &str = "/new";
 
 pub const PROC_FLAGS: MountFlags =
     MountFlags::NOSUID.union(MountFlags::NODEV).union(MountFlags::NOEXEC);
+
+const LINKS: [(&str, &str); 4] = [
+    ("dev/fd", "/proc/self/fd"),
+    ("dev/stdin", "/proc/self/fd/0"),
+    ("dev/stdout", "/proc/self/fd/1"),
+    ("dev/stderr", "/proc/self/fd/2"),
+];
 
 pub struct Stage {
     /// The parts of every root.
@@ -62,8 +70,10 @@ impl Stage {
             });
         }
         for device in DEVICES {
-            system.push(pending.add(Path::new(device), MountAttrFlags::MOUNT_ATTR_NOEXEC)?);
+            let copy = read_only_copy(Path::new(device), MountAttrFlags::MOUNT_ATTR_NOEXEC)?;
+            pending.0.push((copy, PathBuf::from(device)));
         }
+        system.push(Part { path: "/dev".into(), source: Source::Mount("/dev".into()) });
         let toolchains =
             setup.toolchains.iter().map(|path| (path.clone(), pending.add(path, data))).collect();
         pending.0.push((copy_mount(Path::new("/proc"))?, PathBuf::from("/proc")));
@@ -72,11 +82,17 @@ impl Stage {
         mount::mount("tmpfs", "/usr", "tmpfs", MountFlags::NOSUID, c"mode=755,size=1m")
             .step("mount the stage")?;
         rustix::process::chdir("/usr").step("enter the stage")?;
-        fs::create_dir(relative(Path::new(NEW_ROOT))).step("furnish the stage")?;
+        for folder in [NEW_ROOT, "/dev/shm", "/dev/mqueue"] {
+            fs::create_dir_all(relative(Path::new(folder))).step("furnish the stage")?;
+        }
+        for (name, target) in LINKS {
+            symlink(target, name).step(format_args!("link /{name}"))?;
+        }
         for (copy, place) in &pending.0 {
             attach(copy, relative(place))?;
         }
         pivot_here()?;
+        make_read_only("/")?;
         Ok(Self { system, toolchains })
     }
 
@@ -96,14 +112,26 @@ struct Pending(Vec<(OwnedFd, PathBuf)>);
 
 impl Pending {
     fn add(&mut self, path: &Path, restriction: MountAttrFlags) -> Result<Part> {
-        let copy = copy_mount(path)?;
-        let always = MountAttrFlags::MOUNT_ATTR_RDONLY | MountAttrFlags::MOUNT_ATTR_NOSUID;
-        sys::restrict_mount(&copy, always | restriction, true)
-            .step(format_args!("make {} read-only", path.display()))?;
+        let copy = read_only_copy(path, restriction)?;
         let place = PathBuf::from(format!("/{}", self.0.len()));
         self.0.push((copy, place.clone()));
         Ok(Part { path: path.to_owned(), source: Source::Mount(place) })
     }
+}
+
+fn read_only_copy(path: &Path, restriction: MountAttrFlags) -> Result<OwnedFd> {
+    let copy = copy_mount(path)?;
+    let always = MountAttrFlags::MOUNT_ATTR_RDONLY | MountAttrFlags::MOUNT_ATTR_NOSUID;
+    sys::restrict_mount(&copy, always | restriction, true)
+        .step(format_args!("make {} read-only", path.display()))?;
+    Ok(copy)
+}
+
+/// The mount at `path`, and none beneath it.
+pub fn make_read_only(path: &str) -> Result<()> {
+    let step = format_args!("make {path} read-only");
+    let mount = tree::open_folder(Path::new(path)).step(step)?;
+    sys::restrict_mount(mount, MountAttrFlags::MOUNT_ATTR_RDONLY, false).step(step)
 }
 
 fn cover_secrets(setup: &Setup) -> Result<()> {
