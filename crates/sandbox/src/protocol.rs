@@ -45,7 +45,6 @@ pub struct Prepare {
 pub struct Ready;
 
 /// Caller to init, with the program's streams, a live run's line and then the bundles attached.
-/// Then init to program process, with the streams alone, which answers only if `execve` fails.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Start {
     pub argv: Vec<OsString>,

@@ -107,7 +107,8 @@ impl Cgroups {
             let name = if index == self.layout.memory { number } else { counters };
             let folder = claim.path().join(name.to_string());
             if name == number {
-                fs::create_dir(&folder).step(format_args!("make the cgroup {}", folder.display()))?;
+                fs::create_dir(&folder)
+                    .step(format_args!("make the cgroup {}", folder.display()))?;
             }
             run.folders.push(folder);
         }
@@ -172,7 +173,8 @@ impl Drop for RunCgroup {
     fn drop(&mut self) {
         let Layout { memory, pids, .. } = self.owner.layout;
         // A dead process counts until it is collected, though its cgroups can be removed by then.
-        let is_empty = || fs::read(self.folders[pids].join("pids.current")).is_ok_and(|it| it == b"0\n");
+        let is_empty =
+            || fs::read(self.folders[pids].join("pids.current")).is_ok_and(|it| it == b"0\n");
         let has_counters = self.folders.len() == self.owner.claims.len() && pids != memory;
         if has_counters && remove(&self.folders[memory]) && is_empty() {
             self.owner.spare_counters().push(self.counters);

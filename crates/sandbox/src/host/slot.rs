@@ -110,11 +110,12 @@ impl Slot {
         init.send(&start, &files)?;
         cancel.watch(&init);
 
-        // While the program runs, this thread is free to tidy up and look ahead.
-        drop((stdin, previous));
+        // While the program runs, this thread is free to look ahead and tidy up.
+        drop(stdin);
         if self.next.is_none() {
             self.next = self.prepare(false).ok();
         }
+        drop(previous);
 
         streams.collect_until_report(
             &init,

@@ -36,8 +36,8 @@ pub fn serve(
     let (reach, root, mut scratch) = enclose(slot, prepare.network)?;
     sys::discard_dead_children(false).step("restore SIGCHLD")?;
     let deaths = sys::child_signals().step("watch for dead children")?;
-    let (program, output) = Program::fork(slot, entrance, prepare.network)?;
-    let _pinned = landlock::pin_proc_files(&slot.setup, program.pid);
+    let (program, output) = Program::prepare(slot, entrance, prepare.network)?;
+    let _pinned = landlock::pin_proc_files(&slot.setup, program.pid());
 
     let namespaces = if prepare.network { network_namespaces()? } else { Vec::new() };
     let ready: Vec<BorrowedFd<'_>> = output.iter().chain(&namespaces).map(AsFd::as_fd).collect();
@@ -69,17 +69,17 @@ pub fn serve(
     let supervisor = Supervisor {
         limits: start.limits,
         cores: slot.cores,
-        main: program.pid,
+        main: program.pid(),
         gauge,
         reach,
         deaths,
         caller,
         follower: line.map(|line| Follower::new(line.into(), start.sample_every)),
     };
-    let mut finished = supervisor.run(|| program.start(&start, stdin, stdout))?;
-    if let Some(errno) = program.exec_failure()? {
-        finished.exit = Exit::NotStarted(errno);
-    }
+    let mut exec_failure = None;
+    let mut finished = supervisor
+        .run(|| program.start(&start, stdin, stdout).map(|errno| exec_failure = errno))?;
+    finished.exit = exec_failure.map_or(finished.exit, Exit::NotStarted);
     let kept = judge_files(&mut finished, &scratch, &start.limits, start.keep_box)?;
     let kept = kept.or_else(|| scratch.collect(start.collect.as_ref()?));
     caller.send_reply(finished, kept.as_ref().map(Bundle::descriptor).as_slice())

@@ -1,4 +1,4 @@
-//! The sandbox's own processes. Each has one thread, and each is forked from the one before.
+//! The sandbox's own processes. Each has one thread, and each is a child of the one before.
 
 mod follower;
 mod identity;

@@ -1,8 +1,8 @@
 //! The program process: gives up every right ahead of time, waits, then becomes the command.
 
 use std::ffi::{CString, OsString};
-use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 
 use rustix::process::{self, Resource, Rlimit, Signal};
@@ -13,10 +13,9 @@ use super::identity::{self, INNER_ID};
 use super::landlock;
 use super::slot::{Slot, Walls};
 use crate::cgroup::Entrance;
-use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::protocol::Start;
-use crate::sys::{self, Exec};
+use crate::sys::{self, Exec, Twin};
 use crate::{Level, Limits};
 
 const OPEN_FILES: u64 = 512;
@@ -24,74 +23,64 @@ const OPEN_FILES: u64 = 512;
 const PENDING_SIGNALS: u64 = 1024;
 
 /// The init's handle on it.
-pub struct Program {
-    pub pid: i32,
-    channel: Channel,
-    exec_errno: io::PipeReader,
+pub struct Program<'a> {
+    slot: &'a Slot,
+    twin: Twin,
+    /// The write ends of its output and error pipes.
+    output: [io::PipeWriter; 2],
 }
 
-impl Program {
+impl<'a> Program<'a> {
     /// Returns once the process is confined, with the read ends of its output and error pipes.
-    pub fn fork(
-        slot: &Slot,
+    pub fn prepare(
+        slot: &'a Slot,
         entrance: Option<Entrance>,
         network: bool,
     ) -> Result<(Self, [OwnedFd; 2])> {
         // Made here, so that they are the program's own and it can open /dev/stdout.
         let pipe = || io::pipe().step("make a pipe");
         let ((stdout, stdout_end), (stderr, stderr_end)) = (pipe()?, pipe()?);
-        let (exec_errno, mut exec_errno_end) = pipe()?;
-        let (channel, init) = Channel::pair()?;
-
-        let Some(pid) = slot.alone.fork(UnshareFlags::empty()).step("start the program process")?
-        else {
-            drop(channel);
-            let streams = stdio::dup2_stdout(stdout_end).and(stdio::dup2_stderr(stderr_end));
-            let confined = streams
-                .step("connect the output pipes")
-                .and_then(|()| give_up_rights(slot, entrance, network));
-            match confined.and_then(|()| become_command(slot, &init)) {
-                // With no allocation: the command's own limits are in force by now.
-                Ok(errno) => drop(exec_errno_end.write(&errno.to_ne_bytes())),
-                Err(error) => init.send_error(error),
-            }
-            sys::exit(127);
-        };
-        drop(init);
-        channel.reply::<()>()?;
-        Ok((Self { pid: pid.as_raw_pid(), channel, exec_errno }, [stdout.into(), stderr.into()]))
+        let mut twin = Twin::start(slot.alone).step("start the program process")?;
+        let confined = twin.call(|| give_up_rights(slot, entrance, network));
+        confined.ok_or_else(|| Error::fault("the program process ended unexpectedly"))??;
+        Ok((Self { slot, twin, output: [stdout_end, stderr_end] }, [stdout.into(), stderr.into()]))
     }
 
-    pub fn start(&self, start: &Start, stdin: OwnedFd, stdout: Option<OwnedFd>) -> Result<()> {
-        let streams: Vec<_> = [&stdin].into_iter().chain(&stdout).map(AsFd::as_fd).collect();
-        self.channel.send(start, &streams)
+    pub fn pid(&self) -> i32 {
+        self.twin.pid()
     }
 
-    /// Once the process is dead: the error number if `execve` failed.
-    pub fn exec_failure(mut self) -> Result<Option<i32>> {
-        if let Ok(Some((Err(error), _))) = self.channel.receive::<Result<()>>() {
-            return Err(error);
-        }
-        let mut errno = [0; 4];
-        Ok(self.exec_errno.read_exact(&mut errno).ok().map(|()| i32::from_ne_bytes(errno)))
+    /// Gives the error number if `execve` failed. The process has then ended.
+    pub fn start(
+        mut self,
+        start: &Start,
+        stdin: OwnedFd,
+        stdout: Option<OwnedFd>,
+    ) -> Result<Option<i32>> {
+        let [own_stdout, own_stderr] = self.output.each_ref().map(AsFd::as_fd);
+        let stdout = stdout.as_ref().map_or(own_stdout, AsFd::as_fd);
+        let stderr = if start.stderr_to_stdout { stdout } else { own_stderr };
+        let nowhere = stdio::stdout().try_clone_to_owned().step("set the init's streams aside")?;
+        connect([stdin.as_fd(), stdout, stderr])?;
+        let failure = self.twin.call(|| become_command(self.slot, start));
+        // A stream must close when the program closes it.
+        connect([nowhere.as_fd(); 3])?;
+        self.twin.call(|| sys::exit(127));
+        failure.transpose()
     }
 }
 
+/// For both the init and the program process, as long as that has not become the command.
+fn connect([stdin, stdout, stderr]: [BorrowedFd<'_>; 3]) -> Result<()> {
+    let connected = stdio::dup2_stdin(stdin).and(stdio::dup2_stdout(stdout));
+    connected.and(stdio::dup2_stderr(stderr)).step("connect the standard streams")
+}
+
 /// Returns only if the command could not be started, with the reason `execve` gave.
-fn become_command(slot: &Slot, init: &Channel) -> Result<i32> {
-    init.send_reply((), &[])?;
-
-    let (start, mut attached) = init.receive::<Start>()?.ok_or(Error::Cancelled)?;
-    stdio::dup2_stdin(attached.take()?).step("connect standard input")?;
-    if start.has_stdout {
-        stdio::dup2_stdout(attached.take()?).step("connect standard output")?;
+fn become_command(slot: &Slot, start: &Start) -> Result<i32> {
+    if !slot.setup.level.has_namespaces() {
+        landlock::confine(&slot.setup, &start.toolchain)?;
     }
-    if start.stderr_to_stdout {
-        stdio::dup2_stderr(stdio::stdout()).step("join the output streams")?;
-    }
-    process::chdir(slot.setup.scratch.join("box")).step("enter the box")?;
-    landlock::confine(&slot.setup, &start.toolchain)?;
-
     let (Some(argv), Some(env)) = (c_strings(&start.argv), c_strings(&start.env)) else {
         return Ok(libc::EINVAL);
     };
@@ -116,11 +105,20 @@ fn give_up_rights(slot: &Slot, entrance: Option<Entrance>, network: bool) -> Res
                 identity::enter_user_namespace(slot.alone, INNER_ID, UnshareFlags::empty())?;
             }
         }
-        Walls::UserIds(ids) => identity::set_users(ids.program, ids.program)?,
+        Walls::UserIds(ids) => {
+            identity::set_users(ids.program, ids.program)?;
+            // A change of user resets this, and the memory is the init's too.
+            identity::forbid_inspection()?;
+        }
     }
     process::set_parent_process_death_signal(Some(Signal::KILL))
         .step("tie the program to the init")?;
     identity::drop_capabilities()?;
+    process::chdir(slot.setup.scratch.join("box")).step("enter the box")?;
+    if slot.setup.level.has_namespaces() {
+        // These rules do not depend on the command.
+        landlock::confine(&slot.setup, &[])?;
+    }
     sys::install_seccomp(slot.filter(network)).step("install the system call filter")
 }
 

@@ -1,5 +1,7 @@
 //! Every `unsafe` block of Gavel's processes: the system calls that `rustix` and `std` do not make safe.
 
+mod twin;
+
 use std::convert::Infallible;
 use std::ffi::{CStr, CString};
 use std::io;
@@ -14,6 +16,7 @@ use rustix::mount::MountAttrFlags;
 use rustix::process::Pid;
 use rustix::thread::UnshareFlags;
 
+pub use self::twin::Twin;
 use crate::seccomp::Instruction;
 
 fn check<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
