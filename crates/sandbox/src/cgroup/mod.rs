@@ -1,27 +1,24 @@
 //! A fresh cgroup for each run, beneath one folder per hierarchy that this process owns.
 //!
 //! The caller makes them and opens their files; the processes inside get only descriptors.
-//!
-//! On v1, the hierarchies other than memory's only count processes and time. An empty cgroup there
-//! holds nothing of its last run, so it is used again: making one costs more than a small run.
 
 mod meter;
+mod run;
 mod scope;
 mod v1;
 mod v2;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::meter::{Entrance, Meter};
-use crate::Limits;
+pub use self::run::{RunCgroup, SlotCgroups};
 use crate::claim::Claim;
 use crate::error::{Error, Result, Step};
 
@@ -74,20 +71,14 @@ pub struct Cgroups {
     layout: Layout,
     claims: Vec<Claim>,
     runs: AtomicU64,
-    /// The names of empty cgroups in the counting hierarchies.
-    spare_counters: Mutex<Vec<u64>>,
 }
 
 impl Cgroups {
     /// Also clears what dead workers left.
     pub fn open() -> Result<Arc<Self>> {
         let layout = Layout::get()?;
-        let mut cgroups = Self {
-            layout: layout.clone(),
-            claims: Vec::new(),
-            runs: AtomicU64::new(0),
-            spare_counters: Mutex::default(),
-        };
+        let mut cgroups =
+            Self { layout: layout.clone(), claims: Vec::new(), runs: AtomicU64::new(0) };
         for parent in &layout.parents {
             Claim::abandoned(parent).for_each(|stale| remove_with_children(stale.path()));
             cgroups.claims.push(Claim::create(parent)?);
@@ -97,90 +88,11 @@ impl Cgroups {
         }
         Ok(Arc::new(cgroups))
     }
-
-    pub fn create_run(self: &Arc<Self>) -> Result<RunCgroup> {
-        let number = self.runs.fetch_add(1, Ordering::Relaxed);
-        let spare = self.spare_counters().pop();
-        let counters = spare.unwrap_or(number);
-        let mut run = RunCgroup { owner: self.clone(), folders: Vec::new(), counters };
-        for (index, claim) in self.claims.iter().enumerate() {
-            let name = if index == self.layout.memory { number } else { counters };
-            let folder = claim.path().join(name.to_string());
-            if name == number {
-                fs::create_dir(&folder)
-                    .step(format_args!("make the cgroup {}", folder.display()))?;
-            }
-            run.folders.push(folder);
-        }
-        Ok(run)
-    }
-
-    fn spare_counters(&self) -> MutexGuard<'_, Vec<u64>> {
-        self.spare_counters.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Cgroups {
     fn drop(&mut self) {
         self.claims.iter().for_each(|claim| remove_with_children(claim.path()));
-    }
-}
-
-#[derive(Debug)]
-pub struct RunCgroup {
-    owner: Arc<Cgroups>,
-    folders: Vec<PathBuf>,
-    counters: u64,
-}
-
-impl RunCgroup {
-    pub fn hand_over(&self) -> Result<(Handover, Vec<OwnedFd>)> {
-        let Layout { version, memory, cpu_time, .. } = self.owner.layout;
-        // Joining by thread spares v1 a wait of about 10 ms for the kernel's global lock.
-        let ([entrance, cpu, oom], peaks): (_, &[&str]) = match version {
-            Version::V1 => (
-                ["tasks", "cpuacct.usage", "memory.oom_control"],
-                &["memory.memsw.max_usage_in_bytes", "memory.max_usage_in_bytes"],
-            ),
-            Version::V2 => (["cgroup.procs", "cpu.stat", "memory.events"], &["memory.peak"]),
-        };
-        let mut files = Vec::new();
-        for folder in &self.folders {
-            files.push(open(folder, entrance, true)?);
-        }
-        files.push(open(&self.folders[cpu_time], cpu, false)?);
-        files.push(open(&self.folders[memory], oom, false)?);
-        let peak = |name: &&str| open_if_present(&self.folders[memory], name, false).transpose();
-        let peak = peaks.iter().find_map(peak).transpose()?;
-        let has_peak = peak.is_some();
-        files.extend(peak);
-        let handover = Handover { version, entrances: self.folders.len(), has_peak };
-        Ok((handover, files.into_iter().map(OwnedFd::from).collect()))
-    }
-
-    pub fn limit(&self, limits: &Limits) -> Result<()> {
-        let Layout { version, memory, pids, .. } = self.owner.layout;
-        // The kernel refuses a number above its largest process id.
-        write(&self.folders[pids], "pids.max", limits.processes.min(1 << 22))?;
-        match version {
-            Version::V1 => v1::limit_memory(&self.folders[memory], limits.memory),
-            Version::V2 => v2::limit_memory(&self.folders[memory], limits.memory),
-        }
-    }
-}
-
-impl Drop for RunCgroup {
-    fn drop(&mut self) {
-        let Layout { memory, pids, .. } = self.owner.layout;
-        // A dead process counts until it is collected, though its cgroups can be removed by then.
-        let is_empty =
-            || fs::read(self.folders[pids].join("pids.current")).is_ok_and(|it| it == b"0\n");
-        let has_counters = self.folders.len() == self.owner.claims.len() && pids != memory;
-        if has_counters && remove(&self.folders[memory]) && is_empty() {
-            self.owner.spare_counters().push(self.counters);
-        } else {
-            self.folders.iter().for_each(|folder| _ = remove(folder));
-        }
     }
 }
 

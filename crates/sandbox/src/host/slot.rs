@@ -13,7 +13,7 @@ use super::ids::IdClaim;
 use super::process::{PATIENCE, Process, start_self};
 use super::streams::Streams;
 use crate::bundle::{sealed_copy, sealed_file};
-use crate::cgroup::RunCgroup;
+use crate::cgroup::{RunCgroup, SlotCgroups};
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::inside::{SLOT_NAME, SYSTEM_PATHS, is_system_path};
@@ -26,6 +26,7 @@ pub struct Slot {
     next: Option<Prepared>,
     last: Option<RunCgroup>,
     process: Option<Process>,
+    cgroups: Option<Arc<SlotCgroups>>,
     ids: Option<IdClaim>,
     /// What the process was started with, and which file each of those paths was then.
     toolchains: BTreeSet<PathBuf>,
@@ -50,6 +51,7 @@ impl Slot {
             next: None,
             last: None,
             process: None,
+            cgroups: host.cgroups.as_ref().map(SlotCgroups::new),
             ids,
             toolchains: BTreeSet::new(),
             mounted: HashMap::new(),
@@ -178,7 +180,7 @@ impl Slot {
             None => self.start_process()?,
         };
         let process = self.process.insert(process);
-        let cgroup = self.host.cgroups.as_ref().map(|cgroups| cgroups.create_run()).transpose()?;
+        let cgroup = self.cgroups.as_ref().map(SlotCgroups::create_run).transpose()?;
         let (handover, files) = cgroup.as_ref().map(RunCgroup::hand_over).transpose()?.unzip();
         let (init, theirs) = Channel::pair()?;
         init.set_patience(PATIENCE)?;
