@@ -16,11 +16,13 @@ pub(crate) struct Names {
 }
 
 /// The public class is started, unless it has no `main` method and there is a class `Main`.
+/// With neither, the first class that has that method is.
 pub(crate) fn names(source: &str) -> Names {
     let outline = Outline::of(source);
     let class = match outline.public_class {
         Some(public) if outline.public_class_has_main || !outline.has_default_class => public,
-        _ => DEFAULT_CLASS,
+        _ if outline.has_default_class => DEFAULT_CLASS,
+        _ => outline.first_with_main.unwrap_or(DEFAULT_CLASS),
     };
     Names {
         file: outline.public_class.and_then(|class| FilePath::new(&format!("{class}.java")).ok()),
@@ -34,6 +36,7 @@ struct Outline<'a> {
     public_class: Option<&'a str>,
     public_class_has_main: bool,
     has_default_class: bool,
+    first_with_main: Option<&'a str>,
 }
 
 impl<'a> Outline<'a> {
@@ -63,7 +66,8 @@ impl<'a> Outline<'a> {
                     outline.public_class = outline.public_class.or(class.filter(|_| is_public));
                 }
                 (1, "void", "main") => {
-                    outline.public_class_has_main |= class == outline.public_class
+                    outline.public_class_has_main |= class == outline.public_class;
+                    outline.first_with_main = outline.first_with_main.or(class);
                 }
                 _ => {}
             }
@@ -148,10 +152,15 @@ mod tests {
     #[test]
     fn main_is_started_otherwise() {
         check("class Main { public class Inner {} MAIN }", None, "Main");
-        check("class Other { MAIN }", None, "Main");
+        check("class Other { MAIN } class Main { MAIN }", None, "Main");
         check("public class Solution {} class Main { MAIN }", Some("Solution.java"), "Main");
         check("public record P(int x) {} void main() {}", None, "Main");
         check("", None, "Main");
+    }
+
+    #[test]
+    fn with_neither_the_first_class_that_can_start_is() {
+        check("class A {} class B { MAIN } class C { MAIN }", None, "B");
     }
 
     #[test]
