@@ -16,6 +16,8 @@ FROM ${BASE_IMAGE} AS base
 COPY deploy/docker/bin/ /usr/local/bin/
 RUN install-packages ca-certificates tini
 ENV LISTEN=0.0.0.0:2358 METRICS_LISTEN=0.0.0.0:2359 DATA_DIR=/var/lib/gavel
+# A port that is published on loopback is still open to every page in the host's browser.
+ENV LOCAL_ORIGINS_ONLY=true
 HEALTHCHECK --interval=15s --start-period=5m CMD ["gavel-ready"]
 
 FROM base AS server

@@ -62,7 +62,7 @@ impl Config {
     }
 
     /// Whether nothing but being on this machine keeps strangers out.
-    pub(crate) fn is_local(&self) -> bool {
+    fn is_local(&self) -> bool {
         self.access.authentication.tokens.is_empty()
             && self.listens_on_loopback_only()
             && self.access.trusted_proxies.is_empty()
@@ -88,6 +88,8 @@ pub struct Access {
     /// Each is `*`, or a host with an optional scheme and port.
     pub allowed_origins: Vec<String>,
     pub disallowed_origins: Vec<String>,
+    /// Refuses web pages as a server on loopback does, though it listens more widely.
+    pub local_origins_only: bool,
     pub allowed_addresses: Vec<IpNet>,
     pub disallowed_addresses: Vec<IpNet>,
     /// The peers whose `X-Forwarded-For` is believed.
@@ -102,6 +104,7 @@ impl Default for Access {
             authorization: none("X-Auth-User"),
             allowed_origins: Vec::new(),
             disallowed_origins: Vec::new(),
+            local_origins_only: false,
             allowed_addresses: Vec::new(),
             disallowed_addresses: Vec::new(),
             trusted_proxies: Vec::new(),

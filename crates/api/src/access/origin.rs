@@ -11,15 +11,33 @@ use crate::error::{Error, Result};
 pub struct Origins {
     allowed: Vec<String>,
     disallowed: Vec<String>,
-    loopback_only: bool,
+    guard: Guard,
+}
+
+/// The headers that must name loopback.
+#[derive(Clone, Copy)]
+enum Guard {
+    OriginAndHost,
+    /// Other containers call this one by its name. A page still sends `Origin` with every POST.
+    Origin,
+    Off,
 }
 
 impl Origins {
     pub fn new(config: &Config) -> Self {
+        let access = &config.access;
+        let is_settled = !access.authentication.tokens.is_empty()
+            || !access.allowed_origins.is_empty()
+            || !access.trusted_proxies.is_empty();
+        let guard = match config.is_exposed() {
+            false if !is_settled => Guard::OriginAndHost,
+            true if !is_settled && access.local_origins_only => Guard::Origin,
+            _ => Guard::Off,
+        };
         Self {
-            allowed: config.access.allowed_origins.clone(),
-            disallowed: config.access.disallowed_origins.clone(),
-            loopback_only: config.is_local() && config.access.allowed_origins.is_empty(),
+            allowed: access.allowed_origins.clone(),
+            disallowed: access.disallowed_origins.clone(),
+            guard,
         }
     }
 
@@ -30,13 +48,19 @@ impl Origins {
         let is_foreign = |name| {
             request.get_all(name).any(|value| !Site::of(value).is_some_and(Site::is_loopback))
         };
-        if self.loopback_only && (is_foreign(header::ORIGIN) || is_foreign(header::HOST)) {
-            return Err(Error::forbidden(
-                "a server on loopback with no AUTHN_TOKEN refuses an Origin or Host that is not \
-                 loopback; set ALLOW_ORIGIN (* allows all) or, behind a proxy, TRUSTED_PROXIES",
-            ));
-        }
-        Ok(())
+        let refused = match self.guard {
+            Guard::OriginAndHost if is_foreign(header::ORIGIN) || is_foreign(header::HOST) => {
+                "on loopback with no AUTHN_TOKEN refuses an Origin or Host"
+            }
+            Guard::Origin if is_foreign(header::ORIGIN) => {
+                "with LOCAL_ORIGINS_ONLY and no AUTHN_TOKEN refuses an Origin"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::forbidden(format!(
+            "a server {refused} that is not loopback; set ALLOW_ORIGIN (* allows all) or, behind a \
+             proxy, TRUSTED_PROXIES"
+        )))
     }
 
     /// Browsers apply no CORS to a WebSocket, so the server must refuse the pages that CORS would.
@@ -146,7 +170,7 @@ mod tests {
 
     fn granted(allowed: &str, disallowed: &str, origin: &'static str) -> Option<HeaderValue> {
         let list = |entries: &str| entries.split_whitespace().map(str::to_owned).collect();
-        Origins { allowed: list(allowed), disallowed: list(disallowed), loopback_only: false }
+        Origins { allowed: list(allowed), disallowed: list(disallowed), guard: Guard::Off }
             .grant(&HeaderValue::from_static(origin))
     }
 
@@ -170,6 +194,26 @@ mod tests {
         assert_eq!(granted("*", "bad.example", "https://BAD.example:8443"), None);
         assert_eq!(granted("bad.example", "bad.example", "https://bad.example"), None);
         assert!(granted("", "bad.example", "https://bad.example.org").is_some());
+    }
+
+    #[test]
+    fn a_server_on_every_address_refuses_foreign_pages_only_when_told_to() {
+        let passing = |config: &Config| {
+            [None, Some("http://localhost:3000"), Some("https://page.example"), Some("null")].map(
+                |origin| {
+                    let mut request = HeaderMap::new();
+                    request.insert(header::HOST, HeaderValue::from_static("server:2358"));
+                    origin.map(|it| request.insert(header::ORIGIN, HeaderValue::from_static(it)));
+                    Origins::new(config).guard(&request).is_ok()
+                },
+            )
+        };
+        let mut config = Config { listen: vec![([0; 4], 2358).into()], ..Config::default() };
+        assert_eq!(passing(&config), [true; 4]);
+        config.access.local_origins_only = true;
+        assert_eq!(passing(&config), [true, true, false, false]);
+        config.access.allowed_origins = vec!["*".to_owned()];
+        assert_eq!(passing(&config), [true; 4]);
     }
 
     #[test]
