@@ -1,5 +1,7 @@
 //! A run is not kept, however its request ends.
 
+use sqlx::{Connection as _, PgConnection};
+
 use super::*;
 use crate::support::{Connection, eventually, in_both_deployments};
 
@@ -50,4 +52,19 @@ async fn a_run_that_outlasts_the_longest_wait_is_ended_and_is_no_verdict() {
     let late = gavel.post(EXECUTE, &bash("sleep 600")).await.expect(503);
     assert!(late["message"].as_str().unwrap().contains("MAX_WAIT_TIME"), "{late}");
     wait_until_stored(&gavel, &[]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox, PostgreSQL and Redis"]
+async fn a_run_whose_server_dies_is_left_to_expire() {
+    let mut gavel = with_one_slot(Deployment::Split).set("MAX_WAIT_TIME", "100").start().await;
+    let _waiting = start_sleeping(&gavel).await;
+    wait_until_stored(&gavel, &[2]).await;
+    gavel.restart_server().await;
+    let mut database =
+        PgConnection::connect(&gavel.database.as_ref().unwrap().url()).await.unwrap();
+    let lifetime =
+        sqlx::query_scalar("SELECT (expires_at - created_at + 500) / 1000 FROM gavel.submissions");
+    let seconds: i64 = lifetime.fetch_one(&mut database).await.unwrap();
+    assert_eq!(seconds, 160);
 }

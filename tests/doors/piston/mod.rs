@@ -3,6 +3,7 @@
 mod clients;
 mod lifetime;
 mod limits;
+mod packages;
 mod programs;
 mod refusals;
 

@@ -142,7 +142,7 @@ const LISTED: &[Dialect] = &[
     Dialect::script("python2").or(&["py2", "python2"]),
     Dialect::script("r").named("rscript").or(&["r"]),
     Dialect::script("ruby").or(&["ruby{major}", "rb"]),
-    Dialect::plain("rust").or(&["rs"]),
+    Dialect::linked("rust").or(&["rs"]).building(Sources::None),
     Dialect::plain("scala").or(&["sc"]).building(Sources::All),
     Dialect::plain("sql").named("sqlite3").or(&["sqlite", "sql"]),
     Dialect::plain("swift").or(&["swift"]).in_one_stage(),
