@@ -10,7 +10,7 @@ use clap_complete::Shell;
 
 use crate::serve::{self, Role};
 use crate::settings::Settings;
-use crate::{doctor, import, local, logging, manual, mcp};
+use crate::{doctor, import, languages, local, logging, manual, mcp};
 
 /// Runs strangers' code in a sandbox and judges it
 #[derive(Parser)]
@@ -32,6 +32,8 @@ enum Command {
     ///
     /// It reads a settings file only from --config.
     Mcp(mcp::Arguments),
+    /// List the languages, or install and remove their toolchains
+    Languages(languages::Arguments),
     /// Check the host, the sandbox, the toolchains and the services, and say how to mend them
     Doctor {
         /// Print the findings as JSON
@@ -75,7 +77,7 @@ struct Options {
     /// The addresses to serve, space-separated [default: 127.0.0.1:2358]
     #[arg(long, global = true, value_name = "ADDRESSES")]
     listen: Option<String>,
-    /// The folder for the SQLite file and caches [default: ~/.local/share/gavel]
+    /// The folder for the SQLite file, toolchains and caches [default: ~/.local/share/gavel]
     #[arg(long, global = true, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
     data_dir: Option<String>,
     /// The sandbox level: auto, cgroup, rootless or landlock [default: auto]
@@ -99,6 +101,9 @@ pub fn gavel() -> ExitCode {
             // A client starts it in whatever project is open, whose files are not to be trusted.
             let options = Options { skips_default_file: true, ..options };
             run(options, |settings| mcp::run(arguments, &settings))
+        }
+        Command::Languages(arguments) => {
+            run(options, |settings| languages::run(&arguments, &settings))
         }
         Command::Doctor { json } => run(options, |settings| doctor::run(&settings, json)),
         Command::ImportJudge0 { url } => run(options, |settings| import::run(&url, &settings)),

@@ -4,6 +4,7 @@ mod banner;
 mod cli;
 mod doctor;
 mod import;
+mod languages;
 mod local;
 mod logging;
 mod manual;

@@ -1,4 +1,4 @@
-use gavel_languages::CatalogueError;
+use gavel_languages::{CatalogueError, Language};
 
 use crate::SandboxError;
 
@@ -9,7 +9,8 @@ pub enum Fault {
     Sandbox(#[from] SandboxError),
     #[error(transparent)]
     Catalogue(#[from] CatalogueError),
-    #[error("{0} is not installed on this worker")]
+    /// Says what is missing, and how to get it.
+    #[error("{0}")]
     NotInstalled(String),
     #[error("cannot start {program}: {cause}")]
     CannotStart { program: String, cause: std::io::Error },
@@ -25,6 +26,17 @@ pub enum Fault {
 impl Fault {
     pub fn is_cancelled(&self) -> bool {
         matches!(self, Self::Sandbox(SandboxError::Cancelled))
+    }
+
+    pub(crate) fn not_installed(language: &Language, version: Option<&str>) -> Self {
+        let slug = language.slug().map_or_else(|| language.name(None), str::to_owned);
+        Self::NotInstalled(match version.filter(|_| language.install().is_some()) {
+            Some(version) => format!(
+                "{slug}@{version} is not installed on this worker; run \
+                 `gavel languages install {slug}@{version}` there"
+            ),
+            None => format!("{slug} is not installed on this worker; {}", language.install_hint()),
+        })
     }
 
     pub(crate) fn invalid(field: &str, reason: impl std::fmt::Display) -> Self {

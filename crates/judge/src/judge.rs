@@ -16,7 +16,8 @@ use crate::toolchains::Toolchains;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
 use crate::{
-    Cancel, Fault, Hooks, Level, SandboxConfig, SandboxError, ToolchainReport, cases, verdict,
+    Cancel, Fault, Hooks, Installs, Level, SandboxConfig, SandboxError, ToolchainReport, cases,
+    verdict,
 };
 
 #[derive(Clone, Debug)]
@@ -25,6 +26,8 @@ pub struct Config {
     pub slots: usize,
     /// Where warm-ups and findings about toolchains are kept between starts.
     pub data_dir: Option<PathBuf>,
+    /// The data folder that holds installed toolchains. It is only read, unless one is installed.
+    pub installed_in: Option<PathBuf>,
     /// The only languages to look for, or all if empty.
     pub languages: Vec<LanguageId>,
     pub sandbox: SandboxConfig,
@@ -42,6 +45,7 @@ impl Default for Config {
         Self {
             slots,
             data_dir: None,
+            installed_in: None,
             languages: Vec::new(),
             sandbox: SandboxConfig::default(),
             warm_up: false,
@@ -52,7 +56,6 @@ impl Default for Config {
 
 /// Judges requests, from any number of threads.
 pub struct Judge {
-    catalogue: Catalogue,
     sandbox: Sandbox,
     slots: Slots,
     toolchains: Toolchains,
@@ -72,9 +75,8 @@ impl Judge {
         }
         config.data_dir.iter().for_each(|folder| sandbox.let_runs_pass(folder));
         let warm_ups = WarmUps::new(&sandbox, config.data_dir.as_deref(), config.warm_up);
-        let toolchains = Toolchains::find(&catalogue, &sandbox, &config, &warm_ups)?;
+        let toolchains = Toolchains::find(catalogue, &sandbox, &config, &warm_ups)?;
         Ok(Self {
-            catalogue,
             slots: Slots::new(sandbox.clone(), config.slots),
             sandbox,
             toolchains,
@@ -90,8 +92,9 @@ impl Judge {
 
     /// The same, for a request that names stored data or a caller that wants each case's result.
     pub fn judge_with(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault> {
-        let tools = self.tools(request.language, &request.options, hooks.cancel)?;
-        match self.build_and_judge(request, &tools, hooks) {
+        let catalogue = self.toolchains.catalogue();
+        let tools = self.tools(&catalogue, request.language, &request.options, hooks.cancel)?;
+        match self.build_and_judge(&catalogue, request, &tools, hooks) {
             Err(Fault::InvalidRequest(reason)) => Ok(Outcome::internal_error(reason)),
             judged => judged,
         }
@@ -99,13 +102,15 @@ impl Judge {
 
     fn build_and_judge<'a>(
         &self,
+        catalogue: &Catalogue,
         request: &'a Request,
         tools: &Tools,
         hooks: &Hooks,
     ) -> Result<Outcome, Fault> {
         let Request { tests, options, .. } = request;
         let with_tools = |spec: &'a JuryProgram| {
-            self.tools(spec.language, &jury::build_options(spec), hooks.cancel).map(|it| (spec, it))
+            self.tools(catalogue, spec.language, &jury::build_options(spec), hooks.cancel)
+                .map(|it| (spec, it))
         };
         let checker = tests.checker.program().map(with_tools).transpose()?;
         let interactor = tests.interactor.as_ref().map(with_tools).transpose()?;
@@ -151,15 +156,22 @@ impl Judge {
         Ok(Outcome { compile_output: output, build, language_version, ..outcome })
     }
 
-    fn tools(
+    fn tools<'a>(
         &self,
+        catalogue: &'a Catalogue,
         id: LanguageId,
         options: &Options,
         cancel: &Cancel,
-    ) -> Result<Tools<'_>, Fault> {
-        let language = self.catalogue.get(id);
-        let language = language.ok_or_else(|| Fault::NotInstalled(format!("language {id}")))?;
-        let mut tools = self.toolchains.tools_for(language, &self.slots)?;
+    ) -> Result<Tools<'a>, Fault> {
+        let language = catalogue.get(id);
+        let language = language
+            .ok_or_else(|| Fault::NotInstalled(format!("this worker knows no language {id}")))?;
+        let mut tools = self.toolchains.tools_for(
+            catalogue,
+            language,
+            options.version.as_deref(),
+            &self.slots,
+        )?;
         self.warm_ups.equip(&mut tools, options, cancel)?;
         Ok(tools)
     }
@@ -180,7 +192,7 @@ impl Judge {
 
     /// Whether the background trials and warm-ups are over.
     pub fn is_warm(&self) -> bool {
-        self.toolchains.are_settled() && self.warm_ups.are_done()
+        self.toolchains.are_ready() && self.warm_ups.are_done()
     }
 
     /// Has `listener` called, on another thread, when [`Self::languages`] or [`Self::is_warm`]
@@ -190,6 +202,10 @@ impl Judge {
         let shared = Arc::clone(&listener);
         self.toolchains.listen(Box::new(move || shared()));
         self.warm_ups.listen(Box::new(move || listener()));
+    }
+
+    pub fn installs(&self) -> Installs {
+        self.toolchains.installs()
     }
 
     /// Waits for the trials, then reports on every language that was looked for.

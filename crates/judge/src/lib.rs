@@ -42,4 +42,4 @@ pub use gavel_sandbox::{
 pub use hooks::Hooks;
 pub use judge::{Config, Judge};
 pub use live::Console;
-pub use toolchains::ToolchainReport;
+pub use toolchains::{Installs, Preparation, ToolchainReport};

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use gavel_core::Limits;
 use gavel_languages::{Language, Recipe, Template, Toolchain, Variables, Warm};
@@ -32,6 +33,8 @@ pub(crate) struct Tools<'a> {
     pub companions: Vec<Tools<'a>>,
     /// What its warm-up left, if that is ready and suits the request.
     pub warm: Option<PathBuf>,
+    /// Keeps the toolchain from being deleted meanwhile.
+    pub _hold: Option<Arc<File>>,
 }
 
 /// All that decides what it builds. A warm-up changes only how fast.
@@ -43,8 +46,10 @@ impl Hash for Tools<'_> {
 
 impl<'a> Tools<'a> {
     pub(crate) fn new(language: &'a Language, toolchain: Toolchain) -> Result<Self, Fault> {
-        let recipe = language.recipe().ok_or_else(|| Fault::NotInstalled(language.name(None)))?;
-        Ok(Self { language, recipe, toolchain, companions: Vec::new(), warm: None })
+        let recipe = language.recipe().ok_or_else(|| Fault::not_installed(language, None))?;
+        let gone = |_| Fault::not_installed(language, toolchain.version.as_deref());
+        let _hold = toolchain.hold().map_err(gone)?.map(Arc::new);
+        Ok(Self { language, recipe, toolchain, companions: Vec::new(), warm: None, _hold })
     }
 
     /// What a command may refer to, apart from the program's own names and words.
@@ -99,10 +104,22 @@ impl<'a> Tools<'a> {
         folders
     }
 
+    /// A prefix holds many programs besides its language's, so a companion's comes after the
+    /// system's folders: installing one language must not change what scripts get for another.
     fn path(&self) -> String {
-        let bins = self.all().map(|tools| tools.toolchain.bin().to_string_lossy());
-        let own = bins.filter(|bin| !SYSTEM_PATH.split(':').any(|system| system == bin));
-        own.chain([SYSTEM_PATH.into()]).collect::<Vec<_>>().join(":")
+        let (first, last): (Vec<_>, Vec<_>) = (self.all().map(|tools| &tools.toolchain))
+            .partition(|it| it.prefix.is_none() || **it == self.toolchain);
+        let bins = |toolchains: Vec<&Toolchain>| {
+            let of = |it: &Toolchain| {
+                [Some(it.bin().to_owned()), it.prefix.as_ref().map(|it| it.join("bin"))]
+            };
+            let bins = toolchains.into_iter().flat_map(of).flatten();
+            let mut bins: Vec<_> = bins.map(|bin| bin.to_string_lossy().into_owned()).collect();
+            bins.retain(|bin| !SYSTEM_PATH.split(':').any(|system| system == bin));
+            bins.dedup();
+            bins
+        };
+        [bins(first), vec![SYSTEM_PATH.to_owned()], bins(last)].concat().join(":")
     }
 
     fn warmed(&self) -> Option<(&PathBuf, &'a Warm)> {

@@ -10,14 +10,17 @@ use std::{env, fs, io};
 
 use serde::Deserialize;
 
+use crate::install::{InstallError, Installation, Shelf};
 use crate::query::Query;
 use crate::toolchain::Stamp;
-use crate::{Language, Template, Toolchain, Variables};
+use crate::{Language, Recipe, Template, Toolchain, Variables};
 
 /// Searched after `PATH`, which may be short under a service manager.
 const SYSTEM_BINS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 /// Every sandbox shows these.
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr", "/bin", "/lib", "/lib64"];
+/// Replaced when apt has finished with a package, which may be a library or a set of headers.
+const DPKG_STATUS: &str = "/var/lib/dpkg/status";
 
 /// The `recipe.toolchain` table of a language's file.
 #[derive(Debug, Deserialize)]
@@ -52,11 +55,12 @@ pub struct Finder {
     home: Option<PathBuf>,
     /// No prefix that is or holds one of these is shown.
     private: Vec<PathBuf>,
+    shelf: Option<Shelf>,
 }
 
 impl Finder {
     /// Searches `PATH` first. No toolchain will reveal the home folder or anything in `private`.
-    pub fn new(private: impl IntoIterator<Item = PathBuf>) -> Self {
+    pub fn new(private: impl IntoIterator<Item = PathBuf>, shelf: Option<Shelf>) -> Self {
         let path = env::var_os("PATH").unwrap_or_default();
         let bins = env::split_paths(&path).chain(SYSTEM_BINS.map(PathBuf::from));
         let home = env::home_dir();
@@ -65,29 +69,107 @@ impl Finder {
             bins: bins.filter(|bin| bin.is_absolute()).collect(),
             private: private.map(|path| path.canonicalize().unwrap_or(path)).collect(),
             home,
+            shelf,
         }
     }
 
-    /// A language's distinct toolchains, best first. Each is examined only when asked for.
-    pub fn candidates(&self, language: &Language) -> impl Iterator<Item = Toolchain> {
-        language.recipe().into_iter().flat_map(|recipe| self.search(&recipe.toolchain))
+    /// The one that toolchains are installed onto.
+    pub fn shelf(&self) -> Option<&Shelf> {
+        self.shelf.as_ref()
     }
 
-    fn search(&self, search: &Search) -> impl Iterator<Item = Toolchain> {
-        let extra_bins = search.search.iter().filter_map(|bin| match bin.strip_prefix("~") {
-            Ok(within_home) => Some(self.home.as_ref()?.join(within_home)),
-            Err(_) => Some(bin.clone()),
-        });
-        let (mut bins, mut programs) = (HashSet::new(), HashSet::new());
-        (self.bins.iter().cloned().chain(extra_bins))
-            .filter(move |bin| bin.canonicalize().is_ok_and(|bin| bins.insert(bin)))
-            .flat_map(|bin| search.programs.iter().map(move |name| bin.join(name)))
-            .filter(|path| is_executable(path))
-            .filter_map(|path| {
-                let examined = self.examine(search, &path);
+    /// Those of the shelf that the host's workers share, and then this finder's own.
+    pub fn installations(&self) -> Result<Vec<Installation>, InstallError> {
+        let own = self.shelf.as_ref().map(Shelf::installations).transpose()?.unwrap_or_default();
+        // Its owner may have closed it to this user.
+        let mut all = Shelf::shared().installations().unwrap_or_default();
+        all.retain(|shared| !own.contains(shared));
+        Ok([all, own].concat())
+    }
+
+    /// The files and folders whose changes may bring or take a toolchain.
+    pub fn paths_to_watch<'a>(
+        &self,
+        languages: impl Iterator<Item = &'a Language>,
+    ) -> HashSet<PathBuf> {
+        let searches = languages.filter_map(Language::recipe).map(|recipe| &recipe.toolchain);
+        let bins = searches.flat_map(|search| &search.search).filter_map(|bin| self.expand(bin));
+        let lists = self.shelf.iter().cloned().chain([Shelf::shared()]).map(|it| it.list_file());
+        bins.chain(self.bins.clone()).chain(lists).chain([DPKG_STATUS.into()]).collect()
+    }
+
+    /// Whether the host has a program by one of the language's names. This starts no process.
+    pub fn may_have(&self, language: &Language) -> bool {
+        !self.programs(language, None).is_empty()
+    }
+
+    /// A language's distinct toolchains in `prefix` or else on the host, best first. Each is
+    /// examined only when asked for, and `known` only as far as it takes to recognise it.
+    pub fn candidates(
+        &self,
+        language: &Language,
+        prefix: Option<&Path>,
+        known: Option<&Toolchain>,
+    ) -> impl Iterator<Item = Toolchain> {
+        let mut seen = HashSet::new();
+        (self.programs(language, prefix).into_iter())
+            .filter_map(move |path| {
+                let examined = self.examine(&language.recipe()?.toolchain, &path, prefix, known);
                 examined.inspect_err(|error| tracing::info!("passed over {path:?}: {error}")).ok()
             })
-            .filter(move |toolchain| programs.insert(toolchain.program.canonicalize().ok()))
+            .filter(move |toolchain| seen.insert(toolchain.program.canonicalize().ok()))
+    }
+
+    /// The first candidate in `prefix`, or why there is none.
+    pub(crate) fn examine_prefix(
+        &self,
+        language: &Language,
+        prefix: &Path,
+    ) -> io::Result<Toolchain> {
+        let search = &language.recipe().ok_or(io::ErrorKind::Unsupported)?.toolchain;
+        let mut examined =
+            Err(io::Error::other(format!("there is no {}", search.programs.join(" or "))));
+        for path in self.programs(language, Some(prefix)) {
+            examined = examined.or_else(|_| self.examine(search, &path, Some(prefix), None));
+        }
+        examined
+    }
+
+    fn programs(&self, language: &Language, prefix: Option<&Path>) -> Vec<PathBuf> {
+        let Some(Recipe { toolchain, install, .. }) = language.recipe() else { return Vec::new() };
+        let Some(prefix) = prefix else {
+            return self.executables(&toolchain.programs, &toolchain.search).collect();
+        };
+        let bin = prefix.join(install.conda.as_ref().map_or(Path::new("bin"), |it| &it.bin));
+        toolchain
+            .programs
+            .iter()
+            .map(|name| bin.join(name))
+            .filter(|it| is_executable(it))
+            .collect()
+    }
+
+    /// The programs with these names on `PATH`, and then in `extra_bins`.
+    pub(crate) fn executables(
+        &self,
+        names: &[impl AsRef<Path>],
+        extra_bins: &[PathBuf],
+    ) -> impl Iterator<Item = PathBuf> {
+        let mut seen = HashSet::new();
+        (self.bins.iter().cloned().chain(extra_bins.iter().filter_map(|bin| self.expand(bin))))
+            .flat_map(move |bin| names.iter().map(move |name| (bin.join(name), name.as_ref())))
+            .filter(|(path, _)| is_executable(path))
+            .filter(move |(path, name)| {
+                seen.insert((path.parent().and_then(|bin| bin.canonicalize().ok()), *name))
+            })
+            .map(|(path, _)| path)
+    }
+
+    fn expand(&self, bin: &Path) -> Option<PathBuf> {
+        match bin.strip_prefix("~") {
+            Ok(within_home) => Some(self.home.as_ref()?.join(within_home)),
+            Err(_) => Some(bin.to_owned()),
+        }
     }
 
     /// Whether a toolchain that was found earlier may still be used as it is.
@@ -95,23 +177,37 @@ impl Finder {
         toolchain.is_unchanged() && !toolchain.folders.iter().any(|folder| self.is_private(folder))
     }
 
-    fn examine(&self, search: &Search, found: &Path) -> io::Result<Toolchain> {
+    fn examine(
+        &self,
+        search: &Search,
+        found: &Path,
+        prefix: Option<&Path>,
+        known: Option<&Toolchain>,
+    ) -> io::Result<Toolchain> {
+        let recognise = |path: &Path| {
+            known.filter(|known| without_links(path).is_ok_and(|it| it == known.program)).cloned()
+        };
         let mut located = found.to_owned();
-        if let Some(query) = &search.locate {
-            located = query.ask(found)?.into();
+        if let Some(query) = search.locate.as_ref().filter(|_| recognise(found).is_none()) {
+            located = query.ask(found, prefix)?.into();
             located.extend(&query.append);
+        }
+        if let Some(known) = recognise(&located) {
+            return Ok(known);
         }
         let program = without_links(&located)
             .map_err(|error| io::Error::other(format!("{}: {error}", located.display())))?;
-        let version = search.version.as_ref().map(|query| query.ask(&program)).transpose()?;
+        let version = search.version.as_ref().map(|it| it.ask(&program, prefix)).transpose()?;
 
         let mut variables = Variables::default();
         variables.set("major", major(version.as_deref().unwrap_or_default()));
         let extras = search.folders.iter().map(|folder| PathBuf::from(variables.text(folder)));
         let extras = extras.filter(|folder| folder.exists() && !self.is_private(folder));
-        let folders = self.prefix(&program).into_iter().chain(extras).collect();
+        let prefix = prefix.map(Path::to_owned);
+        let folders =
+            prefix.clone().or_else(|| self.prefix(&program)).into_iter().chain(extras).collect();
         let stamp = Stamp::of(&program).ok_or(io::ErrorKind::NotFound)?;
-        Ok(Toolchain { program, version, folders, prefix: None, stamp })
+        Ok(Toolchain { program, version, folders, prefix, stamp })
     }
 
     /// What to show for `program`: the folder around its `bin`, or else the program alone.

@@ -16,6 +16,7 @@ mod template;
 mod toolchain;
 mod version;
 mod warm;
+mod watch;
 
 pub use catalogue::{Catalogue, CatalogueError};
 pub use find::Finder;
@@ -27,3 +28,4 @@ pub use template::{Template, Variables};
 pub use toolchain::Toolchain;
 pub use version::{version_matches, version_order};
 pub use warm::Warm;
+pub use watch::Watch;

@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
+use std::{env, thread};
 
 use serde::Deserialize;
 
@@ -25,8 +25,8 @@ pub(crate) struct Query {
 }
 
 impl Query {
-    pub(crate) fn ask(&self, program: &Path) -> io::Result<String> {
-        let output = self.output_of(program)?;
+    pub(crate) fn ask(&self, program: &Path, prefix: Option<&Path>) -> io::Result<String> {
+        let output = self.output_of(program, prefix)?;
         let output = String::from_utf8_lossy(&output);
         self.pattern.capture(&output).map(str::to_owned).ok_or_else(|| {
             io::Error::other(format!("it answered {:?}", output.lines().next().unwrap_or_default()))
@@ -34,7 +34,12 @@ impl Query {
     }
 
     /// Both of the program's streams. It keeps our environment, which a shim needs.
-    fn output_of(&self, program: &Path) -> io::Result<Vec<u8>> {
+    fn output_of(&self, program: &Path, prefix: Option<&Path>) -> io::Result<Vec<u8>> {
+        let path = prefix.map(|prefix| {
+            let own = program.parent().map(Path::to_owned).into_iter().chain([prefix.join("bin")]);
+            env::join_paths(own.chain(["/usr/bin".into(), "/bin".into()]))
+        });
+        let path = path.transpose().map_err(io::Error::other)?;
         let (reader, writer) = io::pipe()?;
         let mut child = Command::new(program)
             .args(&self.arguments)
@@ -46,6 +51,7 @@ impl Query {
                 ("MISE_AUTO_INSTALL", "0"),
                 ("GOTOOLCHAIN", "local"),
             ])
+            .envs(path.map(|path| ("PATH", path)))
             .stdin(Stdio::null())
             .stdout(writer.try_clone()?)
             .stderr(writer)

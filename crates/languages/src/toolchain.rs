@@ -1,4 +1,5 @@
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -36,6 +37,15 @@ impl Toolchain {
     /// The folder that holds the program and its companions.
     pub fn bin(&self) -> &Path {
         self.program.parent().unwrap_or(&self.program)
+    }
+
+    /// Keeps an installed toolchain on the disk for as long as the file is open.
+    pub fn hold(&self) -> io::Result<Option<File>> {
+        let Some(prefix) = &self.prefix else { return Ok(None) };
+        let folder = File::open(prefix)?;
+        folder.try_lock_shared()?;
+        // It may have been deleted between the two.
+        self.program.metadata().map(|_| Some(folder))
     }
 
     /// Whether the host still has this toolchain as it was found.

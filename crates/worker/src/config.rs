@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use gavel_core::{Kilobytes, Submission};
+use gavel_languages::install::Spec;
 
 use crate::Secret;
 
@@ -17,6 +18,10 @@ pub struct Config {
     pub language_patience: Duration,
     /// How long finished submissions are kept. `None` is for ever.
     pub retention: Option<Duration>,
+    /// Toolchains to install at start-up, unless they are there.
+    pub install: Vec<Spec>,
+    /// Whether a language that a job waits for is installed.
+    pub install_on_first_use: bool,
     pub callbacks: CallbackConfig,
     /// Where stored problems' data is cached. No sandbox may be able to read it.
     pub cache_dir: PathBuf,
@@ -43,6 +48,8 @@ impl Config {
             lease: Duration::from_secs(15),
             language_patience: Duration::from_secs(60 * 60),
             retention: None,
+            install: Vec::new(),
+            install_on_first_use: false,
             callbacks: CallbackConfig { max_tries: 12, timeout, secret: None, render },
             cache_dir,
             cache_size: Kilobytes(4 * 1024 * 1024),

@@ -1,5 +1,5 @@
 use gavel_core::{InstalledLanguage, Outcome, Request};
-use gavel_judge::{Fault, Hooks, Judge};
+use gavel_judge::{Fault, Hooks, Installs, Judge};
 
 /// What a worker needs of a [`Judge`]. Tests stand in a judge that fails on demand.
 pub(crate) trait Engine: Send + Sync {
@@ -8,6 +8,10 @@ pub(crate) trait Engine: Send + Sync {
     fn is_warm(&self) -> bool;
     fn sandbox(&self) -> &'static str;
     fn on_change(&self, listener: Box<dyn Fn() + Send + Sync>);
+
+    fn installs(&self) -> Option<Installs> {
+        None
+    }
 }
 
 impl Engine for Judge {
@@ -29,5 +33,9 @@ impl Engine for Judge {
 
     fn on_change(&self, listener: Box<dyn Fn() + Send + Sync>) {
         Judge::on_change(self, listener);
+    }
+
+    fn installs(&self) -> Option<Installs> {
+        Some(Judge::installs(self))
     }
 }

@@ -1,7 +1,8 @@
 //! Pops, claims, judges, finishes and calls back; and recovers what other processes dropped.
 //!
-//! A worker is four loops. `dispatch` takes jobs and starts an `attempt` on each, `pulse` keeps
-//! their leases, `sweep` mends the queue and removes what is old, and `callbacks` delivers results.
+//! A worker is five loops. `dispatch` takes jobs and starts an `attempt` on each, `pulse` keeps
+//! their leases, `sweep` mends the queue and removes what is old, `callbacks` delivers results, and
+//! `installs` adds and removes toolchains.
 
 mod attempt;
 mod cache;
@@ -10,6 +11,7 @@ mod config;
 mod dispatch;
 mod engine;
 mod held;
+mod installs;
 mod judging;
 mod live;
 mod progress;
@@ -84,6 +86,7 @@ async fn run_on(
 ) {
     let languages = engine.languages().into_iter().map(|language| language.id);
     gavel_metrics::worker_started(config.slots, engine.sandbox(), languages);
+    let installs = engine.installs().map(|installs| (installs.prepare(), installs));
     let enlist = async {
         loop {
             match store.enlist().await {
@@ -120,11 +123,17 @@ async fn run_on(
         dispatch::run(&worker).await;
         jobs_done.cancel();
     };
+    let installs = async {
+        if let Some((preparation, installs)) = installs {
+            installs::Duties { worker: &worker, installs }.run(preparation).await;
+        }
+    };
     let work = async {
         tokio::join!(
             jobs,
             pulse::run(&worker, &jobs_done),
             worker.shutdown.draining.run_until_cancelled(sweep::run(&worker)),
+            worker.shutdown.draining.run_until_cancelled(installs),
             callbacks::run(&worker, &jobs_done),
         )
     };

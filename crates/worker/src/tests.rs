@@ -38,7 +38,7 @@ impl Engine for Scripted {
     fn judge(&self, request: &Request, Hooks { cancel, .. }: &Hooks) -> Result<Outcome, Fault> {
         let source = std::str::from_utf8(request.source.as_deref().unwrap()).unwrap();
         self.note('+', source);
-        let fault = Fault::NotInstalled("the toolchain".to_owned());
+        let fault = Fault::NotInstalled("the toolchain is not installed on this worker".to_owned());
         match source {
             "fault" => return Err(fault),
             "fault twice" if self.count("+fault twice") <= 2 => return Err(fault),
@@ -193,7 +193,8 @@ async fn a_job_in_a_language_that_nobody_has_does_not_wait_for_ever() {
     let bench = Bench::new().await;
     let token = bench.submit(LanguageId(60), "stranded").await;
     bench.start();
-    let cause = "no worker has language 60 installed";
+    let cause =
+        "no worker has language 60 installed; where one runs, run `gavel languages install 60`";
     assert_eq!(bench.outcome(token).await, Outcome::internal_error(cause));
     assert_eq!(bench.engine.count("+stranded"), 0);
 }

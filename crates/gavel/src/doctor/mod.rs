@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use gavel_judge::{Fault, Judge, ToolchainReport};
+use gavel_languages::install::{GET_MICROMAMBA, conda_program};
 use serde::Serialize;
 
 use self::finding::{Finding, Status};
@@ -41,6 +42,7 @@ pub fn run(settings: &Settings, json: bool) -> Result<ExitCode> {
             let toolchains = judge.toolchains();
             checks.extend(probes::findings(judge)?);
             checks.extend(toolchains.iter().map(toolchain));
+            checks.push(installer(settings));
         }
         Err(Fault::Sandbox(error)) => {
             checks.push(Finding::of_error("sandbox", "level", Status::Failed, error))
@@ -65,8 +67,26 @@ fn level(judge: &Judge) -> Finding {
     finding
 }
 
+fn installer(settings: &Settings) -> Finding {
+    let finding = |status, detail: String| Finding::new("toolchains", "installing", status, detail);
+    let finder = settings.judge.finder();
+    let is_needed = settings.worker.install_on_first_use || !settings.worker.install.is_empty();
+    match (finder.installations(), conda_program(&finder)) {
+        (Err(error), _) => finding(Status::Warning, error.to_string())
+            .with_remedy("mend the file, or delete its folder and install the languages again"),
+        (Ok(_), Some(program)) => finding(Status::Ok, format!("with {}", program.display())),
+        (Ok(_), None) => {
+            let needs =
+                if is_needed { "the INSTALL_ settings" } else { "`gavel languages install`" };
+            finding(Status::Warning, format!("there is no micromamba for {needs}"))
+                .with_remedy(GET_MICROMAMBA)
+        }
+    }
+}
+
 /// A language that does not work is left out, and Gavel runs without it.
-fn toolchain(ToolchainReport { language, working, failures }: &ToolchainReport) -> Finding {
+fn toolchain(report: &ToolchainReport) -> Finding {
+    let ToolchainReport { language, prefix, working, failures } = report;
     let name = language.slug().map_or_else(|| language.name(None), str::to_owned);
     let finding = |status, detail: String| Finding::new("toolchains", &name, status, detail);
     match working {
@@ -77,6 +97,8 @@ fn toolchain(ToolchainReport { language, working, failures }: &ToolchainReport) 
         None if failures.is_empty() => {
             finding(Status::Warning, "not found".to_owned()).with_remedy(language.install_hint())
         }
+        None if prefix.is_some() => finding(Status::Warning, failures.join("; "))
+            .with_remedy(format!("`gavel languages install {name}@VERSION` makes it anew")),
         None => finding(Status::Warning, failures.join("; ")).with_remedy(language.install_hint()),
     }
 }

@@ -103,7 +103,14 @@ impl Settings {
         values.set(&mut judge.languages, "WORKER_LANGUAGES", parse::list(parse::language))?;
         judge.warm_up = values.get("WARM_UP", parse::boolean)?.unwrap_or(true);
         values.set(&mut judge.build_cache, "BUILD_CACHE_SIZE", parse::size(0))?;
-        let worker = worker(values, judge.slots, &data_dir, &api.callbacks)?;
+        judge.installed_in = Some(data_dir.clone());
+        let mut worker = worker(values, judge.slots, &data_dir, &api.callbacks)?;
+        let catalogue = gavel_languages::Catalogue::builtin();
+        let catalogue = catalogue.map_err(|error| SettingsError(error.to_string()))?;
+        let toolchains = parse::list(|text| parse::toolchain(text, &catalogue));
+        values.set(&mut worker.install, "INSTALL_LANGUAGES", toolchains)?;
+        values.set(&mut worker.install_on_first_use, "INSTALL_ON_FIRST_USE", parse::boolean)?;
+        api.install_on_first_use = worker.install_on_first_use;
         let metrics_listen = values.get("METRICS_LISTEN", parse::listen_address)?;
         let mut log = logging::Config::default();
         values.set(&mut log.format, "LOG_FORMAT", parse::log_format)?;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use gavel_core::{Kilobytes, LanguageId};
 use gavel_judge::Level;
+use gavel_languages::install::Spec;
 use gavel_languages::{Catalogue, Language};
 use gavel_worker::Secret;
 use ipnet::{IpNet, Ipv4Net};
@@ -174,6 +175,12 @@ pub(super) fn language(text: &str) -> Parsed<LanguageId> {
         let slugs = BTreeSet::from_iter(runnable.filter_map(Language::slug));
         format!("the name or id of one of {}", Vec::from_iter(slugs).join(", "))
     })
+}
+
+pub(super) fn toolchain(text: &str, catalogue: &Catalogue) -> Parsed<Spec> {
+    let expected =
+        "a language that `gavel languages` lists, such as go, python@3.12 or python+numpy";
+    Spec::parse(catalogue, text).map_err(|_| expected.to_owned())
 }
 
 pub(super) fn folder(text: &str) -> Parsed<PathBuf> {

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io, process};
 
-use gavel_core::LanguageId;
 use gavel_languages::{Language, Toolchain};
 use gavel_metrics::Cache;
 use serde::{Deserialize, Serialize};
@@ -16,7 +15,8 @@ use crate::Level;
 
 pub(super) struct Findings {
     file: Option<PathBuf>,
-    by_language: BTreeMap<LanguageId, Finding>,
+    /// By the language's id, and after it the prefix if there is one.
+    by_place: BTreeMap<String, Finding>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -28,30 +28,44 @@ struct Finding {
 }
 
 impl Findings {
-    pub(super) fn load(data_dir: Option<&Path>, level: Level) -> Self {
+    pub(super) fn new(data_dir: Option<&Path>, level: Level) -> Self {
         let file = data_dir.map(|folder| folder.join(format!("toolchains-{level}.json")));
+        Self { file, by_place: BTreeMap::new() }
+    }
+
+    /// Takes in what other processes have found, such as one that installed a toolchain.
+    pub(super) fn read(&mut self) {
         let saved =
-            file.as_ref().and_then(|file| serde_json::from_slice(&fs::read(file).ok()?).ok());
-        Self { file, by_language: saved.unwrap_or_default() }
+            self.file.as_ref().and_then(|file| serde_json::from_slice(&fs::read(file).ok()?).ok());
+        self.by_place.append(&mut saved.unwrap_or_default());
     }
 
     /// The toolchain that worked, or `Some(None)` if all failed.
-    pub(super) fn recall(&self, language: &Language) -> Option<Option<&Toolchain>> {
-        let finding = self.by_language.get(&language.id());
+    pub(super) fn recall(
+        &self,
+        language: &Language,
+        prefix: Option<&Path>,
+    ) -> Option<Option<&Toolchain>> {
+        let finding = self.by_place.get(&key(language, prefix));
         let finding = finding.filter(|finding| finding.revision == revision(language));
         gavel_metrics::cache_lookup(Cache::Toolchains, finding.is_some());
         Some(finding?.working.as_ref())
     }
 
     pub(super) fn remember(&mut self, report: &ToolchainReport) {
-        let ToolchainReport { language, working, failures } = report;
+        let ToolchainReport { language, prefix, working, failures } = report;
+        let key = key(language, prefix.as_deref());
         let finding = (working.is_some() || !failures.is_empty())
             .then(|| Finding { revision: revision(language), working: working.clone() });
-        let before = match finding.clone() {
-            Some(finding) => self.by_language.insert(language.id(), finding),
-            None => self.by_language.remove(&language.id()),
-        };
-        if let Some(file) = self.file.as_ref().filter(|_| before != finding)
+        if self.by_place.get(&key) == finding.as_ref() {
+            return;
+        }
+        self.read();
+        self.by_place.remove(&key);
+        self.by_place.extend(finding.map(|finding| (key, finding)));
+        self.by_place
+            .retain(|key, _| key.split_once(' ').is_none_or(|it| Path::new(it.1).exists()));
+        if let Some(file) = &self.file
             && let Err(error) = self.save(file)
         {
             tracing::warn!("cannot write {file:?}, so the next start will be slower: {error}");
@@ -63,8 +77,15 @@ impl Findings {
     fn save(&self, file: &Path) -> io::Result<()> {
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
         let draft = file.with_extension(format!("{}.draft", process::id()));
-        fs::write(&draft, serde_json::to_vec_pretty(&self.by_language)?)?;
+        fs::write(&draft, serde_json::to_vec_pretty(&self.by_place)?)?;
         fs::rename(draft, file)
+    }
+}
+
+fn key(language: &Language, prefix: Option<&Path>) -> String {
+    match prefix {
+        Some(prefix) => format!("{} {}", language.main_id(), prefix.display()),
+        None => language.main_id().to_string(),
     }
 }
 

@@ -1,33 +1,48 @@
 //! Which toolchain each language runs on.
 //!
-//! At start, each language takes the toolchain that it had last time, or else the first one found.
-//! A background thread then proves new ones with a hello world, falling back to the next candidate
-//! and withdrawing the language when none works. A request never runs on an unproven toolchain: it
-//! holds its language's trial itself, or waits for the one that has begun.
+//! A language has one of the host's toolchains, any number that Gavel installed, or both. Each is
+//! listed as soon as it is seen. A background thread then proves new ones with a hello world,
+//! falling back to the next candidate and withdrawing those that fail. A request never runs on an
+//! unproven toolchain: it holds the trial itself, or waits for the one that has begun. Another
+//! thread watches for toolchains that come, go or change.
 
+mod entry;
 mod findings;
+mod installs;
 mod registry;
+mod survey;
 mod trials;
 
+use std::io::PipeWriter;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use gavel_core::InstalledLanguage;
-use gavel_languages::{Catalogue, Finder, Language, Toolchain};
+use gavel_languages::install::Shelf;
+use gavel_languages::{Catalogue, Finder, Language, Toolchain, Watch};
 use gavel_sandbox::Sandbox;
 
+use self::entry::Entry;
 use self::findings::Findings;
-use self::registry::{Listener, Registry, Standing};
+pub use self::installs::{Installs, Preparation};
+use self::registry::{Listener, Registry, State};
 use self::trials::Trials;
 use crate::slots::Slots;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
 use crate::{Cancel, Config, Fault};
 
-/// What became of one language's toolchains.
+/// How long a start waits to learn new toolchains' versions. The rest are announced as they come.
+const ASKING_TIME: Duration = Duration::from_millis(500);
+
+/// What became of a language's toolchains in one place.
 #[derive(Clone, Debug)]
 pub struct ToolchainReport {
     pub language: Language,
+    /// The place, unless it is the host.
+    pub prefix: Option<PathBuf>,
     /// The toolchain in use, which has run a hello world.
     pub working: Option<Toolchain>,
     /// Why each toolchain that was found but is not used failed.
@@ -35,70 +50,90 @@ pub struct ToolchainReport {
 }
 
 pub(crate) struct Toolchains {
-    catalogue: Catalogue,
-    /// One id of each language that is looked for.
-    languages: Vec<Language>,
     trials: Arc<Trials>,
-    background: Option<JoinHandle<()>>,
+    stops_watch: Option<PipeWriter>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Config {
+    /// Finds the toolchains that a judge with this configuration would try.
+    pub fn finder(&self) -> Finder {
+        let private = self.sandbox.secrets.iter().chain(&self.data_dir).cloned();
+        Finder::new(private, self.installed_in.as_deref().map(Shelf::within))
+    }
 }
 
 impl Toolchains {
     pub(crate) fn find(
-        catalogue: &Catalogue,
+        catalogue: Catalogue,
         sandbox: &Sandbox,
         config: &Config,
         warm_ups: &Arc<WarmUps>,
     ) -> Result<Self, Fault> {
-        let chosen = config.languages.iter().filter_map(|id| catalogue.get(*id));
-        let chosen: Vec<_> = chosen.map(Language::main_id).collect();
-        let languages: Vec<_> = (catalogue.iter())
-            .filter(|language| language.can_run() && language.id() == language.main_id())
-            .filter(|language| config.languages.is_empty() || chosen.contains(&language.id()))
-            .cloned()
-            .collect();
-        let finder = Finder::new(config.sandbox.secrets.iter().chain(&config.data_dir).cloned());
-        let findings = Findings::load(config.data_dir.as_deref(), sandbox.level());
-        let registry = Registry::new(first_standings(&languages, &finder, &findings));
-        let findings = Mutex::new(findings);
         let trials = Arc::new(Trials {
-            finder,
-            findings,
-            registry,
+            sandbox: sandbox.clone(),
+            chosen: config.languages.clone(),
+            finder: config.finder(),
+            findings: Mutex::new(Findings::new(config.data_dir.as_deref(), sandbox.level())),
+            registry: Registry::new(catalogue),
             warm_ups: Arc::clone(warm_ups),
             stop: Cancel::new(),
         });
-        // A slot of its own, which no request waits for.
-        let (shared, slot) = (Arc::clone(&trials), Slots::new(sandbox.clone(), 1));
-        let background = thread::Builder::new()
-            .name("toolchain trials".to_owned())
-            .spawn(move || shared.settle_all(&slot))
-            .map_err(|cause| Fault::CannotStart { program: "a thread".to_owned(), cause })?;
-        Ok(Self { catalogue: catalogue.clone(), languages, trials, background: Some(background) })
+        let watch = Watch::new().inspect_err(cannot_watch).ok();
+        let (mut watch, stops_watch) = watch.unzip();
+        watch.iter_mut().for_each(|watch| trials.aim(watch));
+        trials.survey(|_| true);
+
+        let mut toolchains = Self { trials, stops_watch, threads: Vec::new() };
+        toolchains.start("toolchain trials", Trials::settle_all)?;
+        if let Some(watch) = watch {
+            toolchains.start("toolchain watch", |trials| trials.follow(watch))?;
+        }
+        let all_asked = |state: &State| !state.all().any(survey::is_unasked);
+        toolchains.trials.registry.wait_at_most(ASKING_TIME, all_asked);
+        Ok(toolchains)
+    }
+
+    fn start(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&Trials) + Send + 'static,
+    ) -> Result<(), Fault> {
+        let trials = Arc::clone(&self.trials);
+        let thread = thread::Builder::new().name(name.to_owned()).spawn(move || work(&trials));
+        let cannot = |cause| Fault::CannotStart { program: "a thread".to_owned(), cause };
+        self.threads.push(thread.map_err(cannot)?);
+        Ok(())
+    }
+
+    /// As its files last stood.
+    pub(crate) fn catalogue(&self) -> Catalogue {
+        self.trials.registry.read().catalogue.clone()
     }
 
     /// Sees to the trials that `language` depends on, in one of `slots`.
     pub(crate) fn tools_for<'a>(
-        &'a self,
+        &self,
+        catalogue: &'a Catalogue,
         language: &'a Language,
+        version: Option<&str>,
         slots: &Slots,
     ) -> Result<Tools<'a>, Fault> {
-        let toolchain = self.trials.proven(language.main_id(), slots);
-        let mut tools = Tools::new(
-            language,
-            toolchain.ok_or_else(|| Fault::NotInstalled(language.name(None)))?,
-        )?;
+        let toolchain = self.trials.proven(language.main_id(), version, slots);
+        let toolchain = toolchain.ok_or_else(|| Fault::not_installed(language, version))?;
+        let mut tools = Tools::new(language, toolchain)?;
         if language.is_multi_file() {
-            tools.companions =
-                self.languages.iter().filter_map(|other| self.companion(other, slots)).collect();
+            let others = self.trials.languages(catalogue).into_iter();
+            tools.companions = others.filter_map(|other| self.companion(other, slots)).collect();
         }
         Ok(tools)
     }
 
     /// A toolchain in the system's folders is in view whether it works or not, so needs no trial.
     fn companion<'a>(&self, language: &'a Language, slots: &Slots) -> Option<Tools<'a>> {
-        let in_system =
-            self.trials.registry.listed(language.id()).filter(|it| it.folders.is_empty());
-        let toolchain = in_system.or_else(|| self.trials.proven(language.id(), slots))?;
+        let listed = self.trials.registry.read().choose(language.id(), None)?.standing.clone();
+        let in_system = listed.toolchain().filter(|it| it.folders.is_empty()).cloned();
+        let toolchain = in_system.or_else(|| self.trials.proven(language.id(), None, slots))?;
         // One that has been removed must not fail scripts that never call it.
         Tools::new(language, toolchain)
             .ok()
@@ -106,53 +141,57 @@ impl Toolchains {
     }
 
     pub(crate) fn installed(&self) -> Vec<InstalledLanguage> {
-        let installed = |language: &Language| {
-            let version = self.trials.registry.listed(language.main_id())?.version;
-            Some(InstalledLanguage::new(language.id(), version.as_deref()))
-        };
-        self.catalogue.iter().filter_map(installed).collect()
+        self.trials.registry.read().installed()
     }
 
-    pub(crate) fn are_settled(&self) -> bool {
-        self.trials.registry.is_settled()
+    pub(crate) fn are_ready(&self) -> bool {
+        self.trials.registry.read().is_ready()
     }
 
     pub(crate) fn listen(&self, listener: Listener) {
         self.trials.registry.listen(listener);
     }
 
+    pub(crate) fn installs(&self) -> Installs {
+        Installs(Arc::clone(&self.trials))
+    }
+
+    /// The host's lack of a toolchain is left out where one was installed.
     pub(crate) fn reports(&self) -> Vec<ToolchainReport> {
-        self.trials.registry.reports()
+        let state = self.trials.registry.wait_until(State::is_settled);
+        let of_language = |entries: &Vec<Entry>| {
+            let tells =
+                |it: &&Entry| entries.len() == 1 || it.is_listed() || !it.failures.is_empty();
+            entries.iter().filter(tells).map(Entry::report).collect::<Vec<_>>()
+        };
+        state.entries.values().flat_map(of_language).collect()
     }
 }
 
 impl Drop for Toolchains {
     fn drop(&mut self) {
-        self.trials.stop.cancel();
-        if self.background.take().is_some_and(|thread| thread.join().is_err()) {
+        self.stops_watch = None;
+        self.trials.registry.change(|_| self.trials.stop.cancel());
+        if self.threads.drain(..).filter_map(|thread| thread.join().err()).count() > 0 {
             tracing::error!("the toolchain trials panicked");
         }
     }
 }
 
-/// Asks the host's programs side by side, since each may take a moment to answer.
-fn first_standings(
-    languages: &[Language],
-    finder: &Finder,
-    findings: &Findings,
-) -> Vec<(Language, Standing)> {
-    let standing = |language: &Language| match findings.recall(language) {
-        Some(Some(toolchain)) if finder.still_holds(toolchain) => {
-            Standing::Proven(toolchain.clone())
+impl Trials {
+    fn aim(&self, watch: &mut Watch) {
+        let catalogue = self.registry.read().catalogue.clone();
+        watch.aim(self.finder.paths_to_watch(self.languages(&catalogue).into_iter()));
+    }
+
+    fn follow(&self, mut watch: Watch) {
+        while watch.wait().inspect_err(cannot_watch).unwrap_or(false) {
+            self.aim(&mut watch);
+            self.survey(|_| true);
         }
-        Some(None) => Standing::Missing,
-        _ => finder.candidates(language).next().map_or(Standing::Missing, Standing::Untried),
-    };
-    thread::scope(|scope| {
-        let searches: Vec<_> =
-            languages.iter().map(|language| scope.spawn(move || standing(language))).collect();
-        let standings =
-            searches.into_iter().map(|search| search.join().unwrap_or(Standing::Missing));
-        languages.iter().cloned().zip(standings).collect()
-    })
+    }
+}
+
+fn cannot_watch(error: &std::io::Error) {
+    tracing::warn!("a new toolchain will need a restart, since folders cannot be watched: {error}");
 }

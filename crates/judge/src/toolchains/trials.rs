@@ -4,10 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use gavel_core::{LanguageId, Outcome, Request, Verdict};
 use gavel_languages::{Finder, Language, Toolchain};
+use gavel_sandbox::Sandbox;
 
 use super::ToolchainReport;
+use super::entry::{Entry, Standing, Trial};
 use super::findings::Findings;
-use super::registry::{Registry, Standing, lock};
+use super::registry::{Registry, State, lock};
 use crate::build::Build;
 use crate::contest::Contest;
 use crate::program::Program;
@@ -22,6 +24,9 @@ const PATIENCE: u32 = 6;
 const MAX_QUOTED_CHARACTERS: usize = 400;
 
 pub(super) struct Trials {
+    pub sandbox: Sandbox,
+    /// The only languages to look for, or all if empty.
+    pub chosen: Vec<LanguageId>,
     pub finder: Finder,
     pub findings: Mutex<Findings>,
     pub registry: Registry,
@@ -30,76 +35,107 @@ pub(super) struct Trials {
 }
 
 impl Trials {
-    /// Works through the line, until it is empty or told to stop.
-    pub(super) fn settle_all(&self, slots: &Slots) {
-        while self.settle_one(slots, |_, _| true).is_some() {}
+    /// Holds the trials that are or become due, one at a time, until told to stop.
+    pub(super) fn settle_all(&self) {
+        let next =
+            |state: &State| state.all().find(|it| it.trial == Trial::Due).map(|it| it.serial);
+        while !self.stop.is_cancelled() {
+            self.ask_versions();
+            let slots = self.own_slot();
+            let due = || next(&self.registry.read()).filter(|_| !self.stop.is_cancelled());
+            while let Some(serial) = due() {
+                self.settle(serial, &slots);
+            }
+            drop(slots);
+            drop(self.registry.wait_until(|it| next(it).is_some() || self.stop.is_cancelled()));
+        }
     }
 
-    /// Holds the language's trial now if it needs one, so that no slower one delays it.
-    pub(super) fn proven(&self, id: LanguageId, slots: &Slots) -> Option<Toolchain> {
-        self.settle_one(slots, |other, standing| {
-            other == id && matches!(standing, Standing::Untried(_))
-        });
-        self.registry.proven(id)
+    /// One that no request waits for.
+    pub(super) fn own_slot(&self) -> Slots {
+        Slots::new(self.sandbox.clone(), 1)
     }
 
-    fn settle_one(
+    /// Holds the toolchain's trial now if it needs one, so that no slower one delays it.
+    pub(super) fn proven(
         &self,
+        id: LanguageId,
+        version: Option<&str>,
         slots: &Slots,
-        wanted: impl Fn(LanguageId, &Standing) -> bool,
-    ) -> Option<()> {
-        let (language, standing) = self.registry.take(wanted)?;
-        let report = self.examine(language, &standing, slots)?;
-        if report.working.is_none() && !report.failures.is_empty() {
-            let language = report.language.slug();
-            tracing::warn!(language, "withdrawn: none of its toolchains works in the sandbox");
+    ) -> Option<Toolchain> {
+        loop {
+            let serial = match self.registry.read().choose(id, version)? {
+                Entry { standing: Standing::Proven(toolchain), .. } => {
+                    return Some(toolchain.clone());
+                }
+                entry => entry.serial,
+            };
+            self.settle(serial, slots);
         }
-        lock(&self.findings).remember(&report);
-        if let Some(Ok(tools)) = report.working.clone().map(|it| Tools::new(&report.language, it)) {
-            self.warm_ups.want(&tools);
+    }
+
+    /// Returns when the entry's trial is over, here or on another thread, or the entry is gone.
+    pub(super) fn settle(&self, serial: u64, slots: &Slots) {
+        let Some(entry) = self.registry.begin(serial) else {
+            let is_on = |it: &Entry| it.serial == serial && it.trial == Trial::Begun;
+            return drop(self.registry.wait_until(|state| !state.all().any(is_on)));
+        };
+        let report = self.examine(&entry, slots);
+        let is_current = self.registry.read().entry(serial).is_some();
+        if is_current && !self.stop.is_cancelled() {
+            if report.working.is_none() && !report.failures.is_empty() {
+                let language = report.language.slug();
+                tracing::warn!(language, "withdrawn: its toolchain does not work in the sandbox");
+            }
+            lock(&self.findings).remember(&report);
+            if let Some(Ok(tools)) =
+                report.working.clone().map(|it| Tools::new(&report.language, it))
+            {
+                self.warm_ups.want(&tools);
+            }
         }
-        self.registry.record(report);
-        Some(())
+        self.registry.change(|state| {
+            if let Some(entry) = state.entry(serial) {
+                entry.standing = report.working.map_or(Standing::Missing, Standing::Proven);
+                (entry.trial, entry.failures) = (Trial::Over, report.failures);
+            }
+        });
     }
 
     /// Finds the best candidate that works, unless told to stop.
     ///
-    /// A proven language is searched for again, since a shim may lead elsewhere by now.
-    fn examine(
-        &self,
-        language: Language,
-        standing: &Standing,
-        slots: &Slots,
-    ) -> Option<ToolchainReport> {
-        let (untried, proven) = match standing {
+    /// A proven toolchain is searched for again, since a shim may lead elsewhere by now.
+    fn examine(&self, entry: &Entry, slots: &Slots) -> ToolchainReport {
+        let (language, prefix) = (&entry.language, entry.prefix());
+        let (untried, proven) = match &entry.standing {
             Standing::Untried(toolchain) => (Some(toolchain), None),
             Standing::Proven(toolchain) => (None, Some(toolchain)),
-            Standing::Missing => (None, None),
+            Standing::Seen | Standing::Missing => (None, None),
         };
-        let others = self.finder.candidates(&language).filter(|other| Some(other) != untried);
-        let (mut working, mut failures) = (None, Vec::new());
-        for candidate in untried.cloned().into_iter().chain(others) {
-            let tried = if Some(&candidate) == proven {
-                Ok(())
-            } else {
-                self.prove(&language, &candidate, slots)
+        let others = self.finder.candidates(language, prefix, untried.or(proven));
+        let mut report = ToolchainReport { working: None, failures: Vec::new(), ..entry.report() };
+        for candidate in untried.cloned().into_iter().chain(others.filter(|it| Some(it) != untried))
+        {
+            let is_proven = Some(&candidate) == proven;
+            let tried = if is_proven { Ok(()) } else { self.prove(language, &candidate, slots) };
+            let Err(reason) = tried else {
+                return ToolchainReport { working: Some(candidate), ..report };
             };
             if self.stop.is_cancelled() {
-                return None;
-            }
-            let Err(reason) = tried else {
-                working = Some(candidate);
                 break;
-            };
+            }
             let failure =
                 format!("{} failed its hello world: {reason}", candidate.program.display());
             tracing::warn!(language = language.slug(), "{failure}");
-            failures.push(failure);
+            report.failures.push(failure);
         }
-        Some(ToolchainReport { language, working, failures })
+        if let Some(prefix) = prefix.filter(|_| report.failures.is_empty()) {
+            report.failures.push(format!("{} holds no toolchain that starts", prefix.display()));
+        }
+        report
     }
 
-    fn prove(
+    pub(super) fn prove(
         &self,
         language: &Language,
         toolchain: &Toolchain,

@@ -82,6 +82,12 @@ impl WarmUps {
         Task::new(tools, &[]).iter().for_each(|task| self.begin(task));
     }
 
+    /// Makes that one now, for a toolchain that is being installed.
+    pub(crate) fn complete(&self, tools: &Tools, cancel: &Cancel) -> Result<(), Fault> {
+        let task = Task::new(tools, &[]).filter(|_| self.in_background);
+        task.map_or(Ok(()), |task| self.make(&task, cancel).map(drop))
+    }
+
     pub(crate) fn are_done(&self) -> bool {
         self.line.is_idle()
     }

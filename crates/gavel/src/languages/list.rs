@@ -1,0 +1,116 @@
+//! What is installed and what could be. It needs no sandbox, and writes nothing.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::PathBuf;
+use std::{env, thread};
+
+use anyhow::Result;
+use gavel_core::LanguageId;
+use gavel_languages::install::{Installation, Package};
+use gavel_languages::{Catalogue, Finder, Language};
+use serde::Serialize;
+
+/// How many of the host's programs are asked for their versions at once.
+const ASKERS: usize = 8;
+const FOOTER: &str = "\nAn id runs the first version in its row. `gavel languages install NAME[@VERSION]` \
+    adds one, and\n`gavel doctor` tries each in the sandbox.\n";
+
+#[derive(Serialize)]
+struct Row<'a> {
+    slug: &'a str,
+    id: LanguageId,
+    /// The one that the id runs comes first.
+    installed: Vec<Found>,
+    /// Where `gavel languages install` would take it from.
+    available: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Found {
+    version: Option<String>,
+    extras: Vec<String>,
+    /// Absent for the host's own.
+    prefix: Option<PathBuf>,
+}
+
+pub fn print(catalogue: &Catalogue, finder: &Finder, json: bool) -> Result<()> {
+    let installations = finder.installations()?;
+    let languages: Vec<_> =
+        catalogue.iter().filter(|it| it.can_run() && it.id() == it.main_id()).collect();
+    let mut rows: Vec<_> = thread::scope(|scope| {
+        let rows_of = |share| {
+            let row = |language| Row::of(language, finder, &installations);
+            scope.spawn(move || Vec::from_iter(<[&Language]>::iter(share).copied().map(row)))
+        };
+        let shares = languages.chunks(languages.len().div_ceil(ASKERS).max(1));
+        let askers: Vec<_> = shares.map(rows_of).collect();
+        askers.into_iter().flat_map(|asker| asker.join().unwrap_or_default()).collect()
+    });
+    rows.sort_by_key(|row| (row.installed.is_empty(), row.slug));
+    let text = if json { serde_json::to_string_pretty(&rows)? + "\n" } else { table(&rows) };
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}
+
+impl<'a> Row<'a> {
+    fn of(language: &'a Language, finder: &Finder, installations: &[Installation]) -> Self {
+        let found = |place: Option<&Installation>| match place.cloned() {
+            Some(Installation { version, extras, prefix, .. }) => {
+                Some(Found { version, extras, prefix: Some(prefix) })
+            }
+            None => {
+                let version = finder.candidates(language, None, None).next()?.version;
+                Some(Found { version, extras: Vec::new(), prefix: None })
+            }
+        };
+        let places = Installation::places(installations, language);
+        let available = language.install().map(|sources| match &sources.conda {
+            Some(conda) => {
+                let version = conda.version.as_deref().unwrap_or("latest");
+                format!("conda-forge: {} {version}", conda.package.as_str())
+            }
+            None => format!(
+                "apt: {}",
+                Vec::from_iter(sources.debian.iter().map(Package::as_str)).join(" ")
+            ),
+        });
+        Self {
+            slug: language.slug().unwrap_or_default(),
+            id: language.id(),
+            installed: places.into_iter().filter_map(found).collect(),
+            available,
+        }
+    }
+
+    fn cells(&self) -> [String; 4] {
+        let describe = |Found { version, extras, prefix }: &Found| {
+            let extras: String = extras.iter().flat_map(|extra| ["+", extra]).collect();
+            let origin = if prefix.is_none() { " (host)" } else { "" };
+            format!("{}{extras}{origin}", version.as_deref().unwrap_or("yes"))
+        };
+        let installed = Vec::from_iter(self.installed.iter().map(describe)).join(", ");
+        let or_dash = |text: String| if text.is_empty() { "-".to_owned() } else { text };
+        let available = self.available.clone().unwrap_or_default();
+        [self.slug.to_owned(), self.id.to_string(), or_dash(installed), or_dash(available)]
+    }
+}
+
+fn table(rows: &[Row]) -> String {
+    let is_terminal = io::stdout().is_terminal();
+    let has_colour = is_terminal && env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+    let header = ["LANGUAGE", "ID", "INSTALLED", "AVAILABLE"].map(String::from);
+    let style = |row: &Row| if row.installed.is_empty() { "2" } else { "0" };
+    let lines: Vec<_> = [("1", header)]
+        .into_iter()
+        .chain(rows.iter().map(|row| (style(row), row.cells())))
+        .collect();
+    let [a, b, c] =
+        [0, 1, 2].map(|column| lines.iter().map(|it| it.1[column].len()).max().unwrap_or(0));
+    let line = |(style, [slug, id, installed, available]): &(&str, [String; 4])| {
+        let line = format!("{slug:a$}  {id:>b$}  {installed:c$}  {available}");
+        if has_colour { format!("\x1b[{style}m{line}\x1b[0m\n") } else { line + "\n" }
+    };
+    lines.iter().map(line).chain(is_terminal.then(|| FOOTER.to_owned())).collect()
+}

@@ -1,0 +1,89 @@
+//! One place where a language may have a toolchain: the host, or a prefix that Gavel installed.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use gavel_languages::install::Installation;
+use gavel_languages::{Language, Toolchain};
+
+use super::ToolchainReport;
+
+#[derive(Clone)]
+pub(super) struct Entry {
+    /// Tells it from the entry that replaces it, should that happen during its trial.
+    pub serial: u64,
+    pub language: Language,
+    pub installation: Option<Installation>,
+    pub standing: Standing,
+    pub trial: Trial,
+    pub failures: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// There is a program, which has not been asked anything yet.
+    Seen,
+    Untried(Toolchain),
+    Proven(Toolchain),
+    Missing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trial {
+    Due,
+    Begun,
+    Over,
+}
+
+impl Standing {
+    pub(super) fn toolchain(&self) -> Option<&Toolchain> {
+        match self {
+            Self::Untried(toolchain) | Self::Proven(toolchain) => Some(toolchain),
+            Self::Seen | Self::Missing => None,
+        }
+    }
+}
+
+impl Entry {
+    pub(super) fn new(
+        language: &Language,
+        installation: Option<&Installation>,
+        standing: Standing,
+        trial: Trial,
+    ) -> Self {
+        static SERIALS: AtomicU64 = AtomicU64::new(0);
+        Self {
+            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
+            language: language.clone(),
+            installation: installation.cloned(),
+            standing,
+            trial,
+            failures: Vec::new(),
+        }
+    }
+
+    pub(super) fn prefix(&self) -> Option<&Path> {
+        self.installation.as_ref().map(|it| it.prefix.as_path())
+    }
+
+    /// Whether workers take jobs for it, which they do until it has failed.
+    pub(super) fn is_listed(&self) -> bool {
+        self.standing != Standing::Missing
+    }
+
+    pub(super) fn version(&self) -> Option<&str> {
+        match self.standing.toolchain() {
+            Some(toolchain) => toolchain.version.as_deref(),
+            None => self.installation.as_ref()?.version.as_deref(),
+        }
+    }
+
+    pub(super) fn report(&self) -> ToolchainReport {
+        ToolchainReport {
+            language: self.language.clone(),
+            prefix: self.prefix().map(Path::to_owned),
+            working: self.standing.toolchain().cloned(),
+            failures: self.failures.clone(),
+        }
+    }
+}

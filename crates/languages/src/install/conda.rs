@@ -1,0 +1,130 @@
+//! Makes a prefix from conda-forge's packages, with micromamba, mamba or conda.
+
+use std::env;
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use super::error::{InstallError, Result, cannot};
+use super::manager::{Complaint, Manager};
+use super::shelf::{Shelf, children};
+use super::{Observer, Sources};
+use crate::Finder;
+
+const CHANNEL: &str = "conda-forge";
+const PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
+/// Where their installers put them, which a service's `PATH` leaves out.
+const USUAL_BINS: [&str; 4] =
+    ["~/.local/bin", "~/miniforge3/bin", "~/miniconda3/bin", "/opt/conda/bin"];
+/// The user's own settings, for a mirror or a proxy.
+const SETTINGS_FILES: [&str; 3] = [".condarc", ".mambarc", ".netrc"];
+const NETWORK_SIGNS: [&str; 5] = [
+    "Download error",
+    "Transfer finalized, status",
+    "CondaHTTPError",
+    "CondaSSLError",
+    "ProxyError",
+];
+const UNSOLVABLE_SIGNS: [&str; 3] = ["Could not solve", "PackagesNotFound", "Unsatisfiable"];
+
+pub const GET_MICROMAMBA: &str = "install micromamba, which is one file and needs no root, with \
+    `bash <(curl -L https://micro.mamba.pm/install.sh)`; mamba or conda on the PATH will do too";
+
+/// The program that installs from conda-forge, if this host has one.
+pub fn conda_program(finder: &Finder) -> Option<PathBuf> {
+    let usual = USUAL_BINS.map(PathBuf::from);
+    PROGRAMS.iter().find_map(|name| finder.executables(&[name], &usual).next())
+}
+
+pub(super) struct Creation<'a> {
+    pub shelf: &'a Shelf,
+    pub sources: &'a Sources,
+    pub prefix: &'a Path,
+    pub packages: &'a [String],
+}
+
+impl Creation<'_> {
+    pub fn run(&self, finder: &Finder, lock: &File, observer: &dyn Observer) -> Result<()> {
+        let program = conda_program(finder).ok_or_else(|| {
+            InstallError::Failed(self.or_apt(format!("micromamba was not found: {GET_MICROMAMBA}")))
+        })?;
+        let home = self.home()?;
+        let mut manager = Manager::new(&program, lock)?;
+        let command = &mut manager.command;
+        command.args(["create", "--yes", "--override-channels", "--channel", &channel()]);
+        command.arg("--prefix").arg(self.prefix).args(self.packages);
+        command.env("HOME", &home).env("MAMBA_ROOT_PREFIX", &home);
+        // A cache that the user names is theirs, and is never trimmed.
+        let cache = env::var_os("CONDA_PKGS_DIRS").unwrap_or_else(|| self.shelf.cache().into());
+        command.env("CONDA_PKGS_DIRS", cache);
+
+        observer.step(&format!("looking for {} in {CHANNEL}", self.packages.join(", ")));
+        let complaint =
+            manager.run(observer, |line| match line.trim().strip_prefix("Total download: ") {
+                Some(size) => observer.step(&format!("downloading {size}")),
+                None if line.starts_with("Linking ") => observer.detail(line),
+                None => {}
+            })?;
+        complaint.map_or(Ok(()), |complaint| Err(self.explain(&complaint)))
+    }
+
+    /// A home folder that is swept away, since the real one would keep a note of every prefix.
+    fn home(&self) -> Result<PathBuf> {
+        let home = self.shelf.cache().join("home");
+        fs::create_dir_all(&home).map_err(cannot("make", &home))?;
+        for name in SETTINGS_FILES {
+            if let Some(file) = env::home_dir().map(|real| real.join(name)).filter(|it| it.exists())
+                && !home.join(name).exists()
+            {
+                symlink(&file, home.join(name)).map_err(cannot("link to", &file))?;
+            }
+        }
+        Ok(home)
+    }
+
+    fn explain(&self, complaint: &Complaint) -> InstallError {
+        if let Some(cause) = complaint.line_with(&NETWORK_SIGNS) {
+            InstallError::Network(format!(
+                "cannot reach {CHANNEL} ({cause}). Check the network and try again; behind a \
+                 proxy set HTTPS_PROXY, and for a mirror set CONDA_CHANNEL_ALIAS"
+            ))
+        } else if complaint.line_with(&UNSOLVABLE_SIGNS).is_some() {
+            let advice = format!(
+                "{CHANNEL} has no {} for this machine; `micromamba search -c {CHANNEL} NAME` lists \
+                 a package's versions",
+                self.packages.join(" with ")
+            );
+            InstallError::NoSuchVersion(format!("{}\n{}", self.or_apt(advice), complaint.text()))
+        } else {
+            InstallError::Failed(format!("the package manager failed:\n{}", complaint.text()))
+        }
+    }
+
+    fn or_apt(&self, advice: String) -> String {
+        match self.sources.apt_command() {
+            Some(command) => format!("{advice}. Or take Debian's version: `{command}`"),
+            None => advice,
+        }
+    }
+}
+
+/// Spelt out for a mirror, since micromamba applies no alias to this one channel.
+fn channel() -> String {
+    let names = ["MAMBA_CHANNEL_ALIAS", "CONDA_CHANNEL_ALIAS"];
+    let alias = names.iter().find_map(|name| env::var(name).ok().filter(|it| it.contains("://")));
+    alias.map_or(CHANNEL.to_owned(), |alias| format!("{}/{CHANNEL}", alias.trim_end_matches('/')))
+}
+
+/// Each as `name-version-build`.
+pub(super) fn packages_in(prefix: &Path) -> Vec<String> {
+    let name = |file: &PathBuf| Some(file.file_name()?.to_str()?.strip_suffix(".json")?.to_owned());
+    children(&prefix.join("conda-meta")).iter().filter_map(name).collect()
+}
+
+/// It may differ from the toolchain's own, as `8.0.412` does from `1.8.0_412`.
+pub(super) fn package_version(prefix: &Path, package: &str) -> Option<String> {
+    packages_in(prefix).iter().find_map(|full| {
+        let (name, version) = full.rsplit_once('-')?.0.rsplit_once('-')?;
+        (name == package).then(|| version.to_owned())
+    })
+}

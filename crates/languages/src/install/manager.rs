@@ -1,0 +1,124 @@
+//! Runs a package manager, and follows what it says.
+
+use std::collections::VecDeque;
+use std::env;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, PipeReader, Read};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::error::{InstallError, Result, cannot};
+use super::{GLANCE, Observer};
+
+const TIME_LIMIT: Duration = Duration::from_secs(60 * 60);
+const KEPT_LINES: usize = 30;
+const MAX_LINE_BYTES: u64 = 2000;
+/// Packages' scripts run outside any sandbox, so they get none of Gavel's settings.
+const PASSED_ON: [&str; 9] =
+    ["PATH", "TMPDIR", "LANG", "SSL_CERT_", "CURL_CA_", "REQUESTS_CA_", "CONDA", "MAMBA", "APT_"];
+
+pub(super) struct Manager {
+    pub command: Command,
+    /// False where that would leave the host's own packages half installed.
+    pub may_be_killed: bool,
+}
+
+/// The last lines of a manager that failed.
+pub(super) struct Complaint(Vec<String>);
+
+impl Manager {
+    /// It inherits `lock`, which so stays locked while it lives, even if this process is killed.
+    pub fn new(program: &Path, lock: &File) -> Result<Self> {
+        let passed_on = env::vars_os().filter(|(name, _)| {
+            let name = name.to_string_lossy().to_uppercase();
+            name.ends_with("_PROXY") || PASSED_ON.iter().any(|start| name.starts_with(start))
+        });
+        let mut command = Command::new("/bin/sh");
+        // Runs have user ids of their own, which must be able to read what is installed.
+        command.args(["-c", r#"umask 022 && exec "$@""#, "sh"]).arg(program);
+        command.env_clear().envs(passed_on).current_dir("/").process_group(0);
+        command.stdin(lock.try_clone().map_err(cannot("start", program))?);
+        Ok(Self { command, may_be_killed: true })
+    }
+
+    pub fn run(
+        self,
+        observer: &dyn Observer,
+        mut on_line: impl FnMut(&str),
+    ) -> Result<Option<Complaint>> {
+        let may_be_killed = self.may_be_killed;
+        let failed =
+            |cause| InstallError::Failed(format!("cannot run the package manager: {cause}"));
+        let (mut child, lines) = self.start().map_err(failed)?;
+        let (started, mut last) = (Instant::now(), VecDeque::new());
+        let status = loop {
+            match lines.recv_timeout(GLANCE) {
+                Ok(line) => {
+                    on_line(&line);
+                    last.push_back(line);
+                    last.drain(..last.len().saturating_sub(KEPT_LINES));
+                }
+                Err(silence) => {
+                    if let Some(status) = child.try_wait().map_err(failed)? {
+                        last.extend(lines.try_iter().take(KEPT_LINES));
+                        break status;
+                    } else if silence == RecvTimeoutError::Disconnected {
+                        thread::sleep(GLANCE);
+                    }
+                }
+            }
+            if may_be_killed && (observer.is_stopped() || started.elapsed() > TIME_LIMIT) {
+                let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+                child.wait().map_err(failed)?;
+                return Err(match observer.is_stopped() {
+                    true => InstallError::Stopped,
+                    false => InstallError::Network("the install took over an hour".to_owned()),
+                });
+            }
+        };
+        if status.code().is_none() || last.is_empty() {
+            last.push_back(status.to_string());
+        }
+        Ok((!status.success()).then(|| Complaint(last.into())))
+    }
+
+    fn start(mut self) -> io::Result<(Child, Receiver<String>)> {
+        let (reader, writer) = io::pipe()?;
+        let lines = lines_of(reader)?;
+        Ok((self.command.stdout(writer.try_clone()?).stderr(writer).spawn()?, lines))
+    }
+}
+
+fn lines_of(pipe: PipeReader) -> io::Result<Receiver<String>> {
+    let (sender, receiver) = mpsc::sync_channel(KEPT_LINES);
+    thread::Builder::new().name("install output".to_owned()).spawn(move || {
+        let (mut pipe, mut line) = (BufReader::new(pipe), Vec::new());
+        while pipe.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|n| n > 0) {
+            let text = String::from_utf8_lossy(&line).replace(char::is_control, " ");
+            line.clear();
+            if !text.trim().is_empty() && sender.send(text.trim_end().to_owned()).is_err() {
+                break;
+            }
+        }
+    })?;
+    Ok(receiver)
+}
+
+impl Complaint {
+    /// The first line that has any of these signs.
+    pub fn line_with(&self, signs: &[&str]) -> Option<&str> {
+        self.0.iter().map(|line| line.trim()).find(|line| signs.iter().any(|it| line.contains(it)))
+    }
+
+    /// From the first line that speaks of an error, or else all that was kept.
+    pub fn text(&self) -> String {
+        let first = self.0.iter().position(|line| line.to_lowercase().contains("error"));
+        self.0[first.unwrap_or(0)..].join("\n")
+    }
+}

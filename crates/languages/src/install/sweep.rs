@@ -1,0 +1,59 @@
+//! Clears a shelf of all that no listed toolchain needs. The caller holds its lock.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::path::Path;
+
+use super::conda::packages_in;
+use super::error::{Result, cannot};
+use super::shelf::{Shelf, children};
+
+/// Where in the cache the channel's index is kept.
+const INDEX: &str = "cache";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Index {
+    /// For the next install of the same command.
+    Keep,
+    Delete,
+}
+
+/// Leaves a prefix that a run is still using.
+pub(super) fn sweep(shelf: &Shelf, index: Index) -> Result<()> {
+    let listed = shelf.installations()?;
+    for prefix in shelf.prefixes() {
+        if !listed.iter().any(|installation| installation.prefix == prefix)
+            && let Ok(folder) = File::open(&prefix)
+            && folder.try_lock().is_ok()
+        {
+            delete(&prefix)?;
+        }
+    }
+    let used = listed.iter().flat_map(|it| packages_in(&it.prefix)).collect();
+    let is_kept = |path: &Path| index == Index::Keep && path.ends_with(INDEX);
+    children(&shelf.cache()).iter().filter(|it| !is_kept(it)).try_for_each(|it| trim(it, &used))
+}
+
+/// Keeps only the unpacked packages that are `used`. Being hard links, they take little room, and
+/// the next toolchain that needs one shares it too.
+fn trim(path: &Path, used: &HashSet<String>) -> Result<()> {
+    if used.contains(&*path.file_name().unwrap_or_default().to_string_lossy()) {
+        return Ok(());
+    }
+    if is_folder(path) && !path.join("info").exists() {
+        children(path).iter().try_for_each(|child| trim(child, used))?;
+        if !children(path).is_empty() {
+            return Ok(());
+        }
+    }
+    delete(path)
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|it| it.is_dir())
+}
+
+fn delete(path: &Path) -> Result<()> {
+    let deleted = if is_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    deleted.map_err(cannot("delete", path))
+}
