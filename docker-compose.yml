@@ -43,7 +43,7 @@ services:
     build:
       dockerfile: deploy/docker/Dockerfile
       target: worker
-      args: [LANGUAGE_PACKAGES]
+      args: [LANGUAGE_PACKAGES, LANGUAGES]
     command: [gavel-worker, --config, /run/gavel/gavel.conf]
     # These rights are the worker's. The programs that it runs have none of them.
     cap_add:

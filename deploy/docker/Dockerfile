@@ -7,6 +7,9 @@
 # The base must be of the Debian family, with a C library no older than the builder's.
 ARG RUST_IMAGE=rust:1.95-trixie
 ARG BASE_IMAGE=debian:trixie-slim
+ARG MICROMAMBA_IMAGE=mambaorg/micromamba:2
+
+FROM ${MICROMAMBA_IMAGE} AS micromamba
 
 FROM ${RUST_IMAGE} AS build
 COPY . /src
@@ -31,7 +34,11 @@ CMD ["gavel-server"]
 FROM base AS languages
 ARG LANGUAGE_PACKAGES="gcc g++ libc6-dev python3 nodejs default-jdk-headless golang-go rustc"
 RUN install-packages ${LANGUAGE_PACKAGES} && install -d -m 700 /var/lib/gavel
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
 COPY --from=build /out/bin/gavel /usr/local/bin/
+# As for `gavel languages install`, such as "ruby python@3.12+numpy" or "--all".
+ARG LANGUAGES=""
+RUN install-languages ${LANGUAGES}
 ENTRYPOINT ["tini", "--", "with-own-cgroup"]
 
 FROM languages AS worker

@@ -43,5 +43,7 @@ make_stand_ins() {
     docker commit --change 'ENV PGDATA=/var/lib/postgresql/data' \
         --change 'ENV PATH=/usr/lib/postgresql/17/bin:/usr/local/bin:/usr/bin' \
         --change 'ENTRYPOINT ["start-postgres"]' blank postgres:17-trixie
+    docker cp /usr/bin/true blank:/usr/bin/micromamba
+    docker commit blank mambaorg/micromamba:2
     docker rm blank
 } >/dev/null
