@@ -12,7 +12,7 @@ async fn a_live_run_keeps_to_itself(site: Site) {
 
     // It has no descriptor but the one that it opens, and a change to the library is its own.
     let source = r#"exec 7</dev/stdin; [ -s "$LD_PRELOAD" ] && echo library; rm "$LD_PRELOAD"
-        for fd in {3..254}; do { : <&$fd; } 2>/dev/null && echo $fd; done; read -r line <&7
+        for fd in {3..254}; do [ -e /proc/self/fd/$fd ] && echo $fd; done; read -r line <&7
         echo "$line""#;
     let mut bystander = Socket::bash(gavel, source).await;
     bystander.expect("library\n7\n").await;
