@@ -1,22 +1,77 @@
 //! What every language must do on default limits.
 
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 
 use crate::common::*;
+use crate::support::binary;
+
+#[test]
+#[ignore = "needs a sandbox, Python 3.11, gcc, g++, Go, a JDK, Node.js and rustc"]
+fn the_core_languages_pass_the_check_of_every_language() {
+    let data = tempfile::tempdir().unwrap();
+    let output =
+        Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts/check-languages"))
+            .args([
+                "--no-install",
+                "bash",
+                "c",
+                "cpp",
+                "go",
+                "java",
+                "javascript",
+                "python",
+                "rust",
+            ])
+            .env("GAVEL_TEST_BIN_DIR", binary("gavel").parent().unwrap())
+            .env("DATA_DIR", data.path().join("data"))
+            .env("WARM_UP", "false")
+            .output()
+            .unwrap();
+    let table = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{table}{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(table.matches("| pass ").count(), 8 * 6, "{table}");
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox"]
+async fn an_operator_adds_one_language_and_replaces_another() {
+    let setup = setup(&[BASH, 2000]);
+    let folder = setup.folder().join("data/languages");
+    fs::create_dir_all(&folder).unwrap();
+    let bash = include_str!("../../crates/languages/catalogue/bash.toml");
+    let added = bash.replace("id = 46", "id = 2000").replace("aliases =", "# aliases =");
+    fs::write(folder.join("mine.toml"), &added).unwrap();
+    fs::write(folder.join("bash.toml"), bash.replace(r#""{source}""#, r#""-e", "{source}""#))
+        .unwrap();
+
+    let gavel = setup.start().await;
+    let source = "false; echo on";
+    program(BASH, source).gives(&gavel, json!({ "status_id": 11, "stdout": null })).await;
+    let by_name = Program(json!({ "language": "mine", "source_code": source }));
+    assert_eq!(by_name.prints(&gavel, "on\n").await["language_id"], 2000);
+    assert!(gavel.get("/metrics").await.text.contains(r#"language="mine""#));
+
+    fs::write(folder.join("mine.toml"), added.replace("id = 2000", "id = 71")).unwrap();
+    let mut refused = gavel.setup.launch("gavel", &[]).spawn();
+    refused.wait_for_log("mine.toml, line 3: the id 71 belongs to python").await;
+}
 
 /// Programs in one language, each written with LF line ends.
 struct Samples {
     id: u32,
     /// Prints `héllo`, its first argument and its line of input, with spaces between.
     greeting: &'static str,
-    memory_hog: &'static str,
     /// The status of a source that is not in the language at all.
     nonsense_status: u32,
 }
 
-async fn check(Samples { id, greeting, memory_hog, nonsense_status }: Samples) {
+async fn check(Samples { id, greeting, nonsense_status }: Samples) {
     // The first request comes before the toolchain has been tried.
     let gavel = setup(&[id]).start_cold().await;
     let greeting_in = |source: &str| {
@@ -36,8 +91,6 @@ async fn check(Samples { id, greeting, memory_hog, nonsense_status }: Samples) {
         .prints(&gavel, expected)
         .await;
 
-    program(id, memory_hog).gives(&gavel, out_of_memory()).await;
-
     let result =
         program(id, ") nonsense (").gives(&gavel, json!({ "status_id": nonsense_status })).await;
     let complaint = if nonsense_status == 6 { "compile_output" } else { "stderr" };
@@ -50,7 +103,6 @@ async fn bash() {
     check(Samples {
         id: BASH,
         greeting: "#!/bin/bash\nread -r line\nif true; then\n  echo héllo \\\n \"$1\" \"$line\"\nfi\n",
-        memory_hog: "x=0123456789abcdef; while :; do x=$x$x$x$x; done",
         nonsense_status: 11,
     })
     .await;
@@ -67,7 +119,6 @@ async fn c() {
                 char line[99];
                 if (cbrt(count) > 1) printf("héllo %s %s", words[1], fgets(line, 99, stdin));
             }"#,
-        memory_hog: "#include <stdlib.h>\nint main() { for (;;) *(volatile char *)malloc(999) = 1; }",
         nonsense_status: 6,
     })
     .await;
@@ -80,7 +131,6 @@ async fn cpp() {
         id: CPP,
         greeting: r#"#include <iostream>
             int main(int, char **words) { std::cout << "héllo " << words[1] << ' ' << std::cin.rdbuf(); }"#,
-        memory_hog: "int main() { for (;;) new char[999](); }",
         nonsense_status: 6,
     })
     .await;
@@ -92,7 +142,6 @@ async fn python() {
     check(Samples {
         id: PYTHON,
         greeting: "import sys\nprint('héllo', \\\n  sys.argv[1], input())\n",
-        memory_hog: "x = []\nwhile True: x.append(b'x' * 9999 + bytes(1))",
         nonsense_status: 11,
     })
     .await;
@@ -105,7 +154,6 @@ async fn javascript() {
         id: JAVASCRIPT,
         greeting: "#!/usr/bin/env node\nconst line = require('fs').readFileSync(0, 'utf8').trim();\n\
                    console.log('héllo', process.argv[2], line);\n",
-        memory_hog: "for (let list = null; ; ) list = { list, data: new Array(999).fill(0) };",
         nonsense_status: 11,
     })
     .await;
@@ -120,8 +168,6 @@ async fn java() {
             public static void main(String[] a) {
                 System.out.println("héllo " + a[0] + " " + new java.util.Scanner(System.in).next());
             } }"#,
-        memory_hog: "class Main { public static void main(String[] a) {
-            for (Object[] list = null; ; ) list = new Object[] { list, new long[999] }; } }",
         nonsense_status: 6,
     })
     .await;
@@ -137,7 +183,6 @@ async fn rust() {
                 std::io::stdin().read_line(&mut line).unwrap();
                 print!("héllo {} {}", std::env::args().nth(1).unwrap(), line);
             }"#,
-        memory_hog: "fn main() { loop { std::mem::forget(vec![1u8; 9999]); } }",
         nonsense_status: 6,
     })
     .await;
@@ -155,8 +200,6 @@ async fn go() {
                 fmt.Scan(&line)
                 fmt.Println("héllo", os.Args[1], line)
             }"#,
-        memory_hog: "package main
-            func main() { var all [][]byte; for { b := make([]byte, 4000); b[0] = 1; all = append(all, b) } }",
         nonsense_status: 6,
     })
     .await;
@@ -167,10 +210,11 @@ async fn go() {
 async fn ids_that_differ_only_by_version_share_the_compiler() {
     let gavel = serve(&[C]).await;
     let listed = gavel.get("/languages").await.expect(200);
-    let result =
-        program(48, "int main() { return 0; }").gives(&gavel, json!({ "status_id": 3 })).await;
+    let result = program(103, "int main() { return 0; }")
+        .gives(&gavel, json!({ "status_id": 3, "language_id": 103 }))
+        .await;
     let name = format!("C (GCC {})", text(&result, "language_version"));
-    assert_eq!(listed, json!([48, 49, 50].map(|id| json!({ "id": id, "name": name }))));
+    assert_eq!(listed, json!([48, 49, 50, 103].map(|id| json!({ "id": id, "name": name }))));
 }
 
 #[tokio::test]
@@ -190,7 +234,7 @@ async fn an_executable_is_a_binary_or_a_script() {
     for script in ["#!/bin/sh\necho $1", "\u{feff}#!/bin/sh\r\necho $1\r\n", "echo $1"] {
         program(EXECUTABLE, script).with("command_line_arguments", "a").prints(&gavel, "a\n").await;
     }
-    let binary = STANDARD.encode(std::fs::read("/bin/bash").unwrap());
+    let binary = STANDARD.encode(fs::read("/bin/bash").unwrap());
     let binary = program(EXECUTABLE, &binary).with("command_line_arguments", "-c 'exit 42'");
     let path = "/submissions?wait=true&base64_encoded=true&fields=exit_code";
     assert_eq!(gavel.post(path, &binary.0).await.expect(201), json!({ "exit_code": 42 }));

@@ -9,7 +9,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use gavel_api::{ListenError, Monitor, Server, Stopper};
 use gavel_judge::Judge;
-use gavel_languages::Catalogue;
 use gavel_queue::{Queue, Topic};
 use gavel_store::Store;
 use gavel_worker::Shutdown;
@@ -48,11 +47,10 @@ pub fn run(role: Role, settings: Settings) -> Result<ExitCode> {
 }
 
 async fn serve(role: Role, settings: &Settings) -> Result<()> {
-    let catalogue = Catalogue::builtin()?;
+    gavel_metrics::label_languages(&settings.catalogue);
     let store = services::open_store(settings).await?;
     let queue = services::open_queue(settings, &store).await?;
-    let server =
-        (role != Role::Worker).then(|| bind(settings, &store, &queue, &catalogue)).transpose()?;
+    let server = (role != Role::Worker).then(|| bind(settings, &store, &queue)).transpose()?;
     let signals = Signals::catch().context("cannot catch signals")?;
     let has_worker = role != Role::Server && settings.judge.slots > 0;
     let judge = if has_worker { Some(open_judge(settings).await?) } else { None };
@@ -79,7 +77,7 @@ async fn serve(role: Role, settings: &Settings) -> Result<()> {
     let addresses = &server.as_ref().map(Server::addresses).transpose()?.unwrap_or_default();
     Banner {
         settings,
-        catalogue: &catalogue,
+        catalogue: &settings.catalogue,
         store: &store,
         queue: &queue,
         addresses,
@@ -138,13 +136,9 @@ async fn stop_on(mut signals: Signals, server: Option<Stopper>, queue: &Queue, w
     sleep(LAST_WORDS_TIME).await;
 }
 
-fn bind(
-    settings: &Settings,
-    store: &Store,
-    queue: &Queue,
-    catalogue: &Catalogue,
-) -> Result<Server> {
-    let bound = Server::bind(settings.api.clone(), store.clone(), queue.clone(), catalogue.clone());
+fn bind(settings: &Settings, store: &Store, queue: &Queue) -> Result<Server> {
+    let catalogue = settings.catalogue.clone();
+    let bound = Server::bind(settings.api.clone(), store.clone(), queue.clone(), catalogue);
     bound.map_err(|error| cannot_listen(error, "--listen or LISTEN"))
 }
 

@@ -30,6 +30,8 @@ pub struct Config {
     pub installed_in: Option<PathBuf>,
     /// The only languages to look for, or all if empty.
     pub languages: Vec<LanguageId>,
+    /// Without one, the built-in languages.
+    pub catalogue: Option<Catalogue>,
     pub sandbox: SandboxConfig,
     /// Whether to make warm-ups, such as precompiled headers, in the background. That pays only in
     /// a process that lives long. Those already in `data_dir` are used either way.
@@ -47,6 +49,7 @@ impl Default for Config {
             data_dir: None,
             installed_in: None,
             languages: Vec::new(),
+            catalogue: None,
             sandbox: SandboxConfig::default(),
             warm_up: false,
             build_cache: Kilobytes(128 * 1024),
@@ -68,7 +71,7 @@ impl Judge {
     ///
     /// [`init`](crate::init) must have been called first in `main`.
     pub fn open(config: Config) -> Result<Self, Fault> {
-        let catalogue = Catalogue::builtin()?;
+        let catalogue = config.catalogue.clone().map_or_else(Catalogue::builtin, Ok)?;
         let sandbox = Sandbox::open(config.sandbox.clone())?;
         if let Some(reason) = sandbox.why_not_cgroup() {
             tracing::info!("the sandbox level is {}, not cgroup: {reason}", sandbox.level());

@@ -121,7 +121,7 @@ impl<'a> Program<'a> {
     pub(crate) fn variables(&self, slot: &Slot, limits: &Limits) -> Variables {
         let mut variables = self.tools.variables(slot, limits);
         variables.set("source", self.source.as_ref().map_or("", FilePath::as_str));
-        variables.set("entry", &self.entry);
+        variables.set_entry(&self.entry);
         variables
     }
 

@@ -57,10 +57,12 @@ impl Program<'_> {
         command.collect = artifacts::wanted(options, &self.files)?;
         command.stderr_to_stdout = options.stderr_to_stdout && command.stdout.is_none();
         command.network = options.network;
+        command.limits.file_size = command.limits.file_size.max(step.file_size_at_least.bytes());
         command.keep_order = options.detailed;
         if options.unbuffered {
             unbuffer(&mut command, self.tools, slot, &limits)?;
         }
+        command.limits.memory = command.limits.memory.saturating_add(step.extra_memory.bytes());
         if limits.per_process_memory && !step.reserves_address_space {
             // Each process has the limit to itself, and the server's maximum bounds their sum.
             command.limits.address_space = Some(limits.memory.bytes());

@@ -57,6 +57,7 @@ impl<'a> Tools<'a> {
         let mut variables = Variables::default();
         variables.set("program", self.toolchain.program.to_string_lossy());
         variables.set("bin", self.toolchain.bin().to_string_lossy());
+        variables.set("prefix", self.toolchain.home().to_string_lossy());
         variables.set("box", slot.box_dir().to_string_lossy());
         variables.set("tmp", slot.tmp_dir().to_string_lossy());
         self.recipe.set_sizes(&mut variables, limits);

@@ -1,4 +1,3 @@
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use gavel_core::{InvalidPath, LanguageId, Limits};
@@ -20,15 +19,17 @@ pub(crate) struct Definition {
     pub ids: Vec<Id>,
     pub source_file: Option<String>,
     #[serde(default)]
+    pub extensions: Vec<String>,
+    #[serde(default)]
     pub source_kind: SourceKind,
     #[serde(default)]
     pub compiled: bool,
     pub recipe: Option<Recipe>,
     /// The file's name. An archived language has no file.
     #[serde(skip)]
-    pub slug: Option<&'static str>,
+    pub slug: Option<String>,
     #[serde(skip)]
-    pub text: &'static str,
+    pub revision: u64,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -36,6 +37,8 @@ pub(crate) struct Definition {
 pub(crate) struct Id {
     pub id: LanguageId,
     pub judge0_version: Option<String>,
+    /// Judge0's whole name, where it has another compiler.
+    pub judge0_name: Option<String>,
 }
 
 /// One id in the catalogue. Ids that differ only by version share everything else.
@@ -61,17 +64,26 @@ impl Language {
 
     /// The name for an installed `version`, such as `Python (3.11.2)`, or else Judge0's own.
     pub fn name(&self, version: Option<&str>) -> String {
-        let version = version.or(self.id.judge0_version.as_deref()).unwrap_or_default();
-        self.definition.name.replace("{version}", version)
+        let name = &self.definition.name;
+        match (version.or(self.id.judge0_version.as_deref()), &self.id.judge0_name) {
+            (Some(version), _) => name.replace("{version}", version),
+            (None, Some(judge0_name)) => judge0_name.clone(),
+            (None, None) => name.replace(" ({version})", "").replace(" {version}", ""),
+        }
     }
 
     /// A short name, such as `cpp`. An archived language has none.
     pub fn slug(&self) -> Option<&str> {
-        self.definition.slug
+        self.definition.slug.as_deref()
     }
 
     pub fn aliases(&self) -> &[String] {
         &self.definition.aliases
+    }
+
+    /// The usual endings of its files' names, with no dot.
+    pub fn extensions(&self) -> &[String] {
+        &self.definition.extensions
     }
 
     pub fn is_archived(&self) -> bool {
@@ -103,9 +115,7 @@ impl Language {
 
     /// A digest of the language's file, which changes when the file does.
     pub fn revision(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.definition.text.hash(&mut hasher);
-        hasher.finish()
+        self.definition.revision
     }
 
     /// Where its toolchain can be had, if Gavel can install it.
@@ -122,9 +132,7 @@ impl Language {
                 "Gavel knows no package of it, so put `{}` on a worker's PATH",
                 recipe.toolchain.display_name()
             ),
-            (None, None) => "this version of Gavel cannot run it directly; install its toolchain \
-                where a worker runs and call it from a multi-file program (language 89)"
-                .to_owned(),
+            (None, None) => "it is archived, so choose a current one".to_owned(),
         }
     }
 
@@ -150,12 +158,13 @@ impl Language {
         variables.set("program", recipe.toolchain.display_name());
         variables.set("bin", "");
         variables.set("source", source.file.path.as_str());
-        variables.set("entry", source.entry);
+        variables.set_entry(&source.entry);
         variables.set("box", "/box");
         variables.set("tmp", "/tmp");
         variables.set_words("options", vec!["%s".to_owned()]);
         variables.set_words("arguments", Vec::new());
         recipe.set_sizes(&mut variables, &Limits::default());
-        Some(variables.command(command).join(" ").trim_start_matches('/').to_owned())
+        let line = variables.command(command).join(" ");
+        Some(line.trim_start_matches("/usr/bin/env ").trim_start_matches('/').to_owned())
     }
 }

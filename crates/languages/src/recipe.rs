@@ -67,6 +67,12 @@ pub struct Run {
     /// The runtime manages a heap of its own, and cannot start under an address-space limit.
     #[serde(default)]
     pub reserves_address_space: bool,
+    /// Raises the limit on a file's size, but not on output, for a runtime that needs large files.
+    #[serde(default)]
+    pub file_size_at_least: Kilobytes,
+    /// What the runtime takes for itself, where that is too much to charge to the program's limit.
+    #[serde(default)]
+    pub extra_memory: Kilobytes,
     /// How the runtime says, as it dies, that it has run out of memory.
     pub out_of_memory: Option<Pattern>,
     /// How it reports an error that the program did not catch. A checker that dies of one may
@@ -112,7 +118,7 @@ impl Recipe {
         templates.flat_map(Template::variables).any(|name| matches!(name, "warm" | "when_warm"))
     }
 
-    pub(crate) fn unknown_variable(&self) -> Option<&str> {
+    pub(crate) fn unknown_variable(&self) -> Option<(&Template, &str)> {
         let is_size = |name: &str| {
             let size = name.strip_suffix("_kb").or_else(|| name.strip_suffix("_mb"));
             size.is_some_and(|size| self.sizes.contains_key(size))
@@ -123,7 +129,7 @@ impl Recipe {
             .chain(self.env.values())
             .chain(self.unbuffered_env.values())
             .chain(self.warm.iter().flat_map(Warm::templates))
-            .flat_map(Template::variables)
-            .find(|name| !STANDARD_VARIABLES.contains(name) && !is_size(name))
+            .flat_map(|template| template.variables().map(move |name| (template, name)))
+            .find(|(_, name)| !STANDARD_VARIABLES.contains(name) && !is_size(name))
     }
 }

@@ -1,13 +1,16 @@
 //! The `{variables}` in a language's commands and environment.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Deserialize;
 
 /// Variables that every command may use. A recipe's `sizes` add their own.
-pub(crate) const STANDARD_VARIABLES: [&str; 10] = [
+pub(crate) const STANDARD_VARIABLES: [&str; 12] = [
     "program",
     "bin",
+    "prefix",
+    "stem",
     "source",
     "entry",
     "box",
@@ -24,6 +27,10 @@ pub(crate) const STANDARD_VARIABLES: [&str; 10] = [
 pub struct Template(String);
 
 impl Template {
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
         self.pieces().filter_map(|(_, variable)| variable)
     }
@@ -46,6 +53,12 @@ pub struct Variables(BTreeMap<String, Vec<String>>);
 impl Variables {
     pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
         self.set_words(name, vec![value.into()]);
+    }
+
+    /// Sets `{entry}`, and `{stem}`: its file's name without the ending.
+    pub fn set_entry(&mut self, entry: &str) {
+        self.set("entry", entry);
+        self.set("stem", Path::new(entry).file_stem().unwrap_or_default().to_string_lossy());
     }
 
     /// Sets a variable that stands for any number of a command's words.

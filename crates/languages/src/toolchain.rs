@@ -48,6 +48,11 @@ impl Toolchain {
         self.program.metadata().map(|_| Some(folder))
     }
 
+    /// The prefix that it was installed into, or else the folder around [`Self::bin`].
+    pub fn home(&self) -> &Path {
+        self.prefix.as_deref().or(self.bin().parent()).unwrap_or(self.bin())
+    }
+
     /// Whether the host still has this toolchain as it was found.
     pub fn is_unchanged(&self) -> bool {
         Stamp::of(&self.program).as_ref() == Some(&self.stamp)

@@ -2,7 +2,7 @@
 //!
 //! Series that alerts watch are made at zero, since Prometheus sees no increase in a new one.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use gavel_core::{LanguageId, Verdict};
@@ -93,11 +93,17 @@ pub(crate) fn render() -> String {
     METRICS.registry.render()
 }
 
+static CATALOGUE: OnceLock<Catalogue> = OnceLock::new();
+
+/// Gives the languages' labels, before anything is counted. Otherwise they are the built-in ones.
+pub fn label_languages(catalogue: &Catalogue) {
+    CATALOGUE.get_or_init(|| catalogue.clone());
+}
+
 /// The catalogue's name for it, so that there are only so many.
 fn label(language: LanguageId) -> &'static str {
-    static CATALOGUE: LazyLock<Option<Catalogue>> = LazyLock::new(|| Catalogue::builtin().ok());
-    let known = CATALOGUE.as_ref().and_then(|catalogue| catalogue.get(language));
-    known.and_then(Language::slug).unwrap_or("other")
+    let catalogue = CATALOGUE.get_or_init(|| Catalogue::builtin().unwrap_or_default());
+    catalogue.get(language).and_then(Language::slug).unwrap_or("other")
 }
 
 /// The API replied with this HTTP status.

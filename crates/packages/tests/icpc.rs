@@ -251,7 +251,6 @@ fn what_is_not_supported_is_refused_by_name() {
         (&[("data/secret/2.in", &"0".repeat(70_000)), ("data/secret/2.ans", "")], "64 KB"),
         (&[scoring, ("data/secret/test_group.yaml", "max_score: unbounded")], "unbounded"),
         (&[custom], "not there"),
-        (&[custom, ("output_validators/v.kt", "")], "kotlin"),
         (
             &[custom, ("output_validators/a/a.c", ""), ("output_validators/b/b.c", "")],
             "more than one",

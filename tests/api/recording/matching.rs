@@ -82,15 +82,14 @@ fn check_json(at: &str, expected: &Value, found: &Value) -> Checked {
     require(holds, || format!("{at} is not {:.200}", expected.to_string()))
 }
 
-/// The list is Judge0's, but for the versions in the names of what is installed on this host.
+/// The list is Judge0's with later ids added, but for the versions in the names of what is installed on this host.
 fn check_languages(found: &[Value], is_whole: bool) -> Checked {
     let cases = super::cases::load();
     let name = if is_whole { "languages-all" } else { "languages-active" };
     let recorded = &cases.iter().find(|case| case.name == name).unwrap().steps[0].response.json;
     let recorded = recorded.as_ref().unwrap().as_array().unwrap();
 
-    let own =
-        Vec::from_iter(found.iter().filter(|it| it["id"].as_u64().is_some_and(|id| id < 1000)));
+    let own = Vec::from_iter(found.iter().filter(|it| it["id"].as_u64().is_some_and(|id| id < 90)));
     for language in &own {
         let known = recorded.iter().find(|known| known["id"] == language["id"]);
         let mut expected = known.ok_or(format!("{language} is not Judge0's"))?.clone();

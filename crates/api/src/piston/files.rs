@@ -120,10 +120,8 @@ fn with_ending(name: String, language: &Language) -> String {
 }
 
 fn has_ending(path: &FilePath, language: &Language) -> bool {
-    let ending = |name| str::rsplit_once(name, '.').map(|(_, ending)| ending);
-    let own = language.source_file().and_then(ending);
-    let mut usual = own.into_iter();
-    ending(path.as_str()).is_some_and(|its| usual.any(|usual| usual == its))
+    let ending = path.as_str().rsplit_once('.').map(|(_, ending)| ending);
+    language.extensions().iter().any(|usual| Some(usual.as_str()) == ending)
 }
 
 /// An encoding that Piston does not know is text.

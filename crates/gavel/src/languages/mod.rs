@@ -8,7 +8,6 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use gavel_judge::Judge;
-use gavel_languages::Catalogue;
 use gavel_languages::install::{InstallError, Installed, Installer, Observer, Spec};
 
 use self::progress::Progress;
@@ -63,7 +62,7 @@ struct Install {
 }
 
 pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
-    let catalogue = &Catalogue::builtin()?;
+    let catalogue = &settings.catalogue;
     let parse = |names: &[String]| {
         names.iter().map(|name| Spec::parse(catalogue, name)).collect::<Result<Vec<_>, _>>()
     };

@@ -13,7 +13,6 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueHint};
 use gavel_core::{CaseResult, Kilobytes, Options, Outcome, Problem, Request};
 use gavel_judge::{Cancel, Fault, Hooks, Judge};
-use gavel_languages::Catalogue;
 use gavel_packages::{BlobFolder, Package, read_package};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -52,16 +51,16 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
-    let catalogue = Catalogue::builtin()?;
+    let catalogue = &settings.catalogue;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let blobs = BlobFolder::new(scratch.path());
     let Package { mut problem, submissions } =
-        read_package(&arguments.problem, &catalogue, &blobs, MAX_PROBLEM_SIZE)
+        read_package(&arguments.problem, catalogue, &blobs, MAX_PROBLEM_SIZE)
             .map_err(|error| anyhow!("{} {error}", arguments.problem.display()))?;
     problem.tests.reveal();
     problem.limits.cpu_time = arguments.time_limit.or(problem.limits.cpu_time);
 
-    let of_file = |file: &PathBuf| Entry::of_file(file, arguments.language.as_deref(), &catalogue);
+    let of_file = |file: &PathBuf| Entry::of_file(file, arguments.language.as_deref(), catalogue);
     let entries: Vec<_> = match &arguments.files[..] {
         [] => submissions.into_iter().map(Entry::of_submission).collect(),
         files => files.iter().map(of_file).collect::<Result<_>>()?,

@@ -24,7 +24,7 @@ impl Embedded {
         let mut config = gavel_judge::Config { warm_up: false, ..settings.judge.clone() };
         config.slots = config.slots.max(1);
         config.sandbox.network = None;
-        Ok(Self { catalogue: Catalogue::builtin()?, config, judge: OnceCell::new() })
+        Ok(Self { catalogue: settings.catalogue.clone(), config, judge: OnceCell::new() })
     }
 
     async fn judge(&self) -> Result<&Arc<Judge>, String> {

@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use gavel_api::config::Callbacks;
 use gavel_judge::{NetworkPolicy, SandboxConfig};
+use gavel_languages::Catalogue;
 
 use self::services::Services;
 use self::values::Values;
@@ -47,6 +48,8 @@ pub struct Settings {
     /// With no slots, `gavel serve` runs no worker.
     pub judge: gavel_judge::Config,
     pub worker: gavel_worker::Config,
+    /// The built-in languages with the operator's.
+    pub catalogue: Catalogue,
     pub data_dir: PathBuf,
     /// PostgreSQL. Without it, the store is embedded.
     pub database_url: Option<String>,
@@ -100,13 +103,14 @@ impl Settings {
         if let Some(slots) = values.get("COUNT", parse::count(0..=MAX_SLOTS))? {
             judge.slots = slots as usize;
         }
-        values.set(&mut judge.languages, "WORKER_LANGUAGES", parse::list(parse::language))?;
+        let catalogue = catalogue(values, &data_dir)?;
+        let languages = parse::list(|text| parse::language(text, &catalogue));
+        values.set(&mut judge.languages, "WORKER_LANGUAGES", languages)?;
+        judge.catalogue = Some(catalogue.clone());
         judge.warm_up = values.get("WARM_UP", parse::boolean)?.unwrap_or(true);
         values.set(&mut judge.build_cache, "BUILD_CACHE_SIZE", parse::size(0))?;
         judge.installed_in = Some(data_dir.clone());
         let mut worker = worker(values, judge.slots, &data_dir, &api.callbacks)?;
-        let catalogue = gavel_languages::Catalogue::builtin();
-        let catalogue = catalogue.map_err(|error| SettingsError(error.to_string()))?;
         let toolchains = parse::list(|text| parse::toolchain(text, &catalogue));
         values.set(&mut worker.install, "INSTALL_LANGUAGES", toolchains)?;
         values.set(&mut worker.install_on_first_use, "INSTALL_ON_FIRST_USE", parse::boolean)?;
@@ -120,6 +124,7 @@ impl Settings {
             api,
             judge,
             worker,
+            catalogue,
             data_dir,
             database_url,
             redis_url,
@@ -128,6 +133,16 @@ impl Settings {
             warnings: values.warnings(),
         })
     }
+}
+
+/// The default folder need not exist, but one that was named must.
+fn catalogue(values: &mut Values, data_dir: &Path) -> Result<Catalogue> {
+    let default = Some(data_dir.join("languages")).filter(|folder| folder.exists());
+    let catalogue = match values.get("LANGUAGES_DIR", parse::folder)?.or(default) {
+        Some(folder) => Catalogue::with_folder(&folder),
+        None => Catalogue::builtin(),
+    };
+    catalogue.map_err(|error| SettingsError(error.to_string()))
 }
 
 /// The API has read the callback keys that it reports.

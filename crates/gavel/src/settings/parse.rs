@@ -166,8 +166,7 @@ pub(super) fn log_level(text: &str) -> Parsed<LevelFilter> {
     }
 }
 
-pub(super) fn language(text: &str) -> Parsed<LanguageId> {
-    let catalogue = Catalogue::builtin().map_err(|error| error.to_string())?;
+pub(super) fn language(text: &str, catalogue: &Catalogue) -> Parsed<LanguageId> {
     let by_id = || catalogue.get(LanguageId(text.parse().ok()?));
     let language = catalogue.by_name(text).or_else(by_id).filter(|language| language.can_run());
     language.map(Language::id).ok_or_else(|| {

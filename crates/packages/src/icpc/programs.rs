@@ -27,7 +27,7 @@ pub struct Sources {
     pub compiler_options: Option<String>,
 }
 
-/// The language that a file's name stands for. One that Gavel can run comes first.
+/// The language that a file's name stands for.
 pub fn language_of<'a>(
     catalogue: &'a Catalogue,
     name: &str,
@@ -36,19 +36,10 @@ pub fn language_of<'a>(
     let first_line = source.split(|&byte| byte == b'\n').next().unwrap_or_default();
     let is_python2 =
         first_line.starts_with(b"#!") && first_line.windows(7).any(|it| it == b"python2");
-    let ending = match name.rsplit_once('.')?.1 {
-        "cc" | "cxx" | "c++" | "C" => "cpp",
-        "py" if is_python2 => return catalogue.by_name("python2"),
-        "py2" => return catalogue.by_name("python2"),
-        "py3" => "py",
+    catalogue.by_extension(match name.rsplit_once('.')?.1 {
+        "py" if is_python2 => "py2",
         ending => ending,
-    };
-    let fits = |language: &&Language| {
-        let own = language.source_file().and_then(|file| file.rsplit_once('.'));
-        language.id() == language.main_id() && own.is_some_and(|(_, own)| own == ending)
-    };
-    let candidates = catalogue.iter().filter(|it| !it.is_archived()).filter(fits);
-    candidates.min_by_key(|language| !language.can_run())
+    })
 }
 
 pub(super) struct Reader<'a> {
@@ -126,10 +117,6 @@ impl Reader<'_> {
         };
         if sources.iter().any(|(_, other)| other.id() != language.id()) {
             return unsupported(format_args!("a program in several languages ({path})"));
-        }
-        if !language.can_run() {
-            let name = language.slug().unwrap_or_default();
-            return unsupported(format_args!("a program in {name} ({path})"));
         }
 
         let is_linked = matches!(language.slug(), Some("c" | "cpp"));

@@ -1,0 +1,149 @@
+//! Every language that Gavel knows of: those built in, and those in an operator's folder.
+
+mod file;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use gavel_core::LanguageId;
+use serde::Deserialize;
+
+pub use self::file::CatalogueError;
+use self::file::LanguageFile;
+use crate::language::{Definition, Id, Language};
+
+/// Each file of `catalogue/`, as its name without `.toml` and its text.
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
+const ARCHIVED: &str = include_str!("../../archived.toml");
+
+/// Every language that Gavel knows of, whether or not it is installed. Cheap to clone.
+#[derive(Clone, Debug, Default)]
+pub struct Catalogue {
+    languages: Arc<BTreeMap<LanguageId, Language>>,
+    /// In lower case.
+    names: Arc<BTreeMap<String, LanguageId>>,
+}
+
+#[derive(Deserialize)]
+struct ArchivedList {
+    languages: Vec<Archived>,
+}
+
+#[derive(Deserialize)]
+struct Archived {
+    id: LanguageId,
+    name: String,
+    source_file: String,
+}
+
+impl Catalogue {
+    pub fn builtin() -> Result<Self, CatalogueError> {
+        Self::with_files(Vec::new())
+    }
+
+    /// The built-in languages with the `.toml` files of `folder`, which replace their namesakes.
+    pub fn with_folder(folder: &Path) -> Result<Self, CatalogueError> {
+        Self::with_files(LanguageFile::all_in(folder)?)
+    }
+
+    pub fn get(&self, id: LanguageId) -> Option<&Language> {
+        self.languages.get(&id)
+    }
+
+    /// Finds a language by its slug, an alias or its name in Judge0, in any letter case.
+    pub fn by_name(&self, name: &str) -> Option<&Language> {
+        self.get(*self.names.get(&name.trim().to_lowercase())?)
+    }
+
+    /// The language that lists this file name ending earliest, and among those the lowest id.
+    pub fn by_extension(&self, extension: &str) -> Option<&Language> {
+        let ranked = self.iter().filter(|it| it.id() == it.main_id()).filter_map(|language| {
+            Some((language.extensions().iter().position(|own| own == extension)?, language))
+        });
+        ranked.min_by_key(|(rank, _)| *rank).map(|(_, language)| language)
+    }
+
+    /// All languages, archived ones too, in the order of their ids.
+    pub fn iter(&self) -> impl Iterator<Item = &Language> {
+        self.languages.values()
+    }
+
+    fn with_files(added: Vec<LanguageFile>) -> Result<Self, CatalogueError> {
+        let mut catalogue = Self::default();
+        catalogue.add_archived()?;
+        for (slug, text) in FILES {
+            if added.iter().all(|file| file.slug != *slug) {
+                catalogue.add(&LanguageFile::builtin(slug, text), |_| false)?;
+            }
+        }
+        // An operator may give an archived id, or a language's further id, a meaning of its own.
+        let is_spare = |owner: &Language| {
+            let is_builtin = added.iter().all(|file| Some(file.slug.as_str()) != owner.slug());
+            owner.is_archived() || (is_builtin && owner.id() != owner.main_id())
+        };
+        added.iter().try_for_each(|file| catalogue.add(file, is_spare))?;
+        catalogue.add_full_names();
+        Ok(catalogue)
+    }
+
+    fn add(
+        &mut self,
+        file: &LanguageFile,
+        gives_way: impl Fn(&Language) -> bool,
+    ) -> Result<(), CatalogueError> {
+        let definition = Arc::new(file.definition()?);
+        for id in &definition.ids {
+            let owner = self.insert(Language::new(id, &definition));
+            if let Some(owner) = owner.filter(|owner| !gives_way(owner)) {
+                let problem = format!("the id {} {}", id.id, belongs_to(&owner));
+                return Err(file.mistake("ids", Some(&id.id.to_string()), problem));
+            }
+        }
+        let Some(Id { id, .. }) = definition.ids.first() else {
+            return Err(file.mistake("ids", None, "`ids` is empty"));
+        };
+        for name in [&file.slug].into_iter().chain(&definition.aliases) {
+            if let Some(owner) = self.by_name(name).filter(|owner| owner.id() != *id) {
+                let problem = format!("the name {name:?} {}", belongs_to(owner));
+                return Err(match *name == file.slug {
+                    true => file.error(problem),
+                    false => file.mistake("aliases", Some(name), problem),
+                });
+            }
+            Arc::make_mut(&mut self.names).insert(name.to_lowercase(), *id);
+        }
+        Ok(())
+    }
+
+    fn add_archived(&mut self) -> Result<(), CatalogueError> {
+        let list: ArchivedList = LanguageFile::builtin("archived", ARCHIVED).parse()?;
+        for Archived { id, name, source_file } in list.languages {
+            let source_file = Some(source_file);
+            let definition = Arc::new(Definition { name, source_file, ..Definition::default() });
+            let id = Id { id, judge0_version: None, judge0_name: None };
+            self.insert(Language::new(&id, &definition));
+        }
+        Ok(())
+    }
+
+    /// Names such as `C (GCC 7.4.0)`. They never displace a slug or an alias.
+    fn add_full_names(&mut self) {
+        let names = Arc::make_mut(&mut self.names);
+        for language in self.languages.values().filter(|language| !language.is_archived()) {
+            names.entry(language.name(None).to_lowercase()).or_insert(language.id());
+        }
+    }
+
+    /// Returns the language that had the id before.
+    fn insert(&mut self, language: Language) -> Option<Language> {
+        Arc::make_mut(&mut self.languages).insert(language.id(), language)
+    }
+}
+
+fn belongs_to(owner: &Language) -> String {
+    let slug = owner.slug().unwrap_or_default();
+    format!("belongs to {slug}: choose another, or name the file {slug}.toml to replace that")
+}
