@@ -38,7 +38,9 @@ impl LiveRun {
         });
         let Line { sender, receiver: events } = line?;
         let _awaited = service.queue.watch(&[token]);
-        service.admit(submit::Sender { caller, idempotency: None }, vec![new]).await?;
+        service
+            .admit(submit::Sender { caller, idempotency: None }, vec![new], submit::Answer::Result)
+            .await?;
         Ok((Self { service, token, events, _awaited, has_begun: false, is_over: false }, sender))
     }
 

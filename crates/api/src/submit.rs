@@ -31,6 +31,13 @@ pub struct Sender {
     pub idempotency: Option<Idempotency>,
 }
 
+/// What the caller is told first.
+pub enum Answer {
+    Tokens,
+    /// Its commit takes the submission's along to the disk, so only one sync is waited for.
+    Result,
+}
+
 impl Service {
     pub fn check_open(&self) -> Result<()> {
         if self.config.maintenance {
@@ -51,7 +58,7 @@ impl Service {
     /// Takes all the orders or none, and gives their tokens in order.
     pub async fn submit(self: Arc<Self>, sender: Sender, orders: Vec<Order>) -> Result<Vec<Token>> {
         let submissions = orders.into_iter().map(|order| self.name(order)).collect();
-        to_the_end(async move { self.admit(sender, submissions).await }).await
+        to_the_end(async move { self.admit(sender, submissions, Answer::Tokens).await }).await
     }
 
     /// Submits, and waits for the result or until the longest wait is over.
@@ -66,13 +73,14 @@ impl Service {
             let new = self.name(order);
             let queued = as_queued(&new);
             let watch = self.queue.watch(&[queued.token]);
-            let tokens = self.admit(sender, vec![new]).await?;
-            let mut found = if tokens == [queued.token] {
-                self.wait_on(watch, &tokens, vec![Some(queued)], parts).await
+            let tokens = self.admit(sender, vec![new], Answer::Result).await?;
+            let found = if tokens == [queued.token] {
+                let mut found = self.wait_on(watch, &tokens, vec![Some(queued)], parts).await;
+                Some(self.secure(found.pop().flatten()).await?)
             } else {
-                self.wait_for(&tokens, parts).await?
+                self.wait_for(&tokens, parts).await?.pop().flatten()
             };
-            let submission = found.pop().flatten().ok_or_else(deleted)?;
+            let submission = found.ok_or_else(deleted)?;
             if !keep {
                 self.discard(submission.token, submission.outcome().is_some()).await;
             }
@@ -89,12 +97,12 @@ impl Service {
             let new = self.name(Order { request, callback: None, keep: false });
             let (tokens, queued) = ([new.token], as_queued(&new));
             let watch = self.queue.watch(&tokens);
-            self.admit(Sender { caller, idempotency: None }, vec![new]).await?;
+            self.admit(Sender { caller, idempotency: None }, vec![new], Answer::Result).await?;
             let wait = self.wait_on(watch, &tokens, vec![Some(queued)], Parts::OUTPUT);
             let found = abandoned.run_until_cancelled(wait).await;
             let state = found.and_then(|mut found| found.pop()?).map(|found| found.state);
             self.discard(tokens[0], matches!(state, Some(State::Finished(_)))).await;
-            state.ok_or_else(deleted)
+            state.ok_or_else(lost)
         })
         .await
     }
@@ -117,6 +125,7 @@ impl Service {
         &self,
         sender: Sender,
         submissions: Vec<NewSubmission>,
+        answer: Answer,
     ) -> Result<Vec<Token>> {
         self.check_open()?;
         let capacity = &self.config.capacity;
@@ -127,7 +136,11 @@ impl Service {
             max_per_caller: capacity.unfinished_per_caller.map(|most| most.get().into()),
             idempotency: sender.idempotency,
         };
-        match self.store.accept(&batch).await? {
+        let admission = match answer {
+            Answer::Tokens => self.store.accept(&batch).await?,
+            Answer::Result => self.store.accept_provisionally(&batch).await?,
+        };
+        match admission {
             Admission::Accepted(tickets) => {
                 gavel_metrics::accepted(batch.submissions.len());
                 for NewSubmission { token, request, .. } in &batch.submissions {
@@ -147,6 +160,14 @@ impl Service {
                 let cause = format!("a caller may have {most} unfinished submissions");
                 Err(Error::too_many(cause, Duration::from_secs(1)))
             }
+        }
+    }
+
+    /// Makes sure that a provisional submission is on disk before its token is told.
+    async fn secure(&self, found: Option<Submission>) -> Result<Submission> {
+        match found {
+            Some(it) if it.outcome().is_some() || self.store.secure(it.token).await? => Ok(it),
+            _ => Err(lost()),
         }
     }
 
@@ -173,6 +194,10 @@ impl Service {
 
 fn deleted() -> Error {
     Error::new(StatusCode::GONE, "the submission has been deleted")
+}
+
+fn lost() -> Error {
+    Error::unavailable("the database restarted before it had the submission on disk")
 }
 
 fn queue_full() -> Error {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use gavel_core::{Callback, Caller, Request, Ticket, Token};
 
-use crate::db::{Param, Row, Session, params, placeholders};
+use crate::db::{Durability, LAZILY, Param, Row, Session, params, placeholders};
 use crate::extras::Outline;
 use crate::rows::{self, REQUEST_COLUMNS, REQUEST_PARAMS, TICKET_COLUMNS};
 use crate::{Error, Store};
@@ -43,7 +43,7 @@ pub struct Idempotency {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Admission {
-    /// The batch is on disk. Its tickets are for the queue; any that miss it are found by the sweep.
+    /// The batch is stored. Its tickets are for the queue; any that miss it are found by the sweep.
     Accepted(Vec<Ticket>),
     /// The same request came before under this key, and was given these tokens.
     Replayed(Vec<Token>),
@@ -54,18 +54,54 @@ pub enum Admission {
 }
 
 impl Store {
+    /// Whatever tokens this admits or replays are on disk when it returns.
     pub async fn accept(&self, batch: &Batch) -> Result<Admission, Error> {
+        if !self.db.is_sqlite() {
+            return self.admit(batch, Durability::OnDisk).await;
+        }
+        // The sync comes apart, so that many requests can share it.
+        let admission = self.admit(batch, Durability::Lazy).await?;
+        if matches!(admission, Admission::Accepted(_) | Admission::Replayed(_)) {
+            self.db.sync_sqlite().await?;
+        }
+        Ok(admission)
+    }
+
+    /// Does not wait for the disk, so a crash of the database may lose the batch. Nobody may be
+    /// told a token until it has a result, or has been [secured](Self::secure).
+    ///
+    /// A batch with an idempotency key does wait, since a repeat of it is told the tokens.
+    pub async fn accept_provisionally(&self, batch: &Batch) -> Result<Admission, Error> {
+        match batch.idempotency {
+            Some(_) => self.accept(batch).await,
+            None => self.admit(batch, Durability::Lazy).await,
+        }
+    }
+
+    /// Waits until a submission is on disk, with all that was stored before this call. False when
+    /// there is no such submission.
+    pub async fn secure(&self, token: Token) -> Result<bool, Error> {
+        if self.db.is_sqlite() {
+            self.db.sync_sqlite().await?;
+        } else {
+            // Any change makes the commit wait. Should the job be gone, its finish has waited.
+            let touch = "UPDATE gavel.jobs SET faults = faults WHERE token = $1 RETURNING id";
+            if !self.db.write(touch, &params![token]).await?.is_empty() {
+                return Ok(true);
+            }
+        }
+        let count = "SELECT count(*) AS count FROM gavel.submissions WHERE token = $1";
+        Ok(self.db.count(count, &params![token]).await? > 0)
+    }
+
+    async fn admit(&self, batch: &Batch, durability: Durability) -> Result<Admission, Error> {
         if !(1..=Batch::MAX_LEN).contains(&batch.submissions.len()) {
             return Err(Error::Failed(format!("a batch holds 1 to {} items", Batch::MAX_LEN)));
         }
-        let mut session = self.db.writer().await?;
-        if session.is_sqlite() {
-            session.begin().await?;
-            let admission = batch.insert_in_steps(&mut session).await?;
-            session.commit().await?;
-            Ok(admission)
-        } else {
-            batch.insert_at_once(&mut session).await
+        let mut session = self.db.writer_with(durability).await?;
+        match session.is_sqlite() {
+            true => batch.insert_in_steps(&mut session).await,
+            false => batch.insert_at_once(&mut session, durability).await,
         }
     }
 }
@@ -79,7 +115,11 @@ impl Batch {
     /// PostgreSQL takes 65,535 parameters in a statement.
     pub const MAX_LEN: usize = 5000;
 
-    async fn insert_at_once(&self, session: &mut Session<'_>) -> Result<Admission, Error> {
+    async fn insert_at_once(
+        &self,
+        session: &mut Session<'_>,
+        durability: Durability,
+    ) -> Result<Admission, Error> {
         let mut params = Vec::from(params![
             self.caller.0.as_str(),
             self.len(),
@@ -106,10 +146,12 @@ impl Batch {
              remembered AS (
                  {REMEMBER_KEY} SELECT $1, $5, $6, $7, gavel.now() + $8 FROM admitted
                  WHERE $5 IS NOT NULL {REPLACE_EXPIRED_KEY})
-             SELECT * FROM state LEFT JOIN queued ON true ORDER BY id",
+             SELECT * FROM state LEFT JOIN queued ON true{lazily} ORDER BY id",
             insert = insert_submissions(),
             new = with_expiry(&values),
             queue = insert_jobs("$1"),
+            lazily =
+                if durability == Durability::Lazy { format!(", {LAZILY}") } else { String::new() },
         );
         let rows = session.fetch(&sql, &params).await?;
         if let Some(refusal) = self.refusal(&rows)? {
@@ -122,6 +164,7 @@ impl Batch {
 
     async fn insert_in_steps(&self, session: &mut Session<'_>) -> Result<Admission, Error> {
         let caller = self.caller.0.as_str();
+        session.begin().await?;
         let state = "SELECT fingerprint AS known_fingerprint, tokens AS known_tokens,
                 (SELECT count(*) FROM jobs) - (SELECT count(*) FROM jobs WHERE worker IS NOT NULL)
                     AS waiting,
@@ -130,13 +173,8 @@ impl Batch {
                 ON caller = $1 AND key = $2 AND expires_at > gavel.now()";
         let params = params![caller, self.key(), self.max_per_caller.is_some()];
         if let Some(refusal) = self.refusal(&session.fetch(state, &params).await?)? {
+            session.commit().await?;
             return Ok(refusal);
-        }
-
-        let new = with_expiry(&placeholders(1, 1, REQUEST_PARAMS));
-        let insert = format!("{} SELECT *, gavel.now() FROM ({new})", insert_submissions());
-        for row in self.rows()? {
-            session.fetch(&insert, &row).await?;
         }
         if self.idempotency.is_some() {
             let remember = format!(
@@ -146,8 +184,24 @@ impl Batch {
                 params![caller, self.key(), self.fingerprint(), self.token_list(), KEY_LIFETIME];
             session.fetch(&remember, &params).await?;
         }
-        let tokens: Vec<_> = self.submissions.iter().map(|new| new.token).collect();
-        Ok(Admission::Accepted(create_jobs(session, &tokens, &self.caller).await?))
+
+        // Plain `VALUES`: SQLite would copy what a `SELECT` gives into a temporary table.
+        let values: String = (1..REQUEST_PARAMS).map(|index| format!("${index}, ")).collect();
+        let insert = format!(
+            "{} VALUES ({values}gavel.now() + ${REQUEST_PARAMS}, gavel.now());
+             {} FROM submissions WHERE token = $1 RETURNING {TICKET_COLUMNS}",
+            insert_submissions(),
+            insert_jobs(&format!("${}", REQUEST_PARAMS + 1)),
+        );
+        let (mut rows, mut queued) = (self.rows()?.into_iter().peekable(), Vec::new());
+        while let Some(row) = rows.next() {
+            let params: Vec<_> = row.into_iter().chain(params![caller]).collect();
+            queued.extend(match rows.peek() {
+                Some(_) => session.fetch(&insert, &params).await?,
+                None => session.commit_after(&insert, &params).await?,
+            });
+        }
+        Ok(Admission::Accepted(queued.iter().map(rows::ticket).collect::<Result<_, _>>()?))
     }
 
     /// Why the batch is not stored, given the state of the queue and of its key.

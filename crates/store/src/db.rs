@@ -5,6 +5,7 @@
 //! the few phrases that SQLite spells otherwise.
 
 mod connection;
+mod group;
 mod migrations;
 mod pool;
 mod value;
@@ -20,14 +21,26 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 use tokio::sync::{Mutex, OnceCell};
 
-use self::connection::Connection;
 pub(crate) use self::connection::Target;
+use self::connection::{Connection, SqliteStatement};
+use self::group::Group;
 pub(crate) use self::pool::{Pool, Session};
 pub(crate) use self::value::{Param, Row, params, placeholders};
 use crate::Error;
 
 const POSTGRES_CONNECTIONS: usize = 10;
 const SQLITE_READERS: usize = 4;
+
+/// In a PostgreSQL statement's `FROM`, this makes its commit [lazy](Durability::Lazy).
+pub(crate) const LAZILY: &str = "set_config('synchronous_commit', 'off', true)";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Durability {
+    OnDisk,
+    /// A crash of the database or the machine may undo it. Both databases keep one log, in order,
+    /// so any later commit that is on disk has taken this one along.
+    Lazy,
+}
 
 pub(crate) struct Db {
     main: Pool,
@@ -38,6 +51,7 @@ pub(crate) struct Db {
 struct Sqlite {
     /// SQLite has one writer at a time. Taking turns here is fair; its own lock is not.
     writer: Pool,
+    group: Group,
     /// The last connection to close deletes the log's index, and on a full disk nothing could be
     /// read until it was made again. This one stays open.
     anchor: Mutex<Option<Connection>>,
@@ -66,7 +80,8 @@ impl Db {
         ));
         let mut anchor = connect_patiently(&target).await?;
         anchor.script("SELECT count(*) FROM sqlite_schema").await?;
-        let sqlite = Sqlite { writer: Pool::new(target.clone(), 1), anchor: Some(anchor).into() };
+        let writer = Pool::new(target.clone(), 1);
+        let sqlite = Sqlite { writer, group: Group::default(), anchor: Some(anchor).into() };
         let main = Pool::new(target, SQLITE_READERS);
         let db = Self { main, sqlite: Some(sqlite), migrated: OnceCell::new() };
         db.migrate().await?;
@@ -124,14 +139,18 @@ impl Db {
 
     /// A session whose commits are on disk when they return.
     pub async fn writer(&self) -> Result<Session<'_>, Error> {
-        self.writer_with("PRAGMA synchronous = FULL").await
+        self.writer_with(Durability::OnDisk).await
     }
 
-    async fn writer_with(&self, sqlite_pragma: &str) -> Result<Session<'_>, Error> {
+    /// On PostgreSQL it is the statement that says so, with [`LAZILY`].
+    pub async fn writer_with(&self, durability: Durability) -> Result<Session<'_>, Error> {
         self.migrate().await?;
         let mut session = self.writers().session().await?;
         if self.is_sqlite() {
-            session.script(sqlite_pragma).await?;
+            session.preface_with(match durability {
+                Durability::OnDisk => "PRAGMA synchronous = FULL",
+                Durability::Lazy => "PRAGMA synchronous = NORMAL",
+            });
         }
         Ok(session)
     }
@@ -148,20 +167,25 @@ impl Db {
 
     /// Runs one change, and waits until it is on disk.
     pub async fn write(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
-        self.writer().await?.fetch(sql, params).await
+        match &self.sqlite {
+            Some(it) => it.group.commit(SqliteStatement::new(sql, params)?, self.writer()).await,
+            None => self.writer().await?.fetch(sql, params).await,
+        }
     }
 
-    /// Runs one change that a crash of the database or the machine may undo. It must have a
-    /// `RETURNING` clause.
+    /// Waits until SQLite's lazy commits so far are on disk.
+    pub async fn sync_sqlite(&self) -> Result<(), Error> {
+        // A commit that writes nothing syncs nothing. This always writes a page.
+        self.write("PRAGMA user_version = 0", &[]).await.map(drop)
+    }
+
+    /// Runs one [lazy](Durability::Lazy) change. On PostgreSQL it must have a `RETURNING` clause.
     pub async fn write_lazily(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
-        let mut session = self.writer_with("PRAGMA synchronous = NORMAL").await?;
+        let mut session = self.writer_with(Durability::Lazy).await?;
         if self.is_sqlite() {
             return session.fetch(sql, params).await;
         }
-        let sql = format!(
-            "WITH change AS ({sql})
-             SELECT change.* FROM change, set_config('synchronous_commit', 'off', true)"
-        );
+        let sql = format!("WITH change AS ({sql}) SELECT change.* FROM change, {LAZILY}");
         session.fetch(&sql, params).await
     }
 

@@ -57,17 +57,24 @@ impl Store {
         worker: &WorkerId,
         lease_time: Duration,
     ) -> Result<Option<Claim>, Error> {
-        let request = ["options", "source", "expected_output", "archive", "stdin", "extras"]
-            .map(|name| {
-                format!("(SELECT {name} FROM gavel.submissions s WHERE s.id = jobs.id) AS {name}")
-            })
-            .join(", ");
-        let sql = format!(
+        let take =
             "UPDATE gavel.jobs SET worker = $2, attempt = attempt + 1, suspect = deaths < $4,
-                 started_at = gavel.now(), lease_until = gavel.now() + $3
-             WHERE token = $1 AND (worker IS NULL OR worker = $2)
-             RETURNING attempt, deaths, faults, language, started_at - queued_at AS waited, {request}"
-        );
+            started_at = gavel.now(), lease_until = gavel.now() + $3";
+        let is_free = "jobs.token = $1 AND (worker IS NULL OR worker = $2)";
+        let columns = "attempt, deaths, faults, jobs.language, started_at - queued_at AS waited,
+            options, source, expected_output, archive, stdin, extras";
+        let sql = match self.db.is_sqlite() {
+            // SQLite would copy all that is `RETURNING` into a temporary table.
+            true => format!(
+                "{take} WHERE {is_free};
+                 SELECT {columns} FROM jobs JOIN submissions USING (id)
+                 WHERE jobs.token = $1 AND worker = $2"
+            ),
+            false => format!(
+                "{take} FROM gavel.submissions s WHERE s.id = jobs.id AND {is_free}
+                 RETURNING {columns}"
+            ),
+        };
         let params = params![token, worker.as_str(), lease_time, Claim::DEATHS_BEFORE_ALONE];
         let Some(row) = self.db.write_lazily(&sql, &params).await?.pop() else { return Ok(None) };
         Ok(Some(Claim {

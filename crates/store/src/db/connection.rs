@@ -45,6 +45,22 @@ impl Target {
     }
 }
 
+/// Statements in SQLite's dialect, which share their parameters and one trip to its thread.
+pub(super) struct SqliteStatement {
+    pub sql: String,
+    arguments: SqliteArguments,
+}
+
+impl SqliteStatement {
+    pub fn new(sql: &str, params: &[Param<'_>]) -> sqlx::Result<Self> {
+        let mut arguments = SqliteArguments::default();
+        for param in params {
+            param.add_to_sqlite(&mut arguments).map_err(sqlx::Error::Encode)?;
+        }
+        Ok(Self { sql: for_sqlite(sql), arguments })
+    }
+}
+
 pub(super) enum Connection {
     Postgres(PgConnection),
     Sqlite(SqliteConnection),
@@ -76,15 +92,16 @@ impl Connection {
                 }
                 Ok(rows)
             }
-            Self::Sqlite(connection) => {
-                let mut arguments = SqliteArguments::default();
-                for param in params {
-                    param.add_to_sqlite(&mut arguments).map_err(sqlx::Error::Encode)?;
-                }
-                let query = sqlx::query_with(AssertSqlSafe(for_sqlite(sql)), arguments);
-                connection.fetch(query).map_ok(Row::Sqlite).try_collect().await
-            }
+            Self::Sqlite(_) => self.run(SqliteStatement::new(sql, params)?).await,
         }
+    }
+
+    pub async fn run(&mut self, statement: SqliteStatement) -> sqlx::Result<Vec<Row>> {
+        let Self::Sqlite(connection) = self else {
+            return Err(sqlx::Error::InvalidArgument("the statement is for SQLite".to_owned()));
+        };
+        let query = sqlx::query_with(AssertSqlSafe(statement.sql), statement.arguments);
+        connection.fetch(query).map_ok(Row::Sqlite).try_collect().await
     }
 
     /// Runs any number of statements, in the database's own dialect, for as long as they take.

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
-use super::connection::{Connection, Target};
+use super::connection::{Connection, SqliteStatement, Target};
 use super::{Param, Row, placeholders};
 use crate::Error;
 
@@ -62,6 +62,7 @@ impl Pool {
             maybe_stale,
             in_transaction: false,
             patience: PATIENCE,
+            preface: String::new(),
             _turn: turn,
         })
     }
@@ -114,6 +115,8 @@ pub(crate) struct Session<'a> {
     maybe_stale: bool,
     in_transaction: bool,
     patience: Duration,
+    /// SQLite statements that go along with the next one, to spare a trip to its thread.
+    preface: String,
     _turn: SemaphorePermit<'a>,
 }
 
@@ -128,7 +131,22 @@ impl Session<'_> {
         self
     }
 
+    pub(super) fn preface_with(&mut self, sqlite_statement: &str) {
+        self.preface.extend([sqlite_statement, "; "]);
+    }
+
+    pub(super) async fn run(&mut self, mut statement: SqliteStatement) -> Result<Vec<Row>, Error> {
+        statement.sql.insert_str(0, &std::mem::take(&mut self.preface));
+        let mut connection = self.take()?;
+        let rows = connection.run(statement).await?;
+        self.connection = Some(connection);
+        Ok(rows)
+    }
+
     pub async fn fetch(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
+        if self.is_sqlite() {
+            return self.run(SqliteStatement::new(sql, params)?).await;
+        }
         loop {
             let mut connection = self.take()?;
             match connection.fetch(sql, params, self.patience).await {
@@ -144,7 +162,7 @@ impl Session<'_> {
     /// Runs statements that take no parameters, in the database's own dialect.
     pub async fn script(&mut self, sql: &str) -> Result<(), Error> {
         let mut connection = self.take()?;
-        connection.script(sql).await?;
+        connection.script(&(std::mem::take(&mut self.preface) + sql)).await?;
         self.connection = Some(connection);
         Ok(())
     }
@@ -168,7 +186,8 @@ impl Session<'_> {
     pub async fn begin(&mut self) -> Result<(), Error> {
         self.in_transaction = true;
         if self.is_sqlite() {
-            return self.fetch("BEGIN IMMEDIATE", &[]).await.map(drop);
+            self.preface_with("BEGIN IMMEDIATE");
+            return Ok(());
         }
         self.fetch("BEGIN", &[]).await?;
         // A process that freezes here must not keep its locks.
@@ -179,6 +198,17 @@ impl Session<'_> {
         self.fetch("COMMIT", &[]).await?;
         self.in_transaction = false;
         Ok(())
+    }
+
+    /// Runs a last statement and commits, in one trip. Only for SQLite.
+    pub async fn commit_after(
+        &mut self,
+        sql: &str,
+        params: &[Param<'_>],
+    ) -> Result<Vec<Row>, Error> {
+        let rows = self.run(SqliteStatement::new(&format!("{sql}; COMMIT"), params)?).await?;
+        self.in_transaction = false;
+        Ok(rows)
     }
 
     fn take(&mut self) -> Result<Connection, Error> {
