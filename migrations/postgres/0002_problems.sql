@@ -50,6 +50,18 @@ CREATE TABLE gavel.problems (
 ALTER TABLE gavel.submissions ADD outline text, ADD extras text;
 ALTER TABLE gavel.results ADD tests text, ADD artifacts text;
 
+-- The default compression takes most of the time of a large submission. LZ4 needs PostgreSQL 14,
+-- built with it.
+DO $$ BEGIN
+    EXECUTE 'ALTER TABLE gavel.submissions ALTER source SET COMPRESSION lz4,
+        ALTER expected_output SET COMPRESSION lz4, ALTER archive SET COMPRESSION lz4,
+        ALTER stdin SET COMPRESSION lz4, ALTER extras SET COMPRESSION lz4';
+    EXECUTE 'ALTER TABLE gavel.results ALTER stdout SET COMPRESSION lz4,
+        ALTER stderr SET COMPRESSION lz4, ALTER tests SET COMPRESSION lz4,
+        ALTER artifacts SET COMPRESSION lz4';
+EXCEPTION WHEN feature_not_supported OR syntax_error THEN NULL;
+END $$;
+
 ALTER TABLE gavel.jobs
     ADD problem_version text REFERENCES gavel.problem_versions,
     -- A JSON array: the other languages that its checker and interactor need.

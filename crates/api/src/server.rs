@@ -9,6 +9,7 @@ use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::header::{self, HeaderValue};
 use actix_web::middleware::{self, Next, NormalizePath};
 use actix_web::{App, HttpResponse, HttpServer, ResponseError, Route, guard, web};
+use futures_util::future::LocalBoxFuture;
 use gavel_languages::Catalogue;
 use gavel_queue::Queue;
 use gavel_store::Store;
@@ -85,7 +86,12 @@ impl Server {
     }
 
     /// Serves until it has been drained.
-    pub async fn run(self) -> io::Result<()> {
+    pub fn run(self) -> LocalBoxFuture<'static, io::Result<()>> {
+        // Unless it is boxed, a future is compiled in the crate that polls it, under that crate's settings.
+        Box::pin(self.serve())
+    }
+
+    async fn serve(self) -> io::Result<()> {
         let Self { service, listeners } = self;
         let patience = service.config.client_timeout;
         let longest_request = service.config.capacity.wait_time + patience;

@@ -8,9 +8,8 @@ use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 
-use crate::serve::{self, Role};
 use crate::settings::Settings;
-use crate::{doctor, import, languages, local, logging, manual, mcp};
+use crate::{doctor, import, languages, local, logging, manual, mcp, serve};
 
 /// Runs strangers' code in a sandbox and judges it
 #[derive(Parser)]
@@ -95,7 +94,7 @@ pub fn gavel() -> ExitCode {
     gavel_judge::init();
     let Gavel { command, options } = Gavel::parse();
     match command.unwrap_or(Command::Serve) {
-        Command::Serve => run(options, |settings| serve::run(Role::Both, settings)),
+        Command::Serve => run(options, serve::run::<true, true>),
         Command::Judge(arguments) => run(options, |settings| local::run(&arguments, &settings)),
         Command::Mcp(arguments) => {
             // A client starts it in whatever project is open, whose files are not to be trusted.
@@ -117,13 +116,13 @@ pub fn gavel() -> ExitCode {
 
 /// The `main` of `gavel-server`.
 pub fn server() -> ExitCode {
-    run(Server::parse().options, |settings| serve::run(Role::Server, settings))
+    run(Server::parse().options, serve::run::<true, false>)
 }
 
 /// The `main` of `gavel-worker`.
 pub fn worker() -> ExitCode {
     gavel_judge::init();
-    run(Worker::parse().options, |settings| serve::run(Role::Worker, settings))
+    run(Worker::parse().options, serve::run::<false, true>)
 }
 
 /// Whatever stops a command is reported in one message.

@@ -25,50 +25,47 @@ const ANNOUNCEMENT_TIME: Duration = Duration::from_secs(2);
 /// How long stopping may take after the second signal.
 const LAST_WORDS_TIME: Duration = Duration::from_secs(4);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Both,
-    Server,
-    Worker,
-}
+/// The jobs that one thread can take in and store the results of. Each has its own for judging.
+const SLOTS_PER_THREAD: usize = 8;
 
-pub fn run(role: Role, settings: Settings) -> Result<ExitCode> {
+/// What a program does is a constant, so that it holds no code, and so no memory, for the rest.
+pub fn run<const SERVES: bool, const WORKS: bool>(settings: Settings) -> Result<ExitCode> {
     ensure!(
-        role == Role::Both || (settings.database_url.is_some() && settings.redis_url.is_some()),
+        (SERVES && WORKS) || (settings.database_url.is_some() && settings.redis_url.is_some()),
         "servers and workers meet in PostgreSQL and Redis: set DATABASE_URL and REDIS_URL (or \
          POSTGRES_* and REDIS_*), or run `gavel serve`, which needs neither"
     );
-    ensure!(role != Role::Worker || settings.judge.slots > 0, "a worker needs a COUNT above 0");
+    ensure!(SERVES || settings.judge.slots > 0, "a worker needs a COUNT above 0");
     raise_open_file_limit();
-    let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
-    let served = runtime.block_on(serve(role, &settings));
+    // A spare thread would be woken for every task, only to find nothing to do.
+    let threads = if WORKS { settings.judge.slots.div_ceil(SLOTS_PER_THREAD).max(1) } else { 1 };
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
+    let runtime = runtime.context("cannot start threads")?;
+    let served = runtime.block_on(serve::<SERVES, WORKS>(&settings));
     runtime.shutdown_timeout(Duration::from_secs(1));
     served.map(|()| ExitCode::SUCCESS)
 }
 
-async fn serve(role: Role, settings: &Settings) -> Result<()> {
+async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Result<()> {
     gavel_metrics::label_languages(&settings.catalogue);
     let store = services::open_store(settings).await?;
     let queue = services::open_queue(settings, &store).await?;
-    let server = (role != Role::Worker).then(|| bind(settings, &store, &queue)).transpose()?;
+    let server = if SERVES { Some(bind(settings, &store, &queue)?) } else { None };
     let signals = Signals::catch().context("cannot catch signals")?;
-    let has_worker = role != Role::Server && settings.judge.slots > 0;
-    let judge = if has_worker { Some(open_judge(settings).await?) } else { None };
+    let has_slots = settings.judge.slots > 0;
+    let judge = if WORKS && has_slots { Some(open_judge(settings).await?) } else { None };
 
-    let monitor = start_monitor(role, settings, &store, &queue, judge.as_ref())?;
+    let monitor = start_monitor(SERVES, settings, &store, &queue, judge.as_ref())?;
 
     let shutdown = Shutdown::default();
     let mut announcements = queue.subscribe(Topic::Languages);
-    let worker = judge.clone().map(|judge| {
+    let mut worker = None;
+    if WORKS && let Some(judge) = judge.clone() {
         let config = settings.worker.clone();
-        tokio::spawn(gavel_worker::run(
-            config,
-            store.clone(),
-            queue.clone(),
-            judge,
-            shutdown.clone(),
-        ))
-    });
+        let work = gavel_worker::run(config, store.clone(), queue.clone(), judge, shutdown.clone());
+        worker = Some(tokio::spawn(work));
+    }
     if worker.is_some() && server.is_some() {
         // If the database is down, the API starts without it.
         let _ = timeout(ANNOUNCEMENT_TIME, announcements.changed()).await;
@@ -94,7 +91,7 @@ async fn serve(role: Role, settings: &Settings) -> Result<()> {
 
     let stopper = server.as_ref().map(Server::stopper);
     let serving = async {
-        if let Some(server) = server {
+        if SERVES && let Some(server) = server {
             server.run().await.context("the server failed")?;
             shutdown.drain();
         }
@@ -143,7 +140,7 @@ fn bind(settings: &Settings, store: &Store, queue: &Queue) -> Result<Server> {
 }
 
 fn start_monitor(
-    role: Role,
+    serves: bool,
     settings: &Settings,
     store: &Store,
     queue: &Queue,
@@ -155,7 +152,7 @@ fn start_monitor(
     let monitor = Monitor {
         store: store.clone(),
         queue: queue.clone(),
-        queue_capacity: (role != Role::Worker).then_some(settings.api.capacity.queue),
+        queue_capacity: serves.then_some(settings.api.capacity.queue),
         is_warm: Box::new(move || judge.upgrade().is_none_or(|judge| judge.is_warm())),
     };
     let started = monitor.start(address).map_err(|source| ListenError { address, source });

@@ -16,6 +16,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use sqlx::ConnectOptions;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
@@ -41,6 +42,9 @@ pub(crate) enum Durability {
     /// so any later commit that is on disk has taken this one along.
     Lazy,
 }
+
+/// Boxed, or every caller's future would hold the drivers' state, and every crate their code.
+type Rows<'a> = BoxFuture<'a, Result<Vec<Row>, Error>>;
 
 pub(crate) struct Db {
     main: Pool,
@@ -143,20 +147,22 @@ impl Db {
     }
 
     /// On PostgreSQL it is the statement that says so, with [`LAZILY`].
-    pub async fn writer_with(&self, durability: Durability) -> Result<Session<'_>, Error> {
-        self.migrate().await?;
-        let mut session = self.writers().session().await?;
-        if self.is_sqlite() {
-            session.preface_with(match durability {
-                Durability::OnDisk => "PRAGMA synchronous = FULL",
-                Durability::Lazy => "PRAGMA synchronous = NORMAL",
-            });
-        }
-        Ok(session)
+    pub fn writer_with(&self, durability: Durability) -> BoxFuture<'_, Result<Session<'_>, Error>> {
+        Box::pin(async move {
+            self.migrate().await?;
+            let mut session = self.writers().session().await?;
+            if self.is_sqlite() {
+                session.preface_with(match durability {
+                    Durability::OnDisk => "PRAGMA synchronous = FULL",
+                    Durability::Lazy => "PRAGMA synchronous = NORMAL",
+                });
+            }
+            Ok(session)
+        })
     }
 
-    pub async fn read(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
-        self.reader().await?.fetch(sql, params).await
+    pub fn read<'a>(&'a self, sql: &'a str, params: &'a [Param<'a>]) -> Rows<'a> {
+        Box::pin(async move { self.reader().await?.fetch(sql, params).await })
     }
 
     /// The first column of a query that gives one row.
@@ -166,11 +172,15 @@ impl Db {
     }
 
     /// Runs one change, and waits until it is on disk.
-    pub async fn write(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
-        match &self.sqlite {
-            Some(it) => it.group.commit(SqliteStatement::new(sql, params)?, self.writer()).await,
-            None => self.writer().await?.fetch(sql, params).await,
-        }
+    pub fn write<'a>(&'a self, sql: &'a str, params: &'a [Param<'a>]) -> Rows<'a> {
+        Box::pin(async move {
+            match &self.sqlite {
+                Some(it) => {
+                    it.group.commit(SqliteStatement::new(sql, params)?, self.writer()).await
+                }
+                None => self.writer().await?.fetch(sql, params).await,
+            }
+        })
     }
 
     /// Waits until SQLite's lazy commits so far are on disk.
@@ -180,13 +190,15 @@ impl Db {
     }
 
     /// Runs one [lazy](Durability::Lazy) change. On PostgreSQL it must have a `RETURNING` clause.
-    pub async fn write_lazily(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
-        let mut session = self.writer_with(Durability::Lazy).await?;
-        if self.is_sqlite() {
-            return session.fetch(sql, params).await;
-        }
-        let sql = format!("WITH change AS ({sql}) SELECT change.* FROM change, {LAZILY}");
-        session.fetch(&sql, params).await
+    pub fn write_lazily<'a>(&'a self, sql: &'a str, params: &'a [Param<'a>]) -> Rows<'a> {
+        Box::pin(async move {
+            let mut session = self.writer_with(Durability::Lazy).await?;
+            if self.is_sqlite() {
+                return session.fetch(sql, params).await;
+            }
+            let sql = format!("WITH change AS ({sql}) SELECT change.* FROM change, {LAZILY}");
+            session.fetch(&sql, params).await
+        })
     }
 
     pub async fn close(&self) {
@@ -200,11 +212,14 @@ impl Db {
     }
 }
 
+/// The `+` hides a parameter from SQLite's planner, which would plan anew for each value.
 fn for_sqlite(sql: &str) -> String {
     sql.replace("gavel.now()", "CAST(unixepoch('subsec') * 1000 AS INTEGER)")
         .replace("gavel.", "")
         .replace("::json", "")
         .replace("= ANY($1)", "IN (SELECT value FROM json_each($1))")
+        .replace("= $", "= +$")
+        .replace("LIMIT $", "LIMIT +$")
         .replace("FOR UPDATE SKIP LOCKED", "")
         .replace("FOR UPDATE", "")
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gavel_core::{InstalledLanguage, LanguageId, Token};
 use gavel_store::Claim;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use tracing::Instrument;
@@ -18,6 +18,7 @@ pub(crate) async fn run(worker: &Arc<Worker>) {
     let draining = &worker.shutdown.draining;
     let slots = Arc::new(Semaphore::new(worker.config.slots));
     let (mut attempts, mut live_runs) = (JoinSet::new(), JoinSet::new());
+    let mut offer = Offer::new(worker);
     while let Some(Ok(slot)) =
         draining.run_until_cancelled(Arc::clone(&slots).acquire_owned()).await
     {
@@ -26,7 +27,7 @@ pub(crate) async fn run(worker: &Arc<Worker>) {
         if attempts.len() >= 2 * worker.config.slots {
             attempts.join_next().await;
         }
-        let Some(token) = pop(worker).await else { break };
+        let Some(token) = pop(worker, &mut offer).await else { break };
         let Some(claim) = claim(worker, token).await else { continue };
 
         let alone = claim.deaths == Claim::DEATHS_BEFORE_ALONE;
@@ -57,10 +58,25 @@ async fn wait_for(attempts: &mut JoinSet<()>) {
     while attempts.join_next().await.is_some() {}
 }
 
+/// The engine's languages, which are too many to list anew for each job.
+struct Offer {
+    /// Ends with the mark of a worker that has room for a live run.
+    languages: Vec<InstalledLanguage>,
+    changes: watch::Receiver<()>,
+}
+
+impl Offer {
+    fn new(worker: &Worker) -> Self {
+        let changes = worker.engine_changes.subscribe();
+        let mut languages = worker.engine.languages();
+        languages.push(InstalledLanguage::new(LanguageId::LIVE, None));
+        Self { languages, changes }
+    }
+}
+
 /// `None` when the worker is draining.
-async fn pop(worker: &Worker) -> Option<Token> {
+async fn pop(worker: &Worker, offer: &mut Offer) -> Option<Token> {
     let draining = &worker.shutdown.draining;
-    let mut engine_changes = worker.engine_changes.subscribe();
     let mut resting_until = worker.resting_until.subscribe();
     while !draining.is_cancelled() {
         let rest = *resting_until.borrow_and_update();
@@ -68,9 +84,12 @@ async fn pop(worker: &Worker) -> Option<Token> {
             draining.run_until_cancelled(sleep_until(rest)).await;
             continue;
         }
-        let mut languages = worker.engine.languages();
+        if offer.changes.has_changed().unwrap_or(true) {
+            *offer = Offer::new(worker);
+        }
         let takes_live = worker.live_runs.available_permits() > 0;
-        languages.extend(takes_live.then(|| InstalledLanguage::new(LanguageId::LIVE, None)));
+        let languages = &offer.languages[..offer.languages.len() - usize::from(!takes_live)];
+        let mut engine_changes = offer.changes.clone();
         let anything_changed = async {
             tokio::select! {
                 () = draining.cancelled() => {}
@@ -79,7 +98,7 @@ async fn pop(worker: &Worker) -> Option<Token> {
                 _ = worker.live_runs.acquire(), if !takes_live => {}
             }
         };
-        if let Some(token) = worker.queue.pop(&languages, anything_changed).await {
+        if let Some(token) = worker.queue.pop(languages, anything_changed).await {
             return Some(token);
         }
     }

@@ -21,6 +21,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -44,14 +45,15 @@ const RETRY_DELAY: Duration = Duration::from_millis(250);
 const HAND_BACK_TIME: Duration = Duration::from_secs(3);
 
 /// Works until `shutdown` says to stop. It outlasts any outage of the store or the queue.
-pub async fn run(
+pub fn run(
     config: Config,
     store: Store,
     queue: Queue,
     judge: Arc<Judge>,
     shutdown: Shutdown,
-) {
-    run_on(config, store, queue, judge, shutdown).await;
+) -> Pin<Box<dyn Future<Output = ()> + Send>> {
+    // Unless it is boxed, a future is compiled in the crate that polls it, under that crate's settings.
+    Box::pin(run_on(config, store, queue, judge, shutdown))
 }
 
 struct Worker {

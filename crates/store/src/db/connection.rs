@@ -7,6 +7,7 @@ use sqlx::sqlite::{SqliteArguments, SqliteConnectOptions};
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Connection as _, Executor, PgConnection, SqliteConnection,
 };
+use tokio::runtime::{self, Handle};
 
 use super::{Param, Row, for_sqlite};
 use crate::Error;
@@ -38,7 +39,8 @@ impl Target {
     pub(super) async fn connect(&self) -> sqlx::Result<Connection> {
         Ok(match self {
             Self::Postgres(options) => {
-                Connection::Postgres(within(CONNECT_TIMEOUT, options.connect()).await?)
+                let connection = within(CONNECT_TIMEOUT, options.connect()).await?;
+                Connection::Postgres(connection, Handle::current().id())
             }
             Self::Sqlite(options) => Connection::Sqlite(options.connect().await?),
         })
@@ -62,11 +64,20 @@ impl SqliteStatement {
 }
 
 pub(super) enum Connection {
-    Postgres(PgConnection),
+    /// With the runtime that opened it.
+    Postgres(PgConnection, runtime::Id),
     Sqlite(SqliteConnection),
 }
 
 impl Connection {
+    /// Whether its replies come straight to the runtime that asks.
+    pub fn is_at_home(&self) -> bool {
+        match self {
+            Self::Postgres(_, home) => *home == Handle::current().id(),
+            Self::Sqlite(_) => true,
+        }
+    }
+
     /// Runs a statement. `sql` is always the store's own text; users' data travels in `params`.
     ///
     /// PostgreSQL is given up on when it is silent for `patience`, plus a second for each megabyte
@@ -78,7 +89,7 @@ impl Connection {
         patience: Duration,
     ) -> sqlx::Result<Vec<Row>> {
         match self {
-            Self::Postgres(connection) => {
+            Self::Postgres(connection, _) => {
                 let mut arguments = PgArguments::default();
                 for param in params {
                     param.add_to_postgres(&mut arguments).map_err(sqlx::Error::Encode)?;
@@ -108,7 +119,7 @@ impl Connection {
     pub async fn script(&mut self, sql: &str) -> sqlx::Result<()> {
         let script = sqlx::raw_sql(AssertSqlSafe(sql));
         match self {
-            Self::Postgres(connection) => connection.execute(script).await.map(drop),
+            Self::Postgres(connection, _) => connection.execute(script).await.map(drop),
             Self::Sqlite(connection) => connection.execute(script).await.map(drop),
         }
     }
@@ -116,7 +127,7 @@ impl Connection {
     pub async fn close(self) {
         // A connection that cannot say goodbye is closed all the same.
         let _ = match self {
-            Self::Postgres(connection) => within(CONNECT_TIMEOUT, connection.close()).await,
+            Self::Postgres(connection, _) => within(CONNECT_TIMEOUT, connection.close()).await,
             Self::Sqlite(connection) => connection.close().await,
         };
     }

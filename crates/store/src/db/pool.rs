@@ -12,7 +12,7 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use super::connection::{Connection, SqliteStatement, Target};
-use super::{Param, Row, placeholders};
+use super::{Param, Row, Rows, placeholders};
 use crate::Error;
 
 /// How long an ordinary statement may go unanswered.
@@ -47,7 +47,7 @@ impl Pool {
 
     pub async fn session(&self) -> Result<Session<'_>, Error> {
         let turn = self.turns.acquire().await.map_err(|cause| Error::Failed(cause.to_string()))?;
-        let idle = self.idle().pop();
+        let idle = self.nearest_idle();
         let (connection, maybe_stale) = match idle {
             Some(connection) => (connection, true),
             None => match self.connect().await {
@@ -65,6 +65,17 @@ impl Pool {
             preface: String::new(),
             _turn: turn,
         })
+    }
+
+    /// A socket wakes the runtime that opened it, which must then wake the one that waits. So while
+    /// there is room, each runtime opens a connection of its own.
+    fn nearest_idle(&self) -> Option<Connection> {
+        let mut idle = self.idle();
+        if let Some(position) = idle.iter().rposition(Connection::is_at_home) {
+            return Some(idle.remove(position));
+        }
+        let is_full = idle.len() > self.turns.available_permits();
+        if is_full { idle.pop() } else { None }
     }
 
     async fn connect(&self) -> Result<Connection, Error> {
@@ -143,7 +154,15 @@ impl Session<'_> {
         Ok(rows)
     }
 
-    pub async fn fetch(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
+    pub fn fetch<'a>(&'a mut self, sql: &'a str, params: &'a [Param<'a>]) -> Rows<'a> {
+        Box::pin(self.fetch_until_connected(sql, params))
+    }
+
+    async fn fetch_until_connected(
+        &mut self,
+        sql: &str,
+        params: &[Param<'_>],
+    ) -> Result<Vec<Row>, Error> {
         if self.is_sqlite() {
             return self.run(SqliteStatement::new(sql, params)?).await;
         }

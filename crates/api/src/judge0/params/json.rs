@@ -1,4 +1,5 @@
-//! Reads a JSON body. A string with no escapes stays where it is, in the body's own buffer.
+//! Reads a JSON body. A string with no escapes stays in the body's own buffer, unless it is so
+//! small a part that it would keep a large buffer from being freed.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -8,6 +9,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{MAX_DEPTH, MAX_VALUES, Malformed, Params, Value};
+
+const LARGE_BODY: usize = 1 << 20;
 
 /// A form's first name has no brace, so JSON behind a quote or a comment is known too.
 pub fn is_meant(body: &[u8]) -> bool {
@@ -59,7 +62,14 @@ fn convert(raw: &RawValue, body: &Bytes) -> Result<Value, Malformed> {
         b"null" => Value::Null,
         b"true" => Value::Bool(true),
         b"false" => Value::Bool(false),
-        [b'"', plain @ .., b'"'] if !plain.contains(&b'\\') => Value::Text(body.slice_ref(plain)),
+        [b'"', plain @ .., b'"'] if !plain.contains(&b'\\') => {
+            let is_small_part = body.len() > LARGE_BODY && plain.len() < body.len() / 2;
+            Value::Text(if is_small_part {
+                Bytes::copy_from_slice(plain)
+            } else {
+                body.slice_ref(plain)
+            })
+        }
         [b'"', ..] => Value::Text(open::<String>(raw)?.into()),
         [b'[', ..] => {
             let items = open::<Vec<&RawValue>>(raw)?.into_iter().map(|item| convert(item, body));

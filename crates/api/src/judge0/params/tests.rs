@@ -63,6 +63,14 @@ fn json_with_something_in_front_is_not_taken_for_a_form() {
 }
 
 #[test]
+fn a_small_string_does_not_keep_a_large_body() {
+    let body = json!({ "source_code": "cat", "stdin": "1\n".repeat(1 << 20) }).to_string().into();
+    let params = Params::from_body("", &body).unwrap();
+    assert_eq!(params.bytes("source_code").unwrap(), b"cat");
+    assert!(body.is_unique());
+}
+
+#[test]
 fn a_plain_string_is_not_copied() {
     let body = Bytes::from(r#"{"stdin": "1 2 3"}"#.to_owned());
     let params = Params::from_body("", &body).unwrap();
