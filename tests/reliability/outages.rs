@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::rig::*;
 use crate::support::{Deployment, Gavel, Setup, eventually};
@@ -85,6 +86,37 @@ async fn results_are_held_through_an_outage_longer_than_a_lease_and_nothing_runs
         assert_eq!(result["started_at"], job["started_at"]);
     }
     assert!(gavel.workers.iter().all(|worker| !worker.log().contains("queued again")));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and Redis"]
+async fn a_request_that_waits_is_told_no_token_that_a_crash_could_lose() {
+    let (postgres, redis) = (Postgres::start().await, Redis::start().await);
+    let setup = on(postgres.port, redis.port).set("MAX_WAIT_TIME", "2");
+    let (gavel, url) = (setup.workers(0).start_cold().await, postgres.url());
+    // While it stands still, only the commits that wait for the disk reach it.
+    let find = "SELECT pid::bigint FROM pg_stat_activity WHERE backend_type = 'walwriter'";
+    let log_writer = Pid::from_raw(count(&url, find).await.try_into().unwrap()).unwrap();
+    kill_process(log_writer, Signal::STOP).unwrap();
+
+    let submission = bash("echo");
+    let told = gavel.post("/submissions?wait=true", &submission).await.expect(201);
+    let crash = async {
+        let stored = async || count(&url, "SELECT count(*) FROM gavel.jobs").await == 2;
+        eventually("the second insert", async || stored().await.then_some(())).await;
+        // PostgreSQL takes this for a crash, and starts afresh.
+        kill_process(log_writer, Signal::KILL).unwrap();
+    };
+    let (cut_off, ()) = tokio::join!(gavel.post("/submissions?wait=true", &submission), crash);
+
+    ready(&gavel).await;
+    let mut tokens = tokens_in(&told);
+    if cut_off.status != 503 {
+        tokens.extend(tokens_in(&cut_off.expect(201)));
+    }
+    for token in tokens {
+        assert_eq!(status(&gavel, &token).await, 1);
+    }
 }
 
 #[tokio::test]
