@@ -27,13 +27,15 @@ pub enum Wrapper {
 pub struct Toolchain {
     language: &'static Language,
     environment: Vec<(String, String)>,
+    /// Says which it is, and whether the server's differs.
+    pub description: String,
     /// Holds each program's folder, and Go's cache.
     home: TempDir,
 }
 
 impl Toolchain {
     /// Has a submission say where the server's toolchain is, so that no shim or other version is
-    /// timed. Warns if this machine does not have the same.
+    /// timed.
     pub fn like(server: &Client, language: &'static Language) -> Result<Self> {
         let probe = json!({ "language_id": language.id, "source_code": language.probe });
         let result = server.submit_and_wait(&probe)?.body;
@@ -42,18 +44,17 @@ impl Toolchain {
         let pairs = theirs.lines().filter_map(|line| line.split_once('='));
         let copied = pairs.filter(|(name, _)| COPIED.contains(name));
         let environment = copied.map(|(name, value)| (name.into(), value.into())).collect();
-        let toolchain = Self { language, environment, home: TempDir::new()? };
+        let (description, home) = (String::new(), TempDir::new()?);
+        let toolchain = Self { language, environment, description, home };
 
         let (folder, _) = toolchain.build(language.probe, Wrapper::None)?;
         let (ours, _) = finish(toolchain.command(language.run, folder.path(), Wrapper::None)?, "")?;
         let [ours, theirs] = [ours.as_str(), theirs].map(|it| it.lines().next().unwrap_or(it));
-        if ours != theirs {
-            eprintln!(
-                "warning: the floor runs {} on {ours}, the server on {theirs}",
-                language.file
-            );
-        }
-        Ok(toolchain)
+        let description = match ours == theirs {
+            true => format!("{}: {ours}", language.file),
+            false => format!("{}: {ours} HERE, BUT {theirs} ON THE SERVER", language.file),
+        };
+        Ok(Self { description, ..toolchain })
     }
 
     /// Builds a program and runs its first case. Writing the source is not timed.

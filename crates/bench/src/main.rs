@@ -89,6 +89,7 @@ fn main() -> Result<()> {
             row => table.measure(row),
         }?;
     }
+    table.print_toolchains();
     Ok(())
 }
 

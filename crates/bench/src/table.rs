@@ -1,5 +1,7 @@
 //! The rows that set a server against the floor.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -19,6 +21,7 @@ pub struct Table<'a> {
     servers: &'a [Server],
     samples: Option<usize>,
     locals: Vec<(&'static str, Wrapper)>,
+    toolchains: RefCell<BTreeSet<String>>,
 }
 
 struct Work {
@@ -36,7 +39,15 @@ impl<'a> Table<'a> {
             (true, None) => eprintln!("warning: bwrap is not installed, so there is no peer"),
             (false, _) => {}
         }
-        Self { servers, samples, locals }
+        Self { servers, samples, locals, toolchains: RefCell::default() }
+    }
+
+    /// A slow toolchain flatters any server, so a table is not complete without them.
+    pub fn print_toolchains(self) {
+        let toolchains = Vec::from_iter(self.toolchains.into_inner());
+        if !toolchains.is_empty() {
+            println!("\nToolchains. {}.", toolchains.join("; "));
+        }
     }
 
     pub fn measure(&self, row: Row) -> Result<()> {
@@ -114,7 +125,10 @@ impl<'a> Table<'a> {
     }
 
     fn toolchain(&self, language: &'static Language) -> Result<Toolchain> {
-        Toolchain::like(&self.servers.first().context("no server")?.connect()?, language)
+        let server = self.servers.first().context("no server")?.connect()?;
+        let toolchain = Toolchain::like(&server, language)?;
+        self.toolchains.borrow_mut().insert(toolchain.description.clone());
+        Ok(toolchain)
     }
 
     /// The servers that can do work which Judge0 cannot.

@@ -13,6 +13,7 @@ use gavel_queue::{Queue, Topic};
 use gavel_store::Store;
 use gavel_worker::Shutdown;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{sleep, timeout};
 
 use crate::banner::Banner;
@@ -53,8 +54,11 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
     let queue = services::open_queue(settings, &store).await?;
     let server = if SERVES { Some(bind(settings, &store, &queue)?) } else { None };
     let signals = Signals::catch().context("cannot catch signals")?;
-    let has_slots = settings.judge.slots > 0;
-    let judge = if WORKS && has_slots { Some(open_judge(settings).await?) } else { None };
+    let opening = if WORKS && settings.judge.slots > 0 { Some(open_judge(settings)) } else { None };
+    let judge = match opening {
+        Some(opening) => Some(opening.await??),
+        None => None,
+    };
 
     let monitor = start_monitor(SERVES, settings, &store, &queue, judge.as_ref())?;
 
@@ -168,10 +172,9 @@ fn cannot_listen(ListenError { address, source }: ListenError, setting: &str) ->
     anyhow!("cannot listen on {address}: {cause}; choose another with {setting}")
 }
 
-async fn open_judge(settings: &Settings) -> Result<Arc<Judge>> {
+fn open_judge(settings: &Settings) -> JoinHandle<Result<Arc<Judge>>> {
     let config = settings.judge.clone();
-    let judge = tokio::task::spawn_blocking(|| Judge::open(config)).await?;
-    Ok(Arc::new(judge.context("cannot run programs on this host")?))
+    spawn_blocking(|| Judge::open(config).map(Arc::new).context("cannot run programs on this host"))
 }
 
 /// Each waiting request holds a connection, and the usual soft limit is 1,024.
