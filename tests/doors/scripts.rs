@@ -18,9 +18,19 @@ pub fn script(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/doors").join(name)
 }
 
-/// A `PATH` whose first `python3` can import pytest.
+/// A `PATH` whose first `python3` can import pytest, in a sandbox too: it is no link, and the
+/// standard library that it uses is the system's.
 pub fn path_with_pytest() -> String {
-    format!("{}:{}", python().parent().unwrap().display(), env::var("PATH").unwrap())
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("python-with-pytest");
+    if !folder.join("bin/pytest").exists() {
+        let create = ["-m", "venv", "--copies", "--without-pip"];
+        output_of(Command::new("/usr/bin/python3").args(create).arg(&folder));
+        let mut pip = Command::new(python());
+        output_of(
+            pip.args(["-m", "pip", "--python"]).arg(&folder).args(["install", "pytest==9.2.0"]),
+        );
+    }
+    format!("{}/bin:{}", folder.display(), env::var("PATH").unwrap())
 }
 
 pub fn pass(name: &str, arguments: &[&str]) {

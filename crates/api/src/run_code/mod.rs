@@ -56,3 +56,26 @@ fn language<'a>(offer: &'a Offer, name: &str) -> Result<&'a Language, String> {
     };
     snippet::language(offer, name)
 }
+
+#[cfg(test)]
+mod tests {
+    use gavel_core::InstalledLanguage;
+    use gavel_languages::Catalogue;
+
+    use super::*;
+
+    #[test]
+    fn python_is_the_build_with_numpy_only_where_a_worker_has_it() {
+        let catalogue = Catalogue::builtin().unwrap();
+        let id = |name| catalogue.by_name(name).unwrap().id();
+        let chosen = |names: Option<&[&'static str]>| {
+            let installed = |&name| InstalledLanguage::new(id(name), Some("3.12.1"));
+            let installed = names.map(|names| names.iter().map(installed).collect());
+            language(&Offer::new(catalogue.clone(), installed), "python").map(Language::id)
+        };
+        assert_eq!(chosen(Some(&["python", "python-ml"])), Ok(id("python-ml")));
+        assert_eq!(chosen(Some(&["python"])), Ok(id("python")));
+        assert_eq!(chosen(None), Ok(id("python")));
+        assert!(chosen(Some(&["bash"])).unwrap_err().contains("\"python\" is not installed"));
+    }
+}
