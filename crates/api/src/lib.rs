@@ -6,7 +6,6 @@
 mod access;
 mod body;
 pub mod config;
-#[allow(dead_code, reason = "no door is built on it yet")]
 mod door;
 mod error;
 mod files;
