@@ -5,6 +5,7 @@ mod builds;
 mod common;
 mod field_reports;
 mod files;
+mod installs;
 mod languages;
 mod options;
 mod runtimes;

@@ -35,6 +35,15 @@ impl InstalledLanguage {
         Self { id, version: version.map(str::to_owned), other_versions: Vec::new() }
     }
 
+    /// Adds those that it lacks.
+    pub fn add_versions<'a>(&mut self, versions: impl Iterator<Item = &'a str>) {
+        for version in versions {
+            if !self.versions().any(|known| known == version) {
+                self.other_versions.push(version.to_owned());
+            }
+        }
+    }
+
     /// The one that the id runs comes first.
     pub fn versions(&self) -> impl Iterator<Item = &str> {
         self.version.iter().chain(&self.other_versions).map(String::as_str)

@@ -74,7 +74,9 @@ impl Banner<'_> {
     fn languages(&self, judge: &Judge) -> String {
         let installed = judge.languages();
         let names = installed.iter().filter_map(|language| {
-            Some(self.catalogue.get(language.id)?.name(language.version.as_deref()))
+            let (known, version) = (self.catalogue.get(language.id)?, language.version.as_deref());
+            // A toolchain that is slow to answer has no version yet.
+            Some(known.name(version.or(Some("…"))))
         });
         Vec::from_iter(BTreeSet::from_iter(names)).join(", ")
     }

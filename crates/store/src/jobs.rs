@@ -4,11 +4,11 @@
 
 use std::time::Duration;
 
-use gavel_core::{InstalledLanguage, LanguageId, Outcome, Request, Ticket, Token};
+use gavel_core::{LanguageId, Outcome, Request, Ticket, Token};
 
 use crate::db::{Row, params};
 use crate::rows::{self, OUTCOME_COLUMNS, TICKET_COLUMNS};
-use crate::workers::Workers;
+use crate::workers::Announcement;
 use crate::{Error, Store, WorkerId};
 
 /// One attempt's right to a job.
@@ -174,17 +174,19 @@ impl Store {
     /// Up to `limit` jobs that have waited for `waited`, and whose languages no
     /// [remembered](Self::languages) worker has all of.
     pub async fn stranded(&self, waited: Duration, limit: u32) -> Result<Vec<Ticket>, Error> {
-        self.beyond(&self.languages_by_worker(Workers::Remembered).await?, waited, limit).await
+        self.beyond(&self.announcements().await?, waited, limit).await
     }
 
     /// Up to `limit` waiting jobs whose languages no live worker has all of.
     pub async fn unserved(&self, limit: u32) -> Result<Vec<Ticket>, Error> {
-        self.beyond(&self.languages_by_worker(Workers::Alive).await?, Duration::ZERO, limit).await
+        let mut workers = self.announcements().await?;
+        workers.retain(|worker| worker.is_alive);
+        self.beyond(&workers, Duration::ZERO, limit).await
     }
 
     async fn beyond(
         &self,
-        workers: &[Vec<InstalledLanguage>],
+        workers: &[Announcement],
         waited: Duration,
         limit: u32,
     ) -> Result<Vec<Ticket>, Error> {
@@ -208,7 +210,7 @@ impl Store {
             let mut needs = kind.needs();
             // Workers offer this one only to the queue.
             needs.retain(|need| need.language != LanguageId::LIVE);
-            if !workers.iter().any(|has| needs.iter().all(|need| need.is_met_by(has))) {
+            if !workers.iter().any(|it| needs.iter().all(|need| need.is_met_by(&it.languages))) {
                 let jury: Option<&str> = row.get("jury_languages")?;
                 let room = limit - tickets.len() as u32;
                 let params = params![waited, kind.language.0, kind.version.as_deref(), jury, room];

@@ -61,11 +61,9 @@ pub struct WorkerStatus {
     pub draining: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Workers {
-    Alive,
-    /// The dead too, until they are forgotten.
-    Remembered,
+pub(crate) struct Announcement {
+    pub languages: Vec<InstalledLanguage>,
+    pub is_alive: bool,
 }
 
 impl Store {
@@ -138,31 +136,31 @@ impl Store {
         self.db.read(sql, &[]).await?.iter().map(status).collect()
     }
 
-    /// What the workers, alive or not, have announced, by id; `None` if none has. Where they run
-    /// an id on different versions, the newest live worker's is given first.
+    /// What the workers, alive or not, have announced, by id; `None` if none has. The versions are
+    /// those of the live workers, the newest's first, or else those of the newest dead one.
     pub async fn languages(&self) -> Result<Option<Vec<InstalledLanguage>>, Error> {
-        let workers = self.languages_by_worker(Workers::Remembered).await?;
+        let workers = self.announcements().await?;
         let mut by_id = BTreeMap::new();
-        for language in workers.iter().rev().flatten() {
-            let merged = by_id.entry(language.id).or_insert_with(|| language.clone());
-            for version in language.versions() {
-                if !merged.versions().any(|known| known == version) {
-                    merged.other_versions.push(version.to_owned());
-                }
+        for Announcement { languages, is_alive } in &workers {
+            for language in languages {
+                let merged = by_id.entry(language.id).or_insert_with(|| language.clone());
+                merged.add_versions(language.versions().filter(|_| *is_alive));
             }
         }
         Ok((!workers.is_empty()).then(|| by_id.into_values().collect()))
     }
 
-    /// The dead first, and then the oldest.
-    pub(crate) async fn languages_by_worker(
-        &self,
-        which: Workers,
-    ) -> Result<Vec<Vec<InstalledLanguage>>, Error> {
-        let sql = "SELECT languages FROM gavel.workers WHERE $1 OR alive_until > gavel.now()
-            ORDER BY alive_until > gavel.now(), started_at, id";
-        let rows = self.db.read(sql, &params![which == Workers::Remembered]).await?;
-        rows.iter().map(|row| from_column(row, "languages")).collect()
+    /// The live workers' first, and among them the newest's.
+    pub(crate) async fn announcements(&self) -> Result<Vec<Announcement>, Error> {
+        let sql = "SELECT languages, alive_until > gavel.now() AS alive FROM gavel.workers
+            ORDER BY alive DESC, started_at DESC, id DESC";
+        let announcement = |row: &Row| {
+            Ok(Announcement {
+                languages: from_column(row, "languages")?,
+                is_alive: row.get("alive")?,
+            })
+        };
+        self.db.read(sql, &[]).await?.iter().map(announcement).collect()
     }
 
     /// Removes the dead workers whose languages a later one has announced too, and all that have

@@ -25,7 +25,10 @@ impl Installs {
         observer: &dyn Observer,
         work: impl FnOnce(&Installer) -> Result<T, InstallError>,
     ) -> Result<T, InstallError> {
-        work(&Installer::open(&self.0.finder, &*self.0, observer)?)
+        let result = work(&Installer::open(&self.0.finder, &*self.0, observer)?);
+        // Another worker that shares the folder may have done the work a moment ago.
+        self.0.survey(|_| false);
+        result
     }
 
     /// Clears away what a killed install left.

@@ -58,11 +58,7 @@ impl State {
         let installed = self.catalogue.iter().filter_map(|language| {
             let mut listed = self.of(language.main_id()).iter().filter(|entry| entry.is_listed());
             let mut installed = InstalledLanguage::new(language.id(), listed.next()?.version());
-            for version in listed.filter_map(Entry::version) {
-                if !installed.versions().any(|known| known == version) {
-                    installed.other_versions.push(version.to_owned());
-                }
-            }
+            installed.add_versions(listed.filter_map(Entry::version));
             Some(installed)
         });
         installed.collect()

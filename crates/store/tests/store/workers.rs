@@ -25,6 +25,19 @@ async fn live_workers_are_listed_with_their_load(db: &Database) {
     assert_eq!(db.workers().await.unwrap(), [status]);
 }
 
+async fn the_versions_of_all_live_workers_are_offered(db: &Database) {
+    let workers = [db.worker().await, db.worker().await, db.worker().await];
+    let beats = [("3.9", Duration::ZERO), ("3.11", LONG), ("3.12", LONG)];
+    for (worker, (version, valid_for)) in workers.iter().zip(beats) {
+        let beat = beat(&[language(71, version)], valid_for);
+        db.heartbeat(worker, &beat).await.unwrap();
+    }
+    let offered = db.languages().await.unwrap().unwrap();
+    let mut versions: Vec<_> = offered[0].versions().collect();
+    versions.sort_unstable();
+    assert_eq!(versions, ["3.11", "3.12"]);
+}
+
 async fn languages_are_remembered_until_their_workers_are_forgotten(db: &Database) {
     assert_eq!(db.languages().await.unwrap(), None);
     let (old, new) = (db.worker().await, db.worker().await);
@@ -38,8 +51,7 @@ async fn languages_are_remembered_until_their_workers_are_forgotten(db: &Databas
     let newer = beat(std::slice::from_ref(&newer_python), LONG);
     db.heartbeat(&new, &newer).await.unwrap();
     db.forget_workers(Some(DAY)).await.unwrap();
-    let both = InstalledLanguage { other_versions: vec!["3.11".to_owned()], ..newer_python };
-    assert_eq!(db.languages().await.unwrap().unwrap(), [c, both]);
+    assert_eq!(db.languages().await.unwrap().unwrap(), [c, newer_python]);
 
     db.forget_workers(Some(LONG)).await.unwrap();
     assert_eq!(db.languages().await.unwrap().unwrap(), newer.languages);
@@ -66,6 +78,7 @@ async fn a_job_is_stranded_once_it_has_waited_for_a_language_that_nobody_has(db:
 
 on_both!(
     live_workers_are_listed_with_their_load,
+    the_versions_of_all_live_workers_are_offered,
     languages_are_remembered_until_their_workers_are_forgotten,
     a_restarted_worker_replaces_its_earlier_self,
     a_job_is_stranded_once_it_has_waited_for_a_language_that_nobody_has,

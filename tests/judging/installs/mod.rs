@@ -1,0 +1,66 @@
+//! Installing toolchains. `conda_forge` uses the real channel; the rest have a stand-in for
+//! micromamba, which they can stall and break.
+
+mod command;
+mod conda_forge;
+mod workers;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::common::Program;
+use crate::support::{Client, Deployment, Setup, eventually};
+
+/// A deployment for Python alone, which the host has too.
+fn with_stand_in(deployment: Deployment) -> Setup {
+    let setup = Setup::new(deployment).set("WORKER_LANGUAGES", "python");
+    let bin = setup.folder().join("bin");
+    fs::create_dir(&bin).unwrap();
+    // Written by another process, so that no fork of ours holds it open for writing.
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/judging/installs/micromamba");
+    assert!(Command::new("cp").arg(script).arg(&bin).status().unwrap().success());
+    let home = setup.folder().display().to_string();
+    setup.set("PATH", format!("{}:/usr/bin:/bin", bin.display())).set("HOME", home)
+}
+
+/// Runs `gavel languages`, and gives what it said on both streams.
+#[track_caller]
+fn languages(setup: &Setup, arguments: &str, succeeds: bool) -> String {
+    let words: Vec<_> = ["languages"].into_iter().chain(arguments.split_whitespace()).collect();
+    let output = setup.launch("gavel", &words).command().output().unwrap();
+    let said = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+    assert_eq!(output.status.success(), succeeds, "{said}");
+    said
+}
+
+#[track_caller]
+fn assert_says(said: &str, words: &str) {
+    assert!(said.contains(words), "{words:?} is not in:\n{said}");
+}
+
+fn prefixes(setup: &Setup) -> Vec<PathBuf> {
+    let listed = fs::read_dir(setup.folder().join("data/toolchains/prefixes"));
+    listed.into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+}
+
+fn in_language(language: &str, source: &str) -> Program {
+    Program(json!({ "language": language, "source_code": source }))
+}
+
+/// The version that runs a program in `language`.
+async fn version_of(gavel: &Client, language: &str) -> Value {
+    in_language(language, "print(1)").prints(gavel, "1\n").await["language_version"].take()
+}
+
+/// Waits until the server does, or does not, offer a version of some language.
+async fn until_offered(gavel: &Client, version: &str, is_offered: bool) {
+    eventually(&format!("{version} to come or go"), async || {
+        let listed = gavel.get("/languages?fields=*").await.expect(200);
+        let has = |it: &Value| it["versions"].as_array().unwrap().contains(&json!(version));
+        (listed.as_array().unwrap().iter().any(has) == is_offered).then_some(())
+    })
+    .await;
+}
