@@ -11,6 +11,7 @@ use gavel_metrics::Cache;
 use gavel_queue::{Queue, Topic};
 use gavel_store::Store;
 use tokio::sync::watch;
+use tokio::task::spawn_blocking;
 
 use crate::error::Error;
 
@@ -18,7 +19,7 @@ use crate::error::Error;
 const MAX_AGE: Duration = Duration::from_secs(10);
 
 pub struct Languages {
-    catalogue: Catalogue,
+    catalogue: Arc<Mutex<Catalogue>>,
     installs_on_first_use: bool,
     store: Store,
     memory: Mutex<Memory>,
@@ -45,6 +46,7 @@ impl Languages {
         queue: &Queue,
     ) -> Self {
         let memory = Memory { changes: queue.subscribe(Topic::Languages), read: None };
+        let catalogue = Arc::new(Mutex::new(catalogue));
         Self { catalogue, installs_on_first_use, store, memory: Mutex::new(memory) }
     }
 
@@ -61,10 +63,20 @@ impl Languages {
         let mut changes = self.memory().changes.clone();
         changes.mark_unchanged();
         let asked_at = Instant::now();
-        let offer = Offer::new(self.catalogue.clone(), self.store.languages().await?);
+        let offer = Offer::new(self.fresh_catalogue().await?, self.store.languages().await?);
         let offer = Arc::new(Offer { installs_on_first_use: self.installs_on_first_use, ..offer });
         *self.memory() = Memory { changes, read: Some((asked_at, offer.clone())) };
         Ok(offer)
+    }
+
+    async fn fresh_catalogue(&self) -> Result<Catalogue, Error> {
+        let catalogue = Arc::clone(&self.catalogue);
+        let refreshed = spawn_blocking(move || {
+            let mut catalogue = catalogue.lock().unwrap_or_else(PoisonError::into_inner);
+            catalogue.refresh();
+            catalogue.clone()
+        });
+        refreshed.await.map_err(Error::internal)
     }
 
     fn remembered(&self) -> Option<Arc<Offer>> {

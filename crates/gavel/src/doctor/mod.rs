@@ -41,7 +41,14 @@ pub fn run(settings: &Settings, json: bool) -> Result<ExitCode> {
             checks.push(level(judge));
             let toolchains = judge.toolchains();
             checks.extend(probes::findings(judge)?);
-            checks.extend(toolchains.iter().map(toolchain));
+            // Few hosts want every language, so only those that were asked for get a line each.
+            let (absent, others): (Vec<_>, Vec<_>) = toolchains.iter().partition(|it| {
+                it.working.is_none()
+                    && it.failures.is_empty()
+                    && settings.judge.languages.is_empty()
+            });
+            checks.extend(others.into_iter().map(toolchain));
+            checks.extend(not_installed(&absent));
             checks.push(installer(settings));
         }
         Err(Fault::Sandbox(error)) => {
@@ -65,6 +72,12 @@ fn level(judge: &Judge) -> Finding {
     let mut finding = Finding::of_error("sandbox", "level", Status::Warning, reason);
     finding.detail = format!("{}, not cgroup: {}", judge.level(), finding.detail);
     finding
+}
+
+fn not_installed(absent: &[&ToolchainReport]) -> Option<Finding> {
+    let names = Vec::from_iter(absent.iter().filter_map(|it| it.language.slug())).join(", ");
+    let finding = Finding::new("toolchains", "not installed", Status::Ok, &names);
+    (!names.is_empty()).then(|| finding.with_remedy("`gavel languages install NAME` adds one"))
 }
 
 fn installer(settings: &Settings) -> Finding {

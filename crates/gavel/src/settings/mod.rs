@@ -137,10 +137,9 @@ impl Settings {
 
 /// The default folder need not exist, but one that was named must.
 fn catalogue(values: &mut Values, data_dir: &Path) -> Result<Catalogue> {
-    let default = Some(data_dir.join("languages")).filter(|folder| folder.exists());
-    let catalogue = match values.get("LANGUAGES_DIR", parse::folder)?.or(default) {
+    let catalogue = match values.get("LANGUAGES_DIR", parse::folder)? {
         Some(folder) => Catalogue::with_folder(&folder),
-        None => Catalogue::builtin(),
+        None => Catalogue::with_optional_folder(&data_dir.join("languages")),
     };
     catalogue.map_err(|error| SettingsError(error.to_string()))
 }

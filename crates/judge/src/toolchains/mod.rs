@@ -181,11 +181,17 @@ impl Drop for Toolchains {
 impl Trials {
     fn aim(&self, watch: &mut Watch) {
         let catalogue = self.registry.read().catalogue.clone();
-        watch.aim(self.finder.paths_to_watch(self.languages(&catalogue).into_iter()));
+        let paths = self.finder.paths_to_watch(self.languages(&catalogue).into_iter());
+        watch.aim(paths.into_iter().chain(catalogue.folder().map(PathBuf::from)));
     }
 
     fn follow(&self, mut watch: Watch) {
         while watch.wait().inspect_err(cannot_watch).unwrap_or(false) {
+            self.aim(&mut watch);
+            let mut catalogue = self.registry.read().catalogue.clone();
+            catalogue.refresh();
+            self.registry.change(|state| state.catalogue = catalogue);
+            // A changed file may name other folders to search.
             self.aim(&mut watch);
             self.survey(|_| true);
         }

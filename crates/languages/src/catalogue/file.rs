@@ -46,7 +46,7 @@ type Result<T> = std::result::Result<T, CatalogueError>;
 pub(super) struct LanguageFile {
     pub slug: String,
     path: PathBuf,
-    text: String,
+    pub text: String,
 }
 
 impl LanguageFile {

@@ -5,6 +5,7 @@ mod file;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,12 +20,16 @@ use crate::language::{Definition, Id, Language};
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
 const ARCHIVED: &str = include_str!("../../archived.toml");
 
+type Files = Result<Vec<LanguageFile>, CatalogueError>;
+
 /// Every language that Gavel knows of, whether or not it is installed. Cheap to clone.
 #[derive(Clone, Debug, Default)]
 pub struct Catalogue {
     languages: Arc<BTreeMap<LanguageId, Language>>,
     /// In lower case.
     names: Arc<BTreeMap<String, LanguageId>>,
+    /// The operator's folder, and a digest of what it held when it was last read.
+    folder: Option<(Arc<Path>, u64)>,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +51,29 @@ impl Catalogue {
 
     /// The built-in languages with the `.toml` files of `folder`, which replace their namesakes.
     pub fn with_folder(folder: &Path) -> Result<Self, CatalogueError> {
-        Self::with_files(LanguageFile::all_in(folder)?)
+        Self::with_files_of(folder, LanguageFile::all_in(folder))
+    }
+
+    /// The same, for a folder that need not exist yet.
+    pub fn with_optional_folder(folder: &Path) -> Result<Self, CatalogueError> {
+        Self::with_files_of(folder, files_if_any(folder))
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_ref().map(|(folder, _)| &**folder)
+    }
+
+    /// Takes in any change to the folder. A mistake there is logged once, and changes nothing.
+    pub fn refresh(&mut self) {
+        let Some((folder, seen)) = &mut self.folder else { return };
+        let files = files_if_any(folder);
+        if std::mem::replace(seen, digest(&files)) == *seen {
+            return;
+        }
+        match Self::with_files_of(folder, files) {
+            Ok(fresh) => *self = fresh,
+            Err(error) => tracing::error!("the languages stay as they were: {error}"),
+        }
     }
 
     pub fn get(&self, id: LanguageId) -> Option<&Language> {
@@ -69,6 +96,11 @@ impl Catalogue {
     /// All languages, archived ones too, in the order of their ids.
     pub fn iter(&self) -> impl Iterator<Item = &Language> {
         self.languages.values()
+    }
+
+    fn with_files_of(folder: &Path, files: Files) -> Result<Self, CatalogueError> {
+        let folder = Some((folder.into(), digest(&files)));
+        Ok(Self { folder, ..Self::with_files(files?)? })
     }
 
     fn with_files(added: Vec<LanguageFile>) -> Result<Self, CatalogueError> {
@@ -141,6 +173,19 @@ impl Catalogue {
     fn insert(&mut self, language: Language) -> Option<Language> {
         Arc::make_mut(&mut self.languages).insert(language.id(), language)
     }
+}
+
+fn files_if_any(folder: &Path) -> Files {
+    if folder.exists() { LanguageFile::all_in(folder) } else { Ok(Vec::new()) }
+}
+
+fn digest(files: &Files) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    match files {
+        Ok(files) => files.iter().for_each(|file| (&file.slug, &file.text).hash(&mut hasher)),
+        Err(error) => error.to_string().hash(&mut hasher),
+    }
+    hasher.finish()
 }
 
 fn belongs_to(owner: &Language) -> String {
