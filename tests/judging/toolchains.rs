@@ -72,7 +72,11 @@ impl Home {
 
 async fn listed(gavel: &Client) -> Vec<String> {
     let languages = gavel.get("/languages").await.expect(200);
-    languages.as_array().unwrap().iter().map(|language| text(language, "name").to_owned()).collect()
+    let names = languages.as_array().unwrap().iter().map(|language| text(language, "name"));
+    let mut names: Vec<_> = names.map(str::to_owned).collect();
+    // A language may have several ids.
+    names.dedup();
+    names
 }
 
 fn ask(program: &str, arguments: &[&str]) -> String {

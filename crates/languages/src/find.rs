@@ -115,7 +115,7 @@ impl Finder {
         (self.programs(language, prefix).into_iter())
             .filter_map(move |path| {
                 let examined = self.examine(&language.recipe()?.toolchain, &path, prefix, known);
-                examined.inspect_err(|error| tracing::info!("passed over {path:?}: {error}")).ok()
+                examined.inspect_err(|error| tracing::debug!("passed over {path:?}: {error}")).ok()
             })
             .filter(move |toolchain| seen.insert(toolchain.program.canonicalize().ok()))
     }

@@ -85,7 +85,7 @@ async fn a_worker_serves_while_it_installs_at_start_and_is_warm_afterwards() {
     assert_eq!(version_of(&gavel, "python@3.50").await, "3.50.7");
 }
 
-/// A language whose program no host has, and whose package is the stand-in's Python `version`.
+/// A language that takes no host's Python, and whose package is the stand-in's Python `version`.
 fn define(setup: &Setup, slug: &str, id: u32, version: &str) {
     let file = format!(
         r#"name = "{slug} ({{version}})"
@@ -93,7 +93,7 @@ fn define(setup: &Setup, slug: &str, id: u32, version: &str) {
         source_file = "script.py"
         [recipe]
         hello = 'print("hello, world")'
-        toolchain.programs = ["../bin/python3"]
+        toolchain.programs = ["python3"]
         toolchain.version = {{ arguments = ["--version"], pattern = '^Python (3\.(0|5\d)\.7)$' }}
         install.conda = {{ package = "python", version = "{version}" }}
         run.command = ["{{program}}", "{{source}}"]"#
@@ -127,7 +127,7 @@ async fn a_new_language_file_and_a_program_that_appears_on_the_host_need_no_rest
     define(&setup, "later", 5000, "3.50");
     let gavel = setup.start().await;
     let file = gavel.setup.folder().join("data/languages/later.toml");
-    let text = fs::read_to_string(&file).unwrap().replace("../bin/python3", "later");
+    let text = fs::read_to_string(&file).unwrap().replace("python3", "later");
     let text = text.replace(r"3\.(0|5\d)\.7", ".*").replace("ids =", "aliases = ['soon']\nids =");
     fs::write(&file, &text).unwrap();
 

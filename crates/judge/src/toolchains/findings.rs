@@ -23,7 +23,7 @@ pub(super) struct Findings {
 struct Finding {
     /// A finding holds for one version of Gavel and of the language's file.
     revision: String,
-    /// Absent when every toolchain that was found failed.
+    /// Absent when every program that was found failed, or was of another language.
     working: Option<Toolchain>,
 }
 
@@ -53,16 +53,14 @@ impl Findings {
     }
 
     pub(super) fn remember(&mut self, report: &ToolchainReport) {
-        let ToolchainReport { language, prefix, working, failures } = report;
+        let ToolchainReport { language, prefix, working, .. } = report;
         let key = key(language, prefix.as_deref());
-        let finding = (working.is_some() || !failures.is_empty())
-            .then(|| Finding { revision: revision(language), working: working.clone() });
-        if self.by_place.get(&key) == finding.as_ref() {
+        let finding = Finding { revision: revision(language), working: working.clone() };
+        if self.by_place.get(&key) == Some(&finding) {
             return;
         }
         self.read();
-        self.by_place.remove(&key);
-        self.by_place.extend(finding.map(|finding| (key, finding)));
+        self.by_place.insert(key, finding);
         self.by_place
             .retain(|key, _| key.split_once(' ').is_none_or(|it| Path::new(it.1).exists()));
         if let Some(file) = &self.file

@@ -52,7 +52,7 @@ impl Trials {
                 let old = old.filter(|it| it.language.revision() == language.revision());
                 match old {
                     Some(old) if self.stays(old, host_changed(language.id())) => old.clone(),
-                    _ => self.new_entry(language, place, &findings),
+                    _ => self.new_entry(language, place, old, &findings),
                 }
             };
             let places = Installation::places(&installations, language);
@@ -71,7 +71,10 @@ impl Trials {
 
     fn stays(&self, entry: &Entry, host_changed: bool) -> bool {
         match &entry.standing {
-            Standing::Proven(toolchain) => self.finder.still_holds(toolchain),
+            Standing::Proven(toolchain) => {
+                self.finder.still_holds(toolchain)
+                    && (entry.installation.is_some() || self.finder.may_have(&entry.language))
+            }
             _ => entry.installation.is_some() || !host_changed,
         }
     }
@@ -80,6 +83,7 @@ impl Trials {
         &self,
         language: &Language,
         place: Option<&Installation>,
+        old: Option<&Entry>,
         findings: &Findings,
     ) -> Entry {
         if place.is_none() && !self.finder.may_have(language) {
@@ -90,6 +94,8 @@ impl Trials {
                 Standing::Proven(toolchain.clone())
             }
             Some(None) => Standing::Missing,
+            // apt may be halfway through it, so it is not listed before its trial.
+            _ if old.is_some_and(|old| !old.is_listed()) => Standing::Missing,
             _ => Standing::Seen,
         };
         Entry::new(language, place, standing, Trial::Due)
