@@ -8,6 +8,7 @@
 //! no lock. Each is also safe to repeat, for when its reply is lost.
 
 mod accept;
+mod activity;
 mod backlog;
 mod blobs;
 mod callbacks;
@@ -29,6 +30,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use accept::{Admission, Batch, Idempotency, NewSubmission};
+pub use activity::Activity;
 pub use backlog::Backlog;
 pub use callbacks::{ClaimedCallback, PendingCallback};
 pub use error::Error;

@@ -204,6 +204,7 @@ pub(crate) async fn finish(
     };
     if finished.is_some() {
         gavel_metrics::finished(language, verdict);
+        worker.activity.count(verdict);
         tracing::debug!(%verdict, attempt = lease.attempt, "finished");
     }
     // A refusal may only mean that an earlier try, whose reply was lost, went through.

@@ -4,6 +4,7 @@
 //! their leases, `sweep` mends the queue and removes what is old, `callbacks` delivers results, and
 //! `installs` adds and removes toolchains.
 
+mod activity;
 mod attempt;
 mod cache;
 mod callbacks;
@@ -35,6 +36,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use self::activity::Activity;
 use self::cache::DataCache;
 use self::engine::Engine;
 use self::held::Held;
@@ -65,6 +67,7 @@ struct Worker {
     shutdown: Shutdown,
     cache: DataCache,
     held: Held,
+    activity: Activity,
     /// Places for the long jobs that have given their slots back: one for each slot.
     long_jobs: Arc<Semaphore>,
     /// Places for live runs, which give their slots back once they are built.
@@ -113,6 +116,7 @@ async fn run_on(
         engine,
         shutdown,
         held: Held::default(),
+        activity: Activity::default(),
         engine_changes,
         resting_until: watch::Sender::new(Instant::now()),
         callback_due: Notify::new(),

@@ -107,7 +107,7 @@ impl Pulse<'_> {
             self.announced = news;
             queue.announce(Event::Changed(Topic::Languages)).await;
         }
-        Ok(())
+        self.worker.activity.report(store).await
     }
 }
 

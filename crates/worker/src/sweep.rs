@@ -41,6 +41,7 @@ async fn sweep(worker: &Worker) -> Result<(), Error> {
     if witnessed {
         fail_stranded_jobs(worker).await?;
     }
+    worker.store.forget_old_activity().await?;
     remove_old_rows(worker).await
 }
 

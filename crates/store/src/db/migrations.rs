@@ -19,6 +19,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     migration!("0002_problems"),
     migration!("0003_details"),
     migration!("0004_installs"),
+    migration!("0005_activity"),
 ];
 
 /// `CREATE SCHEMA IF NOT EXISTS` would need the right to create one even where it exists.

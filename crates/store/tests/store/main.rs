@@ -20,6 +20,7 @@ macro_rules! on_both {
 }
 
 mod accepting;
+mod activity;
 mod callbacks;
 mod leases;
 mod opening;
