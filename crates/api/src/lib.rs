@@ -19,6 +19,7 @@ mod live;
 pub mod mcp;
 mod metrics;
 mod monitor;
+mod pages;
 mod piston;
 mod reply;
 mod run;

@@ -41,13 +41,12 @@ pub fn reply(deployment: Option<&Deployment>) -> HttpResponse {
 }
 
 pub async fn survey(store: &Store, queue: &Queue, queue_capacity: u32) -> Deployment {
-    let (stored, pinged) =
-        tokio::join!(timeout(PATIENCE, stored(store)), timeout(PATIENCE, queue.ping()));
-    Deployment {
-        queue_capacity,
-        queue_is_up: matches!(pinged, Ok(Ok(()))),
-        stored: stored.ok().and_then(Result::ok),
-    }
+    let (stored, queue_is_up) = tokio::join!(timeout(PATIENCE, stored(store)), is_up(queue));
+    Deployment { queue_capacity, queue_is_up, stored: stored.ok().and_then(Result::ok) }
+}
+
+pub async fn is_up(queue: &Queue) -> bool {
+    matches!(timeout(PATIENCE, queue.ping()).await, Ok(Ok(())))
 }
 
 async fn stored(store: &Store) -> Result<Stored> {

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Origins;
 use crate::service::Service;
-use crate::{Config, hangup, health, judge0, mcp, metrics, piston, run, run_code};
+use crate::{Config, hangup, health, judge0, mcp, metrics, pages, piston, run, run_code};
 
 /// Connections that may wait to be accepted; the kernel lowers it to its own limit.
 const BACKLOG: i32 = 8192;
@@ -106,6 +106,7 @@ impl Server {
                 .wrap(middleware::from_fn(around))
                 .wrap(middleware::from_fn(metrics::count))
                 .wrap(NormalizePath::trim())
+                .wrap(middleware::from_fn(pages::drop_trailing_slash))
                 .configure(health::routes)
                 .configure(metrics::routes)
                 .configure(mcp::routes)
@@ -113,6 +114,7 @@ impl Server {
                 .configure(run_code::routes)
                 .configure(piston::routes)
                 .configure(judge0::routes)
+                .configure(pages::routes)
         })
         .on_connect(hangup::remember)
         .client_request_timeout(patience)
@@ -167,7 +169,7 @@ async fn around(
     };
     let headers = response.headers_mut();
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static(caching));
-    headers.insert(header::VARY, HeaderValue::from_static("Origin"));
+    headers.append(header::VARY, HeaderValue::from_static("Origin"));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     service.origins.share(request.headers(), headers);
     Ok(ServiceResponse::new(request, response))

@@ -37,8 +37,12 @@ impl Banner<'_> {
         }
         let mut text = format!("Gavel {}\n", env!("CARGO_PKG_VERSION"));
         text.extend(self.facts().iter().map(|(name, fact)| format!("  {name:<10} {fact}\n")));
-        if let Some(&address) = self.addresses.first() {
-            text += &format!("\nTry it:\n  {}\n\n", self.example(address));
+        if let Some(mut address) = self.addresses.first().copied() {
+            if address.ip().is_unspecified() {
+                address.set_ip(Ipv4Addr::LOCALHOST.into());
+            }
+            let example = self.example(address);
+            text += &format!("\nTry it at http://{address}/playground, or with:\n  {example}\n\n");
         }
         // A closed standard output is no reason not to serve.
         let _ = io::stdout().write_all(text.as_bytes());
@@ -81,10 +85,7 @@ impl Banner<'_> {
         Vec::from_iter(BTreeSet::from_iter(names)).join(", ")
     }
 
-    fn example(&self, mut address: SocketAddr) -> String {
-        if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
+    fn example(&self, address: SocketAddr) -> String {
         let has_python =
             self.judge.is_some_and(|judge| judge.languages().iter().any(|it| it.id == PYTHON));
         let (id, source) =

@@ -59,7 +59,6 @@ pub fn routes(routes: &mut web::ServiceConfig) {
         ("/system_info", read().to(system::host)),
         ("/workers", read().to(system::workers)),
         ("/statistics", read().to(statistics::show)),
-        ("/docs", read().to(pages::docs)),
     ] {
         // Any suffix, such as `.json`, is accepted and changes nothing.
         routes.route(&format!(r"{path}{{suffix:(?:\.[^/.]+)?}}"), route);
@@ -68,7 +67,6 @@ pub fn routes(routes: &mut web::ServiceConfig) {
         .route("/problems/{id}", web::put().to(problems::put))
         .route("/problems/{id}", read().to(problems::show))
         .route("/problems/{id}", web::delete().to(problems::delete))
-        .route("/", read().to(pages::home))
         .route("/robots.txt", read().to(pages::robots))
         .default_service(web::to(unknown_route));
 }

@@ -19,6 +19,7 @@ use actix_web::{HttpResponse, ResponseError, web};
 use serde_json::json;
 
 pub use self::limits::{PistonLimit, PistonLimits};
+pub use self::runtimes::Runtime;
 use crate::error::Error;
 use crate::server::read;
 

@@ -1,0 +1,75 @@
+// A textarea with line numbers, colours and indentation.
+
+import { find } from "../shared/dom.js";
+import { highlight } from "./highlight.js";
+import { editFor } from "./indent.js";
+
+const field = find("textarea", "source");
+const coloured = find("pre", "coloured");
+const numbers = find("pre", "line-numbers");
+let slug = "";
+let lineCount = 0;
+/** Tab indents only for someone who has clicked or typed here, and has not pressed Esc since. */
+let takesTab = false;
+
+export const source = () => field.value;
+
+/**
+ * @param {string} text
+ * @param {string} languageSlug
+ */
+export function show(text, languageSlug) {
+  slug = languageSlug;
+  field.value = text;
+  field.setSelectionRange(0, 0);
+  field.scrollTo(0, 0);
+  paint();
+}
+
+/**
+ * As if it were typed, so that it can be undone.
+ * @param {string} text
+ */
+export function replace(text) {
+  field.focus();
+  apply({ from: 0, to: field.value.length, text, selection: [0, 0] });
+}
+
+/** @param {() => void} listener */
+export const whenEdited = listener => field.addEventListener("input", listener);
+
+function paint() {
+  coloured.replaceChildren(...highlight(field.value, slug));
+  const lines = field.value.split("\n").length;
+  if (lines !== lineCount) numbers.textContent = Array.from({ length: lines }, (_, at) => at + 1).join("\n");
+  lineCount = lines;
+  follow();
+}
+
+function follow() {
+  coloured.style.translate = `${-field.scrollLeft}px ${-field.scrollTop}px`;
+  numbers.style.translate = `0 ${-field.scrollTop}px`;
+}
+
+/** @param {import("./indent.js").Edit} edit */
+function apply({ from, to, text, selection }) {
+  if (text === field.value.slice(from, to)) return;
+  field.setSelectionRange(from, to);
+  // Though it is deprecated, nothing else keeps the history that Ctrl+Z walks.
+  document.execCommand(text ? "insertText" : "delete", false, text);
+  if (selection) field.setSelectionRange(...selection);
+}
+
+field.addEventListener("keydown", event => {
+  if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey || event.key === "Shift") return;
+  if (event.key !== "Tab") takesTab = event.key !== "Escape";
+  const edit = takesTab && editFor(event, field);
+  if (!edit) return;
+  event.preventDefault();
+  apply(edit);
+});
+field.addEventListener("pointerdown", () => (takesTab = true));
+field.addEventListener("blur", () => (takesTab = false));
+field.addEventListener("input", paint);
+field.addEventListener("scroll", follow);
+paint();

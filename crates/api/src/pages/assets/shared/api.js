@@ -1,0 +1,94 @@
+// Calls the server that served these pages, asking for a token when it wants one.
+
+import { askForTokens, needsToken, token, tokenHeaders } from "./tokens.js";
+
+/**
+ * @typedef {{ name: string | null, slots: number, busy: number, sandbox: string, warm: boolean,
+ *   draining: boolean }} Worker
+ * @typedef {{ minutes_ago: number, verdict: string, runs: number }} Activity
+ * @typedef {object} Status
+ * @property {string | null} maintenance
+ * @property {boolean} can_authorize
+ * @property {boolean} authorized
+ * @property {{ reachable: boolean, waiting: number, capacity: number, oldest_wait: number,
+ *   callbacks: number }} queue
+ * @property {Worker[]} workers
+ * @property {Activity[]} activity
+ */
+
+/**
+ * Beneath whatever prefix a proxy has put the server.
+ * @param {string} path
+ */
+export const address = path => new URL(`../../${path.replace(/^\/+/, "")}`, import.meta.url);
+
+export class Refusal extends Error {
+  /**
+   * @param {number} status Zero when there was no reply.
+   * @param {string} cause
+   */
+  constructor(status, cause) {
+    super(cause);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error */
+export const causeOf = error => (error instanceof Error ? error.message : String(error));
+
+/** @param {string} reason */
+async function demandToken(reason) {
+  if (!(await askForTokens(reason))) throw new Refusal(401, "This server needs a token.");
+}
+
+export async function ensureToken() {
+  while (needsToken && !token("authentication")) await demandToken("This server needs a token.");
+}
+
+/**
+ * Sends a request with the tokens, and gives whatever comes back.
+ * @param {string} path
+ * @param {RequestInit} init
+ */
+export async function send(path, init = {}) {
+  const headers = new Headers(init.headers);
+  for (const [name, value] of tokenHeaders()) headers.set(name, value);
+  try {
+    return await fetch(address(path), { ...init, headers });
+  } catch (error) {
+    throw init.signal?.aborted ? error : new Refusal(0, "The server cannot be reached.");
+  }
+}
+
+/**
+ * Gives a reply that is a success, and throws a `Refusal` for any other.
+ * @param {string} path
+ * @param {RequestInit} [init]
+ */
+export async function call(path, init) {
+  for (;;) {
+    await ensureToken();
+    const response = await send(path, init);
+    if (response.ok) return response;
+    if (response.status !== 401) throw new Refusal(response.status, await complaint(response));
+    await demandToken("The server did not accept this token.");
+  }
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} [init]
+ */
+export const callForJson = async (path, init) => (await call(path, init)).json();
+
+/** @returns {Promise<Status>} */
+export const readStatus = () => callForJson("pages/status.json");
+
+/** @param {Response} response */
+async function complaint(response) {
+  const body = await response.json().catch(() => null);
+  if (response.status === 422 && body) {
+    return Object.entries(body).map(([attribute, reasons]) => `${attribute} ${reasons}`).join("; ");
+  }
+  return String(body?.error ?? `The server answered ${response.status}.`);
+}

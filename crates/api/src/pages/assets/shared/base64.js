@@ -1,0 +1,16 @@
+/** @param {Uint8Array} bytes */
+export const toBase64 = bytes => btoa(Array.from(bytes, byte => String.fromCharCode(byte)).join(""));
+
+/** @param {Uint8Array} bytes */
+export const toUrlSafe = bytes =>
+  toBase64(bytes).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+
+/**
+ * Reads either alphabet.
+ * @param {string} encoded
+ */
+export const fromBase64 = encoded =>
+  Uint8Array.from(atob(encoded.replaceAll("-", "+").replaceAll("_", "/")), it => it.charCodeAt(0));
+
+/** @param {string | null | undefined} encoded */
+export const decodeText = encoded => new TextDecoder().decode(fromBase64(encoded ?? ""));

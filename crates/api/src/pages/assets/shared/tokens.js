@@ -1,0 +1,57 @@
+// The caller's tokens. They travel in headers, and are never put in an address or a copied text.
+
+import { find } from "./dom.js";
+import { ofThisTab } from "./storage.js";
+
+/** @typedef {"authentication" | "authorization"} Kind */
+
+/** @type {Kind[]} */
+const KINDS = ["authentication", "authorization"];
+const server = document.documentElement.dataset;
+const dialog = find("dialog", "tokens");
+
+export const needsToken = server.needsToken === "true";
+
+/** @param {Kind} kind */
+export const token = kind => ofThisTab.get(kind) ?? "";
+
+/** @param {Kind} kind */
+export const headerName = kind => server[kind] ?? "";
+
+/** @returns {[string, string][]} */
+export function tokenHeaders() {
+  // A header takes one byte for each character, and the server compares UTF-8.
+  const bytewise = (/** @type {string} */ text) => String.fromCharCode(...new TextEncoder().encode(text));
+  return KINDS.filter(token).map(kind => [headerName(kind), bytewise(token(kind))]);
+}
+
+/**
+ * Gives whether tokens were saved. All who ask at once share one dialog.
+ * @param {string} reason
+ * @param {Kind} wanted
+ * @returns {Promise<boolean>}
+ */
+export function askForTokens(reason = "", wanted = "authentication") {
+  if (!dialog.open) {
+    find("p", "tokens-reason").textContent = reason;
+    for (const kind of KINDS) find("input", kind).value = token(kind);
+    dialog.returnValue = "";
+    dialog.showModal();
+    find("input", wanted).select();
+  }
+  return new Promise(resolve => {
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "saved"), { once: true });
+  });
+}
+
+/** @param {() => void} listener */
+export function whenTokensChange(listener) {
+  dialog.addEventListener("close", () => dialog.returnValue === "saved" && listener());
+}
+
+find("button", "tokens-cancel").addEventListener("click", () => dialog.close());
+find("form", "tokens-form").addEventListener("submit", event => {
+  event.preventDefault();
+  for (const kind of KINDS) ofThisTab.set(kind, find("input", kind).value.trim());
+  dialog.close("saved");
+});

@@ -1,0 +1,90 @@
+// The status page, which refreshes for as long as it is looked at.
+
+import { causeOf, readStatus, Refusal } from "../shared/api.js";
+import { badge, button, element, fill, find, notify } from "../shared/dom.js";
+import { count, counted, duration } from "../shared/format.js";
+import { askForTokens, whenTokensChange } from "../shared/tokens.js";
+import { showThroughput, showVerdicts, total } from "./activity.js";
+import { empty, gauge, table, update } from "./parts.js";
+import { showRecent } from "./recent.js";
+
+/** @typedef {import("../shared/api.js").Status} Status */
+
+const INTERVAL = 5000;
+const pause = find("button", "pause");
+let timer = 0;
+let isPaused = false;
+
+/** @param {Status} status */
+function health({ maintenance, workers, queue }) {
+  if (maintenance !== null) return badge("In maintenance", "warn");
+  if (workers.length === 0) return badge("No worker is running", "bad");
+  if (!queue.reachable) return badge("The queue is unreachable", "bad");
+  if (queue.waiting >= queue.capacity) return badge("The queue is full", "bad");
+  if (workers.every(worker => worker.draining)) return badge("Stopping", "warn");
+  return workers.some(worker => worker.warm) ? badge("Ready", "good") : badge("Warming up", "busy");
+}
+
+/** @param {Status} status */
+function showFigures({ queue, workers, activity }) {
+  const sum = (/** @type {"busy" | "slots"} */ key) => workers.reduce((all, worker) => all + worker[key], 0);
+  const lastMinute = total(activity.filter(it => it.minutes_ago === 1));
+  const figures = [
+    ["Waiting", count(queue.waiting),
+      queue.waiting > 0 ? `the oldest for ${duration(queue.oldest_wait)}` : `room for ${count(queue.capacity)}`],
+    ["Busy slots", `${sum("busy")} of ${sum("slots")}`, `on ${counted(workers.length, "worker")}`],
+    ["Runs in the last hour", count(total(activity)), `${count(lastMinute)} in the last minute`],
+    ["Callbacks", count(queue.callbacks), "not yet delivered"],
+  ];
+  figures.forEach(([title, figure, detail], index) => {
+    const list = find("dl", "figures");
+    const card = list.children[index] ?? list.appendChild(element("div", { class: "card" }));
+    if (card.textContent === title + figure + detail) return;
+    fill(card, element("dt", {}, title), element("dd", { class: "figure" }, figure), element("dd", { class: "hint" }, detail));
+  });
+}
+
+/** @param {Status} status */
+function showWorkers({ workers }) {
+  const rows = workers.map(({ name, slots, busy, sandbox, warm, draining }, index) => [
+    name ?? `Worker ${index + 1}`,
+    draining ? badge("Draining", "warn") : warm ? badge("Ready", "good") : badge("Warming up", "busy"),
+    element("span", {}, gauge(busy / (slots || 1), "info"), `${busy} of ${slots}`),
+    sandbox,
+  ]);
+  const none = empty("Submissions wait until a gavel-worker starts.");
+  update(find("div", "workers"), rows.length > 0 ? table(["Name", "State", "Busy slots", "Sandbox"], rows) : none);
+}
+
+async function refresh() {
+  clearTimeout(timer);
+  try {
+    const status = await readStatus();
+    update(find("span", "health"), health(status));
+    showFigures(status);
+    showThroughput(status.activity);
+    showVerdicts(status.activity);
+    showWorkers(status);
+    await showRecent(status);
+    fill(find("span", "updated"), `Updated ${new Date().toLocaleTimeString()}`);
+    notify(status.maintenance);
+  } catch (error) {
+    const lacksToken = error instanceof Refusal && error.status === 401;
+    update(find("span", "health"), badge("Unknown", "plain"));
+    notify(causeOf(error), lacksToken && button("Enter it", () => askForTokens(), { class: "small" }));
+    if (lacksToken) return;
+  }
+  clearTimeout(timer);
+  timer = setTimeout(refreshIfWatched, INTERVAL);
+}
+
+const refreshIfWatched = () => isPaused || document.hidden || refresh();
+
+pause.addEventListener("click", () => {
+  isPaused = !isPaused;
+  pause.textContent = isPaused ? "Resume" : "Pause";
+  refreshIfWatched();
+});
+document.addEventListener("visibilitychange", refreshIfWatched);
+whenTokensChange(refresh);
+refresh();
