@@ -8,6 +8,7 @@ mod support;
 mod guards;
 mod live;
 mod mcp;
+mod pages;
 mod piston;
 mod run;
 mod run_code;
