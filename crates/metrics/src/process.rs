@@ -243,7 +243,7 @@ mod tests {
 
     #[test]
     fn ids_that_the_catalogue_lacks_share_one_label() {
-        for id in [71, 1000, 1001] {
+        for id in [71, 9000, 9001] {
             finished(LanguageId(id), Verdict::WrongAnswer);
         }
         let text = render();
