@@ -34,6 +34,11 @@ inBrowser("the editor indents, undoes, numbers lines, and lets the keyboard go",
   await keyboard.press("Tab");
   assert.equal(await focused(page), "tests-tab");
 
+  await page.evaluate(() => navigator.clipboard.writeText("line\n".repeat(5000)));
+  await page.click("#source");
+  for (const key of ["Control+a", "Control+v", "Control+a", "Tab"]) await keyboard.press(key);
+  assert.ok(await text() === "    line\n".repeat(5000));
+
   await press(page, "Reset");
   assert.match(await text(), /hello, world/);
 });

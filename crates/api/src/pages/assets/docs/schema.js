@@ -20,9 +20,18 @@ export function typeName(schema) {
   return [...new Set(names)].join(" or ") || "any";
 }
 
+/**
+ * With what its first alternative says, which is the usual one where the others are null or a lenient spelling.
+ * @param {Schema} schema
+ */
+function usualForm(schema) {
+  const resolved = resolve(schema);
+  return { ...resolve(resolved.anyOf?.[0] ?? {}), ...resolved };
+}
+
 /** @param {Schema} schema */
-export function constraints(schema) {
-  const { enum: values, default: usual, minimum, maximum, maxLength, maxItems } = resolve(schema);
+function constraints(schema) {
+  const { enum: values, default: usual, minimum, maximum, maxLength, maxItems } = usualForm(schema);
   return [
     values && `One of ${values.map(value => JSON.stringify(value)).join(", ")}.`,
     minimum !== undefined && maximum !== undefined && `From ${count(minimum)} to ${count(maximum)}.`,
@@ -62,7 +71,7 @@ export function fieldsOf(schema) {
  * @param {boolean} isRequired
  * @param {string} [description]
  */
-export function field(name, schema, isRequired, description = resolve(schema).description) {
+export function field(name, schema, isRequired, description = usualForm(schema).description) {
   return element("div", {},
     element("dt", {}, element("code", {}, name), hint(typeName(schema)), isRequired && element("em", {}, "required")),
     element("dd", {}, ...inline(description), " ", hint(constraints(schema)),

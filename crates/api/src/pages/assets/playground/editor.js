@@ -4,6 +4,9 @@ import { find } from "../shared/dom.js";
 import { highlight } from "./highlight.js";
 import { editFor } from "./indent.js";
 
+/** In Chromium, the time of an insertion that can be undone grows with the square of its lines. */
+const MAX_UNDOABLE_LINES = 400;
+
 const field = find("textarea", "source");
 const coloured = find("pre", "coloured");
 const numbers = find("pre", "line-numbers");
@@ -11,6 +14,8 @@ let slug = "";
 let lineCount = 0;
 /** Tab indents only for someone who has clicked or typed here, and has not pressed Esc since. */
 let takesTab = false;
+/** A browser reports each line that is inserted as an edit of its own. Only the whole is heeded. */
+let isApplying = false;
 
 export const source = () => field.value;
 
@@ -36,7 +41,7 @@ export function replace(text) {
 }
 
 /** @param {() => void} listener */
-export const whenEdited = listener => field.addEventListener("input", listener);
+export const whenEdited = listener => field.addEventListener("input", () => isApplying || listener());
 
 function paint() {
   coloured.replaceChildren(...highlight(field.value, slug));
@@ -55,9 +60,13 @@ function follow() {
 function apply({ from, to, text, selection }) {
   if (text === field.value.slice(from, to)) return;
   field.setSelectionRange(from, to);
+  isApplying = true;
+  if (text.split("\n").length > MAX_UNDOABLE_LINES) field.setRangeText(text);
   // Though it is deprecated, nothing else keeps the history that Ctrl+Z walks.
-  document.execCommand(text ? "insertText" : "delete", false, text);
+  else document.execCommand(text ? "insertText" : "delete", false, text);
+  isApplying = false;
   if (selection) field.setSelectionRange(...selection);
+  field.dispatchEvent(new Event("input"));
 }
 
 field.addEventListener("keydown", event => {
@@ -70,6 +79,6 @@ field.addEventListener("keydown", event => {
 });
 field.addEventListener("pointerdown", () => (takesTab = true));
 field.addEventListener("blur", () => (takesTab = false));
-field.addEventListener("input", paint);
+whenEdited(paint);
 field.addEventListener("scroll", follow);
 paint();
