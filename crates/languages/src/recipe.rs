@@ -88,6 +88,8 @@ struct Size {
     stack_percent: Option<u64>,
     #[serde(default)]
     minus: u64,
+    #[serde(default)]
+    plus: u64,
     at_least: u64,
     at_most: Option<u64>,
 }
@@ -97,7 +99,8 @@ impl Size {
         let share = |limit: Kilobytes, percent| limit.0.saturating_mul(percent) / 100;
         let of_stack = self.stack_percent.map_or(u64::MAX, |percent| share(limits.stack, percent));
         let size = share(limits.memory, self.memory_percent).min(of_stack);
-        size.saturating_sub(self.minus).max(self.at_least).min(self.at_most.unwrap_or(u64::MAX))
+        let size = size.saturating_add(self.plus).saturating_sub(self.minus);
+        size.max(self.at_least).min(self.at_most.unwrap_or(u64::MAX))
     }
 }
 
