@@ -26,6 +26,10 @@ inBrowser("the docs show every route, and send requests", async page => {
   await events.getByRole("button", { name: "Send" }).click();
   await answers(events, "event: result");
 
+  const mcp = await open("post", "/mcp");
+  await mcp.getByRole("button", { name: "Send" }).click();
+  await answers(mcp, '"result"');
+
   const live = await open("get", "/api/v2/connect");
   await live.getByRole("button", { name: "Connect" }).click();
   await answers(live, /hello, world.*"type":"exit"/s);

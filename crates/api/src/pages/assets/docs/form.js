@@ -13,6 +13,9 @@ const FIRST_MESSAGE = {
   },
 };
 
+/** Nor can it demand an `Accept` header, as MCP does. */
+const MCP_ACCEPT = "application/json, text/event-stream";
+
 /** @param {import("./openapi.js").Operation} operation */
 export function requestForm(operation) {
   const socket = isSocket(operation);
@@ -27,10 +30,13 @@ export function requestForm(operation) {
     const path = given("path").reduce((path, [name, value]) => path.replace(`{${name}}`, encodeURIComponent(value)), operation.path);
     const query = String(new URLSearchParams(given("query")));
     const { type, content } = body?.read() ?? {};
+    const headers = given("header");
+    if (type) headers.push(["Content-Type", type]);
+    if (path === "/mcp") headers.push(["Accept", MCP_ACCEPT]);
     return {
       method: operation.method,
       path: query ? `${path}?${query}` : path,
-      headers: type ? [["Content-Type", type], ...given("header")] : given("header"),
+      headers,
       body: content,
       authorizes: needsAuthorization(operation),
     };
@@ -63,6 +69,7 @@ export function requestForm(operation) {
 /** @param {import("./openapi.js").Parameter} parameter */
 function parameterField(parameter) {
   const input = element("input", { required: parameter.required, spellcheck: "false", autocapitalize: "off" });
+  input.placeholder = String(parameter.schema?.default ?? "");
   input.defaultValue = String(examplesOf(parameter)[0]?.value ?? "");
   if (/^tokens?$/.test(parameter.name)) {
     // A default gives way to whatever the reader has typed.

@@ -16,7 +16,7 @@ export const methodLabel = ({ method }) => element("span", { class: `method ${me
 export const operationCard = operation => folded(
   { id: operation.operationId, class: "card operation" },
   [methodLabel(operation), element("h3", {}, operation.path), hint(...inline(operation.summary))],
-  () => [element("div", { class: "halves" }, reference(operation), requestForm(operation))]);
+  () => [element("div", { class: "halves" }, requestForm(operation), reference(operation))]);
 
 /** @param {Operation} operation */
 function reference(operation) {
