@@ -33,16 +33,12 @@ impl Service {
         let deadline = Instant::now() + self.config.capacity.wait_time;
         let mut is_over = false;
         while !is_over {
-            let (mut pending, mut places) = (Vec::new(), Vec::new());
-            for (&token, place) in tokens.iter().zip(&mut found) {
-                if place.as_ref().is_some_and(|submission| submission.outcome().is_none()) {
-                    pending.push(token);
-                    places.push(place);
-                } else {
+            for (&token, place) in tokens.iter().zip(&found) {
+                if !is_pending(place) {
                     watch.forget(token);
                 }
             }
-            if pending.is_empty() {
+            if !found.iter().any(is_pending) {
                 break;
             }
             is_over = tokio::select! {
@@ -50,10 +46,23 @@ impl Service {
                 () = sleep_until(deadline) => true,
                 () = self.stopper.hurried() => true,
             };
-            if let Ok(newer) = self.store.get_many(&pending, parts).await {
+            for submission in found.iter_mut().flatten() {
+                if let Some((outcome, timeline)) = watch.take_result(submission.token) {
+                    submission.finish(*outcome, timeline);
+                }
+            }
+            let places = tokens.iter().zip(&mut found).filter(|(_, place)| is_pending(place));
+            let (pending, places): (Vec<Token>, Vec<_>) = places.unzip();
+            if !pending.is_empty()
+                && let Ok(newer) = self.store.get_many(&pending, parts).await
+            {
                 places.into_iter().zip(newer).for_each(|(place, newer)| *place = newer);
             }
         }
         found
     }
+}
+
+fn is_pending(found: &Option<Submission>) -> bool {
+    found.as_ref().is_some_and(|submission| submission.outcome().is_none())
 }

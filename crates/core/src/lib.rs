@@ -37,7 +37,7 @@ pub use problem::{
 pub use request::{Options, Request};
 pub use results::{Artifact, CaseResult, CaseRun, TestResults};
 pub use status::Status;
-pub use submission::{Callback, Caller, State, Submission};
+pub use submission::{Callback, Caller, State, Submission, Timeline};
 pub use text::unix_text;
 pub use ticket::Ticket;
 pub use token::{InvalidToken, Token};

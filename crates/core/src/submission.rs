@@ -24,7 +24,22 @@ pub enum State {
     Finished(Box<Outcome>),
 }
 
+/// A finished submission's instants, as they were stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timeline {
+    pub created_at: OffsetDateTime,
+    pub started_at: Option<OffsetDateTime>,
+    pub finished_at: Option<OffsetDateTime>,
+}
+
 impl Submission {
+    pub fn finish(&mut self, outcome: Outcome, timeline: Timeline) {
+        self.state = State::Finished(Box::new(outcome));
+        self.created_at = timeline.created_at;
+        self.started_at = timeline.started_at;
+        self.finished_at = timeline.finished_at;
+    }
+
     pub fn status(&self) -> Status {
         match &self.state {
             State::Queued => Status::InQueue,

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use event::{Event, Topic};
-use gavel_core::{InstalledLanguage, Ticket, Token};
+use gavel_core::{InstalledLanguage, Outcome, Ticket, Timeline, Token};
 pub use line::{Line, Message, Receiver, Sender};
 pub use listeners::Watch;
 use tokio::sync::{broadcast, watch};
@@ -129,6 +129,12 @@ impl Queue {
         if let Backend::Redis(redis) = &*self.backend {
             redis.publish(event).await;
         }
+    }
+
+    /// Spares those in this process who watch a submission from reading the result that was just
+    /// committed. Announce that it is finished afterwards.
+    pub fn hand_over(&self, token: Token, outcome: &Outcome, timeline: Timeline) {
+        self.listeners.hand_over(token, outcome, timeline);
     }
 
     /// Starts listening for these submissions to finish. Do so before reading them from the store,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use gavel_core::Token;
+use gavel_core::{Outcome, Timeline, Token};
 use tokio::sync::{broadcast, watch};
 
 use crate::{Event, Topic};
@@ -13,9 +13,15 @@ use crate::{Event, Topic};
 /// How often a waiter looks for itself, in case an event was lost.
 const RECHECK: Duration = Duration::from_secs(5);
 
+/// What is known of a watched submission.
+#[derive(Default)]
+struct News {
+    is_finished: bool,
+    result: Option<(Box<Outcome>, Timeline)>,
+}
+
 pub(crate) struct Listeners {
-    /// Whether each watched submission has finished.
-    watched: Mutex<HashMap<Token, watch::Sender<bool>>>,
+    watched: Mutex<HashMap<Token, watch::Sender<News>>>,
     topics: [watch::Sender<()>; Topic::ALL.len()],
     cancellations: broadcast::Sender<Token>,
     gaps: watch::Sender<()>,
@@ -36,13 +42,13 @@ impl Listeners {
     pub fn deliver(&self, event: Event) {
         match event {
             Event::Progressed(token) => {
-                if let Some(finished) = self.watched().get(&token) {
-                    finished.send_modify(|_| ());
+                if let Some(news) = self.watched().get(&token) {
+                    news.send_modify(|_| ());
                 }
             }
             Event::Finished(token) => {
-                if let Some(finished) = self.watched().get(&token) {
-                    finished.send_replace(true);
+                if let Some(news) = self.watched().get(&token) {
+                    news.send_modify(|news| news.is_finished = true);
                 }
             }
             Event::Cancelled(token) => {
@@ -52,6 +58,16 @@ impl Listeners {
                 self.deliver(Event::Changed(Topic::Callbacks));
             }
             Event::Changed(topic) => self.topics[topic as usize].send_replace(()),
+        }
+    }
+
+    /// Wakes nobody: the event that follows does.
+    pub fn hand_over(&self, token: Token, outcome: &Outcome, timeline: Timeline) {
+        if let Some(news) = self.watched().get(&token) {
+            news.send_if_modified(|news| {
+                news.result = Some((Box::new(outcome.clone()), timeline));
+                false
+            });
         }
     }
 
@@ -74,7 +90,7 @@ impl Listeners {
         self.watched().contains_key(&token)
     }
 
-    fn watched(&self) -> MutexGuard<'_, HashMap<Token, watch::Sender<bool>>> {
+    fn watched(&self) -> MutexGuard<'_, HashMap<Token, watch::Sender<News>>> {
         self.watched.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -82,7 +98,8 @@ impl Listeners {
 /// Waits for submissions to finish, at the cost of an entry in a map.
 pub struct Watch {
     listeners: Arc<Listeners>,
-    pending: HashMap<Token, watch::Receiver<bool>>,
+    pending: HashMap<Token, watch::Receiver<News>>,
+    results: HashMap<Token, (Box<Outcome>, Timeline)>,
     gaps: watch::Receiver<()>,
 }
 
@@ -92,12 +109,13 @@ impl Watch {
         let subscribe = |&token| (token, watched.entry(token).or_default().subscribe());
         let pending = tokens.iter().map(subscribe).collect();
         drop(watched);
-        Self { gaps: listeners.gaps.subscribe(), listeners, pending }
+        Self { gaps: listeners.gaps.subscribe(), listeners, pending, results: HashMap::new() }
     }
 
     /// Stops waiting for a submission that the store shows to be finished, or does not have.
     pub fn forget(&mut self, token: Token) {
         let Some(receiver) = self.pending.remove(&token) else { return };
+        self.results.extend(receiver.borrow().result.clone().map(|result| (token, result)));
         let mut watched = self.listeners.watched();
         drop(receiver);
         if watched.get(&token).is_some_and(watch::Sender::is_closed) {
@@ -105,13 +123,19 @@ impl Watch {
         }
     }
 
+    /// The stored result, if a worker of this process [handed it over](crate::Queue::hand_over)
+    /// before [`changed`](Self::changed) saw all the submissions finished.
+    pub fn take_result(&mut self, token: Token) -> Option<(Box<Outcome>, Timeline)> {
+        self.results.remove(&token)
+    }
+
     /// Returns when the store is worth reading again: all the submissions have finished, events
     /// may have been missed, or five seconds have passed.
     pub async fn changed(&mut self) {
         let anything_pending = !self.pending.is_empty();
-        let finishes = self.pending.values_mut().map(|finished| async {
+        let finishes = self.pending.values_mut().map(|news| async {
             // The sender stays in the map for as long as it has a receiver.
-            let _ = finished.wait_for(|finished| *finished).await;
+            let _ = news.wait_for(|news| news.is_finished).await;
         });
         tokio::select! {
             _ = join_all(finishes), if anything_pending => self.forget_all(),

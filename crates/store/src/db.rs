@@ -165,9 +165,19 @@ impl Db {
         Box::pin(async move { self.reader().await?.fetch(sql, params).await })
     }
 
+    /// For a query that gives at most one row. SQLite's thread then wakes the caller only once.
+    pub fn read_one<'a>(&'a self, sql: &'a str, params: &'a [Param<'a>]) -> Rows<'a> {
+        if !self.is_sqlite() {
+            return self.read(sql, params);
+        }
+        Box::pin(async move {
+            self.reader().await?.run(SqliteStatement::new(sql, params)?.first_row()).await
+        })
+    }
+
     /// The first column of a query that gives one row.
     pub async fn count(&self, sql: &str, params: &[Param<'_>]) -> Result<u64, Error> {
-        let rows = self.read(sql, params).await?;
+        let rows = self.read_one(sql, params).await?;
         rows.first().ok_or_else(|| Error::corrupt("count"))?.number("count")
     }
 

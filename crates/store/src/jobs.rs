@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use gavel_core::{LanguageId, Outcome, Request, Ticket, Token};
+use gavel_core::{LanguageId, Outcome, Request, Ticket, Timeline, Token};
 
 use crate::db::{Row, params};
 use crate::rows::{self, OUTCOME_COLUMNS, TICKET_COLUMNS};
@@ -43,6 +43,7 @@ impl Claim {
 pub struct Finished {
     /// A callback was recorded with it, and is now due.
     pub callback: bool,
+    pub timeline: Timeline,
 }
 
 const RELEASE: &str = "worker = NULL, started_at = NULL, lease_until = NULL, suspect = false";
@@ -117,12 +118,13 @@ impl Store {
              SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
                  id, started_at, gavel.now()
              FROM gavel.jobs WHERE token = $16 AND attempt <= $17 FOR UPDATE
-             RETURNING (SELECT callback_receiver IS NOT NULL FROM gavel.submissions s
-                 WHERE s.id = results.id) AS callback"
+             RETURNING started_at, finished_at, (SELECT created_at {asked}) AS created_at,
+                 (SELECT callback_receiver IS NOT NULL {asked}) AS callback",
+            asked = "FROM gavel.submissions s WHERE s.id = results.id",
         );
         let params = rows::outcome_params(outcome, params![lease.token, lease.attempt])?;
         let Some(row) = self.db.write(&sql, &params).await?.pop() else { return Ok(None) };
-        Ok(Some(Finished { callback: row.get("callback")? }))
+        Ok(Some(Finished { callback: row.get("callback")?, timeline: rows::timeline(&row)? }))
     }
 
     /// Finishes a job whoever holds it. False when it has a result already, or does not exist.

@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use gavel_core::{State, Submission, Token};
+use gavel_core::{State, Submission, Timeline, Token};
 
 use crate::db::{Row, params};
 use crate::extras::{Outline, from_column};
@@ -85,7 +85,7 @@ const NOT_EXPIRED: &str = "(expires_at IS NULL OR expires_at > gavel.now())";
 impl Store {
     pub async fn get(&self, token: Token, parts: Parts) -> Result<Option<Submission>, Error> {
         let sql = format!("{} WHERE s.token = $1 AND {NOT_EXPIRED}", parts.select());
-        self.db.read(&sql, &params![token]).await?.first().map(submission).transpose()
+        self.db.read_one(&sql, &params![token]).await?.first().map(submission).transpose()
     }
 
     /// One entry for each token, in order, repeats included.
@@ -140,7 +140,7 @@ impl Store {
 }
 
 fn submission(row: &Row) -> Result<Submission, Error> {
-    let started_at = row.instant("started_at")?;
+    let Timeline { created_at, started_at, finished_at } = rows::timeline(row)?;
     let state = match rows::outcome(row)? {
         Some(outcome) => State::Finished(Box::new(outcome)),
         None if started_at.is_some() => State::Running,
@@ -152,8 +152,8 @@ fn submission(row: &Row) -> Result<Submission, Error> {
         case_count: from_column::<Outline>(row, "outline")?.cases,
         callback: rows::callback(row)?,
         state,
-        created_at: row.instant("created_at")?.ok_or_else(|| Error::corrupt("created_at"))?,
+        created_at,
         started_at,
-        finished_at: row.instant("finished_at")?,
+        finished_at,
     })
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use gavel_core::{
     Callback, CallbackTarget, Caller, Kilobytes, LanguageId, Outcome, Request, Status, Ticket,
-    Token, Usage, Verdict,
+    Timeline, Token, Usage, Verdict,
 };
 
 use crate::Error;
@@ -115,6 +115,14 @@ pub(crate) fn outcome(row: &Row) -> Result<Option<Outcome>, Error> {
         turns: turns.into_owned(),
         build: build.into_owned(),
     }))
+}
+
+pub(crate) fn timeline(row: &Row) -> Result<Timeline, Error> {
+    Ok(Timeline {
+        created_at: row.instant("created_at")?.ok_or_else(|| Error::corrupt("created_at"))?,
+        started_at: row.instant("started_at")?,
+        finished_at: row.instant("finished_at")?,
+    })
 }
 
 pub(crate) fn status(row: &Row) -> Result<Status, Error> {

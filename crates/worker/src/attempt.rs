@@ -193,19 +193,24 @@ pub(crate) async fn finish(
     language: LanguageId,
     outcome: &Outcome,
 ) -> Result<bool, gavel_store::Error> {
-    let (finished, verdict) = match persist(|| worker.store.finish(lease, outcome)).await {
+    let stand_in;
+    let (finished, outcome) = match persist(|| worker.store.finish(lease, outcome)).await {
         Err(error) => {
             tracing::error!("cannot store its result: {error}");
-            let outcome =
-                Outcome::internal_error(format!("the result could not be stored: {error}"));
-            (persist(|| worker.store.finish(lease, &outcome)).await?, outcome.verdict)
+            stand_in = Outcome::internal_error(format!("the result could not be stored: {error}"));
+            (persist(|| worker.store.finish(lease, &stand_in)).await?, &stand_in)
         }
-        Ok(finished) => (finished, outcome.verdict),
+        Ok(finished) => (finished, outcome),
     };
-    if finished.is_some() {
+    if let Some(finished) = finished {
+        let verdict = outcome.verdict;
         gavel_metrics::finished(language, verdict);
         worker.activity.count(verdict);
         tracing::debug!(%verdict, attempt = lease.attempt, "finished");
+        // Points are stored as JSON, and must be told with the last digit that it gives them.
+        if outcome.tests.is_none() {
+            worker.queue.hand_over(lease.token, outcome, finished.timeline);
+        }
     }
     // A refusal may only mean that an earlier try, whose reply was lost, went through.
     worker.queue.announce(Event::Finished(lease.token)).await;

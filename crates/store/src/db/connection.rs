@@ -51,6 +51,7 @@ impl Target {
 pub(super) struct SqliteStatement {
     pub sql: String,
     arguments: SqliteArguments,
+    stops_at_first_row: bool,
 }
 
 impl SqliteStatement {
@@ -59,7 +60,12 @@ impl SqliteStatement {
         for param in params {
             param.add_to_sqlite(&mut arguments).map_err(sqlx::Error::Encode)?;
         }
-        Ok(Self { sql: for_sqlite(sql), arguments })
+        Ok(Self { sql: for_sqlite(sql), arguments, stops_at_first_row: false })
+    }
+
+    /// Never for a change, whose commit could then fail unnoticed.
+    pub fn first_row(self) -> Self {
+        Self { stops_at_first_row: true, ..self }
     }
 }
 
@@ -112,6 +118,9 @@ impl Connection {
             return Err(sqlx::Error::InvalidArgument("the statement is for SQLite".to_owned()));
         };
         let query = sqlx::query_with(AssertSqlSafe(statement.sql), statement.arguments);
+        if statement.stops_at_first_row {
+            return Ok(Vec::from_iter(connection.fetch_optional(query).await?.map(Row::Sqlite)));
+        }
         connection.fetch(query).map_ok(Row::Sqlite).try_collect().await
     }
 

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use gavel_store::{Finished, PendingCallback};
+use gavel_store::PendingCallback;
 
 use crate::support::*;
 
@@ -8,7 +8,7 @@ async fn a_callback_is_recorded_with_its_result(db: &Database) {
     let token = db.add(calling("https://user:secret@Receiver/path?secret")).await;
     assert_eq!(db.pending_callbacks(&[], 10).await.unwrap(), []);
     let lease = db.take(token, &db.worker().await, LONG).await.lease;
-    assert_eq!(db.finish(lease, &printed("")).await.unwrap(), Some(Finished { callback: true }));
+    assert!(db.finish(lease, &printed("")).await.unwrap().unwrap().callback);
     let due =
         PendingCallback { token, receiver: "https://receiver".into(), due_in: Duration::ZERO };
     assert_eq!(db.pending_callbacks(&[], 10).await.unwrap(), [due]);

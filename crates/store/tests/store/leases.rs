@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use gavel_core::{Outcome, Status};
+use gavel_core::{Outcome, Status, Submission, Timeline};
 use gavel_store::{Finished, Parts};
 
 use crate::support::*;
@@ -21,7 +21,10 @@ async fn a_job_goes_from_queued_through_running_to_finished(db: &Database) {
     assert_eq!(db.expire_leases().await.unwrap(), []);
 
     let finished = db.finish(claim.lease, &printed("1")).await.unwrap();
-    assert_eq!(finished, Some(Finished { callback: false }));
+    let Submission { created_at, started_at, finished_at, .. } =
+        db.get(token, Parts::NONE).await.unwrap().unwrap();
+    let timeline = Timeline { created_at, started_at, finished_at };
+    assert_eq!(finished, Some(Finished { callback: false, timeline }));
     let stored = db.get(token, Parts::ALL).await.unwrap().unwrap();
     assert!([Some(stored.created_at), stored.started_at, stored.finished_at].is_sorted());
     assert!(db.claim(token, &worker, LONG).await.unwrap().is_none());
