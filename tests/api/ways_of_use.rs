@@ -6,7 +6,11 @@ use serde_json::{Value, json};
 use crate::support::{Deployment, Gavel, Listener, Setup};
 use crate::{bash, in_both_deployments, python, with};
 
-in_both_deployments!(each_way_gives_the_verdict, extra_fields_appear_only_when_named);
+in_both_deployments!(
+    each_way_gives_the_verdict,
+    extra_fields_appear_only_when_named,
+    a_waiting_request_is_told_what_is_stored
+);
 
 fn adder(a: u32) -> Value {
     let case = json!({ "stdin": format!("{a} 2\n"), "expected_output": format!("{}\n", a + 2) });
@@ -44,6 +48,18 @@ async fn each_way_gives_the_verdict(deployment: Deployment) {
     assert_accepted(&callback.json(), "NQo=\n");
     let fetched = gavel.get(&format!("/submissions/{token}?base64_encoded=true")).await;
     assert_eq!(callback.body, fetched.text.as_bytes());
+}
+
+async fn a_waiting_request_is_told_what_is_stored(deployment: Deployment) {
+    let gavel = Setup::new(deployment).start().await;
+    let input = json!({ "stdin": "in", "output_files": ["*.txt"] });
+    let submission = with(bash("tee kept.txt; echo failed >&2; exit 3"), input);
+    for fields in ["*", "started_at,verdict,language_version,artifacts,token"] {
+        let path = format!("/submissions?wait=true&fields={fields}");
+        let told = gavel.post(&path, &submission).await.expect(201);
+        let path = format!("/submissions/{}?fields={fields}", told["token"].as_str().unwrap());
+        assert_eq!(gavel.get(&path).await.expect(200), told);
+    }
 }
 
 async fn extra_fields_appear_only_when_named(deployment: Deployment) {
