@@ -111,16 +111,17 @@ impl Store {
         if offset >= total {
             return Ok(Page { submissions: Vec::new(), total });
         }
-        // The page is found in the index alone, so skipped rows are never read.
+        // The page is found in the index alone, so skipped rows are never read. With the offset
+        // as a parameter, PostgreSQL would plan it anew each time.
         let sql = format!(
             "{} WHERE s.id IN (
                  SELECT id FROM gavel.submissions
                  WHERE id NOT IN (SELECT id FROM gavel.submissions WHERE expires_at <= gavel.now())
-                 ORDER BY created_at DESC, id DESC LIMIT {limit} OFFSET $1)
+                 ORDER BY created_at DESC, id DESC LIMIT {limit} OFFSET {offset})
              ORDER BY created_at DESC, s.id DESC",
             parts.select()
         );
-        let rows = self.db.read(&sql, &params![offset]).await?;
+        let rows = self.db.read(&sql, &[]).await?;
         let submissions = rows.into_iter().map(|row| submission(&row)).collect::<Result<_, _>>()?;
         Ok(Page { submissions, total })
     }
