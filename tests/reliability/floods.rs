@@ -7,7 +7,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 
 use crate::rig::*;
-use crate::support::Deployment;
+use crate::support::{Deployment, eventually};
 
 async fn a_thousand_waiting_requests_are_all_accepted(deployment: Deployment) {
     let limit = getrlimit(Resource::Nofile);
@@ -104,4 +104,36 @@ async fn callers_take_turns_in_one_process() {
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
 async fn callers_take_turns_through_redis() {
     a_flood_delays_nobody_else_and_stops_at_the_cap(Deployment::Split).await;
+}
+
+async fn memory_is_given_back_after_large_requests(deployment: Deployment) {
+    let gavel = setup(deployment).start().await;
+    assert_printed(&gavel.run(bash("echo")).await, "\n");
+    let resident_kb = || -> u64 {
+        let processes = gavel.workers.iter().chain([&gavel.server]);
+        processes.map(|process| process_status(process.id(), "RssAnon").unwrap()).sum()
+    };
+    let before = resident_kb();
+    let large = with(bash("wc -c"), "stdin", "x".repeat(12 << 20));
+    for _ in 0..3 {
+        let reply = gavel.post("/submissions?wait=true", &large).await.expect(201);
+        assert_eq!(reply["stdout"], "12582912\n");
+    }
+    eventually("memory to be given back", async || {
+        gavel.run(bash("echo")).await;
+        (resident_kb() < before + 11_000).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox"]
+async fn one_process_gives_memory_back_after_large_requests() {
+    memory_is_given_back_after_large_requests(Deployment::Single).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and a sandbox"]
+async fn a_server_and_a_worker_give_memory_back_after_large_requests() {
+    memory_is_given_back_after_large_requests(Deployment::Split).await;
 }

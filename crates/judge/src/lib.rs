@@ -37,7 +37,7 @@ mod warm;
 pub use fault::Fault;
 pub use gavel_sandbox::{
     Cancel, Config as SandboxConfig, Error as SandboxError, Features as HostFeatures, Level,
-    NetworkPolicy, enter_if_slot as init,
+    NetworkPolicy, enter_if_slot as init, return_freed_memory,
 };
 pub use hooks::Hooks;
 pub use judge::{Config, Judge};

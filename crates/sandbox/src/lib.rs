@@ -41,6 +41,7 @@ pub use error::Error;
 pub use host::{Features, Sandbox, Slot};
 pub use live::{Event, Live, Remote, Sample, UNBUFFERING_LIBRARY};
 pub use report::{Exit, Limit, Report};
+pub use sys::return_freed_memory;
 
 static HOOK_WAS_CALLED: AtomicBool = AtomicBool::new(false);
 

@@ -63,6 +63,17 @@ impl Alone {
     }
 }
 
+/// Has the C library give large allocations back to the system once they are freed. By itself it
+/// learns to keep those of up to 32 MB, for each thread.
+pub fn return_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    for (threshold, bytes) in [(libc::M_MMAP_THRESHOLD, 1 << 20), (libc::M_TRIM_THRESHOLD, 2 << 20)]
+    {
+        // SAFETY: `mallopt` takes the allocator's lock, and only sets a number.
+        unsafe { libc::mallopt(threshold, bytes) };
+    }
+}
+
 /// Ends the process without running the handlers and destructors that a fork inherited.
 pub fn exit(code: i32) -> ! {
     // SAFETY: `_exit` has no preconditions.

@@ -107,6 +107,9 @@ impl Connection {
                 while let Some(row) = within(patience, stream.try_next()).await? {
                     rows.push(Row::Postgres(row));
                 }
+                drop(stream);
+                // It would keep buffers as large as the largest submission.
+                connection.shrink_buffers();
                 Ok(rows)
             }
             Self::Sqlite(_) => self.run(SqliteStatement::new(sql, params)?).await,
