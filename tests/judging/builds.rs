@@ -89,6 +89,8 @@ fn tricky_cpp() -> Vec<Program> {
         format!("{all}void missing();\nint main() {{ missing(); }}"),
         "#include <iostream>\nint main() { std::map<int, int> none; }".to_owned(),
         "#include <cstdio>\nint count, list;\nint main() { std::puts(\"plain\"); }".to_owned(),
+        // One past the end of an array, where another linker puts `stdout`.
+        "#include <cstdio>\nint a[100], n = 100;\nint main() { a[n] = n; printf(\"%d\", a[n]); fflush(stdout); }".to_owned(),
         // A `ret` instruction, among the constants.
         "const char code[] = \"\\xc3\";\nint main() { ((void (*)())code)(); }".to_owned(),
     ];
@@ -119,7 +121,7 @@ async fn warm_builds_give_what_cold_ones_do() {
     };
     let cold = results(&*serve(&[CPP, JAVA]).await, programs()).await;
     let statuses: Vec<_> = cold.iter().map(|result| result[0].as_u64().unwrap()).collect();
-    assert_eq!(statuses, [3, 3, 11, 6, 6, 3, 7, 11, 3, 6]);
+    assert_eq!(statuses, [3, 3, 11, 6, 6, 3, 3, 7, 11, 3, 6]);
 
     let gavel = setup(&[CPP, JAVA]).set("WARM_UP", "true").start().await;
     let warm = results(&gavel, programs()).await;
@@ -155,6 +157,7 @@ async fn options_that_come_twice_get_a_warm_up_that_serves_only_them() {
         says(number, "-DWORD=1 -include cstdio").prints(&gavel, "1").await;
         says(number, "-DWORD=2").prints(&gavel, "2").await;
     }
+    gavel.get("/readyz?warm=true").await.expect(200);
     eventually("a second warm-up", async || (headers() == 2).then_some(())).await;
     says(2, "-DWORD=2").prints(&gavel, "2").await;
     assert_eq!(lookups(&gavel, "warm_ups", "hit").await, 1);
@@ -163,4 +166,34 @@ async fn options_that_come_twice_get_a_warm_up_that_serves_only_them() {
     // Anyone may delete them.
     fs::remove_dir_all(gavel.setup.folder().join("data/warm")).unwrap();
     says(3, "-DWORD=2").prints(&gavel, "2").await;
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox"]
+async fn a_warm_up_is_made_anew_when_what_it_depends_on_changes() {
+    let setup = setup(&[]);
+    let (languages, watched) = (setup.folder().join("languages"), setup.folder().join("watched"));
+    let file = format!(
+        r#"name = "Warmed"
+        ids = [{{ id = 5000 }}]
+        source_file = "script"
+        recipe.hello = "echo hello, world"
+        recipe.toolchain.programs = ["sh"]
+        recipe.run.command = ["{{program}}", "script", "{{warm}}"]
+        recipe.warm.command = ["/bin/sh", "-c", "date +%s%N >made"]
+        recipe.warm.required = true
+        recipe.warm.depends_on = [{watched:?}]"#
+    );
+    fs::create_dir(&languages).unwrap();
+    fs::write(languages.join("warmed.toml"), file).unwrap();
+    let setup = setup.set("LANGUAGES_DIR", languages.to_str().unwrap());
+    let gavel = setup.set("WORKER_LANGUAGES", "warmed").start().await;
+    let made = async || {
+        let reader = program(5000, "cat $1/made && ! touch $1/made 2>/dev/null");
+        reader.gives(&gavel, json!({ "status_id": 3 })).await["stdout"].clone()
+    };
+    let first = made().await;
+    assert_eq!(made().await, first);
+    fs::write(&watched, "").unwrap();
+    assert_ne!(made().await, first);
 }

@@ -1,6 +1,8 @@
 //! The `recipe.warm` table of a language's file: work done once, so that later commands are faster.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde::Deserialize;
 
@@ -20,6 +22,9 @@ pub struct Warm {
     /// Added to the environment once the folder is there.
     #[serde(default)]
     pub env: BTreeMap<String, Template>,
+    /// Files and folders besides the toolchain's program. It is made anew when one of them changes.
+    #[serde(default)]
+    depends_on: Vec<PathBuf>,
     /// Requests wait for it, rather than go without.
     #[serde(default)]
     pub required: bool,
@@ -39,6 +44,11 @@ impl Warm {
             self.command.iter().flat_map(Template::variables).any(|name| name == "options");
         let served = options.iter().all(|option| allowed.is_all_of(option));
         served.then_some(if takes_options { options } else { &[] })
+    }
+
+    /// When each of `depends_on` was last changed.
+    pub fn stamps(&self) -> Vec<Option<SystemTime>> {
+        self.depends_on.iter().map(|path| path.metadata().ok()?.modified().ok()).collect()
     }
 
     pub(crate) fn templates(&self) -> impl Iterator<Item = &Template> {

@@ -18,6 +18,12 @@ pub(super) struct Wish {
     name: Name,
 }
 
+impl Wish {
+    fn is_plain(&self) -> bool {
+        self.options.is_empty()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Line {
     state: Mutex<State>,
@@ -29,6 +35,7 @@ pub(super) struct Line {
 struct State {
     wishes: VecDeque<Wish>,
     is_working: bool,
+    is_on_plain: bool,
     seen: HashSet<Name>,
     failed: HashSet<Name>,
 }
@@ -36,29 +43,26 @@ struct State {
 impl Line {
     /// Whether this was asked of `name` before.
     pub(super) fn has_seen(&self, name: &Name) -> bool {
-        let seen = &mut lock(&self.state).seen;
-        if seen.len() >= MAX_NAMES {
-            seen.clear();
-        }
-        !seen.insert(name.clone())
+        !remember(&mut lock(&self.state).seen, name.clone())
     }
 
-    /// Says whether the caller must start the thread.
+    /// Says whether the caller must start the thread. Those with no options go first.
     pub(super) fn join(&self, task: &Task) -> bool {
         let mut state = lock(&self.state);
-        let has_had_enough = state.wishes.len().max(state.failed.len()) >= MAX_NAMES;
-        if (has_had_enough && !task.options.is_empty())
+        if (state.wishes.len() >= MAX_NAMES && !task.options.is_empty())
             || state.failed.contains(&task.name)
             || state.wishes.iter().any(|wish| wish.name == task.name)
         {
             return false;
         }
-        state.wishes.push_back(Wish {
+        let wish = Wish {
             language: task.tools.language.clone(),
             toolchain: task.tools.toolchain.clone(),
             options: task.options.clone(),
             name: task.name.clone(),
-        });
+        };
+        let place = state.wishes.partition_point(|other| other.is_plain() || !wish.is_plain());
+        state.wishes.insert(place, wish);
         !std::mem::replace(&mut state.is_working, true)
     }
 
@@ -66,24 +70,26 @@ impl Line {
     pub(super) fn next(&self) -> Option<Wish> {
         let mut state = lock(&self.state);
         let wish = state.wishes.pop_front();
-        if wish.is_none() {
-            state.is_working = false;
-            drop(state);
-            self.fell_idle.notify_all();
+        let is_plain = wish.as_ref().is_some_and(Wish::is_plain);
+        (state.is_working, state.is_on_plain) = (wish.is_some(), is_plain);
+        drop(state);
+        self.fell_idle.notify_all();
+        if !is_plain {
             lock(&self.listeners).iter().for_each(|listener| listener());
         }
         wish
     }
 
-    /// It is not tried again before the next start.
+    /// It is not tried again for a long while.
     pub(super) fn give_up(&self, wish: Wish) {
         let mut state = lock(&self.state);
         state.wishes.retain(|other| other.name != wish.name);
-        state.failed.insert(wish.name);
+        remember(&mut state.failed, wish.name);
     }
 
-    pub(super) fn is_idle(&self) -> bool {
-        !lock(&self.state).is_working
+    pub(super) fn has_plain_work(&self) -> bool {
+        let state = lock(&self.state);
+        state.is_on_plain || state.wishes.front().is_some_and(Wish::is_plain)
     }
 
     pub(super) fn wait_until_idle(&self) {
@@ -93,6 +99,14 @@ impl Line {
     pub(super) fn listen(&self, listener: Box<dyn Fn() + Send + Sync>) {
         lock(&self.listeners).push(listener);
     }
+}
+
+/// Says whether it is new. A set that is full starts afresh.
+fn remember(names: &mut HashSet<Name>, name: Name) -> bool {
+    if names.len() >= MAX_NAMES {
+        names.clear();
+    }
+    names.insert(name)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -88,11 +88,12 @@ impl WarmUps {
         task.map_or(Ok(()), |task| self.make(&task, cancel).map(drop))
     }
 
+    /// Those for callers' options do not count, or any caller could make a worker unready.
     pub(crate) fn are_done(&self) -> bool {
-        self.line.is_idle()
+        !self.line.has_plain_work()
     }
 
-    /// Has `listener` called whenever the background work comes to an end.
+    /// Has `listener` called whenever [`Self::are_done`] may have come true.
     pub(crate) fn listen(&self, listener: Box<dyn Fn() + Send + Sync>) {
         self.line.listen(listener);
     }

@@ -28,7 +28,8 @@ impl<'a> Task<'a> {
     pub(super) fn new(tools: &'a Tools<'a>, options: &[String]) -> Option<Self> {
         let warm = tools.recipe.warm.as_ref()?;
         let options = warm.options_for(options)?.to_vec();
-        let digest = Digest::of(&(tools.language.revision(), &tools.toolchain, &options));
+        let digest =
+            Digest::of(&(tools.language.revision(), &tools.toolchain, warm.stamps(), &options));
         Some(Self { tools, warm, options, name: Name::new(tools.language.slug()?, digest) })
     }
 

@@ -22,6 +22,7 @@ pub use self::slot::Slot;
 use crate::cgroup::Cgroups;
 use crate::claim::Claim;
 use crate::error::{Error, Result};
+use crate::inside::is_system_path;
 use crate::{Cancel, Command, Config, Exit, Level, Limits, network, tree};
 
 /// A way to isolate runs that is known to work on this host. Cheap to clone.
@@ -73,7 +74,12 @@ impl Sandbox {
     /// Lets runs reach toolchains beneath `folder`, where they must pass through it under their own
     /// user ids. Others can then open what they can name in it, if its own mode allows.
     pub fn let_runs_pass(&self, folder: &Path) {
-        if self.0.features.can_switch_user && self.0.level != Level::Cgroup {
+        // Within the system's folders, only its mode keeps runs out of it.
+        let is_in_view = folder
+            .ancestors()
+            .find_map(|it| it.canonicalize().ok())
+            .is_none_or(|it| is_system_path(&it));
+        if self.0.features.can_switch_user && self.0.level != Level::Cgroup && !is_in_view {
             let _ = fs::create_dir_all(folder).and_then(|()| folder.metadata()).and_then(|it| {
                 fs::set_permissions(folder, Permissions::from_mode(it.permissions().mode() | 0o001))
             });
