@@ -107,6 +107,17 @@ impl Service {
         .await
     }
 
+    /// Unfinished submissions may be provisional. They are synced, or else left out: a disk too
+    /// full for that must not stop reads.
+    pub async fn keep_only_durable(self: Arc<Self>, listed: &mut Vec<Submission>) {
+        let Some(token) = listed.iter().find(|it| it.outcome().is_none()).map(|it| it.token) else {
+            return;
+        };
+        if to_the_end(async move { Ok(self.store.secure(token).await?) }).await != Ok(true) {
+            listed.retain(|it| it.outcome().is_some());
+        }
+    }
+
     /// Takes a submission from the queue or kills it. A finished one stays as it is.
     pub async fn cancel(self: Arc<Self>, token: Token) -> Result<()> {
         to_the_end(async move { self.stop(token).await }).await

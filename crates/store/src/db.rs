@@ -31,6 +31,7 @@ use crate::Error;
 
 const POSTGRES_CONNECTIONS: usize = 10;
 const SQLITE_READERS: usize = 4;
+const SYNC_TRIES: usize = 3;
 
 /// In a PostgreSQL statement's `FROM`, this makes its commit [lazy](Durability::Lazy).
 pub(crate) const LAZILY: &str = "set_config('synchronous_commit', 'off', true)";
@@ -196,7 +197,14 @@ impl Db {
     /// Waits until SQLite's lazy commits so far are on disk.
     pub async fn sync_sqlite(&self) -> Result<(), Error> {
         // A commit that writes nothing syncs nothing. This always writes a page.
-        self.write("PRAGMA user_version = 0", &[]).await.map(drop)
+        let sync = || self.write("PRAGMA user_version = 0", &[]);
+        // What it is for is already stored, so another change in its commit must not fail it.
+        for _ in 1..SYNC_TRIES {
+            if sync().await.is_ok() {
+                return Ok(());
+            }
+        }
+        sync().await.map(drop)
     }
 
     /// Runs one [lazy](Durability::Lazy) change. On PostgreSQL it must have a `RETURNING` clause.

@@ -104,12 +104,8 @@ pub async fn list(call: Call) -> Reply {
     let page = positive(&call, "page", 1)?;
     let per_page = positive(&call, "per_page", 20)?.min(MAX_PER_PAGE);
     let offset = (page - 1).saturating_mul(per_page).min(i64::MAX.cast_unsigned());
-    let found = call.service.store.list(offset, per_page as u32, view.parts()).await?;
-    // The caller of one that is unfinished may still be waiting for its token's commit. A disk too
-    // full for that commit must not stop reads.
-    if let Some(unfinished) = found.submissions.iter().find(|it| it.outcome().is_none()) {
-        let _ = call.service.store.secure(unfinished.token).await;
-    }
+    let mut found = call.service.store.list(offset, per_page as u32, view.parts()).await?;
+    call.service.clone().keep_only_durable(&mut found.submissions).await;
     let pages = found.total.div_ceil(per_page).max(1);
     let meta = json!({
         "current_page": page,
