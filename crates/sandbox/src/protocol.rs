@@ -30,6 +30,8 @@ pub struct Setup {
     pub secrets: Vec<PathBuf>,
     /// Holds the box and the temporary folder, as runs see them.
     pub scratch: PathBuf,
+    /// Whether each program gets a user namespace of its own, which makes `RLIMIT_NPROC` exact.
+    pub nest_user_namespace: bool,
 }
 
 /// Caller to slot, for each run. Attached: the init's end of a channel, then the cgroup's files.

@@ -18,7 +18,7 @@ use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::inside::{SLOT_NAME, SYSTEM_PATHS, is_system_path};
 use crate::protocol::{Finished, Prepare, Ready, Setup, Start};
-use crate::{Bundle, Cancel, Command, Input, Limit, Report, network};
+use crate::{Bundle, Cancel, Command, Input, Level, Limit, Report, network};
 
 #[derive(Debug)]
 pub struct Slot {
@@ -191,7 +191,7 @@ impl Slot {
     }
 
     pub(super) fn start_process(&self) -> Result<Process> {
-        let Host { level, config, .. } = &*self.host;
+        let Host { level, config, features, .. } = &*self.host;
         let process = start_self(SLOT_NAME)?;
         let setup = Setup {
             level: *level,
@@ -199,6 +199,10 @@ impl Slot {
             toolchains: self.toolchains.iter().cloned().collect(),
             secrets: config.secrets.iter().filter_map(|path| path.canonicalize().ok()).collect(),
             scratch: self.scratch.clone(),
+            // AppArmor's rule exempts root's first user namespace but not one inside it, and a
+            // cgroup counts processes by itself.
+            nest_user_namespace: *level == Level::Rootless
+                || (*level == Level::Cgroup && !features.apparmor_restricts_user_namespaces),
         };
         process.channel.send(&setup, &[])?;
         process.channel.reply::<()>()?;

@@ -100,8 +100,7 @@ fn give_up_rights(slot: &Slot, entrance: Option<Entrance>, network: bool) -> Res
     match slot.walls {
         Walls::Namespaces(..) => {
             slot.alone.unshare(UnshareFlags::NEWCGROUP).step("make a cgroup namespace")?;
-            // With no cgroup, processes are counted by user, and the inits must not count.
-            if slot.setup.level == Level::Rootless {
+            if slot.setup.nest_user_namespace {
                 identity::enter_user_namespace(slot.alone, INNER_ID, UnshareFlags::empty())?;
             }
         }
@@ -142,7 +141,7 @@ fn set_limits(slot: &Slot, limits: &Limits) -> Result<()> {
         limits.open_files.map_or(OPEN_FILES, |most| OPEN_FILES.min(most.into())),
     )?;
     // The count is by user, so it is the run's own only where nobody else is that user.
-    if slot.setup.level != Level::Cgroup {
+    if slot.setup.nest_user_namespace || slot.setup.level == Level::Landlock {
         at_most(Resource::Nproc, limits.processes.into())?;
     }
     set(Resource::Fsize, limits.file_size)?;
