@@ -12,6 +12,8 @@ use super::{Observer, Sources};
 use crate::Finder;
 
 const CHANNEL: &str = "conda-forge";
+/// Where in a prefix the manager keeps its history, and a file for each package.
+const RECORDS: &str = "conda-meta";
 const PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
 /// Where their installers put them, which a service's `PATH` leaves out.
 const USUAL_BINS: [&str; 4] =
@@ -48,8 +50,12 @@ impl Creation<'_> {
         let program = conda_program(finder).ok_or_else(|| {
             InstallError::Failed(self.or_apt(format!("micromamba was not found: {GET_MICROMAMBA}")))
         })?;
+        self.run_with(&program, lock, observer)
+    }
+
+    fn run_with(&self, program: &Path, lock: &File, observer: &dyn Observer) -> Result<()> {
         let home = self.home()?;
-        let mut manager = Manager::new(&program, lock)?;
+        let mut manager = Manager::new(program, lock)?;
         let command = &mut manager.command;
         command.args(["create", "--yes", "--override-channels", "--channel", &channel()]);
         command.arg("--prefix").arg(self.prefix).args(self.packages);
@@ -65,7 +71,10 @@ impl Creation<'_> {
                 None if line.starts_with("Linking ") => observer.detail(line),
                 None => {}
             })?;
-        complaint.map_or(Ok(()), |complaint| Err(self.explain(&complaint)))
+        match complaint {
+            Some(complaint) => Err(self.explain(&complaint)),
+            None => forget_origins(self.prefix),
+        }
     }
 
     /// A home folder that is swept away, since the real one would keep a note of every prefix.
@@ -115,10 +124,19 @@ fn channel() -> String {
     alias.map_or(CHANNEL.to_owned(), |alias| format!("{}/{CHANNEL}", alias.trim_end_matches('/')))
 }
 
+/// Runs can read the prefix, where the manager notes its command line and each package's address,
+/// and a mirror's address may hold a password. Only the names of these records are needed.
+fn forget_origins(prefix: &Path) -> Result<()> {
+    children(&prefix.join(RECORDS))
+        .iter()
+        .filter(|record| record.symlink_metadata().is_ok_and(|it| it.is_file()))
+        .try_for_each(|record| fs::write(record, "").map_err(cannot("empty", record)))
+}
+
 /// Each as `name-version-build`.
 pub(super) fn packages_in(prefix: &Path) -> Vec<String> {
     let name = |file: &PathBuf| Some(file.file_name()?.to_str()?.strip_suffix(".json")?.to_owned());
-    children(&prefix.join("conda-meta")).iter().filter_map(name).collect()
+    children(&prefix.join(RECORDS)).iter().filter_map(name).collect()
 }
 
 /// It may differ from the toolchain's own, as `8.0.412` does from `1.8.0_412`.
@@ -127,4 +145,46 @@ pub(super) fn package_version(prefix: &Path, package: &str) -> Option<String> {
         let (name, version) = full.rsplit_once('-')?.0.rsplit_once('-')?;
         (name == package).then(|| version.to_owned())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    struct Silent;
+
+    impl Observer for Silent {
+        fn step(&self, _: &str) {}
+
+        fn is_stopped(&self) -> bool {
+            false
+        }
+    }
+
+    const MANAGER: &str = r#"#!/bin/sh
+while [ "$1" != --prefix ]; do shift; done
+mkdir -p "$2/conda-meta" && cd "$2/conda-meta" || exit
+echo https://user:secret@mirror.invalid | tee history >go-1.25.1-0.json
+"#;
+
+    #[test]
+    fn a_prefix_keeps_its_packages_names_but_not_the_mirrors_password() {
+        let folder = tempfile::tempdir().unwrap();
+        let program = folder.path().join("micromamba");
+        fs::write(&program, MANAGER).unwrap();
+        fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+        let shelf = Shelf::within(folder.path());
+        let (lock, prefix) = (shelf.open_lock().unwrap(), shelf.new_prefix("go"));
+        let sources = Sources::default();
+        let creation =
+            Creation { shelf: &shelf, sources: &sources, prefix: &prefix, packages: &[] };
+        creation.run_with(&program, &lock, &Silent).unwrap();
+
+        let records = children(&prefix.join(RECORDS));
+        assert_eq!(records.len(), 2);
+        assert!(records.iter().all(|it| !fs::read_to_string(it).unwrap().contains("secret")));
+        assert_eq!(package_version(&prefix, "go").as_deref(), Some("1.25.1"));
+    }
 }
