@@ -13,6 +13,8 @@ use crate::Pattern;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ANSWER_BYTES: u64 = 64 * 1024;
+/// All that a downloaded program gets of our environment, which holds Gavel's secrets.
+const PASSED_ON: [&str; 5] = ["HOME", "USER", "TMPDIR", "LANG", "LC_ALL"];
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,7 +35,7 @@ impl Query {
         })
     }
 
-    /// Both of the program's streams. It keeps our environment, which a shim needs.
+    /// Both of the program's streams. The host's own keeps our environment, which a shim needs.
     fn output_of(&self, program: &Path, prefix: Option<&Path>) -> io::Result<Vec<u8>> {
         let path = prefix.map(|prefix| {
             let own = program.parent().map(Path::to_owned).into_iter().chain([prefix.join("bin")]);
@@ -41,7 +43,13 @@ impl Query {
         });
         let path = path.transpose().map_err(io::Error::other)?;
         let (reader, writer) = io::pipe()?;
-        let mut child = Command::new(program)
+        let mut command = Command::new(program);
+        if prefix.is_some() {
+            let passed_on =
+                env::vars_os().filter(|(name, _)| PASSED_ON.iter().any(|it| name == it));
+            command.env_clear().envs(passed_on);
+        }
+        let mut child = command
             .args(&self.arguments)
             // A version file in the folder where Gavel happens to start must not choose for it.
             .current_dir("/")
@@ -56,6 +64,8 @@ impl Query {
             .stdout(writer.try_clone()?)
             .stderr(writer)
             .spawn()?;
+        // It holds the pipe open.
+        drop(command);
         let (sender, receiver) = mpsc::channel();
         let reading = thread::Builder::new().spawn(move || {
             let mut output = Vec::new();
@@ -67,5 +77,18 @@ impl Query {
         child.kill()?;
         child.wait()?;
         output
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_hosts_programs_get_our_environment() {
+        let query: Query = toml::from_str("arguments = []\npattern = '(CARGO_PKG_NAME)='").unwrap();
+        let ask = |prefix| query.ask(Path::new("/usr/bin/env"), prefix);
+        assert_eq!(ask(None).unwrap(), "CARGO_PKG_NAME");
+        assert!(ask(Some(Path::new("/usr"))).unwrap_err().to_string().starts_with("it answered"));
     }
 }
