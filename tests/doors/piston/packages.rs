@@ -41,6 +41,7 @@ async fn packages_are_listed_and_refused_in_pistons_words() {
             refusal(404, "Requested package node---help does not exist"),
         ),
         (Method::POST, "node", "", refusal(400, "version is required as a string")),
+        (Method::POST, "sh", "*", refusal(500, "Already installed")),
         (Method::DELETE, "node", "20", refusal(500, "node-20 is not installed")),
     ] {
         assert_eq!(change(&gavel, method, name, selector).await, expected);

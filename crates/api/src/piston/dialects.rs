@@ -50,7 +50,7 @@ impl<'a> Dialect<'a> {
     }
 
     const fn script(slug: &'a str) -> Self {
-        Self { naming: Naming::AsSent, ..Self::plain(slug) }
+        Self { naming: Naming::AsSent, shows_build: false, ..Self::plain(slug) }
     }
 
     const fn linked(slug: &'a str) -> Self {
@@ -123,7 +123,7 @@ const LISTED: &[Dialect] = &[
     Dialect::plain("d").or(&["gdc"]).building(Sources::All),
     Dialect::plain("dart").in_one_stage(),
     Dialect::plain("deno").named("typescript").or(&["deno", "deno-ts", "deno-js"]).from("deno"),
-    Dialect::plain("elixir").or(&["elixir", "exs"]).in_one_stage(),
+    Dialect::plain("elixir").or(&["elixir", "exs"]),
     Dialect::script("executable").named("file").or(&["executable", "elf", "binary"]),
     Dialect::linked("fortran").or(&["fortran", "f90"]),
     Dialect::linked("go").or(&["go", "golang"]).building(Sources::InItsFolder).in_one_stage(),
@@ -141,11 +141,17 @@ const LISTED: &[Dialect] = &[
     Dialect::script("python-ml"),
     Dialect::script("python2").or(&["py2", "python2"]),
     Dialect::script("r").named("rscript").or(&["r"]),
-    Dialect::script("ruby").or(&["ruby{major}", "rb"]),
+    Dialect::script("ruby").or(&["ruby3", "rb"]),
     Dialect::linked("rust").or(&["rs"]).building(Sources::None),
     Dialect::plain("scala").or(&["sc"]).building(Sources::All),
     Dialect::plain("sql").named("sqlite3").or(&["sqlite", "sql"]),
     Dialect::plain("swift").or(&["swift"]).in_one_stage(),
-    Dialect::plain("typescript").or(&["ts", "node-ts", "tsc", "typescript{major}", "ts{major}"]),
+    Dialect::linked("typescript").building(Sources::None).or(&[
+        "ts",
+        "node-ts",
+        "tsc",
+        "typescript{major}",
+        "ts{major}",
+    ]),
     Dialect::plain("visual-basic").named("basic").or(VISUAL_BASIC).building(Sources::All),
 ];

@@ -6,7 +6,7 @@ use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, web};
 use gavel_languages::{Catalogue, Language};
 use gavel_store::{Change, Changed};
-use nodejs_semver::Range;
+use nodejs_semver::{Range, Version};
 use serde_json::json;
 
 use super::Reply;
@@ -38,17 +38,22 @@ pub async fn list(request: HttpRequest) -> Reply {
 pub async fn install(request: HttpRequest, payload: web::Payload) -> Reply {
     let order = Order::receive(&request, payload).await?;
     let offer = order.visit.service.languages.current().await?;
-    let mut newest = None;
+    let (mut newest, mut present) = (None, None);
     for language in order.languages(&offer.catalogue)? {
         let toolchain = runtimes::toolchain_for(language, &order.range);
         let toolchain = toolchain.filter(|_| language.install().is_some());
         let change = Change::Install(toolchain.ok_or_else(|| order.unknown())?);
-        newest = order.carry_out(change).await?.or(newest);
+        match order.carry_out(change).await? {
+            (true, version) => newest = Some(version),
+            (false, version) => present = Some(version),
+        }
     }
-    match newest.map(|version| runtimes::semver(&version)) {
-        Some(version) if order.range.satisfies(&version) => order.done(&version.to_string()),
-        Some(_) => Err(order.unknown().into()),
-        None => Err(failure("Already installed".to_owned()).into()),
+    // The newest that there is may still be too old.
+    let fitting = |version: Option<Version>| version.filter(|it| order.range.satisfies(it));
+    match (fitting(newest), fitting(present)) {
+        (Some(version), _) => order.done(&version),
+        (None, Some(_)) => Err(failure("Already installed".to_owned()).into()),
+        (None, None) => Err(order.unknown().into()),
     }
 }
 
@@ -62,11 +67,12 @@ pub async fn remove(request: HttpRequest, payload: web::Payload) -> Reply {
             .max_by(|one, other| one.version.cmp(&other.version));
         if let Some(Runtime { dialect, exact: Some(exact), version, .. }) = highest {
             let change = Change::Remove(format!("{}@{exact}", dialect.slug));
-            removed = order.carry_out(change).await?.map(|_| version).or(removed);
+            let (is_removed, _) = order.carry_out(change).await?;
+            removed = is_removed.then_some(version).or(removed);
         }
     }
     match removed {
-        Some(version) => order.done(&version.to_string()),
+        Some(version) => order.done(&version),
         None => Err(failure(format!("{}-{} is not installed", order.name, order.selector)).into()),
     }
 }
@@ -113,18 +119,18 @@ impl Order {
             .ok_or_else(|| self.unknown())
     }
 
-    /// The version that came or went, if any did.
-    async fn carry_out(&self, change: Change) -> Result<Option<String>> {
+    /// Whether anything changed, and the version that the workers name.
+    async fn carry_out(&self, change: Change) -> Result<(bool, Version)> {
         match self.visit.service.change_toolchain(change).await? {
-            Changed::Done { version } => Ok(Some(version.unwrap_or_default())),
-            Changed::Unchanged { .. } | Changed::Declined => Ok(None),
-            Changed::NoSuchVersion(_) => Err(self.unknown()),
+            Changed::Done { version } => Ok((true, runtimes::semver(version.as_deref()))),
+            Changed::Unchanged { version } => Ok((false, runtimes::semver(version.as_deref()))),
+            Changed::NoSuchVersion(_) | Changed::Declined => Err(self.unknown()),
             Changed::Failed(cause) => Err(failure(cause)),
         }
     }
 
-    fn done(&self, version: &str) -> Reply {
-        Ok(reply::ok(&json!({ "language": self.name, "version": version })))
+    fn done(&self, version: &Version) -> Reply {
+        Ok(reply::ok(&json!({ "language": self.name, "version": version.to_string() })))
     }
 
     fn unknown(&self) -> Error {

@@ -36,7 +36,7 @@ impl<'a> Runtime<'a> {
                 dialect,
                 language,
                 exact,
-                version: semver(exact.unwrap_or(NO_VERSION)),
+                version: semver(exact),
             })
         })
     }
@@ -63,8 +63,8 @@ impl<'a> Runtime<'a> {
     }
 }
 
-pub fn semver(exact: &str) -> Version {
-    let numbers = version_order(exact);
+pub fn semver(exact: Option<&str>) -> Version {
+    let numbers = version_order(exact.unwrap_or(NO_VERSION));
     let number = |place: usize| numbers.get(place).map_or(0, |&it| it.min(MAX_SAFE_INTEGER));
     Version::from((number(0), number(1), number(2)))
 }
