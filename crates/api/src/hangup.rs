@@ -21,9 +21,13 @@ pub fn remember(connection: &dyn Any, data: &mut Extensions) {
     }
 }
 
+pub fn socket(request: &HttpRequest) -> Option<&OwnedFd> {
+    request.conn_data().map(|Socket(socket)| socket)
+}
+
 /// Returns once the client has hung up, or never if that cannot be told.
 pub async fn of(request: &HttpRequest) {
-    if let Some(Socket(socket)) = request.conn_data()
+    if let Some(socket) = socket(request)
         && closed(socket).await.is_ok()
     {
         return;

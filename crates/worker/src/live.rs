@@ -62,7 +62,9 @@ impl LiveRun {
             // To hang up first could lose the last events.
             while receiver.receive().await.is_some() {}
         };
-        failure.iter().for_each(|cause| tracing::info!("the live run was cut short: {cause}"));
+        if let Some(cause) = failure.as_ref().filter(|_| !self.hold.cancel.is_cancelled()) {
+            tracing::warn!("the live run failed: {cause}");
+        }
         // Its output has gone to the caller, and is not for the store.
         let summary =
             Outcome { message: failure.clone(), ..Outcome::bare(outcome.verdict, outcome.status) };

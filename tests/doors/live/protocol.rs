@@ -1,10 +1,10 @@
 //! Piston's messages, errors and close codes.
 
-use futures_util::SinkExt;
+use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::Message;
-use tokio_tungstenite::tungstenite::protocol::frame::Frame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
+use tokio_tungstenite::tungstenite::protocol::frame::{CloseFrame, Frame};
 
 use super::with_bash;
 use crate::support::{Deployment, Socket, init};
@@ -87,6 +87,11 @@ async fn a_run_takes_every_form_of_message_and_keeps_its_limits() {
     let exit = json!({ "type": "exit", "stage": "run", "code": 0, "signal": null });
     assert_eq!(socket.next().await, exit);
     assert_eq!(socket.next().await, close(4999, "Job Completed"));
+    assert!(socket.0.next().await.is_none(), "the connection did not end cleanly");
+
+    let mut leaving = Socket::bash(&gavel, "cat").await;
+    leaving.0.close(Some(CloseFrame { code: 1000.into(), reason: "bye".into() })).await.unwrap();
+    assert_eq!(leaving.next().await, close(1000, "bye"));
 
     let killed = json!({ "type": "exit", "stage": "run", "code": null, "signal": "SIGKILL" });
     for (source, limit) in [("cat", "run_timeout"), ("while :; do :; done", "run_cpu_time")] {

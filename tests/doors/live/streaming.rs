@@ -117,6 +117,11 @@ data = sys.stdin.buffer.read(); sys.stdout.buffer.write(data)",
     socket.write("dropped").await;
     assert!(socket.rest().await.success() == block.repeat(24));
 
+    // A program that ends while input is on its way still gets all its output through.
+    let mut socket = python("input(); print('x' * 500_000, end='')").await;
+    socket.write(&format!("\n{}", block.repeat(4))).await;
+    assert_eq!(socket.rest().await.success().len(), 500_000);
+
     let stats = json!({ "stats": true });
     let hungry = init("python", "raise MemoryError", stats);
     let hungry = Socket::run(&gavel, &hungry).await.rest().await;

@@ -62,6 +62,16 @@ impl Client {
         }
     }
 
+    /// Until the client's close, or the end of the frames. `None` if they are broken.
+    pub async fn skip_to_close(&mut self) -> Option<()> {
+        while let Some(frame) = self.frames.recv().await {
+            if let AggregatedMessage::Close(_) = frame.ok()? {
+                break;
+            }
+        }
+        Some(())
+    }
+
     async fn message(&mut self) -> Result<Message, Closing> {
         let json = loop {
             let Ok(frame) = timeout(QUIET_TIME, self.frames.recv()).await else {

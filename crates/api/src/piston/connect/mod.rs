@@ -1,6 +1,7 @@
 //! `/api/v2/connect`: one live run on one WebSocket.
 
 mod client;
+mod farewell;
 mod output;
 mod socket;
 
@@ -11,15 +12,18 @@ use actix_web::{HttpRequest, web};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD_INDIFFERENT;
 use gavel_core::{Options, Request};
+use rustix::net::sockopt::set_tcp_nodelay;
 use serde_json::json;
 use tokio::time::timeout;
 
 use self::client::Client;
+use self::farewell::Farewell;
 use self::socket::{Closing, Socket};
 use super::Reply;
 use super::job::{self, Job};
 use crate::door::Visit;
 use crate::error::Error;
+use crate::hangup;
 use crate::live::LiveRun;
 
 /// A browser cannot set headers, but can offer this subprotocol and a token as another.
@@ -37,6 +41,9 @@ pub async fn open(request: HttpRequest, payload: web::Payload) -> Reply {
     let (response, session, frames) =
         actix_ws::handle_with_protocols(&request, payload, &[PROTOCOL])
             .map_err(|error| Error::bad_request(format!("this route is a WebSocket: {error}")))?;
+    // A prompt must not wait until the message before it is acknowledged.
+    let _ = hangup::socket(&request).map(|socket| set_tcp_nodelay(socket, true));
+    let (farewell, response) = Farewell::of(request, response);
 
     let config = &visit.service.config;
     let most = MAX_MESSAGE_BYTES.min(config.capacity.request_size.bytes()) as usize;
@@ -46,7 +53,7 @@ pub async fn open(request: HttpRequest, payload: web::Payload) -> Reply {
     actix_web::rt::spawn(async move {
         let Err(closing) = converse(&visit, &mut client, &mut socket).await;
         // A client that was too slow is still told so, if it reads on.
-        let _ = timeout(patience, socket.close(closing)).await;
+        let _ = timeout(patience, farewell.say(closing, socket, client)).await;
         drop(place);
     });
     Ok(response)

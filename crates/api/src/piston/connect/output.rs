@@ -5,7 +5,7 @@ use std::time::Duration;
 use encoding_rs::{Decoder, UTF_8};
 use gavel_core::{Live, LiveEvent, Outcome, OutputStream, Stage, Usage, Verdict};
 use serde_json::{Value, json};
-use tokio::time::sleep;
+use tokio::time::{Instant, timeout_at};
 
 use super::Conversation;
 use super::socket::{Closing, Socket};
@@ -13,8 +13,9 @@ use crate::judge0::measured;
 use crate::live::LiveRun;
 use crate::piston::stage::Ending;
 
-/// One print is often several writes, the last of them its newline. This gathers them.
-const GATHER_TIME: Duration = Duration::from_millis(2);
+/// One print is often several writes, the last of them its newline. The start of a line waits
+/// this long for the rest.
+const GATHER_TIME: Duration = Duration::from_millis(25);
 const GATHER_BYTES: usize = 4096;
 
 /// Unless it `shows_build`, the build passes for the start of the run.
@@ -29,15 +30,9 @@ pub async fn relay(
     let name = |stage| if stage == Stage::Build && shows_build { "compile" } else { "run" };
     let mut announced = None;
     loop {
-        let event = match held_over.take().or_else(|| run.next_at_hand()) {
+        let event = match held_over.take() {
             Some(event) => event,
-            None => {
-                let event = run.next().await;
-                if matches!(&event, LiveEvent::Output(_, bytes) if bytes.len() < GATHER_BYTES) {
-                    sleep(GATHER_TIME).await;
-                }
-                event
-            }
+            None => run.next().await,
         };
         let is_last = event.is_last();
         let message = match event {
@@ -45,8 +40,13 @@ pub async fn relay(
                 .then(|| json!({ "type": "stage", "stage": name(stage) })),
             LiveEvent::Output(stream, bytes) => {
                 let mut text = texts.decode(stream, &bytes, false);
+                let deadline = Instant::now() + GATHER_TIME;
                 while held_over.is_none() && text.len() < GATHER_BYTES {
-                    match run.next_at_hand() {
+                    let next = match text.ends_with('\n') {
+                        true => run.next_at_hand(),
+                        false => timeout_at(deadline, run.next()).await.ok(),
+                    };
+                    match next {
                         Some(LiveEvent::Output(same, bytes)) if same == stream => {
                             text += &texts.decode(stream, &bytes, false);
                         }
