@@ -5,9 +5,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod command_line;
 mod guards;
 mod live;
 mod mcp;
+mod openapi;
 mod pages;
 mod piston;
 mod run;

@@ -6,12 +6,27 @@ use gavel_store::Store;
 use serde_json::json;
 
 use crate::error::{Error, Result};
+use crate::openapi::schema::{boolean, choice, record};
+use crate::openapi::{Endpoint, Operation, Tag};
 use crate::reply;
-use crate::server::read;
 use crate::service::Service;
 
-pub fn routes(routes: &mut web::ServiceConfig) {
-    routes.route("/healthz", read().to(alive)).route("/readyz", read().to(ready));
+pub fn endpoints() -> Vec<Endpoint> {
+    fn probe(id: &str, summary: &str, status: &str) -> Operation {
+        let reply = record([("status", choice([status]))]);
+        Operation::new(Tag::Health, id, summary).open().reply(200, "It is.", reply)
+    }
+    vec![
+        Endpoint::get("/healthz", alive, |_| {
+            probe("isAlive", "Ask if the server is alive", "alive")
+        }),
+        Endpoint::get("/readyz", ready, |_| {
+            let warm = "Whether a worker must be running too, and all have tried their languages.";
+            probe("isReady", "Ask if the database and the queue can be reached", "ready")
+                .query("warm", boolean().default(false).about(warm))
+                .refuses(503, "It is not ready.")
+        }),
+    ]
 }
 
 pub async fn alive() -> HttpResponse {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use actix_web::body::BoxBody;
 use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::middleware::Next;
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::{HttpRequest, HttpResponse};
 use gavel_metrics::{Backlog, Deployment, Stored, Worker};
 use gavel_queue::Queue;
 use gavel_store::Store;
@@ -13,14 +13,21 @@ use tokio::time::timeout;
 
 use crate::door::Visit;
 use crate::error::Result;
-use crate::server::read;
+use crate::openapi::{Endpoint, Operation, Tag, schema};
 use crate::service::Service;
 
 /// A scrape matters most during an outage, so it must end well within Prometheus's ten seconds.
 const PATIENCE: Duration = Duration::from_secs(4);
 
-pub fn routes(routes: &mut web::ServiceConfig) {
-    routes.route("/metrics", read().to(scrape));
+pub fn endpoints() -> Vec<Endpoint> {
+    vec![Endpoint::get("/metrics", scrape, |_| {
+        Operation::new(Tag::Health, "getMetrics", "Get the metrics").reply_as(
+            200,
+            "Prometheus's text format.",
+            "text/plain",
+            schema::string(),
+        )
+    })]
 }
 
 pub async fn count(

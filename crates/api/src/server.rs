@@ -16,6 +16,7 @@ use gavel_store::Store;
 use tokio_util::sync::CancellationToken;
 
 use crate::access::Origins;
+use crate::openapi::{self, Endpoint};
 use crate::service::Service;
 use crate::{Config, hangup, health, judge0, mcp, metrics, pages, piston, run, run_code};
 
@@ -98,22 +99,20 @@ impl Server {
         let drained = service.stopper.drain.clone().cancelled_owned();
         let statistics = web::Data::new(judge0::Statistics::default());
         let calls = web::Data::new(mcp::Calls::default());
+        let description = web::Data::new(openapi::Written::default());
         let mut server = HttpServer::new(move || {
             App::new()
                 .app_data(service.clone())
                 .app_data(statistics.clone())
                 .app_data(calls.clone())
+                .app_data(description.clone())
                 .wrap(middleware::from_fn(around))
                 .wrap(middleware::from_fn(metrics::count))
                 .wrap(NormalizePath::trim())
                 .wrap(middleware::from_fn(pages::drop_trailing_slash))
-                .configure(health::routes)
-                .configure(metrics::routes)
-                .configure(mcp::routes)
-                .configure(run::routes)
-                .configure(run_code::routes)
-                .configure(piston::routes)
-                .configure(judge0::routes)
+                .configure(|routes| endpoints().into_iter().for_each(|it| it.serve(routes)))
+                .configure(piston::unknown_routes)
+                .configure(judge0::other_routes)
                 .configure(pages::routes)
         })
         .on_connect(hangup::remember)
@@ -126,6 +125,21 @@ impl Server {
         }
         server.run().await
     }
+}
+
+/// Every route of the API. The first that matches a request answers it.
+pub fn endpoints() -> Vec<Endpoint> {
+    let doors = [
+        judge0::endpoints,
+        piston::endpoints,
+        run::endpoints,
+        run_code::endpoints,
+        mcp::endpoints,
+        health::endpoints,
+        metrics::endpoints,
+        openapi::endpoints,
+    ];
+    doors.into_iter().flat_map(|door| door()).collect()
 }
 
 fn listen(address: SocketAddr, patience: Duration) -> io::Result<TcpListener> {

@@ -43,4 +43,4 @@ pub use ticket::Ticket;
 pub use token::{InvalidToken, Token};
 pub use units::Kilobytes;
 pub use verdict::Verdict;
-pub use words::{SplitError, Word, split_words};
+pub use words::{SplitError, Word, join_words, split_words};

@@ -46,6 +46,12 @@ pub fn split_words(line: &str) -> Result<Vec<Word>, SplitError> {
     Ok(words)
 }
 
+/// The line that [`split_words`] turns back into these words, with no wildcards.
+pub fn join_words(words: &[String]) -> String {
+    let quoted = words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''")));
+    Vec::from_iter(quoted).join(" ")
+}
+
 #[derive(Default)]
 struct Draft {
     text: String,

@@ -9,11 +9,15 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 
 use crate::settings::Settings;
-use crate::{doctor, import, languages, local, logging, manual, mcp, serve};
+use crate::{doctor, import, languages, local, logging, manual, mcp, run, serve, terminal};
 
 /// Runs strangers' code in a sandbox and judges it
 #[derive(Parser)]
-#[command(name = "gavel", version)]
+#[command(
+    name = "gavel",
+    version,
+    after_help = "Examples:\n  gavel serve\n  gavel run hello.py\n  gavel doctor"
+)]
 struct Gavel {
     #[command(subcommand)]
     command: Option<Command>,
@@ -24,36 +28,56 @@ struct Gavel {
 #[derive(Subcommand)]
 enum Command {
     /// Serve the API and run submissions, in one process (the default)
+    #[command(after_help = "Example:\n  gavel serve --listen 127.0.0.1:8080")]
     Serve,
+    /// Run a file in the sandbox, on this terminal's input and output
+    ///
+    /// It reads a settings file only from --config.
+    Run(run::Arguments),
     /// Judge files against a folder of tests or a problem package, with no server
+    #[command(
+        after_help = "Examples:\n  gavel judge tests/ solution.cpp\n  gavel judge package.zip"
+    )]
     Judge(local::Arguments),
     /// Serve the tools run_code and run_tests to an AI agent, over MCP on standard input and output
     ///
     /// It reads a settings file only from --config.
+    #[command(
+        after_help = "Examples:\n  gavel mcp\n  gavel mcp --server https://judge.example.org"
+    )]
     Mcp(mcp::Arguments),
     /// List the languages, or install and remove their toolchains
     Languages(languages::Arguments),
     /// Check the host, the sandbox, the toolchains and the services, and say how to mend them
+    #[command(after_help = "Example:\n  gavel doctor --sandbox rootless")]
     Doctor {
         /// Print the findings as JSON
         #[arg(long)]
         json: bool,
     },
     /// Copy the submissions of a Judge0 database; it is only read, and this may be run again
+    #[command(after_help = "Example:\n  gavel import-judge0 postgres://judge0@localhost/judge0")]
     ImportJudge0 {
         /// Such as postgres://judge0@host/judge0; the password may be in PGPASSWORD
         url: String,
     },
     /// Print the script that completes gavel's arguments in a shell
+    #[command(
+        after_help = "Example:\n  gavel completions bash > ~/.local/share/bash-completion/completions/gavel"
+    )]
     Completions { shell: Shell },
     /// Write the three programs' man pages and completions, for a package
-    #[command(hide = true)]
+    #[command(hide = true, after_help = "Example:\n  gavel write-manuals /usr/local/share")]
     WriteManuals { share: PathBuf },
 }
 
 /// Serves Gavel's API, on PostgreSQL and Redis; gavel-worker runs the submissions
 #[derive(Parser)]
-#[command(name = "gavel-server", version)]
+#[command(
+    name = "gavel-server",
+    version,
+    after_help = "Example:\n  gavel-server --config /etc/gavel/judge0.conf"
+)]
 struct Server {
     #[command(flatten)]
     options: Options,
@@ -61,7 +85,7 @@ struct Server {
 
 /// Runs the submissions that gavel-server accepts, on the same PostgreSQL and Redis
 #[derive(Parser)]
-#[command(name = "gavel-worker", version)]
+#[command(name = "gavel-worker", version, after_help = "Example:\n  gavel-worker --set COUNT=4")]
 struct Worker {
     #[command(flatten)]
     options: Options,
@@ -95,6 +119,11 @@ pub fn gavel() -> ExitCode {
     let Gavel { command, options } = Gavel::parse();
     match command.unwrap_or(Command::Serve) {
         Command::Serve => run(options, serve::run::<true, true>),
+        Command::Run(arguments) => {
+            // The folder may have come with the code, from a stranger.
+            let options = Options { skips_default_file: true, ..options };
+            run_or(run::OWN_FAILURE.into(), options, |settings| run::run(&arguments, &settings))
+        }
         Command::Judge(arguments) => run(options, |settings| local::run(&arguments, &settings)),
         Command::Mcp(arguments) => {
             // A client starts it in whatever project is open, whose files are not to be trusted.
@@ -125,31 +154,42 @@ pub fn worker() -> ExitCode {
     run(Worker::parse().options, serve::run::<false, true>)
 }
 
-/// Whatever stops a command is reported in one message.
 fn run(options: Options, command: impl FnOnce(Settings) -> Result<ExitCode>) -> ExitCode {
+    run_or(ExitCode::FAILURE, options, command)
+}
+
+/// Whatever stops a command is reported in one message, and exits with `failure`.
+fn run_or(
+    failure: ExitCode,
+    options: Options,
+    command: impl FnOnce(Settings) -> Result<ExitCode>,
+) -> ExitCode {
     let settings = match options.settings() {
         Ok(settings) => settings,
-        Err(error) => return fail(&error),
+        Err(error) => return fail(&error, failure),
     };
     let log = settings.log;
     logging::start(log);
     settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     command(settings).unwrap_or_else(|error| match log.format {
-        logging::Format::Text => fail(&error),
-        logging::Format::Json => {
+        logging::Format::Json if !terminal::has_reader_left(&error) => {
             tracing::error!("{error:#}");
-            ExitCode::FAILURE
+            failure
         }
+        _ => fail(&error, failure),
     })
 }
 
 fn done(result: Result<()>) -> ExitCode {
-    result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+    result.map_or_else(|error| fail(&error, ExitCode::FAILURE), |()| ExitCode::SUCCESS)
 }
 
-fn fail(error: &anyhow::Error) -> ExitCode {
+fn fail(error: &anyhow::Error, failure: ExitCode) -> ExitCode {
+    if terminal::has_reader_left(error) {
+        return terminal::READER_LEFT.into();
+    }
     let _ = writeln!(io::stderr(), "error: {error:#}");
-    ExitCode::FAILURE
+    failure
 }
 
 impl Options {

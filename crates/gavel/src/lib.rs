@@ -9,9 +9,11 @@ mod local;
 mod logging;
 mod manual;
 mod mcp;
+mod run;
 mod serve;
 mod services;
 pub mod settings;
 mod signals;
+mod terminal;
 
 pub use cli::{gavel, server, worker};

@@ -18,7 +18,7 @@ use crate::error::Error;
 use crate::service::Service;
 use crate::submit::Sender;
 
-const MAX_KEY_LENGTH: usize = 255;
+pub const MAX_KEY_LENGTH: usize = 255;
 
 pub struct Call {
     pub request: HttpRequest,

@@ -16,7 +16,7 @@ macro_rules! fields {
             $($variant,)*
         }
 
-        const NAMED: &[(Field, &str)] = &[$((Field::$variant, $name),)*];
+        pub const NAMED: &[(Field, &str)] = &[$((Field::$variant, $name),)*];
     };
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::call::Call;
 use super::{Reply, VERSION, pages, view};
-use crate::reply;
+use crate::{Config, reply};
 
 pub async fn statuses(_: Call) -> HttpResponse {
     reply::ok(&Status::ALL.map(view::status))
@@ -40,10 +40,14 @@ pub async fn authorize(call: Call) -> Reply {
 }
 
 pub async fn config(call: Call) -> HttpResponse {
-    let config = &call.service.config;
+    let settings = settings(&call.service.config);
+    reply::ok(&Map::from_iter(settings.map(|(key, value)| (key.to_owned(), value))))
+}
+
+pub fn settings(config: &Config) -> [(&'static str, Value); 39] {
     let (features, defaults, maxima) = (&config.features, &config.defaults, &config.maxima);
     let (limits, ceilings) = (&defaults.limits, &maxima.ceilings);
-    let settings: [(&str, Value); 39] = [
+    [
         ("maintenance_mode", config.maintenance.into()),
         ("enable_wait_result", features.wait.into()),
         ("enable_compiler_options", features.compiler_options.into()),
@@ -83,6 +87,5 @@ pub async fn config(call: Call) -> HttpResponse {
         ("use_docs_as_homepage", features.docs_as_homepage.into()),
         ("allow_enable_network", features.network.into()),
         ("enable_network", defaults.network.into()),
-    ];
-    reply::ok(&Map::from_iter(settings.map(|(key, value)| (key.to_owned(), value))))
+    ]
 }

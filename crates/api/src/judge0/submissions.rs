@@ -14,7 +14,8 @@ use super::{Reply, coerce};
 use crate::reply;
 use crate::submit::Order;
 
-const MAX_PER_PAGE: u64 = 1000;
+pub const PER_PAGE: u64 = 20;
+pub const MAX_PER_PAGE: u64 = 1000;
 pub const NOT_UTF8: &str = "some attributes for this submission cannot be converted to UTF-8, \
                         use base64_encoded=true query parameter";
 
@@ -102,7 +103,7 @@ pub async fn list(call: Call) -> Reply {
     call.authorize()?;
     let view = View::of(&call).await?;
     let page = positive(&call, "page", 1)?;
-    let per_page = positive(&call, "per_page", 20)?.min(MAX_PER_PAGE);
+    let per_page = positive(&call, "per_page", PER_PAGE)?.min(MAX_PER_PAGE);
     let offset = (page - 1).saturating_mul(per_page).min(i64::MAX.cast_unsigned());
     let mut found = call.service.store.list(offset, per_page as u32, view.parts()).await?;
     call.service.clone().keep_only_durable(&mut found.submissions).await;

@@ -5,7 +5,8 @@
 use std::sync::Arc;
 
 use actix_web::http::StatusCode;
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::http::header::{ACCEPT, ALLOW, HeaderValue};
+use actix_web::{HttpRequest, HttpResponse, ResponseError, web};
 use bytes::Bytes;
 use gavel_core::{Caller, Outcome, Request};
 use http_body_util::{BodyExt, Full};
@@ -13,17 +14,19 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::cancellation::Calls;
-use super::{Runner, Tools};
+use super::{Runner, Tools, description};
 use crate::door::Visit;
 use crate::error::{Error, Result};
 use crate::languages::Offer;
+use crate::openapi::Endpoint;
 use crate::service::Service;
+use crate::snippet;
 
 /// The SDK's own limit.
 const MAX_MESSAGE_KB: usize = 4096;
 
-pub fn routes(routes: &mut web::ServiceConfig) {
-    routes.route("/mcp", web::route().to(serve));
+pub fn endpoints() -> Vec<Endpoint> {
+    vec![Endpoint::new("post", "/mcp", web::route().to(serve), description::message)]
 }
 
 async fn serve(
@@ -45,7 +48,9 @@ async fn serve(
 /// actix and the SDK use different versions of the `http` crate.
 async fn ask_sdk(queued: Queued, request: &HttpRequest, body: Bytes) -> Result<HttpResponse> {
     let mut translated = http::Request::builder().method(request.method().as_str()).uri("/mcp");
-    for (name, value) in request.headers() {
+    // Every answer is JSON, so a plain HTTP client need not accept a stream, as the SDK demands.
+    translated = translated.header(ACCEPT.as_str(), "application/json, text/event-stream");
+    for (name, value) in request.headers().iter().filter(|(name, _)| *name != ACCEPT) {
         translated = translated.header(name.as_str(), value.as_bytes());
     }
     let translated = translated.body(Full::new(body));
@@ -61,12 +66,23 @@ async fn ask_sdk(queued: Queued, request: &HttpRequest, body: Bytes) -> Result<H
     let (head, body) = sdk.handle(translated).await.into_parts();
 
     let status = StatusCode::from_u16(head.status.as_u16()).map_err(Error::internal)?;
+    let Ok(body) = body.collect().await;
+    let body = body.to_bytes();
+    let is_json = head.headers.get("content-type").is_some_and(|it| it == "application/json");
+    if !status.is_success() && !is_json {
+        // The SDK refuses some requests in bare text.
+        let cause = snippet::quoted(&String::from_utf8_lossy(&body));
+        let mut response = Error::new(status, cause).error_response();
+        if status == StatusCode::METHOD_NOT_ALLOWED {
+            response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
+        }
+        return Ok(response);
+    }
     let mut response = HttpResponse::build(status);
     for (name, value) in &head.headers {
         response.append_header((name.as_str(), value.as_bytes()));
     }
-    let Ok(body) = body.collect().await;
-    Ok(response.body(body.to_bytes()))
+    Ok(response.body(body))
 }
 
 /// Runs code as every door does: through the queue.

@@ -5,6 +5,7 @@
 mod calls;
 mod cancellation;
 mod definitions;
+mod description;
 mod http;
 mod results;
 
@@ -21,7 +22,7 @@ use serde_json::Value;
 
 use self::calls::Kind;
 pub(crate) use self::cancellation::Calls;
-pub(crate) use self::http::routes;
+pub(crate) use self::http::endpoints;
 pub use crate::languages::Offer;
 use crate::{Config, snippet};
 

@@ -98,6 +98,11 @@ impl<'a> Dialect<'a> {
     }
 }
 
+/// What Piston's API calls a language, if it has it.
+pub fn piston_name<'a>(catalogue: &'a Catalogue, language: &Language) -> Option<&'a str> {
+    Dialect::all(catalogue).find(|(_, it)| it.id() == language.main_id()).map(|(it, _)| it.name)
+}
+
 const CSHARP: &[&str] = &[
     "mono",
     "mono-csharp",

@@ -3,6 +3,7 @@
 use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse, web};
 use gavel_core::Verdict;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Reply;
@@ -12,8 +13,9 @@ use crate::door::Visit;
 use crate::error::Error;
 use crate::{body, reply};
 
-#[derive(Serialize)]
-struct Execution<'a> {
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "PistonResult")]
+pub struct Execution<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     compile: Option<Stage<'a>>,
     run: Stage<'a>,

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 /// Starts the cause of a refusal that Piston gives as a `stack`.
 pub const MALFORMED: &str = "the body is not valid JSON";
 /// Of a language's name or a version selector.
-const MAX_NAME_BYTES: usize = 256;
+pub const MAX_NAME_BYTES: usize = 256;
 
 /// The wanted fields that an object has. Null counts as absent, and the last of a name wins.
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use gavel_core::{Options, Request};
+use gavel_core::{Options, Request, join_words};
 use serde_json::value::RawValue;
 
 use super::fields::{self, Fields};
@@ -14,7 +14,7 @@ use crate::languages::Offer;
 use crate::service::Service;
 use crate::{Config, body};
 
-const MAX_ARGUMENTS: usize = 1024;
+pub const MAX_ARGUMENTS: usize = 1024;
 /// Of all together.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
 
@@ -131,8 +131,7 @@ fn arguments(fields: &Fields, config: &Config) -> Result<Option<String>> {
     } else if words.iter().any(|word| word.contains('\0')) {
         "cannot hold a NUL character".to_owned()
     } else {
-        let quoted = words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''")));
-        return Ok(Some(Vec::from_iter(quoted).join(" ")));
+        return Ok(Some(join_words(&words)));
     };
     Err(Error::bad_request(format!("args {complaint}")))
 }

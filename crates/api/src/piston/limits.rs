@@ -10,6 +10,7 @@ use super::runtimes::Runtime;
 use crate::Config;
 use crate::config::Maxima;
 use crate::error::{Error, Result};
+use crate::openapi::schema::{Schema, number};
 
 /// Piston turns bytes into the kernel's kilobytes, and back, by this factor.
 const BYTES_PER_KILOBYTE: u64 = 1000;
@@ -118,6 +119,24 @@ pub fn apply(
     Ok(())
 }
 
+/// The limits that a request may set. They have no `maximum`, since a language may have its own.
+pub fn describe(config: &Config) -> [(&'static str, Schema); 6] {
+    let [time, size] = ["Milliseconds", "Bytes"];
+    let limits = [
+        (CompileTimeout, time),
+        (RunTimeout, time),
+        (CompileCpuTime, time),
+        (RunCpuTime, time),
+        (CompileMemoryLimit, size),
+        (RunMemoryLimit, size),
+    ];
+    limits.map(|(limit, unit)| {
+        let usual = usual(limit, config.piston.general.get(&limit), config);
+        let about = format!("{unit}. For most languages the default is the most; -1 asks for it.");
+        (limit.name(), number().with("minimum", -1).default(usual).about(about))
+    })
+}
+
 struct Ceiling {
     most: u64,
     /// Clients send Piston's default unasked, so asking for this much is asking for `most`.
@@ -134,12 +153,7 @@ impl Ceiling {
             let most = live_wall_time.or(imposed.wall_time).unwrap_or(LIVE_WALL_TIME);
             return Self { most: most.as_millis() as u64, usual: 0 };
         }
-        let (maximum, is_imposed) = maximum(limit, config);
-        let usual = match set.copied().unwrap_or_else(|| default(limit, config)) {
-            0 => maximum,
-            own if is_imposed => own.min(maximum),
-            own => own,
-        };
+        let usual = usual(limit, set, config);
         Self { most: if set.is_some() { usual } else { usual.max(needed(limit, runtime)) }, usual }
     }
 
@@ -154,6 +168,16 @@ impl Ceiling {
             Some(asked) if asked == self.usual as f64 => Ok(self.most),
             Some(asked) => Ok(asked.ceil() as u64),
         }
+    }
+}
+
+/// `set` is the operator's value.
+fn usual(limit: PistonLimit, set: Option<&u64>, config: &Config) -> u64 {
+    let (maximum, is_imposed) = maximum(limit, config);
+    match set.copied().unwrap_or_else(|| default(limit, config)) {
+        0 => maximum,
+        own if is_imposed => own.min(maximum),
+        own => own,
     }
 }
 

@@ -1,6 +1,7 @@
 //! Piston's API, version 2. Its quirks of naming and wording live here and nowhere else.
 
 mod connect;
+mod description;
 mod dialects;
 mod execute;
 mod fields;
@@ -18,31 +19,37 @@ use actix_web::http::StatusCode;
 use actix_web::{HttpResponse, ResponseError, web};
 use serde_json::json;
 
+pub use self::dialects::piston_name;
 pub use self::limits::{PistonLimit, PistonLimits};
 pub use self::runtimes::Runtime;
+pub use self::signals::number as signal_number;
 use crate::error::Error;
-use crate::server::read;
+use crate::openapi::Endpoint;
 
 const BASE: &str = "/api/v2";
 
 type Reply = Result<HttpResponse, Refusal>;
 
-pub fn routes(routes: &mut web::ServiceConfig) {
-    let mut scope = web::scope(BASE);
-    // The hosted service has `/piston` in its paths, so its clients need only another host.
-    for prefix in ["", "/piston"] {
-        scope = scope
-            .route(&format!("{prefix}/execute"), web::post().to(execute::run))
-            .route(&format!("{prefix}/runtimes"), read().to(runtimes::list));
-    }
-    routes.service(
-        scope
-            .route("/connect", web::get().to(connect::open))
-            .route("/packages", read().to(packages::list))
-            .route("/packages", web::post().to(packages::install))
-            .route("/packages", web::delete().to(packages::remove))
-            .default_service(web::to(unknown_route)),
-    );
+pub fn endpoints() -> Vec<Endpoint> {
+    vec![
+        Endpoint::post("/api/v2/execute", execute::run, description::execute),
+        Endpoint::get("/api/v2/runtimes", runtimes::list, description::runtimes),
+        Endpoint::new("get", "/api/v2/connect", web::get().to(connect::open), description::connect),
+        Endpoint::get("/api/v2/packages", packages::list, description::packages),
+        Endpoint::post("/api/v2/packages", packages::install, description::install),
+        Endpoint::delete("/api/v2/packages", packages::remove, description::remove),
+        // The hosted service has `/piston` in its paths, so its clients need only another host.
+        Endpoint::post("/api/v2/piston/execute", execute::run, |it| {
+            description::execute(it).alias("hostedPistonExecute", "/api/v2/execute")
+        }),
+        Endpoint::get("/api/v2/piston/runtimes", runtimes::list, |it| {
+            description::runtimes(it).alias("hostedPistonRuntimes", "/api/v2/runtimes")
+        }),
+    ]
+}
+
+pub fn unknown_routes(routes: &mut web::ServiceConfig) {
+    routes.service(web::scope(BASE).default_service(web::to(unknown_route)));
 }
 
 pub fn owns(path: &str) -> bool {

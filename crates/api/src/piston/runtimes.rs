@@ -3,6 +3,7 @@
 use actix_web::HttpRequest;
 use gavel_languages::{Catalogue, Language, version_order};
 use nodejs_semver::{MAX_SAFE_INTEGER, Range, Version};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Reply;
@@ -103,8 +104,9 @@ pub fn remedy(catalogue: &Catalogue, name: &str, selector: &str) -> Option<Strin
     toolchain_for(called(name)?, &range.intersect(&Range::parse(version).ok()?)?)
 }
 
-#[derive(Serialize)]
-struct Listed<'a> {
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "PistonRuntime")]
+pub struct Listed<'a> {
     language: &'a str,
     version: String,
     aliases: Vec<String>,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use gavel_core::{Outcome, Verdict};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::signals;
@@ -10,15 +11,20 @@ use super::signals;
 /// What a shell exits with when a file cannot be executed.
 const NOT_EXECUTABLE: i32 = 126;
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
+#[schemars(rename = "PistonStage")]
 pub struct Stage<'a> {
     stdout: Cow<'a, str>,
     stderr: Cow<'a, str>,
+    /// Both streams, in the order in which they were written.
     output: String,
     #[serde(flatten)]
     ending: Ending,
+    /// Milliseconds.
     cpu_time: Option<u128>,
+    /// Milliseconds.
     wall_time: Option<u128>,
+    /// Bytes.
     memory: Option<u64>,
 }
 
@@ -37,7 +43,7 @@ impl<'a> Stage<'a> {
     }
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Ending {
     pub code: Option<i32>,
     pub signal: Option<&'static str>,

@@ -3,11 +3,15 @@
 use std::time::Duration;
 
 use gavel_core::{Kilobytes, Limits};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Config;
+use crate::openapi::schema::Schema;
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+/// Each is clamped, never refused. Zero or less asks for the default.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[schemars(rename = "RunLimits")]
 #[serde(rename_all = "camelCase", expecting = "an object of limits")]
 pub struct Wishes {
     cpu_seconds: Option<f64>,
@@ -18,6 +22,16 @@ pub struct Wishes {
 }
 
 impl Wishes {
+    fn all(wish: Option<f64>) -> Self {
+        Self {
+            cpu_seconds: wish,
+            memory_mb: wish,
+            wall_clock_seconds: wish,
+            max_processes: wish,
+            max_output_bytes: wish,
+        }
+    }
+
     pub fn granted(self, config: &Config) -> Limits {
         let seconds = Duration::from_secs_f64;
         config.maxima.imposed.lower(Limits {
@@ -36,6 +50,24 @@ impl Wishes {
     }
 }
 
+/// Adds to the request's schema what this server grants.
+pub fn describe(request: Schema, config: &Config) -> Schema {
+    let granted = |wish| {
+        let limits = Wishes::all(wish).granted(config);
+        [
+            ("cpuSeconds", limits.cpu_time.as_secs_f64()),
+            ("memoryMb", limits.memory.0 as f64 / 1024.0),
+            ("wallClockSeconds", limits.wall_time.as_secs_f64()),
+            ("maxProcesses", limits.processes.into()),
+            ("maxOutputBytes", limits.output.unwrap_or_default() as f64),
+        ]
+    };
+    let limits = granted(None).into_iter().zip(granted(Some(f64::MAX)));
+    limits.fold(request, |request, ((name, default), (_, most))| {
+        request.refine("RunLimits", name, |it| it.default(default).about(format!("Up to {most}.")))
+    })
+}
+
 /// Clients send 0 or -1 for a limit that they leave to the server.
 fn clamp(wish: Option<f64>, default: f64, [least, most]: [f64; 2]) -> f64 {
     wish.filter(|wish| *wish > 0.0).map_or(default, |wish| wish.clamp(least, most))
@@ -49,15 +81,8 @@ mod tests {
     use crate::testing::seeded;
 
     fn granted(wish: Option<f64>) -> (f64, f64, u64, u32, Option<u64>) {
-        let wishes = Wishes {
-            cpu_seconds: wish,
-            memory_mb: wish,
-            wall_clock_seconds: wish,
-            max_processes: wish,
-            max_output_bytes: wish,
-        };
         let Limits { cpu_time, wall_time, memory, processes, output, .. } =
-            wishes.granted(&Config::default());
+            Wishes::all(wish).granted(&Config::default());
         (cpu_time.as_secs_f64(), wall_time.as_secs_f64(), memory.0 / 1024, processes, output)
     }
 

@@ -1,40 +1,51 @@
 //! `POST /run`: code in, output out. With `GET /health`, and both again beneath `/eval`.
 
+mod description;
 mod limits;
+
+use std::collections::BTreeMap;
 
 use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse, web};
 use gavel_core::{Outcome, Request, Verdict};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, json};
 
 use self::limits::Wishes;
 use crate::door::Visit;
 use crate::error::{Error, Result};
-use crate::server::read;
+use crate::openapi::Endpoint;
 use crate::{body, reply, snippet};
 
 const MAX_CODE_CHARACTERS: usize = 100_000;
 
-pub fn routes(routes: &mut web::ServiceConfig) {
-    for base in ["", "/eval"] {
-        routes.route(&format!("{base}/run"), web::post().to(run));
-        routes.route(&format!("{base}/health"), read().to(health));
-    }
-    routes.route("/eval/languages", read().to(languages));
+pub fn endpoints() -> Vec<Endpoint> {
+    vec![
+        Endpoint::post("/run", run, description::run),
+        Endpoint::get("/health", health, description::health),
+        Endpoint::post("/eval/run", run, |it| description::run(it).alias("evalRun", "/run")),
+        Endpoint::get("/eval/health", health, |it| {
+            description::health(it).alias("evalHealth", "/health")
+        }),
+        Endpoint::get("/eval/languages", languages, description::languages),
+    ]
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "RunRequest")]
 #[serde(expecting = "an object with language and code")]
 struct Asked {
+    /// A name or an alias.
     language: String,
+    #[schemars(length(max = MAX_CODE_CHARACTERS))]
     code: String,
     stdin: Option<String>,
     limits: Option<Wishes>,
 }
 
 /// Refusals have this shape too.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(rename = "RunResult")]
 #[serde(rename_all = "camelCase")]
 struct Answer {
     ok: bool,
@@ -43,7 +54,21 @@ struct Answer {
     exit_code: Option<i32>,
     timed_out: bool,
     duration_seconds: f64,
+    /// Empty unless the run could not be made or was cut short.
     error: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Health<'a> {
+    /// Whether any language is available.
+    ok: bool,
+    languages: BTreeMap<&'a str, Toolchain<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Toolchain<'a> {
+    available: bool,
+    version: Option<&'a str>,
 }
 
 impl Answer {
@@ -99,14 +124,14 @@ async fn try_run(request: &HttpRequest, payload: web::Payload) -> Result<HttpRes
 
 async fn health(request: HttpRequest) -> Result<HttpResponse> {
     let offer = Visit::admit(&request)?.service.languages.recent().await?;
-    let (mut ok, mut languages) = (false, Map::new());
+    let (mut ok, mut languages) = (false, BTreeMap::new());
     for (name, language) in snippet::languages(&offer) {
         let available = offer.is_announced() && offer.includes(language);
         let version = offer.version(language.id());
-        languages.insert(name.to_owned(), json!({ "available": available, "version": version }));
+        languages.insert(name, Toolchain { available, version });
         ok |= available;
     }
-    Ok(reply::ok(&json!({ "ok": ok, "languages": languages })))
+    Ok(reply::ok(&Health { ok, languages }))
 }
 
 async fn languages(request: HttpRequest) -> Result<HttpResponse> {

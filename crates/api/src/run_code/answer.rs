@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use gavel_core::{Outcome, Verdict};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::files::Wanted;
@@ -11,7 +12,8 @@ use crate::snippet;
 /// What a shell gives for a program that cannot be executed.
 const NOT_EXECUTABLE: i32 = 126;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "RunCodeResponse")]
 pub struct Answer {
     status: Status,
     message: String,
@@ -21,14 +23,16 @@ pub struct Answer {
     files: BTreeMap<String, String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "RunStatus")]
 enum Status {
     Success,
     Failed,
     SandboxError,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "CommandRunResult")]
 struct Stage {
     status: StageStatus,
     execution_time: f64,
@@ -38,7 +42,8 @@ struct Stage {
     stderr: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "CommandRunStatus")]
 enum StageStatus {
     Finished,
     TimeLimitExceeded,

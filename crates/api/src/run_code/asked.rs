@@ -1,12 +1,14 @@
 //! SandboxFusion's `RunCodeRequest`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use gavel_core::{Attachment, FilePath, Kilobytes, Limits, Options, Request};
 use gavel_languages::Language;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::files::{Given, Wanted};
+use super::files::{Given, MAX_WANTED, Wanted};
 use crate::Config;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -16,17 +18,27 @@ const MAX_MEMORY_MB: f64 = 1024.0 * 1024.0;
 /// For each stream and each file. The API has no such limit, so it is far above honest use.
 const OUTPUT_SIZE: Kilobytes = Kilobytes(16 * 1024);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "RunCodeRequest")]
 #[serde(expecting = "an object with language and code")]
 pub struct Asked {
     pub language: String,
     code: String,
     stdin: Option<String>,
+    /// Seconds.
+    #[schemars(range(min = 0.001, max = MAX_TIMEOUT_SECONDS), extend("default" = DEFAULT_TIMEOUT.as_secs()))]
     compile_timeout: Option<f64>,
+    /// Seconds, of both CPU time and wall time.
+    #[schemars(range(min = 0.001, max = MAX_TIMEOUT_SECONDS), extend("default" = DEFAULT_TIMEOUT.as_secs()))]
     run_timeout: Option<f64>,
     #[serde(rename = "memory_limit_MB")]
+    #[schemars(range(max = MAX_MEMORY_MB), extend("default" = DEFAULT_MEMORY_MB))]
     memory_limit_mb: Option<f64>,
+    /// Paths, and their contents in Base64.
+    #[schemars(with = "Option<BTreeMap<String, Option<String>>>")]
     files: Option<Given>,
+    /// The paths to bring back.
+    #[schemars(with = "Option<Vec<String>>", length(max = MAX_WANTED))]
     fetch_files: Option<Wanted>,
 }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 use crate::Config;
 use crate::snippet::quoted;
 
-const MAX_WANTED: usize = 64;
+pub const MAX_WANTED: usize = 64;
 
 /// The files to put beside the code.
 #[derive(Default)]

@@ -5,6 +5,7 @@
 
 mod answer;
 mod asked;
+mod description;
 mod files;
 
 use actix_web::http::StatusCode;
@@ -16,10 +17,11 @@ use self::asked::Asked;
 use crate::door::Visit;
 use crate::error::{Error, Result};
 use crate::languages::Offer;
+use crate::openapi::Endpoint;
 use crate::{body, reply, snippet};
 
-pub fn routes(routes: &mut web::ServiceConfig) {
-    routes.route("/run_code", web::post().to(run));
+pub fn endpoints() -> Vec<Endpoint> {
+    vec![Endpoint::post("/run_code", run, description::run)]
 }
 
 async fn run(request: HttpRequest, payload: web::Payload) -> HttpResponse {

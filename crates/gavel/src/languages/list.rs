@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
-use std::{env, thread};
+use std::thread;
 
 use anyhow::Result;
 use gavel_core::LanguageId;
@@ -99,7 +99,7 @@ impl<'a> Row<'a> {
 
 fn table(rows: &[Row]) -> String {
     let is_terminal = io::stdout().is_terminal();
-    let has_colour = is_terminal && env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+    let has_colour = crate::terminal::has_colour(&io::stdout());
     let header = ["LANGUAGE", "ID", "INSTALLED", "AVAILABLE"].map(String::from);
     let style = |row: &Row| if row.installed.is_empty() { "2" } else { "0" };
     let lines: Vec<_> = [("1", header)]

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use gavel_languages::Catalogue;
+use gavel_languages::{Catalogue, Language};
 use gavel_packages::{ExampleSubmission, Sources, language_of};
 
 use super::expectation::Expectation;
@@ -16,6 +16,22 @@ pub(super) struct Entry {
     pub expected: Option<Expectation>,
 }
 
+/// The language that was `named`, or else the one that the file's ending tells.
+pub fn language_for<'a>(
+    file: &str,
+    source: &[u8],
+    named: Option<&str>,
+    catalogue: &'a Catalogue,
+) -> Result<&'a Language> {
+    match named {
+        Some(named) => {
+            catalogue.by_name(named).with_context(|| format!("no language is named {named}"))
+        }
+        None => language_of(catalogue, file, source)
+            .with_context(|| format!("the ending of {file} tells no language: use --language")),
+    }
+}
+
 impl Entry {
     pub(super) fn of_file(
         path: &Path,
@@ -24,13 +40,7 @@ impl Entry {
     ) -> Result<Self> {
         let name = path.display().to_string();
         let source = fs::read(path).with_context(|| format!("cannot read {name}"))?;
-        let language = match language {
-            Some(named) => {
-                catalogue.by_name(named).with_context(|| format!("no language is named {named}"))
-            }
-            None => language_of(catalogue, &name, &source)
-                .with_context(|| format!("the ending of {name} tells no language: use --language")),
-        };
+        let language = language_for(&name, &source, language, catalogue);
         let (language, source) = (language?.id(), Some(source.into()));
         let sources = Ok(Sources { language, source, files: Vec::new(), compiler_options: None });
         Ok(Self { name, sources, expected: None })

@@ -17,6 +17,7 @@ use gavel_packages::{BlobFolder, Package, read_package};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use self::entry::Entry;
+pub use self::entry::language_for;
 use self::report::Report;
 use crate::settings::Settings;
 
@@ -45,7 +46,15 @@ pub struct Arguments {
     json: bool,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub struct CancelOnDrop(pub Cancel);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let number = text.parse().ok().filter(|number| (0.001..=86_400.0).contains(number));
     number.map(Duration::from_secs_f64).ok_or("must be from 0.001 to 86400")
 }

@@ -2,7 +2,7 @@
 
 mod json;
 
-use std::io::{self, IsTerminal};
+use std::io;
 
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt;
@@ -41,7 +41,7 @@ pub fn start(Config { format, level }: Config) {
         Format::Json => json::Lines.boxed(),
         Format::Text => fmt::layer()
             .with_writer(io::stderr)
-            .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())
+            .with_ansi(crate::terminal::has_colour(&io::stderr()))
             .with_target(false)
             // Otherwise a log that cannot be written, as on a full disk, ends in a panic.
             .log_internal_errors(false)

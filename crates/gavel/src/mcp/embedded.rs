@@ -10,6 +10,7 @@ use gavel_languages::Catalogue;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
+use crate::local::CancelOnDrop;
 use crate::settings::Settings;
 
 pub struct Embedded {
@@ -49,14 +50,6 @@ impl Runner for Embedded {
         let _stop = CancelOnDrop(cancel.clone());
         let judged = blocking(move || judge.judge(&request, &cancel)).await;
         Ok(judged.unwrap_or_else(Outcome::internal_error))
-    }
-}
-
-struct CancelOnDrop(Cancel);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.cancel();
     }
 }
 

@@ -8,6 +8,11 @@ use gavel_core::{Kilobytes, Limits, ProblemLimits};
 use super::Check;
 use crate::judge0::{coerce, view};
 
+/// In seconds.
+pub const LEAST_WALL_TIME: u32 = 1;
+/// In kilobytes.
+pub const LEAST_MEMORY: u32 = 2048;
+
 impl Check<'_> {
     pub(super) fn runs(&mut self) -> u32 {
         let config = self.rules.reader.config;
@@ -33,9 +38,11 @@ impl Check<'_> {
             cpu_extra_time: self
                 .time("cpu_extra_time", 0, maxima.cpu_extra_time)
                 .unwrap_or(default.cpu_extra_time),
-            wall_time: self.time("wall_time_limit", 1, most_wall_time).unwrap_or(default.wall_time),
+            wall_time: self
+                .time("wall_time_limit", LEAST_WALL_TIME, most_wall_time)
+                .unwrap_or(default.wall_time),
             memory: self
-                .size("memory_limit", 2048, set.memory.unwrap_or(ceilings.memory))
+                .size("memory_limit", LEAST_MEMORY, set.memory.unwrap_or(ceilings.memory))
                 .unwrap_or(default.memory),
             stack: self
                 .size("stack_limit", 0, set.stack.unwrap_or(ceilings.stack))

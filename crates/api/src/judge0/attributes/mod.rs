@@ -15,6 +15,7 @@ use gavel_core::{
 use gavel_languages::Language;
 use gavel_store::StoredProblem;
 
+pub use self::limits::{LEAST_MEMORY, LEAST_WALL_TIME};
 use super::call::Call;
 use super::coerce::{self, Complaint};
 use super::params::{Params, Value};

@@ -20,7 +20,6 @@ use crate::upload::disk_failed;
 
 const CASES: &str = "test_cases";
 const KEYS: [&str; 4] = ["name", CASES, "checker", "interactor"];
-const MAX_NAME_LENGTH: usize = 255;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub fn read(
@@ -65,7 +64,8 @@ fn assemble(rest: &Params, cases: Vec<TestCase>, reader: &Reader) -> Result<Prob
     if cases.is_empty() {
         return Err(Refusal::invalid(CASES, "can't be empty"));
     }
-    let name = reader::short_text(rest.get("name"), MAX_NAME_LENGTH).map_err(wrong("name"))?;
+    let name =
+        reader::short_text(rest.get("name"), reader::MAX_NAME_LENGTH).map_err(wrong("name"))?;
     let checker = given("checker").map(|it| reader.checker(it)).transpose();
     let mut checker = checker.map_err(wrong("checker"))?.unwrap_or_default();
     let interactor = given("interactor").map(|it| reader.interactor(it)).transpose();

@@ -6,8 +6,10 @@ use std::time::Duration;
 use gavel_core::{Kilobytes, ProblemLimits};
 
 use crate::Config;
+use crate::judge0::attributes::{LEAST_MEMORY, LEAST_WALL_TIME};
 use crate::judge0::params::Params;
 use crate::judge0::reader;
+use crate::openapi::schema::{Schema, integer, number};
 
 pub const KEYS: [&str; 6] = [CPU_TIME, WALL_TIME, MEMORY, STACK, PROCESSES, FILE_SIZE];
 const CPU_TIME: &str = "cpu_time_limit";
@@ -16,6 +18,7 @@ const MEMORY: &str = "memory_limit";
 const STACK: &str = "stack_limit";
 const PROCESSES: &str = "max_processes_and_or_threads";
 const FILE_SIZE: &str = "max_file_size";
+const LEAST_CPU_TIME: f64 = 0.001;
 
 /// A limit's name, and what is wrong with it.
 pub type Wrong = (&'static str, String);
@@ -30,9 +33,9 @@ pub fn read(params: &Params) -> Result<ProblemLimits, Wrong> {
     let time = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
     let size = |size| Kilobytes(size as u64);
     Ok(ProblemLimits {
-        cpu_time: number(CPU_TIME, 0.001)?.map(time),
-        wall_time: number(WALL_TIME, 1.0)?.map(time),
-        memory: number(MEMORY, 2048.0)?.map(size),
+        cpu_time: number(CPU_TIME, LEAST_CPU_TIME)?.map(time),
+        wall_time: number(WALL_TIME, LEAST_WALL_TIME.into())?.map(time),
+        memory: number(MEMORY, LEAST_MEMORY.into())?.map(size),
         stack: number(STACK, 1.0)?.map(size),
         processes: number(PROCESSES, 1.0)?.map(|count| count as u32),
         file_size: number(FILE_SIZE, 0.0)?.map(size),
@@ -50,6 +53,20 @@ pub fn check(limits: &ProblemLimits, config: &Config) -> Result<(), Wrong> {
     at_most(STACK, limits.stack, most.memory, "MAX_PROBLEM_MEMORY_LIMIT")?;
     at_most(PROCESSES, limits.processes, processes, "MAX_MAX_PROCESSES_AND_OR_THREADS")?;
     at_most(FILE_SIZE, limits.file_size, most.file_size, "MAX_PROBLEM_MAX_FILE_SIZE")
+}
+
+pub fn describe(config: &Config) -> [(&'static str, Schema); KEYS.len()] {
+    let most = &config.problems;
+    let time = |least, most: Duration| number().within(least, most.as_secs_f64()).about("Seconds.");
+    let size = |least, most: Kilobytes| integer().within(least, most).about("Kilobytes.");
+    [
+        (CPU_TIME, time(LEAST_CPU_TIME, most.cpu_time)),
+        (WALL_TIME, time(LEAST_WALL_TIME.into(), most.wall_time)),
+        (MEMORY, size(LEAST_MEMORY, most.memory)),
+        (STACK, size(1, most.memory)),
+        (PROCESSES, integer().within(1, config.maxima.ceilings.processes)),
+        (FILE_SIZE, size(0, most.file_size)),
+    ]
 }
 
 fn at_most<T: PartialOrd + Display>(

@@ -14,6 +14,7 @@ use gavel_packages::BlobFolder;
 use gavel_store::StoredProblem;
 use serde_json::{Value, json};
 
+pub use self::limits::describe as describe_limits;
 use super::call::Call;
 use super::params::Params;
 use super::reader::Reader;
@@ -25,7 +26,7 @@ use crate::service::Service;
 use crate::submit::to_the_end;
 use crate::upload::{Upload, disk_failed};
 
-const MAX_ID_LENGTH: usize = 128;
+pub const MAX_ID_LENGTH: usize = 128;
 
 /// An id goes into paths and logs as it is, so it has only characters that are safe there.
 pub fn problem_id(sent: &[u8]) -> Option<String> {

@@ -5,8 +5,8 @@ use crate::judge0::params::Value;
 
 const KEYS: [&str; 7] =
     ["name", "stdin", "expected_output", "command_line_arguments", "group", "points", "hidden"];
-const MAX_NAME_LENGTH: usize = 255;
-const MAX_AMOUNT: f64 = 1e9;
+pub const MAX_NAME_LENGTH: usize = 255;
+pub const MAX_AMOUNT: f64 = 1e9;
 
 impl Reader<'_> {
     pub fn cases(&self, value: &Value) -> Reading<Vec<TestCase>> {

@@ -5,8 +5,8 @@ use super::{Object, Reader, Reading, list, short_text};
 use crate::judge0::coerce;
 use crate::judge0::params::Value;
 
-const MAX_PATTERNS: usize = 64;
-const MAX_PATTERN_LENGTH: usize = 255;
+pub const MAX_PATTERNS: usize = 64;
+pub const MAX_PATTERN_LENGTH: usize = 255;
 
 impl Reader<'_> {
     pub fn files(&self, value: &Value) -> Reading<Vec<Attachment>> {

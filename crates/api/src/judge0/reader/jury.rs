@@ -7,6 +7,8 @@ use super::{Object, Reader, Reading, boolean, language_field};
 use crate::judge0::coerce;
 use crate::judge0::params::Value;
 
+pub const PROTOCOLS: [(&str, Protocol); 2] =
+    [("testlib", Protocol::Testlib), ("icpc", Protocol::Icpc)];
 const PROGRAM_KEYS: [&str; 5] = ["protocol", "language", "language_id", "source_code", "files"];
 const TOKENS_KEYS: [&str; 3] = ["case_sensitive", "absolute_tolerance", "relative_tolerance"];
 
@@ -44,9 +46,8 @@ impl Reader<'_> {
     }
 
     fn program(&self, program: &Object) -> Reading<JuryProgram> {
-        let protocols = [("testlib", Protocol::Testlib), ("icpc", Protocol::Icpc)];
         let protocol =
-            program.choice("protocol", &protocols)?.ok_or("protocol must be testlib or icpc")?;
+            program.choice("protocol", &PROTOCOLS)?.ok_or("protocol must be testlib or icpc")?;
         if coerce::word(program.0.get(language_field(program.0))).is_none() {
             return Err("needs a language or a language_id".to_owned());
         }

@@ -14,7 +14,9 @@ mod tests;
 use bytes::Bytes;
 use gavel_core::split_words;
 
-pub use self::files::patterns;
+pub use self::cases::{MAX_AMOUNT, MAX_NAME_LENGTH};
+pub use self::files::{MAX_PATTERN_LENGTH, MAX_PATTERNS, patterns};
+pub use self::jury::PROTOCOLS;
 pub use self::language::language_field;
 pub use self::object::Object;
 use super::coerce;

@@ -1,0 +1,131 @@
+//! A submission as it is shown.
+
+use gavel_core::{Status, Verdict};
+
+use crate::judge0::fields::{Field, NAMED};
+use crate::judge0::view;
+use crate::openapi::schema::{
+    Schema, any_of, boolean, choice, count, integer, list, number, object, record, string,
+};
+
+pub fn submission() -> Schema {
+    object(NAMED.iter().map(|&(it, name)| (name, field(it))))
+        .about("It has the fields that `fields` asks for. What is not known yet is null.")
+        .named("Submission")
+}
+
+fn field(field: Field) -> Schema {
+    use Field::*;
+    match field {
+        SourceCode | Stdin | ExpectedOutput | CompilerOptions | Arguments | CallbackUrl => text(),
+        Stdout | Stderr | CompileOutput => text().about("Null when it is empty."),
+        Message => text().about("How the program ended, or what the checker said."),
+        AdditionalFiles => text().with("contentEncoding", "base64"),
+        LanguageVersion => text().about("Of the toolchain that ran it."),
+        LanguageId | Runs | ProcessLimit => count(),
+        Language => record([("id", count()), ("name", string())]).named("LanguageName").or_null(),
+        Token => token(),
+        StatusId => status_id(),
+        Status => status(),
+        Verdict => choice(verdicts()).named("Verdict").or_null(),
+        CreatedAt => timestamp(),
+        StartedAt | FinishedAt => timestamp().or_null(),
+        Time => seconds().or_null().about("Seconds of CPU time. Of several cases, the most."),
+        WallTime => seconds().or_null(),
+        Memory => kilobytes().or_null().about("Kilobytes at the peak. Of several cases, the most."),
+        CpuTimeLimit | CpuExtraTime | WallTimeLimit => seconds(),
+        MemoryLimit | StackLimit | FileSizeLimit => kilobytes(),
+        PerProcessTime | PerProcessMemory | StderrToStdout | Network => boolean(),
+        ExitCode | ExitSignal => integer().or_null(),
+        TestResults => list(case()).or_null().about("In the order of the cases."),
+        TestsPassed | TestsTotal => count().or_null(),
+        Score | MaxScore => points().or_null(),
+        Artifacts => list(artifact()).or_null().about("The files that `output_files` matched."),
+    }
+}
+
+fn case() -> Schema {
+    record(of_a_case()).about("What is hidden, or never ran, is null.").named("TestResult")
+}
+
+/// One server-sent event.
+pub fn event() -> Schema {
+    let event = |name, data| {
+        let data =
+            string().with("contentMediaType", "application/json").with("contentSchema", data);
+        object([("event", choice([name])), ("id", string()), ("data", data)])
+            .requiring(&["event", "data"])
+    };
+    let test = record([("index", count())].into_iter().chain(of_a_case()));
+    any_of([event("status", status()), event("test", test), event("result", result())])
+}
+
+pub fn result() -> Schema {
+    let not_text = record([("error", string()), ("token", token())])
+        .about("The result is not UTF-8. Ask for it again with `base64_encoded=true`.");
+    any_of([submission(), not_text.named("NotText")])
+}
+
+fn of_a_case() -> Vec<(&'static str, Schema)> {
+    vec![
+        ("name", text()),
+        ("verdict", choice(verdicts().into_iter().chain(["skipped"]))),
+        ("status", status().or_null()),
+        ("time", seconds().or_null()),
+        ("wall_time", seconds().or_null()),
+        ("memory", kilobytes().or_null()),
+        ("exit_code", integer().or_null()),
+        ("exit_signal", integer().or_null()),
+        ("stdout", text()),
+        ("stderr", text()),
+        ("message", text()),
+        ("points", points().about("What the case earned.")),
+        ("truncated", boolean().about("Whether output was cut here. All of it was judged.")),
+    ]
+}
+
+fn artifact() -> Schema {
+    let content = string().with("contentEncoding", "base64");
+    record([("name", string()), ("size", count().about("Bytes.")), ("content", content)])
+        .named("Artifact")
+}
+
+fn verdicts() -> [&'static str; Verdict::ALL.len()] {
+    Verdict::ALL.map(Verdict::name)
+}
+
+pub fn status() -> Schema {
+    record([("id", status_id()), ("description", status_name())]).named("Status")
+}
+
+pub fn status_id() -> Schema {
+    integer().with("enum", Status::ALL.map(Status::id))
+}
+
+pub fn status_name() -> Schema {
+    choice(Status::ALL.map(view::description))
+}
+
+pub fn token() -> Schema {
+    string().with("format", "uuid")
+}
+
+pub fn timestamp() -> Schema {
+    string().with("format", "date-time")
+}
+
+pub fn seconds() -> Schema {
+    string().with("pattern", r"^[0-9]+\.[0-9]+$").about("Seconds.")
+}
+
+pub fn kilobytes() -> Schema {
+    count().about("Kilobytes.")
+}
+
+pub fn points() -> Schema {
+    number().with("minimum", 0)
+}
+
+fn text() -> Schema {
+    string().or_null()
+}

@@ -1,0 +1,171 @@
+//! Runs the file on a server, through `/api/v2/connect`, which carries only text.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use futures_util::{SinkExt, Stream, StreamExt};
+use gavel_core::{Kilobytes, OutputStream, Stage, Usage, Verdict};
+use gavel_languages::Language;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+use tokio_tungstenite::connect_async;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::handshake::client::Request;
+use tokio_tungstenite::tungstenite::{Error, Message};
+use url::Url;
+
+use super::Arguments;
+use super::ending::Ending;
+use super::streams::{self, Output};
+use crate::settings::Settings;
+
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+
+pub async fn run(
+    url: &Url,
+    language: &Language,
+    source: Vec<u8>,
+    arguments: &Arguments,
+    settings: &Settings,
+    output: &Arc<Output>,
+) -> Result<Ending> {
+    let source = String::from_utf8(source).context("a server takes only a source in UTF-8")?;
+    let milliseconds = |time: Duration| time.as_millis() as u64;
+    let init = json!({
+        "type": "init",
+        "language": gavel_api::piston_name(&settings.catalogue, language),
+        "version": "*",
+        "files": [{ "content": source }],
+        "args": arguments.words,
+        "run_cpu_time": arguments.time_limit.map(milliseconds),
+        "run_timeout": arguments.wall_time_limit.map(milliseconds),
+        // Piston's kilobyte has 1000 bytes.
+        "run_memory_limit": arguments.memory_limit.map(|megabytes| megabytes * 1024 * 1000),
+        "stats": true,
+    });
+    let conversation = converse(handshake(url, settings)?, init, output);
+    // Only the origin is named, since the rest of the URL may hold a secret.
+    conversation
+        .await
+        .with_context(|| format!("cannot run on {}", url.origin().ascii_serialization()))
+}
+
+fn handshake(url: &Url, settings: &Settings) -> Result<Request> {
+    let mut url = url.clone();
+    let scheme = match url.scheme() {
+        "http" => "ws",
+        "https" => "wss",
+        _ => bail!("--server takes an http or https URL"),
+    };
+    url.set_scheme(scheme).map_err(|()| anyhow!("--server takes an http or https URL"))?;
+    url.set_path(&format!("{}/api/v2/connect", url.path().trim_end_matches('/')));
+    let mut request = url.as_str().into_client_request()?;
+    if let Some(token) = settings.api.access.authentication.tokens.first() {
+        let bearer = format!("Bearer {token}").try_into();
+        request
+            .headers_mut()
+            .insert("authorization", bearer.context("AUTHN_TOKEN fits no header")?);
+    }
+    Ok(request)
+}
+
+async fn converse(handshake: Request, init: Value, output: &Arc<Output>) -> Result<Ending> {
+    #[expect(deprecated, reason = "it lacks post-quantum ciphers, but aws-lc is slow to build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let connected = timeout(CONNECT_TIME, connect_async(handshake)).await;
+    let (mut sink, messages) = connected.context("it does not answer")?.map_err(refusal)?.0.split();
+    sink.send(Message::text(init.to_string())).await?;
+
+    let (sender, mut chunks) = mpsc::channel(4);
+    streams::feed(move |chunk| sender.blocking_send(chunk.to_vec()).is_ok())?;
+    let typing = async {
+        let mut pending = Vec::new();
+        let mut is_open = true;
+        while is_open {
+            let chunk = chunks.recv().await;
+            is_open = chunk.is_some();
+            pending.extend(chunk.unwrap_or_default());
+            let text = take_text(&mut pending, is_open)?;
+            let message = match is_open {
+                true => json!({ "type": "data", "stream": "stdin", "data": text }),
+                false => json!({ "type": "eof" }),
+            };
+            // If the socket has closed, what is left to read says why.
+            is_open &= sink.send(Message::text(message.to_string())).await.is_ok();
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        ending = listen(messages, output) => ending,
+        failure = typing => failure,
+    }
+}
+
+/// Leaves the start of a character in `bytes`, if its end may still come.
+fn take_text(bytes: &mut Vec<u8>, is_more_coming: bool) -> Result<String> {
+    let length = match str::from_utf8(bytes) {
+        Ok(text) => text.len(),
+        Err(error) if is_more_coming && error.error_len().is_none() => error.valid_up_to(),
+        Err(_) => bail!("a server takes only input in UTF-8"),
+    };
+    Ok(String::from_utf8(bytes.drain(..length).collect())?)
+}
+
+fn refusal(error: Error) -> anyhow::Error {
+    let Error::Http(response) = error else { return anyhow!("{error}") };
+    let body = response.body().as_deref().unwrap_or_default();
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    match (response.status(), body["message"].as_str()) {
+        (status, _) if status == 401 => anyhow!("it wants a valid token: set AUTHN_TOKEN"),
+        (status, Some(cause)) => anyhow!("it answered {status}: {cause}"),
+        (status, None) => anyhow!("it answered {status}"),
+    }
+}
+
+async fn listen(
+    mut messages: impl Stream<Item = Result<Message, Error>> + Unpin,
+    output: &Arc<Output>,
+) -> Result<Ending> {
+    let mut stage = Stage::Run;
+    while let Some(message) = messages.next().await {
+        let Message::Text(text) = message? else { continue };
+        let message: Value = serde_json::from_str(&text).context("it does not speak JSON")?;
+        match message["type"].as_str().unwrap_or_default() {
+            "stage" if message["stage"] == "compile" => stage = Stage::Build,
+            "stage" => stage = Stage::Run,
+            "data" => {
+                let is_stdout = message["stream"] == "stdout";
+                let stream = if is_stdout { OutputStream::Stdout } else { OutputStream::Stderr };
+                let output = output.clone();
+                let data = message["data"].as_str().unwrap_or_default().to_owned();
+                spawn_blocking(move || output.write(stage, stream, data.as_bytes())).await?;
+            }
+            "exit" if stage == Stage::Run || message["verdict"] != "accepted" => {
+                return ending(&message).context("it gave no verdict, so it is no Gavel server");
+            }
+            "error" => bail!("{}", message["message"].as_str().unwrap_or_default()),
+            _ => {}
+        }
+    }
+    bail!("it closed the connection before the run ended")
+}
+
+fn ending(exit: &Value) -> Option<Ending> {
+    let verdict = Verdict::from_name(exit["verdict"].as_str()?)?;
+    let time = |key| Duration::try_from_secs_f64(exit.get(key)?.as_str()?.parse().ok()?).ok();
+    let memory = Kilobytes(exit["memory"].as_u64()?);
+    let usage = Usage { cpu_time: time("time")?, wall_time: time("wall_time")?, memory };
+    // After a failed build these are the compiler's, and no program ran.
+    let has_run = verdict != Verdict::CompileError;
+    let of_run = |key| exit.get(key).filter(|_| has_run);
+    Some(Ending {
+        verdict,
+        message: of_run("message").and_then(Value::as_str).map(str::to_owned),
+        exit_code: of_run("code").and_then(|code| code.as_i64()?.try_into().ok()),
+        exit_signal: of_run("signal").and_then(|name| gavel_api::signal_number(name.as_str()?)),
+        usage: has_run.then_some(usage),
+    })
+}
