@@ -17,20 +17,10 @@ mod ways_of_use;
 
 use serde_json::{Value, json};
 
-use crate::support::in_both_deployments;
-
-fn bash(source: &str) -> Value {
-    json!({ "language_id": 46, "source_code": source })
-}
+use crate::support::{bash, in_both_deployments, with};
 
 fn python(source: &str) -> Value {
     json!({ "language_id": 71, "source_code": source })
-}
-
-/// `submission` with more attributes.
-fn with(mut submission: Value, mut more: Value) -> Value {
-    submission.as_object_mut().unwrap().append(more.as_object_mut().unwrap());
-    submission
 }
 
 /// A server that stores submissions and runs none, so it needs no sandbox.

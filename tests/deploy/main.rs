@@ -11,12 +11,7 @@ mod metrics;
 mod monitoring;
 mod scrape;
 
-use serde_json::{Value, json};
-use support::{Deployment, Setup};
-
-fn bash(source: &str) -> Value {
-    json!({ "language_id": 46, "source_code": source })
-}
+use support::{Deployment, Setup, bash};
 
 /// Every process has a monitor, and tries only the two languages that the tests use.
 fn watched(deployment: Deployment) -> Setup {

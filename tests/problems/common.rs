@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+pub use crate::support::with;
 use crate::support::{Deployment, Setup};
 
 pub const BASH: u32 = 46;
@@ -10,12 +11,6 @@ pub const PYTHON: u32 = 71;
 /// A server for these languages alone, so that it tries no others.
 pub fn setup(languages: &str) -> Setup {
     Setup::new(Deployment::Single).set("WORKER_LANGUAGES", languages)
-}
-
-/// `base` with the fields of `more`.
-pub fn with(mut base: Value, more: Value) -> Value {
-    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    base
 }
 
 pub fn program(language: u32, source: &str) -> Value {

@@ -11,6 +11,7 @@
 // Each test binary uses only part of this module.
 #![allow(dead_code, unused_imports, unused_macros)]
 
+mod bodies;
 mod client;
 mod clients;
 mod database;
@@ -22,6 +23,7 @@ mod wire;
 
 use std::time::{Duration, Instant};
 
+pub use bodies::{bash, with, with_field};
 pub use client::{Client, Response};
 pub use clients::{output_of, python_with};
 pub use database::{Database, redis_url};

@@ -20,16 +20,20 @@ use crate::error::{Error, Result};
 const UNIT: usize = 256 * 1024;
 /// The budget holds this many bodies of the largest size, or of the default size if that is more.
 const LARGEST_BODIES_AT_ONCE: usize = 8;
+/// For all WebSockets together. They last long, so they do not draw on the bodies' budget.
+const SOCKETS_BYTES: usize = 128 << 20;
 /// Each such amount earns a sender another second, so a trickle cannot last for ever.
 const SLOWEST_BYTES_PER_SECOND: u64 = 16 * 1024;
 /// Work on more bytes than this would keep a thread's other connections waiting.
 const LARGE: usize = 64 * 1024;
 
+#[derive(Clone)]
 pub struct Receiver {
     bounds: Bounds,
     budget: Arc<Semaphore>,
     /// For bodies that may yet turn out to hold a token, so that they cannot crowd out the rest.
     strangers_budget: Arc<Semaphore>,
+    sockets_budget: Arc<Semaphore>,
 }
 
 /// A body's share of the memory budget, to be held as long as anything made from it.
@@ -61,7 +65,21 @@ impl Receiver {
             bounds: Bounds { max_size, setting: "MAX_REQUEST_SIZE", patience },
             budget: Arc::new(Semaphore::new(units * LARGEST_BODIES_AT_ONCE)),
             strangers_budget: Arc::new(Semaphore::new(units * 2)),
+            sockets_budget: Arc::new(Semaphore::new(SOCKETS_BYTES / UNIT)),
         }
+    }
+
+    /// The same budget, for bodies that are also no larger than `max_size`.
+    pub fn at_most(&self, max_size: Kilobytes, setting: &'static str) -> Self {
+        let mut smaller = self.clone();
+        if max_size < self.bounds.max_size {
+            smaller.bounds = Bounds { max_size, setting, ..self.bounds };
+        }
+        smaller
+    }
+
+    pub fn share_for_socket(&self) -> Share {
+        Share { budget: self.sockets_budget.clone(), units: Vec::new() }
     }
 
     /// `is_admitted` says whether the sender has already shown a token, or needs none.

@@ -23,9 +23,9 @@ pub struct Config {
     pub callbacks: Callbacks,
     pub problems: Problems,
     pub piston: PistonLimits,
-    /// Refuse to create or delete submissions, with `maintenance_message`.
     /// Whether a language that workers can install is accepted before they have.
     pub install_on_first_use: bool,
+    /// Refuse to create or delete submissions, with `maintenance_message`.
     pub maintenance: bool,
     pub maintenance_message: String,
     /// Only reported: a reply is never stale.

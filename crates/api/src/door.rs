@@ -6,12 +6,12 @@ use std::time::Duration;
 use actix_web::dev::Payload;
 use actix_web::{HttpRequest, web};
 use bytes::Bytes;
-use gavel_core::{Caller, LanguageId, Limits, Options, Outcome, Request, State};
+use gavel_core::{Caller, Kilobytes, Limits, Options, Outcome, Request};
 
 use crate::body::Share;
 use crate::error::{Error, Result};
-use crate::hangup;
 use crate::service::Service;
+use crate::{Config, hangup};
 
 /// A request whose address, token and rate have passed the gate.
 pub struct Visit {
@@ -46,6 +46,16 @@ impl Visit {
         self.service.bodies.receive(&self.request, payload, true).await
     }
 
+    /// For a door whose bodies are at most this large, for the reason that `limit` names.
+    pub async fn small_body(
+        &self,
+        payload: Payload,
+        most: Kilobytes,
+        limit: &'static str,
+    ) -> Result<(Bytes, Share)> {
+        self.service.bodies.at_most(most, limit).receive(&self.request, payload, true).await
+    }
+
     /// [`Service::run_once`], until the client hangs up.
     pub async fn run(&self, request: Request) -> Result<Outcome> {
         self.while_connected(self.service.clone().run_once(self.caller.clone(), request)).await
@@ -67,45 +77,20 @@ fn parameter(request: &HttpRequest, name: &str) -> Option<Vec<u8>> {
     query.0.into_iter().find(|(key, _)| key == name).map(|(_, value)| value.into())
 }
 
-impl Service {
+impl Config {
     /// The server's defaults and ceilings, less what only Judge0's clients expect.
-    pub fn door_options(&self) -> Options {
-        let defaults = &self.config.defaults;
+    pub(crate) fn door_options(&self) -> Options {
         Options {
             limits: Limits {
                 cpu_extra_time: Duration::ZERO,
                 per_process_time: false,
                 per_process_memory: false,
-                ..defaults.limits
+                ..self.defaults.limits
             },
-            ceilings: self.config.maxima.ceilings,
-            network: defaults.network,
+            ceilings: self.maxima.ceilings,
+            network: self.defaults.network,
             detailed: true,
             ..Options::default()
         }
-    }
-
-    /// Admits a request, waits for its outcome and deletes it. Dropping this cancels the run.
-    pub async fn run_once(self: Arc<Self>, caller: Caller, request: Request) -> Result<Outcome> {
-        self.check_open()?;
-        self.check_installed(request.language).await?;
-        match self.run_unkept(caller, request).await? {
-            State::Finished(outcome) => Ok(*outcome),
-            State::Queued | State::Running => Err(Error::unavailable(
-                "the run did not end within MAX_WAIT_TIME, or before the server had to stop",
-            )),
-        }
-    }
-
-    pub async fn check_installed(&self, id: LanguageId) -> Result<()> {
-        let offer = self.languages.recent().await?;
-        let Some(language) = offer.catalogue.get(id) else {
-            return Err(Error::bad_request(format!("there is no language with id {id}")));
-        };
-        if offer.accepts(language) || self.languages.current().await?.accepts(language) {
-            return Ok(());
-        }
-        let name = language.slug().unwrap_or("the language");
-        Err(Error::bad_request(format!("{name} is not installed; {}", language.install_hint())))
     }
 }

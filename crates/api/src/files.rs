@@ -20,9 +20,12 @@ pub fn check(files: &[Attachment], config: &Config) -> Result<(), String> {
 }
 
 fn check_paths(files: &[Attachment]) -> Result<(), String> {
-    let folders: BTreeSet<_> = files.iter().flat_map(|file| file.path.parents()).collect();
-    if folders.len() + files.len() > MAX_ENTRIES {
-        return Err(format!("make more than {MAX_ENTRIES} files and folders"));
+    let mut folders = BTreeSet::new();
+    for file in files {
+        folders.extend(file.path.parents());
+        if folders.len() + files.len() > MAX_ENTRIES {
+            return Err(format!("make more than {MAX_ENTRIES} files and folders"));
+        }
     }
     let mut seen = BTreeSet::new();
     for Attachment { path, .. } in files {

@@ -23,6 +23,8 @@ pub struct Languages {
     installs_on_first_use: bool,
     store: Store,
     memory: Mutex<Memory>,
+    /// Those who wait for it share the next read.
+    turn_to_read: tokio::sync::Mutex<()>,
 }
 
 struct Memory {
@@ -47,7 +49,13 @@ impl Languages {
     ) -> Self {
         let memory = Memory { changes: queue.subscribe(Topic::Languages), read: None };
         let catalogue = Arc::new(Mutex::new(catalogue));
-        Self { catalogue, installs_on_first_use, store, memory: Mutex::new(memory) }
+        Self {
+            catalogue,
+            installs_on_first_use,
+            store,
+            memory: Mutex::new(memory),
+            turn_to_read: Default::default(),
+        }
     }
 
     pub async fn recent(&self) -> Result<Arc<Offer>, Error> {
@@ -60,6 +68,11 @@ impl Languages {
     }
 
     pub async fn current(&self) -> Result<Arc<Offer>, Error> {
+        let arrived = Instant::now();
+        let _turn = self.turn_to_read.lock().await;
+        if let Some((_, offer)) = self.memory().read.as_ref().filter(|(at, _)| *at >= arrived) {
+            return Ok(offer.clone());
+        }
         let mut changes = self.memory().changes.clone();
         changes.mark_unchanged();
         let asked_at = Instant::now();

@@ -1,6 +1,7 @@
 //! The server's half of a live run: a job like any other, and a line to its worker.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use gavel_core::{Caller, LiveEvent, LiveInput, Request, State, Token, Verdict};
 use gavel_queue::{Line, Receiver, Sender, Watch};
@@ -9,6 +10,15 @@ use gavel_store::Parts;
 use crate::error::{Error, Result};
 use crate::service::Service;
 use crate::submit::{self, Order};
+
+/// Allowed for a build, beside the run's own time.
+const BUILD_TIME: Duration = Duration::from_secs(300);
+
+/// How long a live run with this wall limit can last once it has begun.
+pub fn longest(wall_time: Duration) -> Duration {
+    // Waiting for a core earns a program up to as much again.
+    BUILD_TIME + wall_time * 2
+}
 
 /// [End](Self::end) it. If it is only dropped, the worker stops it and the sweep deletes it.
 pub struct LiveRun {
@@ -29,7 +39,6 @@ impl LiveRun {
         request: Request,
     ) -> Result<(Self, Sender<LiveInput>)> {
         service.check_open()?;
-        service.check_installed(request.language).await?;
         let new = service.name(Order { request, callback: None, keep: false });
         let token = new.token;
         let line = service.queue.open_line(token).await.map_err(|error| {

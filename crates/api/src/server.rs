@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use crate::access::Origins;
 use crate::openapi::{self, Endpoint};
 use crate::service::Service;
-use crate::{Config, hangup, health, judge0, mcp, metrics, pages, piston, run, run_code};
+use crate::{Config, hangup, health, judge0, live, mcp, metrics, pages, piston, run, run_code};
 
 /// Connections that may wait to be accepted; the kernel lowers it to its own limit.
 const BACKLOG: i32 = 8192;
@@ -95,7 +95,8 @@ impl Server {
     async fn serve(self) -> io::Result<()> {
         let Self { service, listeners } = self;
         let patience = service.config.client_timeout;
-        let longest_request = service.config.capacity.wait_time + patience;
+        let live_time = live::longest(piston::most_live_wall_time(&service.config));
+        let longest_request = service.config.capacity.wait_time + live_time + patience;
         let drained = service.stopper.drain.clone().cancelled_owned();
         let statistics = web::Data::new(judge0::Statistics::default());
         let calls = web::Data::new(mcp::Calls::default());

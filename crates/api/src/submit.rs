@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::http::StatusCode;
-use gavel_core::{Callback, Caller, Request, State, Submission, Token};
+use gavel_core::{Callback, Caller, Outcome, Request, State, Submission, Token};
 use gavel_queue::Event;
 use gavel_store::{Admission, Batch, Idempotency, NewSubmission, Parts};
 use time::OffsetDateTime;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
+use crate::live;
 use crate::service::Service;
 
 /// How long an unkept submission may outlive the longest wait, should its server die.
@@ -89,8 +90,8 @@ impl Service {
         .await
     }
 
-    /// Submits, waits as [`run`](Self::run) does, and deletes. Dropping this ends the wait.
-    pub async fn run_unkept(self: Arc<Self>, caller: Caller, request: Request) -> Result<State> {
+    /// Submits, waits for the outcome, and deletes. Dropping this cancels the run.
+    pub async fn run_once(self: Arc<Self>, caller: Caller, request: Request) -> Result<Outcome> {
         let abandoned = CancellationToken::new();
         let _on_drop = abandoned.clone().drop_guard();
         to_the_end(async move {
@@ -102,7 +103,12 @@ impl Service {
             let found = abandoned.run_until_cancelled(wait).await;
             let state = found.and_then(|mut found| found.pop()?).map(|found| found.state);
             self.discard(tokens[0], matches!(state, Some(State::Finished(_)))).await;
-            state.ok_or_else(lost)
+            match state.ok_or_else(lost)? {
+                State::Finished(outcome) => Ok(*outcome),
+                State::Queued | State::Running => Err(Error::unavailable(
+                    "the run did not end within MAX_WAIT_TIME, or before the server had to stop",
+                )),
+            }
         })
         .await
     }
@@ -124,11 +130,15 @@ impl Service {
     }
 
     pub fn name(&self, order: Order) -> NewSubmission {
+        // A live run may begin at the end of the longest wait, and then last for longer than that.
+        let options = &order.request.options;
+        let live_time = options.live.map(|_| live::longest(options.limits.wall_time));
+        let keep_for = self.config.capacity.wait_time + live_time.unwrap_or_default() + GRACE;
         NewSubmission {
             token: Token::random(),
             request: order.request,
             callback: order.callback,
-            keep_for: (!order.keep).then(|| self.config.capacity.wait_time + GRACE),
+            keep_for: (!order.keep).then_some(keep_for),
         }
     }
 

@@ -38,7 +38,7 @@ pub use request::{Options, Request};
 pub use results::{Artifact, CaseResult, CaseRun, TestResults};
 pub use status::Status;
 pub use submission::{Callback, Caller, State, Submission, Timeline};
-pub use text::unix_text;
+pub use text::{unix_text, whole_length};
 pub use ticket::Ticket;
 pub use token::{InvalidToken, Token};
 pub use units::Kilobytes;

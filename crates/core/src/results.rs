@@ -115,10 +115,7 @@ impl CaseResult {
 /// A copy, so that the rest can be freed. Text stays text: no character is cut in half.
 fn head(stream: &[u8]) -> Bytes {
     let head = &stream[..stream.len().min(CaseResult::MAX_OUTPUT_BYTES)];
-    let length = match str::from_utf8(head) {
-        Err(cut) if cut.error_len().is_none() && head.len() < stream.len() => cut.valid_up_to(),
-        _ => head.len(),
-    };
+    let length = if head.len() < stream.len() { crate::whole_length(head) } else { head.len() };
     Bytes::copy_from_slice(&head[..length])
 }
 

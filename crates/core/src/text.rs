@@ -11,6 +11,14 @@ pub fn unix_text(saved: &[u8]) -> Vec<u8> {
     }
 }
 
+/// The length of `text` without the start of a character at its end, if all before that is UTF-8.
+pub fn whole_length(text: &[u8]) -> usize {
+    match str::from_utf8(text) {
+        Err(cut) if cut.error_len().is_none() => cut.valid_up_to(),
+        _ => text.len(),
+    }
+}
+
 fn unix_line_ends(text: &[u8]) -> Vec<u8> {
     // A CR is a line end by itself only in a file that ends all its lines so, the last included.
     if text.ends_with(b"\r") && !text.contains(&b'\n') {

@@ -9,6 +9,7 @@ mod local;
 mod logging;
 mod manual;
 mod mcp;
+mod remote;
 mod run;
 mod serve;
 mod services;

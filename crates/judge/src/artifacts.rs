@@ -1,5 +1,7 @@
 //! The files that a request wants back from its run.
 
+use std::time::{Duration, Instant};
+
 use gavel_core::{Artifact, Options, Outcome};
 use gavel_sandbox::{Bundle, Collect, EntryKind};
 use glob::Pattern;
@@ -9,6 +11,9 @@ use crate::arguments::NAME_BY_NAME;
 
 /// What a run may add to its working folder for files to be looked for in it.
 const MAX_WRITTEN_BYTES: u64 = 128 << 20;
+
+/// Matching goes on outside the run's limits, and long patterns against long names are slow.
+const MATCHING_TIME: Duration = Duration::from_secs(2);
 
 pub(crate) fn wanted(options: &Options, placed: &Bundle) -> Result<Option<Collect>, Fault> {
     if options.output_files.is_empty() {
@@ -36,9 +41,21 @@ pub(crate) fn attach(
 
     let cap = options.ceilings.unpacked_size;
     let (mut room, mut left_out) = (cap.bytes(), 0);
-    for entry in &entries {
+    let mut spent = Duration::ZERO;
+    for (seen, entry) in entries.iter().enumerate() {
+        if spent > MATCHING_TIME {
+            let (rest, seconds) = (entries.len() - seen, MATCHING_TIME.as_secs());
+            let said = format!(
+                "Output files were looked for until {seconds} s had passed: {rest} names were left"
+            );
+            outcome.message.get_or_insert(said);
+            break;
+        }
         let name = entry.path.to_string_lossy().into_owned();
-        if !patterns.iter().any(|pattern| matches(pattern, &name)) {
+        let started = Instant::now();
+        let is_wanted = patterns.iter().any(|pattern| matches(pattern, &name));
+        spent += started.elapsed();
+        if !is_wanted {
             continue;
         }
         match room.checked_sub(entry.size + name.len() as u64) {

@@ -96,8 +96,8 @@ impl Judge {
     /// The same, for a request that names stored data or a caller that wants each case's result.
     pub fn judge_with(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault> {
         let catalogue = self.toolchains.catalogue();
-        let tools = self.tools(&catalogue, request.language, &request.options, hooks.cancel)?;
-        match self.build_and_judge(&catalogue, request, &tools, hooks) {
+        let tools = self.tools(&catalogue, request.language, &request.options, hooks.cancel);
+        match tools.and_then(|tools| self.build_and_judge(&catalogue, request, &tools, hooks)) {
             Err(Fault::InvalidRequest(reason)) => Ok(Outcome::internal_error(reason)),
             judged => judged,
         }

@@ -100,6 +100,11 @@ impl Language {
         self.definition.source_kind == SourceKind::Project
     }
 
+    /// Whether a source's own text decides its file's name.
+    pub fn names_its_source(&self) -> bool {
+        self.definition.source_kind == SourceKind::Java
+    }
+
     pub fn source_file(&self) -> Option<&str> {
         self.definition.source_file.as_deref()
     }

@@ -104,11 +104,18 @@ impl Size {
     }
 }
 
+fn host_memory() -> Kilobytes {
+    let host = rustix::system::sysinfo();
+    Kilobytes((host.totalram as u128 * u128::from(host.mem_unit) / 1024) as u64)
+}
+
 impl Recipe {
     /// Sets `{NAME_kb}` and `{NAME_mb}` for each of the recipe's sizes.
     pub fn set_sizes(&self, variables: &mut Variables, limits: &Limits) {
+        // A runtime that maps its whole heap at once cannot start with more than the host has.
+        let limits = Limits { memory: limits.memory.min(host_memory()), ..*limits };
         for (name, size) in &self.sizes {
-            let kilobytes = size.kilobytes(limits);
+            let kilobytes = size.kilobytes(&limits);
             variables.set(format!("{name}_kb"), kilobytes.to_string());
             variables.set(format!("{name}_mb"), (kilobytes / 1024).to_string());
         }

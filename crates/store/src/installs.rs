@@ -1,11 +1,15 @@
 //! Orders from a server to the workers, to install or remove a toolchain.
 
+use std::time::Duration;
+
 use gavel_core::Token;
 use serde::{Deserialize, Serialize};
 
 use crate::db::{Row, params};
 use crate::extras::from_column;
 use crate::{Error, Store, WorkerId};
+
+const ORDER_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Each names a toolchain as `gavel languages` does, such as `python@3.12`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +46,10 @@ pub struct OrderStatus {
 impl Store {
     /// Orders every worker that takes jobs to make the change, and says how many they are.
     pub async fn order(&self, id: Token, change: &Change) -> Result<usize, Error> {
+        // A server that gave up waiting, or died, leaves its order behind.
+        let old = "DELETE FROM gavel.install_orders WHERE created_at < gavel.now() - $1
+            RETURNING worker";
+        self.db.write_lazily(old, &params![ORDER_LIFETIME]).await?;
         let sql = "INSERT INTO gavel.install_orders (id, worker, created_at, change)
             SELECT $1, id, gavel.now(), $2 FROM gavel.workers
             WHERE alive_until > gavel.now() AND NOT draining RETURNING worker";

@@ -209,9 +209,7 @@ impl Store {
         let mut tickets = Vec::new();
         for row in self.db.read(&kinds, &params![waited]).await? {
             let kind = rows::ticket(&row)?;
-            let mut needs = kind.needs();
-            // Workers offer this one only to the queue.
-            needs.retain(|need| need.language != LanguageId::LIVE);
+            let needs = kind.toolchains();
             if !workers.iter().any(|it| needs.iter().all(|need| need.is_met_by(&it.languages))) {
                 let jury: Option<&str> = row.get("jury_languages")?;
                 let room = limit - tickets.len() as u32;

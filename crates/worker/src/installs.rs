@@ -142,7 +142,10 @@ impl Duties<'_> {
             if !failures.contains_key(&spec.language.main_id())
                 && let Err(error) = self.install(&spec).await
             {
-                let cause = format!("cannot install {spec}: {error}");
+                // The package manager's own lines are for the operator, who has them in the log.
+                let error = error.to_string();
+                let summary = error.lines().next().unwrap_or_default().trim_end_matches(':');
+                let cause = format!("cannot install {spec}: {summary}");
                 failures.insert(spec.language.main_id(), (Instant::now(), cause));
             }
         }
@@ -164,7 +167,7 @@ impl Duties<'_> {
     /// installed this way, or any caller could fill the disk with them.
     fn lacking(&self, ticket: &Ticket) -> Option<Spec> {
         let (catalogue, installed) = (self.installs.catalogue(), self.worker.engine.languages());
-        let needs = ticket.needs().into_iter();
+        let needs = ticket.toolchains().into_iter();
         let lacked = needs.filter(|need| need.version.is_none() && !need.is_met_by(&installed));
         (lacked.filter_map(|need| catalogue.get(need.language)))
             .find(|language| language.install().is_some() && self.installs.may_run(language))

@@ -28,6 +28,7 @@ use std::time::Duration;
 
 pub use callbacks::{InvalidSecret, Secret};
 pub use config::{CallbackConfig, Config};
+use gavel_core::{LanguageId, Verdict};
 use gavel_judge::Judge;
 use gavel_queue::Queue;
 use gavel_store::{Store, WorkerId};
@@ -151,6 +152,11 @@ async fn run_on(
 }
 
 impl Worker {
+    fn count_finished(&self, language: LanguageId, verdict: Verdict) {
+        gavel_metrics::finished(language, verdict);
+        self.activity.count(verdict);
+    }
+
     /// Never returns. A cancellation that is missed here is noticed when the lease is renewed.
     async fn stop_cancelled_runs(&self) {
         let mut cancellations = self.queue.cancellations();

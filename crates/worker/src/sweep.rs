@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use gavel_core::{LanguageId, Need, Outcome, Ticket, Verdict};
+use gavel_core::{Need, Outcome, Ticket, Verdict};
 use gavel_queue::Event;
 use gavel_store::Error;
 use tokio::time::{Instant, sleep};
@@ -60,7 +60,7 @@ async fn offer_waiting_jobs(Worker { store, queue, .. }: &Worker) -> Result<(), 
 
 async fn fail_stranded_jobs(worker: &Worker) -> Result<(), Error> {
     for ticket in worker.store.stranded(worker.config.language_patience, REMOVE_STEP).await? {
-        let languages: Vec<_> = ticket.needs().iter().map(ToString::to_string).collect();
+        let languages: Vec<_> = ticket.toolchains().iter().map(ToString::to_string).collect();
         let cause = format!(
             "no worker has {} installed; where one runs, run `gavel languages install {}`",
             languages.join(" and "),
@@ -72,7 +72,7 @@ async fn fail_stranded_jobs(worker: &Worker) -> Result<(), Error> {
 }
 
 fn install_arguments(ticket: &Ticket) -> String {
-    let needs = ticket.needs().into_iter().filter(|need| need.language != LanguageId::LIVE);
+    let needs = ticket.toolchains().into_iter();
     let word = |Need { language, version }| match version {
         Some(version) => format!("{language}@{version}"),
         None => language.to_string(),
@@ -83,7 +83,7 @@ fn install_arguments(ticket: &Ticket) -> String {
 /// Ends a job that no worker can run.
 pub(crate) async fn give_up(worker: &Worker, ticket: &Ticket, cause: &str) -> Result<(), Error> {
     if worker.store.abort(ticket.token, &Outcome::internal_error(cause)).await? {
-        gavel_metrics::finished(ticket.language, Verdict::InternalError);
+        worker.count_finished(ticket.language, Verdict::InternalError);
         tracing::error!(token = %ticket.token, "given up: {cause}");
         worker.queue.announce(Event::Cancelled(ticket.token)).await;
     }

@@ -47,6 +47,7 @@ fn every_command_has_help_with_an_example_and_a_place_in_the_manual() {
 }
 
 #[test]
+#[ignore = "needs a sandbox"]
 fn a_reader_may_leave_early() {
     let setup = Setup::new(Deployment::Single).set("LOG_LEVEL", "error");
     for (name, content) in [("yes.sh", "yes"), ("true.sh", ":"), ("1.in", ""), ("1.ans", "")] {

@@ -36,6 +36,7 @@ impl User {
         self.expect("a.sh", "while :; do :; done", &["--time-limit", "0.1"], 124, "time limit");
         self.expect("a.sh", hog, &["--memory-limit", "16"], 123, "memory limit");
         assert_eq!(self.expect("a.c", "nonsense", &[], 122, "compile error"), b"");
+        self.expect("a.c", "int main() { return __OPTIMIZE__; }", &[], 1, "runtime error");
         self.expect("a.unknown", "", &[], 125, "use --language");
 
         let words = ["--json", "--language", "bash", "--", "it's *", ""];

@@ -1,7 +1,9 @@
 //! Clients that are slow, gone, noisy or many.
 
 use futures_util::SinkExt;
+use futures_util::future::select_all;
 use serde_json::json;
+use tokio::io::AsyncWriteExt;
 use tokio_tungstenite::tungstenite::Message;
 
 use super::with_bash;
@@ -34,6 +36,24 @@ async fn a_stalled_run_is_stopped(deployment: Deployment) {
     assert!(unread.error().contains("not reading the program's output"));
     // All that was held anywhere, the kernel's buffers included.
     assert!(unread.stdout.len() < 64 << 20, "{}", unread.stdout.len());
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox"]
+async fn unfinished_messages_share_one_budget() {
+    let gavel = with_bash(Deployment::Single).set("MAX_LIVE_RUNS", "1").start().await;
+    // A masked text frame that says it has 4,000,000 bytes, and lacks the last.
+    let head = [&[0x81, 0xff][..], &4_000_000u64.to_be_bytes(), &[0; 4]].concat();
+    let unfinished = [head, vec![b' '; 3_999_999]].concat();
+    let mut sockets = Vec::new();
+    for _ in 0..36 {
+        let mut socket = Socket::queue(&gavel, &init("bash", "sleep 999", json!({}))).await;
+        // It may be closed before all is sent.
+        let _ = socket.0.get_mut().write_all(&unfinished).await;
+        sockets.push(Box::pin(socket.rest()));
+    }
+    let (refused, ..) = select_all(sockets).await;
+    assert!(refused.error().contains("too many large requests"), "{refused:?}");
 }
 
 in_both_deployments!(live_runs_have_a_cap_of_their_own);

@@ -9,7 +9,7 @@ mod refusals;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Deployment, Setup};
+use crate::support::{Client, Deployment, Setup, with_field as with};
 
 const EXECUTE: &str = "/api/v2/execute";
 
@@ -33,11 +33,6 @@ fn python(source: &str) -> Value {
 
 fn bash(source: &str) -> Value {
     program("bash", &[("", source)])
-}
-
-fn with(mut request: Value, key: &str, value: impl Into<Value>) -> Value {
-    request[key] = value.into();
-    request
 }
 
 async fn execute(server: &Client, request: Value) -> Value {

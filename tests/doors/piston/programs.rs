@@ -47,6 +47,14 @@ async fn java_and_go_have_no_compile_stage() {
     assert!(broken["run"]["stderr"].as_str().unwrap().contains("undefined: x"), "{broken}");
 }
 
+#[tokio::test]
+#[ignore = "needs a sandbox and toolchains"]
+async fn a_file_is_no_subcommand_whatever_its_name() {
+    let gavel = setup(Deployment::Single, "javascript").start().await;
+    let ran = run(&gavel, program("javascript", &[("inspect", "console.log(7)")])).await;
+    assert_eq!(ran["stdout"], "7\n", "{ran}");
+}
+
 async fn the_reply_has_every_key(server: &Client) {
     let main = "import sys, lib.greet\nprint(lib.greet.WORD, sys.argv, repr(sys.stdin.read()))";
     let request = program("py", &[("app.py", main), ("lib/greet.py", "WORD = 'hé'")]);

@@ -33,6 +33,16 @@ async fn serves_a_trainer(deployment: Deployment) {
     }
 }
 
+#[tokio::test]
+#[ignore = "needs a sandbox and toolchains"]
+async fn a_runtime_starts_under_a_limit_far_above_the_hosts_memory() {
+    let gavel = Setup::new(Deployment::Single).set("WORKER_LANGUAGES", "java").start().await;
+    let code = "public class Main { public static void main(String[] a) { System.out.print(7); } }";
+    let body = json!({ "language": "java", "code": code, "memory_limit_MB": 1_000_000 });
+    let answer = gavel.post("/run_code", &body).await.expect(200);
+    assert_eq!(answer["run_result"]["stdout"], "7", "{answer}");
+}
+
 async fn bash(gavel: &Client, mut body: Value) -> Value {
     body["language"] = json!("bash");
     gavel.post("/run_code", &body).await.expect(200)

@@ -22,6 +22,7 @@ pub use self::postgres::{Postgres, postgres_program};
 pub use self::proxy::Proxy;
 pub use self::redis::Redis;
 use crate::support::{Client, Deployment, Gavel, Setup, eventually};
+pub use crate::support::{output_of, with_field as with};
 
 pub const BASH: u32 = 46;
 
@@ -33,11 +34,6 @@ pub fn setup(deployment: Deployment) -> Setup {
 /// A Bash submission that has time to sleep.
 pub fn bash(source: &str) -> Value {
     json!({ "language_id": BASH, "source_code": source, "wall_time_limit": 300 })
-}
-
-pub fn with(mut submission: Value, key: &str, value: impl Into<Value>) -> Value {
-    submission[key] = value.into();
-    submission
 }
 
 /// Submits, and waits until a worker has taken it.
@@ -102,14 +98,6 @@ pub async fn execute(url: &str, sql: &str) {
 pub async fn count(url: &str, sql: &str) -> i64 {
     let mut connection = PgConnection::connect(url).await.unwrap();
     sqlx::query_scalar(AssertSqlSafe(sql)).fetch_one(&mut connection).await.unwrap()
-}
-
-/// Runs a command that must succeed, and gives its standard output.
-#[track_caller]
-pub fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
 }
 
 /// Makes a self-signed certificate and its key.

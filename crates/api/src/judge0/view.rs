@@ -165,10 +165,7 @@ fn was_killed(outcome: &Outcome) -> bool {
 
 /// Drops the start of a character from the end of `output`.
 fn whole_characters(output: &Bytes) -> Bytes {
-    match str::from_utf8(output) {
-        Err(error) if error.error_len().is_none() => output.slice(..error.valid_up_to()),
-        _ => output.clone(),
-    }
+    output.slice(..gavel_core::whole_length(output))
 }
 
 /// Names the version that ran it or, if none got to, the one that is installed.

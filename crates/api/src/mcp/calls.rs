@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::languages::Offer;
-use crate::snippet;
+use crate::{json, snippet};
 
 pub const MAX_CODE_KB: usize = 64;
 /// For `stdin`, or for all of the test cases.
@@ -65,13 +65,13 @@ impl Kind {
     ) -> Result<Request, String> {
         match self {
             Self::RunCode => {
-                let RunCode { language, code, stdin } = snippet::read(arguments)?;
+                let RunCode { language, code, stdin } = json::read(arguments)?;
                 check_size("stdin", stdin.as_ref().map_or(0, String::len) as u64)?;
                 let request = program(&language, code, offer, options)?;
                 Ok(Request { stdin: stdin.map(Into::into), ..request })
             }
             Self::RunTests => {
-                let RunTests { language, code, test_cases } = snippet::read(arguments)?;
+                let RunTests { language, code, test_cases } = json::read(arguments)?;
                 let mut request = program(&language, code, offer, options)?;
                 request.tests.cases = cases(test_cases)?;
                 Ok(request)
@@ -96,7 +96,7 @@ fn cases(sent: Vec<Case>) -> Result<Vec<TestCase>, String> {
     }
     let data = |text: String| Data::Inline(text.into());
     let case = |Case { name, stdin, expected_output }| TestCase {
-        name: name.as_deref().map(snippet::quoted),
+        name: name.as_deref().map(json::quoted),
         input: stdin.map(data).unwrap_or_default(),
         answer: expected_output.map(data),
         ..TestCase::default()

@@ -8,7 +8,7 @@ use actix_web::http::StatusCode;
 use actix_web::http::header::{ACCEPT, ALLOW, HeaderValue};
 use actix_web::{HttpRequest, HttpResponse, ResponseError, web};
 use bytes::Bytes;
-use gavel_core::{Caller, Outcome, Request};
+use gavel_core::{Caller, Kilobytes, Outcome, Request};
 use http_body_util::{BodyExt, Full};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -17,13 +17,13 @@ use super::cancellation::Calls;
 use super::{Runner, Tools, description};
 use crate::door::Visit;
 use crate::error::{Error, Result};
+use crate::json;
 use crate::languages::Offer;
 use crate::openapi::Endpoint;
 use crate::service::Service;
-use crate::snippet;
 
 /// The SDK's own limit.
-const MAX_MESSAGE_KB: usize = 4096;
+const MAX_MESSAGE_SIZE: Kilobytes = Kilobytes(4096);
 
 pub fn endpoints() -> Vec<Endpoint> {
     vec![Endpoint::new("post", "/mcp", web::route().to(serve), description::message)]
@@ -35,11 +35,9 @@ async fn serve(
     calls: web::Data<Calls>,
 ) -> Result<HttpResponse> {
     let visit = Visit::admit(&request)?;
-    let (body, _share) = visit.body(payload.into_inner()).await?;
-    if body.len() > MAX_MESSAGE_KB * 1024 {
-        let cause = format!("an MCP message is at most {MAX_MESSAGE_KB} KB");
-        return Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
-    }
+    let (body, _share) = visit
+        .small_body(payload.into_inner(), MAX_MESSAGE_SIZE, "the most for an MCP message")
+        .await?;
     let queued = Queued { service: visit.service.clone(), caller: visit.caller.clone() };
     let answer = ask_sdk(queued, &request, body.clone());
     visit.while_connected(calls.watch(&visit.caller, &request, &body, answer)).await
@@ -71,7 +69,7 @@ async fn ask_sdk(queued: Queued, request: &HttpRequest, body: Bytes) -> Result<H
     let is_json = head.headers.get("content-type").is_some_and(|it| it == "application/json");
     if !status.is_success() && !is_json {
         // The SDK refuses some requests in bare text.
-        let cause = snippet::quoted(&String::from_utf8_lossy(&body));
+        let cause = json::quoted(&String::from_utf8_lossy(&body));
         let mut response = Error::new(status, cause).error_response();
         if status == StatusCode::METHOD_NOT_ALLOWED {
             response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));

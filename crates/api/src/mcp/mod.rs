@@ -11,7 +11,7 @@ mod results;
 
 use std::sync::Arc;
 
-use gavel_core::{Limits, Options, Outcome, Request};
+use gavel_core::{Options, Outcome, Request};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -24,7 +24,7 @@ use self::calls::Kind;
 pub(crate) use self::cancellation::Calls;
 pub(crate) use self::http::endpoints;
 pub use crate::languages::Offer;
-use crate::{Config, snippet};
+use crate::{Config, ending, snippet};
 
 /// Where the tools' code runs. Its errors are shown to the model, so they say what to do.
 pub trait Runner: Send + Sync + 'static {
@@ -42,16 +42,15 @@ pub struct Tools<R> {
 impl<R: Runner> Tools<R> {
     /// Every run gets the default limits of `config`, and no network whatever that says.
     pub fn new(runner: R, config: &Config) -> Self {
-        let ceilings = config.maxima.ceilings;
-        let limits = Limits { cpu_extra_time: Default::default(), ..config.defaults.limits };
-        let limits = limits.resolved(&ceilings);
-        Self { runner, options: Options { limits, ceilings, ..Options::default() } }
+        let usual = config.door_options();
+        let limits = usual.limits.resolved(&usual.ceilings);
+        Self { runner, options: Options { limits, network: false, detailed: false, ..usual } }
     }
 
     async fn call(&self, kind: Kind, arguments: Value) -> Result<Value, String> {
         let offer = self.runner.offer().await?;
         let outcome = self.runner.run(kind.request(arguments, &offer, &self.options)?).await?;
-        match (snippet::fault(&outcome), kind) {
+        match (ending::fault(&outcome), kind) {
             (Some(cause), _) => Err(format!("the sandbox failed, not the code: {cause}")),
             (None, Kind::RunCode) => Ok(results::of_run(&outcome)),
             (None, Kind::RunTests) => Ok(results::of_tests(&outcome)),

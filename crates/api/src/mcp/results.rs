@@ -3,7 +3,7 @@
 use gavel_core::{CaseResult, Outcome, Verdict};
 use serde_json::{Value, json};
 
-use crate::snippet;
+use crate::ending;
 
 pub const MAX_STREAM_CHARACTERS: usize = 4000;
 /// Leaves room for the note between the two ends.
@@ -13,11 +13,11 @@ pub fn of_run(outcome: &Outcome) -> Value {
     let has_run = outcome.verdict != Verdict::CompileError;
     json!({
         "ok": outcome.verdict == Verdict::Accepted,
-        "exit_code": snippet::exit_code(outcome),
+        "exit_code": ending::exit_code(outcome),
         "stdout": shortened(&outcome.stdout),
         "stderr": shortened(if has_run { &outcome.stderr } else { &outcome.compile_output }),
-        "error": snippet::cut_short(outcome).unwrap_or_default(),
-        "seconds": snippet::seconds(outcome.usage.unwrap_or_default().wall_time),
+        "error": ending::cut_short(outcome).unwrap_or_default(),
+        "seconds": ending::seconds(outcome.usage.unwrap_or_default().wall_time),
     })
 }
 

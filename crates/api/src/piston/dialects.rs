@@ -98,9 +98,12 @@ impl<'a> Dialect<'a> {
     }
 }
 
-/// What Piston's API calls a language, if it has it.
+/// A name that Piston's API takes for a language, if it has it.
 pub fn piston_name<'a>(catalogue: &'a Catalogue, language: &Language) -> Option<&'a str> {
-    Dialect::all(catalogue).find(|(_, it)| it.id() == language.main_id()).map(|(it, _)| it.name)
+    Dialect::all(catalogue).find(|(_, it)| it.id() == language.main_id()).map(
+        // Two languages may share a name, as Deno and tsc do.
+        |(it, language)| it.aliases(language).find(|alias| *alias == it.slug).unwrap_or(it.name),
+    )
 }
 
 const CSHARP: &[&str] = &[

@@ -1,7 +1,7 @@
 //! `POST /api/v2/execute`.
 
 use actix_web::http::StatusCode;
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::{HttpRequest, web};
 use gavel_core::Verdict;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,7 +11,7 @@ use super::job::{self, Job};
 use super::stage::Stage;
 use crate::door::Visit;
 use crate::error::Error;
-use crate::{body, reply};
+use crate::{ending, reply};
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "PistonResult")]
@@ -28,20 +28,18 @@ pub async fn run(request: HttpRequest, payload: web::Payload) -> Reply {
     visit.service.check_open()?;
     let (json, _share) = visit.body(payload.into_inner()).await?;
     let Job { request, language, version, shows_build } =
-        job::read(&visit.service, json, visit.service.door_options()).await?;
+        job::read(&visit.service, json, visit.service.config.door_options()).await?;
     let (build_cap, run_cap) = (request.options.build_limits.output, request.options.limits.output);
 
     let outcome = visit.run(request).await?;
-    if matches!(outcome.verdict, Verdict::InternalError | Verdict::Cancelled) {
-        let cause = outcome.message.unwrap_or_default();
+    if let Some(cause) = ending::fault(&outcome) {
         return Err(Error::new(StatusCode::INTERNAL_SERVER_ERROR, cause).into());
     }
-    let size = outcome.stdout.len() + outcome.stderr.len() + outcome.compile_output.len();
-    let json = body::crunch(size, move || {
+    let answer = ending::answer(outcome, move |outcome| {
         let build = outcome.build.as_deref().map(|build| Stage::of(build, build_cap));
         let run = match &build {
             Some(failed) if outcome.verdict == Verdict::CompileError => failed.clone(),
-            _ => Stage::of(&outcome, run_cap),
+            _ => Stage::of(outcome, run_cap),
         };
         reply::to_json(&Execution {
             compile: build.filter(|_| shows_build),
@@ -50,5 +48,5 @@ pub async fn run(request: HttpRequest, payload: web::Payload) -> Reply {
             version,
         })
     });
-    Ok(HttpResponse::Ok().content_type(reply::JSON).body(json.await?))
+    Ok(answer.await?)
 }

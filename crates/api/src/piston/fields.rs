@@ -19,7 +19,7 @@ pub struct Fields<'a>(Vec<(String, &'a RawValue)>);
 impl<'a> Fields<'a> {
     /// An empty body, like any value that is no object, has no fields.
     pub fn of_body(json: &'a [u8], is_wanted: fn(&str) -> bool) -> Result<Self> {
-        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        let json = json.strip_prefix(crate::json::BYTE_ORDER_MARK).unwrap_or(json);
         if json.is_empty() {
             return Ok(Self::default());
         }

@@ -59,8 +59,8 @@ pub fn arrange(sent: Vec<Sent>, runtime: &Runtime, request: &mut Request) -> Res
             false => file.name,
         };
         let path = FilePath::new(&name).map_err(|why| invalid(index, &format!("name {why}")))?;
-        if is_code && path.as_str().starts_with('-') {
-            return Err(invalid(index, "name cannot start with -, as an option does"));
+        if is_code && path.as_str().starts_with(['-', '+', '@']) {
+            return Err(invalid(index, "name cannot start with -, + or @, as options do"));
         }
         let content = decode(file.content, file.encoding.as_deref());
         let content = content.ok_or_else(|| invalid(index, "content does not fit its encoding"))?;

@@ -137,6 +137,19 @@ pub fn describe(config: &Config) -> [(&'static str, Schema); 6] {
     })
 }
 
+/// No live run of any language gets more.
+pub fn most_live_wall_time(config: &Config) -> Duration {
+    let PistonLimits { general, overrides } = &config.piston;
+    let set = overrides.values().chain([general]).filter_map(|it| it.get(&RunTimeout));
+    let set = set.map(|it| Duration::from_millis(usual(RunTimeout, Some(it), config)));
+    set.fold(live_wall_time(config), Duration::max)
+}
+
+fn live_wall_time(config: &Config) -> Duration {
+    let Maxima { live_wall_time, imposed, .. } = config.maxima;
+    live_wall_time.or(imposed.wall_time).unwrap_or(LIVE_WALL_TIME)
+}
+
 struct Ceiling {
     most: u64,
     /// Clients send Piston's default unasked, so asking for this much is asking for `most`.
@@ -148,10 +161,9 @@ impl Ceiling {
         let PistonLimits { general, overrides } = &config.piston;
         let own = overrides.iter().filter(|(name, _)| runtime.is_called(name));
         let set = own.map(|(_, limits)| limits).chain([general]).find_map(|it| it.get(&limit));
-        let Maxima { live_wall_time, imposed, .. } = config.maxima;
-        if is_live && limit == RunTimeout && (set.is_none() || live_wall_time.is_some()) {
-            let most = live_wall_time.or(imposed.wall_time).unwrap_or(LIVE_WALL_TIME);
-            return Self { most: most.as_millis() as u64, usual: 0 };
+        let has_own = config.maxima.live_wall_time.is_some();
+        if is_live && limit == RunTimeout && (set.is_none() || has_own) {
+            return Self { most: live_wall_time(config).as_millis() as u64, usual: 0 };
         }
         let usual = usual(limit, set, config);
         Self { most: if set.is_some() { usual } else { usual.max(needed(limit, runtime)) }, usual }

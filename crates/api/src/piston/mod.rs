@@ -1,4 +1,5 @@
-//! Piston's API, version 2. Its quirks of naming and wording live here and nowhere else.
+//! Piston's API, version 2. Its quirks of naming and wording live here; the playground, one of its
+//! clients, asks this module for the names.
 
 mod connect;
 mod description;
@@ -20,7 +21,7 @@ use actix_web::{HttpResponse, ResponseError, web};
 use serde_json::json;
 
 pub use self::dialects::piston_name;
-pub use self::limits::{PistonLimit, PistonLimits};
+pub use self::limits::{PistonLimit, PistonLimits, most_live_wall_time};
 pub use self::runtimes::Runtime;
 pub use self::signals::number as signal_number;
 use crate::error::Error;

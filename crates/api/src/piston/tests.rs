@@ -193,7 +193,9 @@ fn a_file_that_cannot_be_placed_is_refused() {
     for (language, names, complaint) in [
         ("python", &["a", "../b"][..], "files[1].name leaves the working folder"),
         ("python", &["/etc/passwd"], "files[0].name leaves the working folder"),
-        ("python", &["./-c"], "files[0].name cannot start with -, as an option does"),
+        ("python", &["./-c"], "files[0].name cannot start with -, + or @, as options do"),
+        ("bash", &["+x"], "files[0].name cannot start with -, + or @, as options do"),
+        ("c", &["a.c", "@b.c"], "files[1].name cannot start with -, + or @, as options do"),
         ("python", &["a", "b", "b"], r#"files have "b" twice"#),
         ("python", &["a", "a/b"], r#"files have another in the place of the entry, "a""#),
         ("java", &["a", "Main"], r#"files have another in the place of the entry, "Main.java""#),
@@ -310,7 +312,7 @@ proptest! {
             prop_assert_eq!(request.files.len() + 1, names.len());
             let Options { source_name, more_sources, .. } = &request.options;
             prop_assert!(request.files.iter().all(|file| Some(&file.path) != source_name.as_ref()));
-            prop_assert!(source_name.iter().chain(more_sources).all(|it| !it.as_str().starts_with('-')));
+            prop_assert!(source_name.iter().chain(more_sources).all(|it| !it.as_str().starts_with(['-', '+', '@'])));
         }
     }
 
@@ -325,4 +327,11 @@ proptest! {
             prop_assert!(is_numeric || version == "latest", "{}", remedy);
         }
     }
+}
+
+#[test]
+fn a_language_that_shares_its_name_is_asked_for_by_its_own() {
+    let catalogue = Catalogue::builtin().unwrap();
+    let name = |slug| super::piston_name(&catalogue, catalogue.by_name(slug).unwrap());
+    assert_eq!(["deno", "typescript"].map(name), [Some("deno"), Some("typescript")]);
 }

@@ -15,7 +15,7 @@ use self::limits::Wishes;
 use crate::door::Visit;
 use crate::error::{Error, Result};
 use crate::openapi::Endpoint;
-use crate::{body, reply, snippet};
+use crate::{body, ending, json, reply, snippet};
 
 const MAX_CODE_CHARACTERS: usize = 100_000;
 
@@ -82,12 +82,12 @@ impl Answer {
         };
         Self {
             ok: outcome.verdict == Verdict::Accepted,
-            stdout: snippet::text(&outcome.stdout),
-            stderr: snippet::text(stderr),
-            exit_code: snippet::exit_code(last),
+            stdout: ending::text(&outcome.stdout),
+            stderr: ending::text(stderr),
+            exit_code: ending::exit_code(last),
             timed_out: last.verdict == Verdict::TimeLimitExceeded,
-            duration_seconds: snippet::seconds(outcome.usage.unwrap_or_default().wall_time),
-            error: snippet::cut_short(outcome).unwrap_or_default(),
+            duration_seconds: ending::seconds(outcome.usage.unwrap_or_default().wall_time),
+            error: ending::cut_short(outcome).unwrap_or_default(),
         }
     }
 }
@@ -101,7 +101,7 @@ async fn run(request: HttpRequest, payload: web::Payload) -> HttpResponse {
 async fn try_run(request: &HttpRequest, payload: web::Payload) -> Result<HttpResponse> {
     let visit = Visit::admit(request)?;
     let (json, _share) = visit.body(payload.into_inner()).await?;
-    let asked = body::crunch(json.len(), move || snippet::parse::<Asked>(&json)).await?;
+    let asked = body::crunch(json.len(), move || json::parse::<Asked>(&json)).await?;
     let Asked { language, code, stdin, limits } = asked.map_err(Error::bad_request)?;
     if code.chars().nth(MAX_CODE_CHARACTERS).is_some() {
         let cause = format!("code is longer than {MAX_CODE_CHARACTERS} characters");
@@ -112,14 +112,14 @@ async fn try_run(request: &HttpRequest, payload: web::Payload) -> Result<HttpRes
 
     let mut request = Request::new(language.id(), code);
     request.stdin = stdin.map(Into::into);
-    request.options = visit.service.door_options();
+    request.options = visit.service.config.door_options();
     request.options.limits = limits.unwrap_or_default().granted(&visit.service.config);
     snippet::tune(&mut request, language);
     let outcome = visit.run(request).await?;
-    if let Some(cause) = snippet::fault(&outcome) {
+    if let Some(cause) = ending::fault(&outcome) {
         return Err(Error::new(StatusCode::INTERNAL_SERVER_ERROR, cause));
     }
-    snippet::answer(outcome, Answer::of).await
+    ending::answer(outcome, |outcome| reply::to_json(&Answer::of(outcome))).await
 }
 
 async fn health(request: HttpRequest) -> Result<HttpResponse> {

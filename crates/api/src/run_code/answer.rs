@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::files::Wanted;
-use crate::snippet;
+use crate::ending;
 
 /// What a shell gives for a program that cannot be executed.
 const NOT_EXECUTABLE: i32 = 126;
@@ -62,7 +62,7 @@ impl Answer {
     }
 
     pub fn of(outcome: &Outcome, wanted: &Wanted) -> Self {
-        if let Some(cause) = snippet::fault(outcome) {
+        if let Some(cause) = ending::fault(outcome) {
             return Self::sandbox_error(&cause);
         }
         let succeeded = outcome.verdict == Verdict::Accepted;
@@ -82,16 +82,16 @@ impl Stage {
     fn of(outcome: &Outcome) -> Self {
         let (status, return_code) = match outcome.verdict {
             Verdict::TimeLimitExceeded => (StageStatus::TimeLimitExceeded, None),
-            _ => (StageStatus::Finished, snippet::exit_code(outcome).or(Some(NOT_EXECUTABLE))),
+            _ => (StageStatus::Finished, ending::exit_code(outcome).or(Some(NOT_EXECUTABLE))),
         };
         let usage = outcome.usage.unwrap_or_default();
         Self {
             status,
-            execution_time: snippet::seconds(usage.wall_time),
-            cpu_time: snippet::seconds(usage.cpu_time),
+            execution_time: ending::seconds(usage.wall_time),
+            cpu_time: ending::seconds(usage.cpu_time),
             return_code,
-            stdout: snippet::text(&outcome.stdout),
-            stderr: snippet::text(&outcome.stderr),
+            stdout: ending::text(&outcome.stdout),
+            stderr: ending::text(&outcome.stderr),
         }
     }
 }

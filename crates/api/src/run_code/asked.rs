@@ -98,7 +98,7 @@ impl Asked {
 
 /// Another name for the code, if one of the files has the usual one. Callers do not know it.
 fn name_beside(files: &[Attachment], language: &Language) -> Option<FilePath> {
-    let usual = language.source_file().filter(|_| language.slug() != Some("java"))?;
+    let usual = language.source_file().filter(|_| !language.names_its_source())?;
     let is_taken = files.iter().any(|file| file.path.as_str() == usual);
     FilePath::new(&format!("gavel_{usual}")).ok().filter(|_| is_taken)
 }
@@ -120,13 +120,13 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::snippet;
+    use crate::json;
     use crate::testing::{any_json, seeded};
 
     static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| Catalogue::builtin().unwrap());
 
     fn request(body: &Value) -> Result<Request, String> {
-        let asked: Asked = snippet::parse(body.to_string().as_bytes())?;
+        let asked: Asked = json::parse(body.to_string().as_bytes())?;
         let language = CATALOGUE.by_name(&asked.language).unwrap();
         Ok(asked.into_request(language, Options::default(), &Config::default())?.0)
     }

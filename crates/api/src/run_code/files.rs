@@ -11,7 +11,7 @@ use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use crate::Config;
-use crate::snippet::quoted;
+use crate::json::quoted;
 
 pub const MAX_WANTED: usize = 64;
 

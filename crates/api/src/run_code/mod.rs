@@ -18,7 +18,7 @@ use crate::door::Visit;
 use crate::error::{Error, Result};
 use crate::languages::Offer;
 use crate::openapi::Endpoint;
-use crate::{body, reply, snippet};
+use crate::{body, ending, json, reply, snippet};
 
 pub fn endpoints() -> Vec<Endpoint> {
     vec![Endpoint::post("/run_code", run, description::run)]
@@ -33,7 +33,7 @@ async fn try_run(request: &HttpRequest, payload: web::Payload) -> Result<HttpRes
     let invalid = |cause| Error::new(StatusCode::UNPROCESSABLE_ENTITY, cause);
     let visit = Visit::admit(request)?;
     let (json, _share) = visit.body(payload.into_inner()).await?;
-    let asked = body::crunch(json.len(), move || snippet::parse::<Asked>(&json)).await?;
+    let asked = body::crunch(json.len(), move || json::parse::<Asked>(&json)).await?;
     let asked = asked.map_err(invalid)?;
 
     let offer = visit.service.languages.recent().await?;
@@ -42,10 +42,10 @@ async fn try_run(request: &HttpRequest, payload: web::Payload) -> Result<HttpRes
         Err(cause) => return Ok(reply::ok(&Answer::sandbox_error(&cause))),
     };
     let (request, wanted) = asked
-        .into_request(language, visit.service.door_options(), &visit.service.config)
+        .into_request(language, visit.service.config.door_options(), &visit.service.config)
         .map_err(invalid)?;
     let outcome = visit.run(request).await?;
-    snippet::answer(outcome, move |outcome| Answer::of(outcome, &wanted)).await
+    ending::answer(outcome, move |outcome| reply::to_json(&Answer::of(outcome, &wanted))).await
 }
 
 fn language<'a>(offer: &'a Offer, name: &str) -> Result<&'a Language, String> {

@@ -1,8 +1,6 @@
 //! Passes each request on to a server's `/mcp`, so the tools and their limits are that server's.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use gavel_api::mcp::{introduction, tool_error};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Client, StatusCode, redirect};
@@ -16,38 +14,30 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::Url;
 
+use crate::remote::{CONNECT_TIME, Server, WANTS_TOKEN};
 use crate::settings::Settings;
 
 /// The newest version in which a request to a server without sessions needs no more than this.
 const PROTOCOL_VERSION: &str = "2025-11-25";
-const CONNECT_TIME: Duration = Duration::from_secs(10);
 
 pub struct Remote {
     http: Client,
     endpoint: Url,
-    token: Option<String>,
+    server: Server,
 }
 
 impl Remote {
     /// `url` is the server's, with or without `/mcp`.
-    pub fn new(mut url: Url, settings: &Settings) -> Result<Self> {
-        ensure!(matches!(url.scheme(), "http" | "https"), "--server takes an http or https URL");
-        let base = url.path().trim_end_matches('/').trim_end_matches("/mcp");
-        url.set_path(&format!("{base}/mcp"));
-
-        #[expect(deprecated, reason = "it lacks post-quantum ciphers, but aws-lc is slow to build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+    pub fn new(url: Url, settings: &Settings) -> Result<Self> {
+        let server = Server::new(url, settings)?;
+        let endpoint = server.route("/mcp");
         let mut http =
             Client::builder().connect_timeout(CONNECT_TIME).redirect(redirect::Policy::none());
-        if url.scheme() == "http" {
+        if endpoint.scheme() == "http" {
             // So that a host with no certificates will do.
             http = http.tls_certs_only([]);
         }
-        Ok(Self {
-            http: http.build().context("cannot make an HTTP client")?,
-            endpoint: url,
-            token: settings.api.access.authentication.tokens.first().cloned(),
-        })
+        Ok(Self { http: http.build().context("cannot make an HTTP client")?, endpoint, server })
     }
 
     /// The error is the server's own, if it speaks MCP.
@@ -62,7 +52,7 @@ impl Remote {
             .header(ACCEPT, "application/json, text/event-stream")
             .header("MCP-Protocol-Version", PROTOCOL_VERSION)
             .body(message.to_string());
-        if let Some(token) = &self.token {
+        if let Some(token) = &self.server.token {
             request = request.bearer_auth(token);
         }
         let response = request.send().await.map_err(reqwest::Error::without_url)?;
@@ -70,7 +60,7 @@ impl Remote {
         let body = response.bytes().await.map_err(reqwest::Error::without_url)?;
         let mut reply: Value = serde_json::from_slice(&body).unwrap_or_default();
         match (status, reply.get("error")) {
-            (StatusCode::UNAUTHORIZED, _) => bail!("it wants a valid token: set AUTHN_TOKEN"),
+            (StatusCode::UNAUTHORIZED, _) => bail!(WANTS_TOKEN),
             (_, Some(Value::String(cause))) => bail!("it answered {status}: {cause}"),
             (_, Some(error)) => Ok(Err(serde_json::from_value(error.clone())?)),
             (_, None) => (reply.get_mut("result").map(Value::take))
@@ -79,10 +69,8 @@ impl Remote {
         }
     }
 
-    /// Names only the origin, since the rest of the URL may hold a secret.
     fn explain(&self, error: &anyhow::Error) -> String {
-        let server = self.endpoint.origin().ascii_serialization();
-        format!("cannot use the Gavel server at {server}: {error:#}")
+        format!("cannot use the Gavel server at {}: {error:#}", self.server)
     }
 }
 

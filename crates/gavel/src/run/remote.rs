@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::{SinkExt, Stream, StreamExt};
-use gavel_core::{Kilobytes, OutputStream, Stage, Usage, Verdict};
+use gavel_core::{Kilobytes, OutputStream, Stage, Usage, Verdict, whole_length};
 use gavel_languages::Language;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -20,9 +20,8 @@ use url::Url;
 use super::Arguments;
 use super::ending::Ending;
 use super::streams::{self, Output};
+use crate::remote::{CONNECT_TIME, Server, WANTS_TOKEN};
 use crate::settings::Settings;
-
-const CONNECT_TIME: Duration = Duration::from_secs(10);
 
 pub async fn run(
     url: &Url,
@@ -45,25 +44,17 @@ pub async fn run(
         // Piston's kilobyte has 1000 bytes.
         "run_memory_limit": arguments.memory_limit.map(|megabytes| megabytes * 1024 * 1000),
         "stats": true,
+        "optimize": true,
     });
-    let conversation = converse(handshake(url, settings)?, init, output);
-    // Only the origin is named, since the rest of the URL may hold a secret.
-    conversation
-        .await
-        .with_context(|| format!("cannot run on {}", url.origin().ascii_serialization()))
+    let server = Server::new(url.clone(), settings)?;
+    let conversation = converse(handshake(&server)?, init, output);
+    conversation.await.with_context(|| format!("cannot run on {server}"))
 }
 
-fn handshake(url: &Url, settings: &Settings) -> Result<Request> {
-    let mut url = url.clone();
-    let scheme = match url.scheme() {
-        "http" => "ws",
-        "https" => "wss",
-        _ => bail!("--server takes an http or https URL"),
-    };
-    url.set_scheme(scheme).map_err(|()| anyhow!("--server takes an http or https URL"))?;
-    url.set_path(&format!("{}/api/v2/connect", url.path().trim_end_matches('/')));
-    let mut request = url.as_str().into_client_request()?;
-    if let Some(token) = settings.api.access.authentication.tokens.first() {
+fn handshake(server: &Server) -> Result<Request> {
+    let url = server.route("/api/v2/connect").as_str().replacen("http", "ws", 1);
+    let mut request = url.into_client_request()?;
+    if let Some(token) = &server.token {
         let bearer = format!("Bearer {token}").try_into();
         request
             .headers_mut()
@@ -73,8 +64,6 @@ fn handshake(url: &Url, settings: &Settings) -> Result<Request> {
 }
 
 async fn converse(handshake: Request, init: Value, output: &Arc<Output>) -> Result<Ending> {
-    #[expect(deprecated, reason = "it lacks post-quantum ciphers, but aws-lc is slow to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let connected = timeout(CONNECT_TIME, connect_async(handshake)).await;
     let (mut sink, messages) = connected.context("it does not answer")?.map_err(refusal)?.0.split();
     sink.send(Message::text(init.to_string())).await?;
@@ -106,12 +95,8 @@ async fn converse(handshake: Request, init: Value, output: &Arc<Output>) -> Resu
 
 /// Leaves the start of a character in `bytes`, if its end may still come.
 fn take_text(bytes: &mut Vec<u8>, is_more_coming: bool) -> Result<String> {
-    let length = match str::from_utf8(bytes) {
-        Ok(text) => text.len(),
-        Err(error) if is_more_coming && error.error_len().is_none() => error.valid_up_to(),
-        Err(_) => bail!("a server takes only input in UTF-8"),
-    };
-    Ok(String::from_utf8(bytes.drain(..length).collect())?)
+    let length = if is_more_coming { whole_length(bytes) } else { bytes.len() };
+    String::from_utf8(bytes.drain(..length).collect()).context("a server takes only input in UTF-8")
 }
 
 fn refusal(error: Error) -> anyhow::Error {
@@ -119,7 +104,7 @@ fn refusal(error: Error) -> anyhow::Error {
     let body = response.body().as_deref().unwrap_or_default();
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
     match (response.status(), body["message"].as_str()) {
-        (status, _) if status == 401 => anyhow!("it wants a valid token: set AUTHN_TOKEN"),
+        (status, _) if status == 401 => anyhow!(WANTS_TOKEN),
         (status, Some(cause)) => anyhow!("it answered {status}: {cause}"),
         (status, None) => anyhow!("it answered {status}"),
     }

@@ -9,7 +9,7 @@ use super::parse::{self, at_least, boolean, count, ip_range, list, seconds, size
 use super::values::Values;
 use super::{Result, limits, piston};
 
-const MAX_BATCH_SIZE: u32 = 5000;
+const MAX_BATCH_SIZE: u32 = gavel_store::Batch::MAX_LEN as u32;
 
 pub(super) fn read(values: &mut Values) -> Result<Config> {
     let mut config = Config::default();

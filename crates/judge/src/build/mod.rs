@@ -130,11 +130,7 @@ fn output(report: Report) -> Vec<u8> {
     };
     let mut output = report.stdout;
     // A cap can cut a character in half, and the reason must not make that the middle of the text.
-    if let Err(cut) = str::from_utf8(&output)
-        && cut.error_len().is_none()
-    {
-        output.truncate(cut.valid_up_to());
-    }
+    output.truncate(gavel_core::whole_length(&output));
     if output.last().is_some_and(|&byte| byte != b'\n') {
         output.push(b'\n');
     }

@@ -101,6 +101,7 @@ fn lines_of(pipe: PipeReader) -> io::Result<Receiver<String>> {
         let (mut pipe, mut line) = (BufReader::new(pipe), Vec::new());
         while pipe.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|n| n > 0) {
             let text = String::from_utf8_lossy(&line).replace(char::is_control, " ");
+            let text = without_logins(&text);
             line.clear();
             if !text.trim().is_empty() && sender.send(text.trim_end().to_owned()).is_err() {
                 break;
@@ -108,6 +109,21 @@ fn lines_of(pipe: PipeReader) -> io::Result<Receiver<String>> {
         }
     })?;
     Ok(receiver)
+}
+
+/// A mirror's or a proxy's address may hold a password or a token, and callers see complaints.
+fn without_logins(line: &str) -> String {
+    let hide = |word: &str| {
+        let Some((scheme, rest)) = word.split_once("://") else { return word.to_owned() };
+        let rest = rest.rsplit_once('@').map_or(rest, |(_, rest)| rest);
+        match rest.split_once("/t/") {
+            Some((host, rest)) => {
+                format!("{scheme}://{host}/{}", rest.split_once('/').unwrap_or_default().1)
+            }
+            None => format!("{scheme}://{rest}"),
+        }
+    };
+    Vec::from_iter(line.split(' ').map(hide)).join(" ")
 }
 
 impl Complaint {
@@ -120,5 +136,17 @@ impl Complaint {
     pub fn text(&self) -> String {
         let first = self.0.iter().position(|line| line.to_lowercase().contains("error"));
         self.0[first.unwrap_or(0)..].join("\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_loses_its_password_and_its_token() {
+        let said = "python@3  [https://me:p@ss@mirror/a], then http://mirror/t/secret/conda-forge";
+        let shown = "python@3  [https://mirror/a], then http://mirror/conda-forge";
+        assert_eq!(without_logins(said), shown);
     }
 }

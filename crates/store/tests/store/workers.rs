@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use gavel_core::{InstalledLanguage, LanguageId, Status};
-use gavel_store::{Heartbeat, WorkerStatus};
+use gavel_core::{InstalledLanguage, LanguageId, Status, Token};
+use gavel_store::{Change, Heartbeat, WorkerStatus};
 
 use crate::support::*;
 
@@ -76,7 +76,21 @@ async fn a_job_is_stranded_once_it_has_waited_for_a_language_that_nobody_has(db:
     assert_eq!(db.stranded(Duration::ZERO, 10).await.unwrap(), []);
 }
 
+async fn an_order_that_was_left_behind_goes_with_a_later_one(db: &Database) {
+    let worker = db.worker().await;
+    db.heartbeat(&worker, &beat(&[], LONG)).await.unwrap();
+    let [old, recent, new] = [(); 3].map(|()| Token::random());
+    let change = Change::Install("go".to_owned());
+    db.order(old, &change).await.unwrap();
+    db.place.sql("UPDATE gavel.install_orders SET created_at = 0").await;
+    db.order(recent, &change).await.unwrap();
+    db.order(new, &change).await.unwrap();
+    assert_eq!(db.order_status(old).await.unwrap(), []);
+    assert_eq!(db.order_status(recent).await.unwrap().len(), 1);
+}
+
 on_both!(
+    an_order_that_was_left_behind_goes_with_a_later_one,
     live_workers_are_listed_with_their_load,
     the_versions_of_all_live_workers_are_offered,
     languages_are_remembered_until_their_workers_are_forgotten,

@@ -13,6 +13,7 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::limits;
+use crate::json::BYTE_ORDER_MARK;
 use crate::judge0::params::{Malformed, Params, Value};
 use crate::judge0::reader::{self, Object, Reader};
 use crate::judge0::refusal::Refusal;
@@ -20,7 +21,6 @@ use crate::upload::disk_failed;
 
 const CASES: &str = "test_cases";
 const KEYS: [&str; 4] = ["name", CASES, "checker", "interactor"];
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub fn read(
     mut body: impl BufRead,

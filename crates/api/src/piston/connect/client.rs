@@ -1,5 +1,6 @@
 //! What the client sends, on its way to the program.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use actix_ws::{AggregatedMessage, AggregatedMessageStream, MessageStream};
@@ -9,6 +10,7 @@ use gavel_queue::Sender;
 use tokio::time::timeout;
 
 use super::Conversation;
+use super::meter::Meter;
 use super::socket::{Closing, Socket};
 use crate::body;
 use crate::piston::fields::Fields;
@@ -19,27 +21,34 @@ const QUIET_TIME: Duration = Duration::from_secs(20);
 
 pub struct Client {
     frames: AggregatedMessageStream,
+    meter: Rc<Meter>,
     socket: Socket,
     most_bytes: usize,
 }
 
+pub struct Init {
+    pub json: Bytes,
+    pub live: Live,
+    pub optimize: bool,
+}
+
 enum Message {
-    Init(Bytes, Live),
+    Init(Init),
     /// What is wrong with it counts only after `init`.
     Inputs(Result<Vec<LiveInput>, Closing>),
     Unknown,
 }
 
 impl Client {
-    pub fn new(frames: MessageStream, socket: Socket, most_bytes: usize) -> Self {
+    pub fn new(frames: MessageStream, meter: Rc<Meter>, socket: Socket, most_bytes: usize) -> Self {
         let frames = frames.max_frame_size(most_bytes).aggregate_continuations();
-        Self { frames: frames.max_continuation_size(most_bytes), socket, most_bytes }
+        Self { frames: frames.max_continuation_size(most_bytes), meter, socket, most_bytes }
     }
 
-    pub async fn init(&mut self) -> Result<(Bytes, Live), Closing> {
+    pub async fn init(&mut self) -> Result<Init, Closing> {
         loop {
             match self.message().await? {
-                Message::Init(json, live) => return Ok((json, live)),
+                Message::Init(init) => return Ok(init),
                 Message::Inputs(_) => return Err(Closing::NotInitialized),
                 Message::Unknown => {}
             }
@@ -80,7 +89,8 @@ impl Client {
             };
             let frame = frame.ok_or(Closing::Left(None))?.map_err(|error| {
                 let most = self.most_bytes;
-                Closing::Error(format!("a message is broken or over {most} bytes: {error}"))
+                let broken = format!("a message is broken or over {most} bytes: {error}");
+                self.meter.refusal().map_or(Closing::Error(broken), Closing::from)
             })?;
             match frame {
                 AggregatedMessage::Text(text) => break text.into_bytes(),
@@ -90,17 +100,20 @@ impl Client {
                 AggregatedMessage::Close(reason) => return Err(Closing::Left(reason)),
             }
         };
+        self.meter.end_message();
         body::crunch(json.len(), move || read(&json)).await?
     }
 }
 
 fn read(json: &Bytes) -> Result<Message, Closing> {
-    let is_wanted = |key: &str| matches!(key, "type" | "stream" | "data" | "signal" | "stats");
+    let is_wanted =
+        |key: &str| matches!(key, "type" | "stream" | "data" | "signal" | "stats" | "optimize");
     let fields = Fields::of_body(json, is_wanted)?;
     Ok(match fields.text("type")?.as_deref() {
         Some("init") => {
-            let stats = fields.optional("stats", "a boolean")?.unwrap_or(false);
-            Message::Init(json.clone(), Live { stats })
+            let flag = |name| fields.optional(name, "a boolean").map(Option::unwrap_or_default);
+            let (live, optimize) = (Live { stats: flag("stats")? }, flag("optimize")?);
+            Message::Init(Init { json: json.clone(), live, optimize })
         }
         Some("data") => Message::Inputs(stdin(&fields)),
         Some("eof") => Message::Inputs(Ok(vec![LiveInput::EndOfStdin])),

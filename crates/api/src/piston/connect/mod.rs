@@ -2,6 +2,7 @@
 
 mod client;
 mod farewell;
+mod meter;
 mod output;
 mod socket;
 
@@ -16,8 +17,9 @@ use rustix::net::sockopt::set_tcp_nodelay;
 use serde_json::json;
 use tokio::time::timeout;
 
-use self::client::Client;
+use self::client::{Client, Init};
 use self::farewell::Farewell;
+use self::meter::Meter;
 use self::socket::{Closing, Socket};
 use super::Reply;
 use super::job::{self, Job};
@@ -38,6 +40,8 @@ pub async fn open(request: HttpRequest, payload: web::Payload) -> Reply {
     visit.service.origins.guard_socket(request.headers())?;
     let place = visit.service.sockets.clone().try_acquire_owned();
     let place = place.map_err(|_| Error::unavailable("the server has too many sockets open"))?;
+    let share = visit.service.bodies.share_for_socket();
+    let (meter, payload) = Meter::attach(&request, payload, share).await?;
     let (response, session, frames) =
         actix_ws::handle_with_protocols(&request, payload, &[PROTOCOL])
             .map_err(|error| Error::bad_request(format!("this route is a WebSocket: {error}")))?;
@@ -48,7 +52,7 @@ pub async fn open(request: HttpRequest, payload: web::Payload) -> Reply {
     let config = &visit.service.config;
     let most = MAX_MESSAGE_BYTES.min(config.capacity.request_size.bytes()) as usize;
     let mut socket = Socket::new(session);
-    let mut client = Client::new(frames, socket.clone(), most);
+    let mut client = Client::new(frames, meter, socket.clone(), most);
     let patience = config.client_timeout;
     actix_web::rt::spawn(async move {
         let Err(closing) = converse(&visit, &mut client, &mut socket).await;
@@ -71,10 +75,11 @@ type Conversation = Result<std::convert::Infallible, Closing>;
 
 async fn converse(visit: &Visit, client: &mut Client, socket: &mut Socket) -> Conversation {
     let Visit { service, caller, .. } = visit;
-    let (init, live) =
+    let Init { json, live, optimize } =
         timeout(INIT_TIME, client.init()).await.map_err(|_| Closing::InitTimeout)??;
-    let options = Options { live: Some(live), unbuffered: true, ..service.door_options() };
-    let Job { request, language, version, shows_build } = job::read(service, init, options).await?;
+    let options =
+        Options { live: Some(live), unbuffered: true, optimize, ..service.config.door_options() };
+    let Job { request, language, version, shows_build } = job::read(service, json, options).await?;
     let request = Request { stdin: None, ..request };
     let (mut run, input) = LiveRun::start(service.clone(), caller.clone(), request).await?;
     let relayed = async {

@@ -1,18 +1,17 @@
 //! One try at one job, from its claim to its result or its return to the queue.
 
-use std::future::pending;
-use std::pin::pin;
+mod long;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use gavel_core::{LanguageId, Outcome, Request, Verdict};
-use gavel_judge::Fault;
 use gavel_metrics::{BusySlot, Retry};
 use gavel_queue::Event;
 use gavel_store::{Claim, Lease};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use crate::held::Hold;
 use crate::judging::Judging;
@@ -25,10 +24,6 @@ const REST: Duration = Duration::from_secs(1);
 /// A timer of this length that takes `STALL` shows that the worker itself was suspended.
 const TICK: Duration = Duration::from_millis(250);
 const STALL: Duration = Duration::from_secs(1);
-/// After this, a job with many cases no longer keeps others waiting.
-const LONG: Duration = Duration::from_secs(1);
-/// How long such a job may go on while the room for long jobs is full. Its work is then lost.
-const WAIT_FOR_ROOM: Duration = Duration::from_secs(10);
 
 pub(crate) struct Attempt {
     pub worker: Arc<Worker>,
@@ -82,43 +77,6 @@ impl Attempt {
         };
         if let Err(error) = settled {
             tracing::error!("left to its lease: {error}");
-        }
-    }
-
-    /// Judges a job that may turn out long, and gives it up rather than let it keep others out.
-    async fn decide_beside_others(&self, claim: Claim, slot: &mut OwnedSemaphorePermit) -> Ending {
-        let was_handed_back = claim.lease.attempt > 1 + claim.deaths + claim.faults;
-        if was_handed_back {
-            let Ok(place) = Arc::clone(&self.worker.long_jobs).try_acquire_owned() else {
-                return Ending::NoRoom;
-            };
-            *slot = place;
-            return self.decide(claim).await;
-        }
-        let mut deciding = pin!(self.decide(claim));
-        tokio::select! {
-            ending = &mut deciding => return ending,
-            () = self.step_aside(slot) => self.hold.cancel.cancel(),
-        }
-        match deciding.await {
-            Ending::Stopped => {
-                tracing::info!("handed back until there is room for another long job");
-                Ending::NoRoom
-            }
-            ending => ending,
-        }
-    }
-
-    /// Lets the worker take another job beside a long one. The judge has them take turns, a case
-    /// at a time, so no more programs run at once than there are slots.
-    ///
-    /// Returns only if it finds no room.
-    async fn step_aside(&self, slot: &mut OwnedSemaphorePermit) {
-        sleep(LONG).await;
-        let room = Arc::clone(&self.worker.long_jobs).acquire_owned();
-        if let Ok(Ok(place)) = timeout(WAIT_FOR_ROOM, room).await {
-            *slot = place;
-            pending().await
         }
     }
 
@@ -176,9 +134,6 @@ impl Attempt {
         let ending = match judged {
             Ok(Ok(outcome)) => Ending::Result(Box::new(outcome)),
             _ if self.hold.cancel.is_cancelled() => Ending::Stopped,
-            Ok(Err(Fault::InvalidRequest(cause))) => {
-                Ending::Result(Box::new(Outcome::internal_error(cause)))
-            }
             Ok(Err(fault)) => Ending::Fault(fault.to_string()),
             Err(_) => Ending::Fault("the judge panicked".to_owned()),
         };
@@ -204,8 +159,7 @@ pub(crate) async fn finish(
     };
     if let Some(finished) = finished {
         let verdict = outcome.verdict;
-        gavel_metrics::finished(language, verdict);
-        worker.activity.count(verdict);
+        worker.count_finished(language, verdict);
         tracing::debug!(%verdict, attempt = lease.attempt, "finished");
         // Points are stored as JSON, and must be told with the last digit that it gives them.
         if outcome.tests.is_none() {
