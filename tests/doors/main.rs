@@ -8,6 +8,7 @@ mod support;
 mod command_line;
 mod guards;
 mod live;
+mod manual;
 mod mcp;
 mod openapi;
 mod pages;

@@ -130,11 +130,14 @@ async fn warm_builds_give_what_cold_ones_do() {
 
     // With the header beside it spoilt, only the precompiled one can serve.
     let include = finished(&gavel, "cpp")[0].join("include");
-    fs::remove_file(include.join("iostream")).unwrap();
-    fs::write(include.join("iostream"), "#error not precompiled").unwrap();
     fs::write(include.join("marker"), "").unwrap();
-    let marked = "#include <iostream>\n#include <marker>\nint main() { std::cout << 1; }";
-    program(CPP, marked).prints(&gavel, "1").await;
+    for header in ["iostream", "bits/stdc++.h"] {
+        assert!(!include.join(header).is_symlink(), "GCC would look beside the original");
+        fs::write(include.join(header), "#error not precompiled").unwrap();
+        let marked =
+            format!("#include <{header}>\n#include <marker>\nint main() {{ std::cout << 1; }}");
+        program(CPP, &marked).prints(&gavel, "1").await;
+    }
 
     // And when that is spoilt too, the program is not to blame.
     let precompiled = File::options().write(true).open(include.join("iostream.gch")).unwrap();

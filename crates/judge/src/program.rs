@@ -91,9 +91,7 @@ impl<'a> Program<'a> {
             tools.language.source(sent).map_err(misnamed)?;
         if let Some(name) = name {
             if entry == file.path.as_str() {
-                // A bare word may be a subcommand, as `inspect` is to Node.js.
-                let is_bare = !name.as_str().contains(['.', '/']);
-                entry = if is_bare { format!("./{name}") } else { name.to_string() };
+                entry = name.to_string();
             }
             file.path = name.clone();
         }

@@ -194,7 +194,7 @@ fn a_file_that_cannot_be_placed_is_refused() {
         ("python", &["a", "../b"][..], "files[1].name leaves the working folder"),
         ("python", &["/etc/passwd"], "files[0].name leaves the working folder"),
         ("python", &["./-c"], "files[0].name cannot start with -, + or @, as options do"),
-        ("bash", &["+x"], "files[0].name cannot start with -, + or @, as options do"),
+        ("python", &["+x"], "files[0].name cannot start with -, + or @, as options do"),
         ("c", &["a.c", "@b.c"], "files[1].name cannot start with -, + or @, as options do"),
         ("python", &["a", "b", "b"], r#"files have "b" twice"#),
         ("python", &["a", "a/b"], r#"files have another in the place of the entry, "a""#),
