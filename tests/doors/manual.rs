@@ -49,7 +49,7 @@ async fn each_example_gives_its_answer() {
             let folder = gavel.setup.folder();
             let programs = binary("gavel").with_file_name("");
             let output = Command::new("bash")
-                .args(["-ec", &script.replace(ADDRESS, &gavel.address().to_string())])
+                .args(["-ec", &script.replace(ADDRESS, gavel.address())])
                 .env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", programs.display()))
                 .env("DATA_DIR", folder.join("local"))
                 .env("no_proxy", "*")
