@@ -23,7 +23,9 @@ async fn the_banner_has_a_line_to_try_that_works() {
     let level = gavel.get("/system_info").await.expect(200)["Sandbox"].take();
     assert!(gavel.server.wait_for_log("  Sandbox").await.ends_with(level.as_str().unwrap()));
     let python = gavel.get("/languages/71").await.expect(200)["name"].take();
-    assert!(gavel.server.wait_for_log("  Languages").await.contains(python.as_str().unwrap()));
+    let listed = gavel.server.wait_for_log("  Languages").await;
+    // The banner does not wait for a toolchain that is slow to tell its version.
+    assert!(listed.contains(python.as_str().unwrap()) || listed.contains("Python (…)"), "{listed}");
 
     let line = gavel.server.wait_for_log("curl ").await;
     let tried = Command::new("sh").args(["-c", &line]).env("no_proxy", "*").output().unwrap();

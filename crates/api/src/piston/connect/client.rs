@@ -71,12 +71,16 @@ impl Client {
         }
     }
 
-    /// Until the client's close, or the end of the frames. `None` if they are broken.
+    /// `None` if the frames break or end first.
     pub async fn skip_to_close(&mut self) -> Option<()> {
+        while !matches!(self.frames.recv().await?.ok()?, AggregatedMessage::Close(_)) {}
+        Some(())
+    }
+
+    /// `None` if the frames break first.
+    pub async fn skip_to_end(&mut self) -> Option<()> {
         while let Some(frame) = self.frames.recv().await {
-            if let AggregatedMessage::Close(_) = frame.ok()? {
-                break;
-            }
+            frame.ok()?;
         }
         Some(())
     }

@@ -49,7 +49,7 @@ impl Farewell {
         }
         drop(self.hold);
         // The frames end when the reply has been written.
-        client.skip_to_close().await?;
+        client.skip_to_end().await?;
         shutdown(hangup::socket(&self.request)?, Shutdown::Write).ok()
     }
 }

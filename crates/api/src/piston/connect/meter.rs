@@ -3,7 +3,6 @@
 //! The frames' buffer keeps the size that it once needed, so the share never shrinks.
 
 use std::cell::{Cell, RefCell};
-use std::future::ready;
 use std::rc::Rc;
 
 use actix_web::error::PayloadError;
@@ -30,16 +29,8 @@ impl Meter {
         let meter =
             Rc::new(Self { share: share.into(), pending: Cell::new(0), refusal: Cell::new(None) });
         let counting = meter.clone();
-        let mut has_refused = false;
-        let metered = payload.filter_map(move |chunk| {
-            // The rest is read and dropped: closing on unread bytes would lose the client our answer.
-            if has_refused {
-                return ready(None);
-            }
-            let counted = chunk.and_then(|chunk| counting.count(chunk.len()).map(|()| chunk));
-            has_refused = counted.is_err();
-            ready(Some(counted))
-        });
+        let metered = payload
+            .map(move |chunk| chunk.and_then(|chunk| counting.count(chunk.len()).map(|()| chunk)));
         let mut metered = dev::Payload::Stream { payload: metered.boxed_local() };
         let payload = web::Payload::from_request(request, &mut metered).await;
         Ok((meter, payload.map_err(Error::internal)?))
