@@ -1,7 +1,7 @@
 //! Compiles rules to classic BPF.
 //!
-//! The filter is a binary search over ranges of system call numbers. The kernel loads that three
-//! times as fast as the list of comparisons that seccomp libraries emit, and every run loads one.
+//! Every run loads a filter, and the kernel's time for that grows with its length. So it is a binary
+//! search over ranges of system call numbers, whose leaves share their few returns.
 
 use std::collections::BTreeMap;
 
@@ -54,49 +54,89 @@ fn statement(code: u32, operand: u32) -> Instruction {
     Instruction { code: code as u16, if_true: 0, if_false: 0, operand }
 }
 
-fn load(offset: u32) -> Instruction {
-    statement(BPF_LD | BPF_W | BPF_ABS, offset)
+/// An instruction's place, counted from the filter's end.
+type Label = usize;
+
+/// A filter, written from its end, since jumps only go forwards.
+#[derive(Default)]
+struct Writer {
+    backwards: Vec<Instruction>,
+    /// One instruction for each value that is returned.
+    returns: BTreeMap<u32, Label>,
 }
 
-/// Runs `then` if the accumulator compares so with `operand`, else `otherwise`. Both return.
-fn branch(
-    comparison: u32,
-    operand: u32,
-    then: &[Instruction],
-    otherwise: &[Instruction],
-) -> Vec<Instruction> {
-    let test = statement(BPF_JMP | comparison, operand);
-    match u8::try_from(then.len()) {
-        Ok(if_false) => [&[Instruction { if_false, ..test }], then, otherwise].concat(),
-        Err(_) => {
-            let long_jump = statement(BPF_JMP | BPF_JA, then.len() as u32);
-            [&[Instruction { if_true: 1, ..test }, long_jump], then, otherwise].concat()
-        }
+impl Writer {
+    fn prepend(&mut self, instruction: Instruction) -> Label {
+        self.backwards.push(instruction);
+        self.backwards.len() - 1
     }
-}
 
-fn perform(action: &Action) -> Vec<Instruction> {
-    let returning = |value| vec![statement(BPF_RET, value)];
-    match action {
-        Action::Allow => returning(libc::SECCOMP_RET_ALLOW),
-        Action::Fail(errno) => returning(libc::SECCOMP_RET_ERRNO | *errno as u32),
-        Action::Kill => returning(libc::SECCOMP_RET_KILL_PROCESS),
-        Action::If { argument, mask, any_of, then, otherwise } => {
-            let then = perform(then);
-            let tests = any_of
-                .iter()
-                .fold(perform(otherwise), |rest, &value| branch(BPF_JEQ, value, &then, &rest));
-            let masked = [load(ARGUMENTS + 8 * argument), statement(BPF_ALU | BPF_AND, *mask)];
-            [&masked, tests.as_slice()].concat()
-        }
+    /// How many instructions the next one to be written must skip to reach `target`.
+    fn distance(&self, target: Label) -> usize {
+        self.backwards.len() - 1 - target
     }
-}
 
-/// `ranges` holds each range's first number and its action, in order.
-fn search(ranges: &[(u32, &Action)]) -> Vec<Instruction> {
-    match ranges.split_at(ranges.len() / 2) {
-        ([], [(_, action)]) => perform(action),
-        (lower, upper) => branch(BPF_JGE, upper[0].0, &search(upper), &search(lower)),
+    fn jump(&mut self, target: Label) -> Label {
+        self.prepend(statement(BPF_JMP | BPF_JA, self.distance(target) as u32))
+    }
+
+    /// An instruction that does not jump, and is followed by `next`.
+    fn step(&mut self, code: u32, operand: u32, next: Label) -> Label {
+        if self.distance(next) > 0 {
+            self.jump(next);
+        }
+        self.prepend(statement(code, operand))
+    }
+
+    fn load(&mut self, offset: u32, next: Label) -> Label {
+        self.step(BPF_LD | BPF_W | BPF_ABS, offset, next)
+    }
+
+    /// Goes to `then` if the accumulator compares so with `operand`.
+    fn branch(&mut self, comparison: u32, operand: u32, then: Label, otherwise: Label) -> Label {
+        // A comparison skips 255 instructions at most, and a plain jump any number.
+        let [then, otherwise] = match [then, otherwise].map(|it| u8::try_from(self.distance(it))) {
+            [Ok(if_true), Ok(if_false)] => {
+                let test = statement(BPF_JMP | comparison, operand);
+                return self.prepend(Instruction { if_true, if_false, ..test });
+            }
+            [Err(_), _] => [self.jump(then), otherwise],
+            [_, Err(_)] => [then, self.jump(otherwise)],
+        };
+        self.branch(comparison, operand, then, otherwise)
+    }
+
+    fn perform(&mut self, action: &Action) -> Label {
+        let value = match action {
+            Action::Allow => libc::SECCOMP_RET_ALLOW,
+            Action::Fail(errno) => libc::SECCOMP_RET_ERRNO | *errno as u32,
+            Action::Kill => libc::SECCOMP_RET_KILL_PROCESS,
+            Action::If { argument, mask, any_of, then, otherwise } => {
+                let (then, otherwise) = (self.perform(then), self.perform(otherwise));
+                let mut tests = any_of
+                    .iter()
+                    .fold(otherwise, |rest, &value| self.branch(BPF_JEQ, value, then, rest));
+                if *mask != u32::MAX {
+                    tests = self.step(BPF_ALU | BPF_AND, *mask, tests);
+                }
+                return self.load(ARGUMENTS + 8 * argument, tests);
+            }
+        };
+        let known = self.returns.get(&value).copied();
+        let label = known.unwrap_or_else(|| self.prepend(statement(BPF_RET, value)));
+        self.returns.insert(value, label);
+        label
+    }
+
+    /// `ranges` holds each range's first number and its action, in order.
+    fn search(&mut self, ranges: &[(u32, &Action)]) -> Label {
+        match ranges.split_at(ranges.len() / 2) {
+            ([], [(_, action)]) => self.perform(action),
+            (lower, upper) => {
+                let (then, otherwise) = (self.search(upper), self.search(lower));
+                self.branch(BPF_JGE, upper[0].0, then, otherwise)
+            }
+        }
     }
 }
 
@@ -108,8 +148,12 @@ pub fn compile(rules: &Rules) -> Vec<Instruction> {
         .collect();
     ranges.dedup_by_key(|(_, action)| *action);
     ranges.push((FIRST_FOREIGN_NUMBER, &kill));
-    let native = [vec![load(NUMBER)], search(&ranges)].concat();
-    [vec![load(ARCH)], branch(BPF_JEQ, NATIVE_ARCH, &native, &perform(&kill))].concat()
+    let mut writer = Writer::default();
+    let (foreign, search) = (writer.perform(&kill), writer.search(&ranges));
+    let native = writer.load(NUMBER, search);
+    let test = writer.branch(BPF_JEQ, NATIVE_ARCH, native, foreign);
+    writer.load(ARCH, test);
+    writer.backwards.into_iter().rev().collect()
 }
 
 #[cfg(test)]
@@ -152,7 +196,9 @@ mod tests {
                 let holds = any_of.contains(&(arguments[*argument as usize] & mask));
                 intended(if holds { then } else { otherwise }, arguments)
             }
-            plain => perform(plain)[0].operand,
+            Action::Allow => libc::SECCOMP_RET_ALLOW,
+            Action::Fail(errno) => libc::SECCOMP_RET_ERRNO | *errno as u32,
+            Action::Kill => libc::SECCOMP_RET_KILL_PROCESS,
         }
     }
 
@@ -171,6 +217,23 @@ mod tests {
         }
     }
 
+    fn any_action() -> impl Strategy<Value = Action> {
+        let plain =
+            prop_oneof![Just(Action::Allow), Just(Action::Kill), (1..4).prop_map(Action::Fail)];
+        plain.prop_recursive(2, 4, 2, |inner| {
+            let mask = prop_oneof![Just(u32::MAX), 1u32..4];
+            (0u32..6, mask, prop::collection::vec(0u32..4, 0..3), inner.clone(), inner).prop_map(
+                |(argument, mask, any_of, then, otherwise)| Action::If {
+                    argument,
+                    mask,
+                    any_of,
+                    then: then.into(),
+                    otherwise: otherwise.into(),
+                },
+            )
+        })
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
 
@@ -183,6 +246,18 @@ mod tests {
             let rules = policy::rules(Situation { level, landlock_abi, network });
             let filter = compile(&rules);
             for number in 0..1024 {
+                let wanted = intended(rules.get(&number).unwrap_or(&UNLISTED), arguments);
+                prop_assert_eq!(interpret(&filter, NATIVE_ARCH, number, arguments), wanted);
+            }
+        }
+
+        #[test]
+        fn so_does_one_of_any_length(
+            rules in prop::collection::btree_map(0u32..500, any_action(), 0..400),
+            arguments in prop::array::uniform6(0u32..8),
+        ) {
+            let filter = compile(&rules);
+            for number in 0..512 {
                 let wanted = intended(rules.get(&number).unwrap_or(&UNLISTED), arguments);
                 prop_assert_eq!(interpret(&filter, NATIVE_ARCH, number, arguments), wanted);
             }
