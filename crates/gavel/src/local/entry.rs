@@ -27,7 +27,9 @@ pub fn language_for<'a>(
         Some(named) => {
             catalogue.by_name(named).with_context(|| format!("no language is named {named}"))
         }
+        // As written first, because `.C` is C++.
         None => language_of(catalogue, file, source)
+            .or_else(|| language_of(catalogue, &file.to_lowercase(), source))
             .with_context(|| format!("the ending of {file} tells no language: use --language")),
     }
 }
@@ -55,5 +57,18 @@ impl Entry {
             None => Err("its folder's name promises no verdict".to_owned()),
         };
         Self { name: format!("{folder}/{name}"), sources, expected }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ending_in_capitals_tells_its_language_unless_it_has_one_of_its_own() {
+        let catalogue = Catalogue::builtin().unwrap();
+        let slug = |file| language_for(file, b"", None, &catalogue).unwrap().slug().unwrap();
+        let slugs = ["A.PAS", "Main.Java", "A.CPP", "a.c", "a.C"].map(slug);
+        assert_eq!(slugs, ["pascal", "java", "cpp", "c", "cpp"]);
     }
 }
