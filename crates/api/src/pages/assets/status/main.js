@@ -28,12 +28,12 @@ function health({ maintenance, workers, queue }) {
 /** @param {Status} status */
 function showFigures({ queue, workers, activity }) {
   const sum = (/** @type {"busy" | "slots"} */ key) => workers.reduce((all, worker) => all + worker[key], 0);
-  const lastMinute = total(activity.filter(it => it.minutes_ago === 1));
+  const priorMinute = total(activity.filter(it => it.minutes_ago === 1));
   const figures = [
     ["Waiting", count(queue.waiting),
       queue.waiting > 0 ? `the oldest for ${duration(queue.oldest_wait)}` : `room for ${count(queue.capacity)}`],
     ["Busy slots", `${sum("busy")} of ${sum("slots")}`, `on ${counted(workers.length, "worker")}`],
-    ["Runs in the last hour", count(total(activity)), `${count(lastMinute)} in the last minute`],
+    ["Runs in the last hour", count(total(activity)), `${count(priorMinute)} in the prior minute`],
     ["Callbacks", count(queue.callbacks), "not yet delivered"],
   ];
   figures.forEach(([title, figure, detail], index) => {
@@ -66,7 +66,7 @@ async function refresh() {
     showVerdicts(status.activity);
     showWorkers(status);
     await showRecent(status);
-    fill(find("span", "updated"), `Updated ${new Date().toLocaleTimeString()}`);
+    fill(find("span", "updated"), `Updated ${new Date().toLocaleTimeString().replaceAll(" ", "\u00a0")}`);
     notify(status.maintenance);
   } catch (error) {
     const lacksToken = error instanceof Refusal && error.status === 401;
