@@ -6,12 +6,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use reqwest::Method;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 use tempfile::TempDir;
 
 use crate::rig::*;
-use crate::support::{Answer, Client, Database, Deployment, Gavel, Listener};
+use crate::support::{Answer, Client, Database, Deployment, Gavel, Listener, Response};
 
 const VIEW: &str = "base64_encoded=true&fields=*,verdict,started_at,language_version";
 
@@ -31,9 +32,32 @@ async fn view(client: &Client, token: &str) -> Value {
     found
 }
 
-/// Leaves something in every table, and backs it up from under the running deployment.
+/// The checker wants a case's input and answer joined, so a lost checker would show.
+fn tests() -> Value {
+    json!({
+        "test_cases": [
+            { "group": "g", "stdin": "unfin", "expected_output": "ished", "points": 2.5 },
+            { "name": "é", "stdin": "un", "expected_output": "finished", "hidden": false },
+        ],
+        "checker": {
+            "type": "program", "protocol": "icpc", "language": "bash",
+            "source_code": r#"[[ $(cat) == "$(cat "$1" "$2")" ]] && exit 42; exit 43"#,
+        },
+    })
+}
+
+fn against_the_problem(source: &str) -> Value {
+    with(bash(source), "problem", "kept")
+}
+
+/// Stores every kind of thing, and backs it up from under the running deployment.
 async fn write(deployment: Deployment, folder: &Path) {
-    let mut gavel = setup(deployment).set("COUNT", "1").start().await;
+    let mut gavel = setup(deployment).set("COUNT", "1").set("AUTHZ_TOKEN", "setter").start().await;
+    let upload = gavel.with_header("X-Auth-User", "setter").request(Method::PUT, "/problems/kept");
+    let problem = Response::of(upload.body(tests().to_string())).await.unwrap().expect(201);
+    let with_tests = |source| with(with(tests(), "language", "bash"), "source_code", source);
+    let with_files =
+        |source| with(bash(source), "files", json!([{ "name": "a/b", "content": "finished" }]));
     let failing = Listener::answering(|_, _| Answer::Status(500)).await;
     let mut finished = Vec::new();
     for submission in [
@@ -45,14 +69,25 @@ async fn write(deployment: Deployment, folder: &Path) {
         with(bash("echo 1"), "expected_output", "2"),
         with(bash("echo oops >&2; exit 3"), "cpu_time_limit", 1.5),
         with(bash("echo undelivered"), "callback_url", failing.url("/")),
+        with_tests("cat; echo finished"),
+        against_the_problem("cat; echo ished"),
+        with(with_files("cp a/b c.out"), "output_files", json!(["*.out"])),
     ] {
         finished.push(gavel.submit(submission).await);
     }
     runner(&mut gavel).wait_for_log("try 1 of 12 failed").await;
     let running = start_running(&gavel, bash("sleep 5; echo unfinished")).await;
-    finished.push(gavel.submit(bash("echo cancelled")).await);
-    gavel.post(&format!("/submissions/{}/cancel", finished[4]), &json!({})).await.expect(200);
-    let queued = gavel.submit(bash("echo unfinished")).await;
+    let cancelled = gavel.submit(bash("echo cancelled")).await;
+    gavel.post(&format!("/submissions/{cancelled}/cancel"), &json!({})).await.expect(200);
+    finished.push(cancelled);
+    let mut unfinished = vec![running];
+    for submission in [
+        with_files("echo un$(cat a/b)"),
+        with_tests("echo unfinished"),
+        against_the_problem("echo unfinished"),
+    ] {
+        unfinished.push(gavel.submit(submission).await);
+    }
 
     let (data, replies) = files(deployment, folder);
     fs::create_dir_all(data.parent().unwrap()).unwrap();
@@ -61,8 +96,9 @@ async fn write(deployment: Deployment, folder: &Path) {
     for token in &finished {
         results.push(view(&gavel, token).await);
     }
-    let said =
-        json!({ "finished": results, "unfinished": [running, queued], "callback": finished[3] });
+    let said = json!({
+        "finished": results, "unfinished": unfinished, "callback": finished[3], "problem": problem,
+    });
     fs::write(replies, format!("{said:#}\n")).unwrap();
 }
 
@@ -133,7 +169,15 @@ async fn check(deployment: Deployment, folder: &Path) {
     }
     assert_eq!(receiver.wait_for(1).await[0].json()["token"], said["callback"]);
     assert_printed(&gavel.run(bash("echo new")).await, "new\n");
-    assert_eq!(gavel.get("/statistics").await.expect(200)["submissions"]["total"], 8);
+    let count = |kind: &str| said[kind].as_array().unwrap().len();
+    let total = &gavel.get("/statistics").await.expect(200)["submissions"]["total"];
+    assert_eq!(total, count("finished") + count("unfinished") + 1);
+
+    // The oldest backups have none.
+    if let Some(problem) = said.get("problem") {
+        assert_eq!(&gavel.get("/problems/kept").await.expect(200), problem);
+        assert_eq!(gavel.run(against_the_problem("cat; echo ished")).await["score"], 2.5);
+    }
 }
 
 async fn a_live_backup_can_be_restored(deployment: Deployment) {
