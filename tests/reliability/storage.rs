@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
@@ -193,9 +194,7 @@ async fn every_versions_data_opens(deployment: Deployment) {
     let versions: Vec<_> =
         fixtures.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!versions.is_empty());
-    for version in versions {
-        check(deployment, &version).await;
-    }
+    join_all(versions.iter().map(|version| check(deployment, version))).await;
 }
 
 #[tokio::test]
