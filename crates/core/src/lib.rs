@@ -34,7 +34,7 @@ pub use problem::{
     Checker, JuryProgram, Problem, ProblemLimits, ProblemVersion, Protocol, TestCase, Tests,
     TokenRules,
 };
-pub use request::{Options, Request};
+pub use request::{Convention, Options, Request};
 pub use results::{Artifact, CaseResult, CaseRun, TestResults};
 pub use status::Status;
 pub use submission::{Callback, Caller, State, Submission, Timeline};

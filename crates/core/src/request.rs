@@ -55,6 +55,22 @@ impl Request {
     }
 }
 
+/// The way of building that a caller expects. A language's file says what each one changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Convention {
+    /// The language's compiler, with its usual checks.
+    #[default]
+    Standard,
+    /// As contest judges build and run a solution, with `ONLINE_JUDGE` defined.
+    Contest,
+    /// The source is taken as the language's own launcher takes a file, as in `java FILE.java`.
+    Launcher,
+    /// The source is a script that only has to run: types are not checked where the language can
+    /// run without that, and common libraries are linked unasked.
+    Script,
+}
+
 /// How a request is built and run.
 ///
 /// The serialised form is stored: a new field needs a default, and none may be renamed.
@@ -84,6 +100,9 @@ pub struct Options {
     /// Whether the compiler is asked for fast code, as contests do.
     #[serde(default)]
     pub optimize: bool,
+    /// Read it through [`Self::effective_convention`].
+    #[serde(default)]
+    pub convention: Convention,
     /// Whether assertions are checked by a runtime that skips them unless it is asked.
     #[serde(default)]
     pub assertions: bool,
@@ -106,6 +125,13 @@ pub struct Options {
     pub detailed: bool,
 }
 
+impl Options {
+    /// The convention that applies: a solution to a stored problem always follows contests.
+    pub fn effective_convention(&self) -> Convention {
+        if self.problem.is_some() { Convention::Contest } else { self.convention }
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
@@ -121,6 +147,7 @@ impl Default for Options {
             live: None,
             stop_on_failure: false,
             optimize: false,
+            convention: Convention::default(),
             assertions: false,
             output_files: Vec::new(),
             problem: None,
