@@ -99,3 +99,14 @@ async fn a_file_runs_on_a_server() {
     user.expect("a.sh", ":", &["--time-limit", "999"], 125, "cannot exceed");
     User(Setup::new(Deployment::Single), server).expect("a.sh", ":", &[], 125, "set AUTHN_TOKEN");
 }
+
+#[tokio::test]
+async fn an_answer_that_a_server_cannot_carry_is_refused() {
+    let server = Setup::new(Deployment::Single).set("COUNT", "0").set("MAX_WAIT_TIME", "0.1");
+    let server = server.start_cold().await;
+    let user = User(Setup::new(Deployment::Single), vec!["--server".into(), server.url.clone()]);
+    for answer in [&b"\xe9"[..], "\u{fffd}".as_bytes()] {
+        fs::write(user.0.folder().join("answer"), answer).unwrap();
+        user.expect("a.sh", r"printf '\xe9'", &["--expect", "answer"], 125, "must be UTF-8");
+    }
+}

@@ -75,6 +75,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     let source = read(&arguments.file)?;
     let expected = arguments.expect.as_deref().map(read).transpose()?;
+    if let (Some(_), Some(expected)) = (&arguments.server, &expected) {
+        remote::check_comparable(expected)?;
+    }
     let name = arguments.file.display().to_string();
     let language =
         language_for(&name, &source, arguments.language.as_deref(), &settings.catalogue)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::{SinkExt, Stream, StreamExt};
 use gavel_core::{Kilobytes, OutputStream, Stage, Usage, Verdict, whole_length};
 use gavel_languages::Language;
@@ -49,6 +49,16 @@ pub async fn run(
     let server = Server::new(url.clone(), settings)?;
     let conversation = converse(handshake(&server)?, init, output);
     conversation.await.with_context(|| format!("cannot run on {server}"))
+}
+
+/// A server turns each byte of output that is not UTF-8 into U+FFFD, so a comparison with an
+/// answer that holds either could give the wrong verdict.
+pub fn check_comparable(expected: &[u8]) -> Result<()> {
+    ensure!(
+        str::from_utf8(expected).is_ok_and(|text| !text.contains(char::REPLACEMENT_CHARACTER)),
+        "with --server, the file of --expect must be UTF-8 and must not hold U+FFFD"
+    );
+    Ok(())
 }
 
 fn handshake(server: &Server) -> Result<Request> {
