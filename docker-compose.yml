@@ -17,7 +17,8 @@ x-gavel: &gavel
   # Addresses and paths inside the container, which no settings file should move.
   environment:
     LISTEN: 0.0.0.0:2358
-    METRICS_LISTEN: 0.0.0.0:2359
+    # It asks for no API key. GAVEL_METRICS_HOST=0.0.0.0 opens it to a Prometheus container.
+    METRICS_LISTEN: ${GAVEL_METRICS_HOST:-127.0.0.1}:2359
     DATA_DIR: /var/lib/gavel
   # The second is each container's own, for uploads and caches.
   volumes: ["generated:/run/gavel:ro", /var/lib/gavel]

@@ -19,8 +19,8 @@ FROM ${BASE_IMAGE} AS base
 COPY deploy/docker/bin/ /usr/local/bin/
 RUN install-packages ca-certificates tini
 ENV LISTEN=0.0.0.0:2358 METRICS_LISTEN=0.0.0.0:2359 DATA_DIR=/var/lib/gavel
-# A port that is published on loopback is still open to every page in the host's browser.
-ENV LOCAL_ORIGINS_ONLY=true
+# Before Docker 28, the host's neighbours can reach a port even if it is published on loopback.
+ENV LOCAL_NETWORKS_ONLY=true
 HEALTHCHECK --interval=15s --start-period=5m CMD ["gavel-ready"]
 
 FROM base AS server
@@ -46,6 +46,8 @@ COPY --from=build /out/bin/gavel-worker /usr/local/bin/
 CMD ["gavel-worker"]
 
 FROM languages AS single
+# Only the health check needs this address, which asks for no API key.
+ENV METRICS_LISTEN=127.0.0.1:2359
 VOLUME /var/lib/gavel
 EXPOSE 2358
 CMD ["gavel", "serve"]

@@ -23,7 +23,8 @@ spec:
             - configMapRef: { name: gavel-settings }
             - secretRef: { name: gavel }
           env:
-            # Named, so that the pod does not start without one.
+            # The pod does not start without this key. Callers on other nodes need it, since a
+            # server with no API key serves only its own subnet. Probes pass either way.
             - name: AUTHN_TOKEN
               valueFrom:
                 secretKeyRef: { name: gavel, key: AUTHN_TOKEN }

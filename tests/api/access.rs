@@ -76,15 +76,26 @@ async fn a_web_page_cannot_use_a_server_that_has_no_token() {
     let local = guarded.with_header("Origin", "http://localhost:3000").get("/version").await;
     assert_eq!((local.status, local.header("Access-Control-Allow-Origin")), (200, Some("*")));
 
-    for (key, value) in
-        [("ALLOW_ORIGIN", "*"), ("TRUSTED_PROXIES", "127.0.0.1"), ("AUTHN_TOKEN", "s3cret")]
-    {
+    for (key, value) in [("ALLOW_ORIGIN", "*"), ("AUTHN_TOKEN", "s3cret")] {
         let open = without_worker().set(key, value).start_cold().await;
         for (header, value) in foreign {
             let reply = open.with_header(header, value).get("/version?X-Auth-Token=s3cret").await;
             assert_eq!(reply.status, 200, "{key} {header}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_server_behind_a_proxy_answers_to_the_names_that_it_is_given() {
+    let setup = without_worker().set("TRUSTED_PROXIES", "127.0.0.1");
+    let gavel = setup.set("ALLOW_HOST", "judge.example").start_cold().await;
+    let own = gavel.with_header("Host", "judge.example");
+    own.with_header("Origin", "https://judge.example").submit(bash("true")).await;
+    gavel.with_header("Host", "server:2358").submit(bash("true")).await;
+
+    let unknown = gavel.with_header("Host", "other.example");
+    assert!(unknown.get("/version").await.error(403).contains("ALLOW_HOST"));
+    assert_eq!(unknown.get("/healthz").await.status, 200);
 }
 
 #[tokio::test]

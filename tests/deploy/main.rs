@@ -9,6 +9,7 @@ mod support;
 mod logs;
 mod metrics;
 mod monitoring;
+mod networks;
 mod scrape;
 
 use support::{Deployment, Setup, bash};

@@ -9,7 +9,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use crate::mcp;
 use crate::sleeper::Sleeper;
-use crate::support::{Client, Deployment, Response, Setup, eventually};
+use crate::support::{Client, Deployment, Response, Setup, Socket, eventually};
 
 crate::support::in_both_deployments!(every_door_has_the_same_guards);
 
@@ -102,6 +102,30 @@ async fn every_door_has_the_same_guards(deployment: Deployment) {
     }
     for door in READING {
         holder.get(door).await.expect(200);
+    }
+}
+
+#[tokio::test]
+async fn with_no_api_key_no_setting_lets_a_foreign_page_into_any_api() {
+    let rebound = [("Host", "page.example"), ("Origin", "http://page.example")];
+    for (key, value) in [
+        ("ALLOW_ORIGIN", "one.example"),
+        ("DISALLOW_ORIGIN", "bad.example"),
+        ("TRUSTED_PROXIES", "127.0.0.1"),
+    ] {
+        let setup = Setup::new(Deployment::Single).set("COUNT", "0");
+        let gavel = setup.set(key, value).start_cold().await;
+        for headers in [&rebound[..], &rebound[..1], &rebound[1..], &[("Origin", "null")]] {
+            let page = (headers.iter()).fold(gavel.client.clone(), |client, (name, value)| {
+                client.with_header(name, value)
+            });
+            for path in RUNNING.map(|(path, _)| path).into_iter().chain(["/submissions"]) {
+                let reply = page.post(path, &json!({})).await;
+                assert_eq!(reply.status, 403, "{key} {headers:?} {path}");
+            }
+            let handshake = Socket::try_open(&gavel, "", headers).await;
+            assert_eq!(handshake.err(), Some(403), "{key} {headers:?}");
+        }
     }
 }
 

@@ -61,8 +61,15 @@ impl Config {
         self.access.authentication.tokens.is_empty() && !self.listens_on_loopback_only()
     }
 
+    /// Whether only peers on the subnets of the server's own interfaces may call.
+    pub fn serves_local_networks_only(&self) -> bool {
+        self.access.local_networks_only
+            && self.access.authentication.tokens.is_empty()
+            && self.access.allowed_addresses.is_empty()
+    }
+
     /// Whether nothing but being on this machine keeps strangers out.
-    fn is_local(&self) -> bool {
+    pub(crate) fn is_local(&self) -> bool {
         self.access.authentication.tokens.is_empty()
             && self.listens_on_loopback_only()
             && self.access.trusted_proxies.is_empty()
@@ -78,7 +85,7 @@ impl Config {
     }
 }
 
-/// Who may call. An empty list of allowed origins or addresses allows all.
+/// Who may call.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Access {
     /// With no tokens, everyone is authenticated.
@@ -88,8 +95,11 @@ pub struct Access {
     /// Each is `*`, or a host with an optional scheme and port.
     pub allowed_origins: Vec<String>,
     pub disallowed_origins: Vec<String>,
-    /// Refuses web pages as a server on loopback does, though it listens more widely.
-    pub local_origins_only: bool,
+    /// The public names that a server with no API key answers to, or `*`.
+    pub allowed_hosts: Vec<String>,
+    /// Whether a server with no API key and no allowed addresses serves only its own subnets.
+    pub local_networks_only: bool,
+    /// An empty list allows all.
     pub allowed_addresses: Vec<IpNet>,
     pub disallowed_addresses: Vec<IpNet>,
     /// The peers whose `X-Forwarded-For` is believed.
@@ -104,7 +114,8 @@ impl Default for Access {
             authorization: none("X-Auth-User"),
             allowed_origins: Vec::new(),
             disallowed_origins: Vec::new(),
-            local_origins_only: false,
+            allowed_hosts: Vec::new(),
+            local_networks_only: false,
             allowed_addresses: Vec::new(),
             disallowed_addresses: Vec::new(),
             trusted_proxies: Vec::new(),

@@ -163,7 +163,10 @@ async fn around(
     request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> actix_web::Result<ServiceResponse> {
-    if let Err(refusal) = service.origins.guard(request.headers()) {
+    // A load balancer's probe sends a `Host` of its own choosing, and learns nothing private.
+    let is_probe = matches!(request.path(), "/healthz" | "/readyz")
+        && !request.headers().contains_key(header::ORIGIN);
+    if !is_probe && let Err(refusal) = service.origins.guard(request.headers()) {
         let response = match piston::owns(request.path()) {
             true => piston::Refusal::from(refusal).error_response(),
             false => refusal.error_response(),

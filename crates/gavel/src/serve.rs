@@ -89,9 +89,12 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
     }
     .print();
     if server.is_some() && settings.api.is_exposed() {
+        let callers = match settings.api.serves_local_networks_only() {
+            true => "ANYONE ON THIS SERVER'S OWN NETWORKS",
+            false => "ANYONE WHO CAN REACH THIS SERVER",
+        };
         tracing::warn!(
-            "ANYONE WHO CAN REACH THIS SERVER CAN RUN CODE ON IT: it listens beyond loopback with \
-             no AUTHN_TOKEN"
+            "{callers} CAN RUN CODE ON IT: it listens beyond loopback with no AUTHN_TOKEN"
         );
     }
 

@@ -30,7 +30,7 @@ pub fn is_allowed(address: IpAddr, access: &Access) -> bool {
         && (access.allowed_addresses.is_empty() || is_listed(address, &access.allowed_addresses))
 }
 
-fn is_listed(address: IpAddr, ranges: &[IpNet]) -> bool {
+pub fn is_listed(address: IpAddr, ranges: &[IpNet]) -> bool {
     ranges.iter().any(|range| range.contains(&address))
 }
 

@@ -2,8 +2,10 @@
 
 mod address;
 mod credentials;
+mod networks;
 mod origin;
 mod rate;
+mod site;
 
 use std::net::IpAddr;
 
@@ -12,6 +14,7 @@ use actix_web::http::StatusCode;
 use gavel_core::Caller;
 
 use self::credentials::Keyring;
+use self::networks::LocalNetworks;
 pub use self::origin::Origins;
 use self::rate::RateLimit;
 use crate::config::{Access, Config};
@@ -22,6 +25,8 @@ pub struct Gate {
     authentication: Keyring,
     authorization: Keyring,
     rate: Option<RateLimit>,
+    /// The networks that peers must be on, if that rule is in force.
+    local_networks: Option<LocalNetworks>,
 }
 
 impl Gate {
@@ -31,6 +36,7 @@ impl Gate {
             authentication: Keyring::new(&config.access.authentication),
             authorization: Keyring::new(&config.access.authorization),
             rate: config.capacity.requests_per_minute_per_caller.map(RateLimit::per_minute),
+            local_networks: config.serves_local_networks_only().then(LocalNetworks::default),
         }
     }
 
@@ -76,11 +82,24 @@ impl Gate {
 
     fn client_address(&self, request: &HttpRequest) -> Result<IpAddr> {
         let peer = request.peer_addr().ok_or_else(|| Error::forbidden("the caller is gone"))?;
+        self.check_network(peer.ip().to_canonical())?;
         let client = address::client(peer.ip(), request.headers(), &self.access.trusted_proxies);
         if address::is_allowed(client, &self.access) {
             Ok(client)
         } else {
             Err(Error::forbidden(format!("the address {client} is not allowed")))
         }
+    }
+
+    /// The rule is about the peer itself, so a proxy that passes it may forward for anyone.
+    fn check_network(&self, peer: IpAddr) -> Result<()> {
+        let Some(networks) = &self.local_networks else { return Ok(()) };
+        if address::is_listed(peer, &self.access.trusted_proxies) || networks.contain(peer) {
+            return Ok(());
+        }
+        Err(Error::forbidden(format!(
+            "the address {peer} is not on this server's own networks; set AUTHN_TOKEN, or list \
+             the callers in ALLOW_IP"
+        )))
     }
 }

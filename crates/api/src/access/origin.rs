@@ -1,76 +1,82 @@
-//! Which web pages may use the server: CORS, and the guard of a server that demands no token.
-
-use std::net::IpAddr;
+//! Which web pages may use the server: CORS, and the guard of a server that has no API key.
 
 use actix_web::http::Method;
 use actix_web::http::header::{self, HeaderMap, HeaderValue};
 
+use super::site::Site;
 use crate::Config;
 use crate::error::{Error, Result};
 
 pub struct Origins {
     allowed: Vec<String>,
     disallowed: Vec<String>,
-    guard: Guard,
-}
-
-/// The headers that must name loopback.
-#[derive(Clone, Copy)]
-enum Guard {
-    OriginAndHost,
-    /// Other containers call this one by its name. A page still sends `Origin` with every POST.
-    Origin,
-    Off,
+    allowed_hosts: Vec<String>,
+    /// A web page does not know the API key, so a server that has one needs no guard.
+    has_api_key: bool,
+    /// Whether other machines can reach the server, directly or through a proxy.
+    is_reachable: bool,
 }
 
 impl Origins {
     pub fn new(config: &Config) -> Self {
         let access = &config.access;
-        let is_settled = !access.authentication.tokens.is_empty()
-            || !access.allowed_origins.is_empty()
-            || !access.trusted_proxies.is_empty();
-        let guard = match config.is_exposed() {
-            false if !is_settled => Guard::OriginAndHost,
-            true if !is_settled && access.local_origins_only => Guard::Origin,
-            _ => Guard::Off,
-        };
         Self {
             allowed: access.allowed_origins.clone(),
             disallowed: access.disallowed_origins.clone(),
-            guard,
+            allowed_hosts: access.allowed_hosts.clone(),
+            has_api_key: !access.authentication.tokens.is_empty(),
+            is_reachable: !config.is_local(),
         }
     }
 
-    /// Keeps web pages from running code on a developer's machine through its browser.
+    /// Keeps web pages from running code through the browser of someone who can reach the server.
     ///
-    /// `Origin` gives away a page that calls loopback, `Host` one that pointed its own name there.
+    /// CORS alone is not enough, since a browser sends a simple POST without asking first. `Origin`
+    /// gives away a page that calls the server, and `Host` one that has pointed its own name at the
+    /// server's address (DNS rebinding).
     pub fn guard(&self, request: &HeaderMap) -> Result<()> {
-        let is_foreign = |name| {
-            request.get_all(name).any(|value| !Site::of(value).is_some_and(Site::is_loopback))
+        if self.has_api_key {
+            return Ok(());
+        }
+        let is_known = |host| Site::of(host).is_some_and(|host| self.is_known_host(host));
+        if !request.get_all(header::HOST).all(is_known) {
+            return Err(Error::forbidden(
+                "a server with no AUTHN_TOKEN refuses a Host that is not in ALLOW_HOST or \
+                 ALLOW_ORIGIN; add this server's name to ALLOW_HOST, or set AUTHN_TOKEN",
+            ));
+        }
+        if !request.get_all(header::ORIGIN).all(|origin| self.is_trusted_page(origin, request)) {
+            return Err(Error::forbidden(
+                "a server with no AUTHN_TOKEN refuses an Origin that is not loopback, its own or \
+                 in ALLOW_ORIGIN, and any in DISALLOW_ORIGIN; list the page, or set AUTHN_TOKEN",
+            ));
+        }
+        Ok(())
+    }
+
+    fn is_known_host(&self, host: Site) -> bool {
+        let mut listed = sites(&self.allowed_hosts).chain(sites(&self.allowed));
+        host.is_loopback()
+            || (self.is_reachable && (host.address().is_some() || host.has_private_name()))
+            || listed.any(|entry| entry.is_wildcard() || entry.same_host(host))
+    }
+
+    fn is_trusted_page(&self, origin: &HeaderValue, request: &HeaderMap) -> bool {
+        let Some(page) = Site::of(origin).filter(|page| !self.is_disallowed(*page)) else {
+            return false;
         };
-        let refused = match self.guard {
-            Guard::OriginAndHost if is_foreign(header::ORIGIN) || is_foreign(header::HOST) => {
-                "on loopback with no AUTHN_TOKEN refuses an Origin or Host"
-            }
-            Guard::Origin if is_foreign(header::ORIGIN) => {
-                "with LOCAL_ORIGINS_ONLY and no AUTHN_TOKEN refuses an Origin"
-            }
-            _ => return Ok(()),
-        };
-        Err(Error::forbidden(format!(
-            "a server {refused} that is not loopback; set ALLOW_ORIGIN (* allows all) or, behind a \
-             proxy, TRUSTED_PROXIES"
-        )))
+        // A private name is not enough here, since a neighbour on the network can answer for one.
+        let cannot_be_rebound = page.address().is_some()
+            || sites(&self.allowed_hosts).any(|entry| entry.same_host(page));
+        page.is_loopback()
+            || self.is_allowed(page)
+            || (cannot_be_rebound && is_same_origin(origin, request))
     }
 
     /// Browsers apply no CORS to a WebSocket, so the server must refuse the pages that CORS would.
     pub fn guard_socket(&self, request: &HeaderMap) -> Result<()> {
-        let host = request.get(header::HOST).and_then(Site::of);
-        let is_own = |origin| {
-            let both = host.zip(Site::of(origin));
-            both.is_some_and(|(host, origin)| host.covers(origin) && host.same_port(origin))
-        };
-        if request.get_all(header::ORIGIN).all(|it| is_own(it) || self.grant(it).is_some()) {
+        let may_call = |origin| is_same_origin(origin, request) || self.grant(origin).is_some();
+        if request.get_all(header::ORIGIN).all(may_call) {
             return Ok(());
         }
         Err(Error::forbidden("ALLOW_ORIGIN or DISALLOW_ORIGIN keeps this page's origin out"))
@@ -103,75 +109,67 @@ impl Origins {
 
     fn grant(&self, origin: &HeaderValue) -> Option<HeaderValue> {
         let site = Site::of(origin)?;
-        let mut refusals = self.disallowed.iter().map(|entry| Site::parse(entry));
-        if refusals
-            .any(|entry| entry.covers(site) && entry.port.is_none_or(|_| entry.same_port(site)))
-        {
+        if self.is_disallowed(site) {
             return None;
         }
-        if self.allowed.is_empty() || self.allowed.iter().any(|entry| entry == "*") {
+        if self.allowed.is_empty() || self.allows_all() {
             let everyone = self.disallowed.is_empty();
             return Some(if everyone { HeaderValue::from_static("*") } else { origin.clone() });
         }
-        let mut grants = self.allowed.iter().map(|entry| Site::parse(entry));
-        grants.any(|entry| entry.covers(site) && entry.same_port(site)).then(|| origin.clone())
+        self.is_allowed(site).then(|| origin.clone())
+    }
+
+    fn allows_all(&self) -> bool {
+        self.allowed.iter().any(|entry| entry == "*")
+    }
+
+    fn is_allowed(&self, page: Site) -> bool {
+        self.allows_all()
+            || sites(&self.allowed).any(|entry| entry.covers(page) && entry.same_port(page))
+    }
+
+    fn is_disallowed(&self, page: Site) -> bool {
+        sites(&self.disallowed)
+            .any(|entry| entry.covers(page) && (!entry.has_port() || entry.same_port(page)))
     }
 }
 
-/// An origin, a `Host` header or an entry of a list.
-#[derive(Clone, Copy)]
-struct Site<'a> {
-    scheme: Option<&'a str>,
-    host: &'a str,
-    port: Option<&'a str>,
+fn sites(list: &[String]) -> impl Iterator<Item = Site<'_>> {
+    list.iter().map(|entry| Site::parse(entry))
 }
 
-impl<'a> Site<'a> {
-    fn of(header: &'a HeaderValue) -> Option<Self> {
-        header.to_str().ok().map(Self::parse)
-    }
-
-    fn parse(text: &'a str) -> Self {
-        let text = text.trim_end_matches('/');
-        let (scheme, rest) = text.split_once("://").map_or((None, text), |(a, b)| (Some(a), b));
-        match rest.rsplit_once(':') {
-            Some((host, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => {
-                Self { scheme, host, port: Some(port) }
-            }
-            _ => Self { scheme, host: rest, port: None },
-        }
-    }
-
-    fn is_loopback(self) -> bool {
-        let address = self.host.trim_matches(['[', ']']).parse::<IpAddr>();
-        let last_label = self.host.trim_end_matches('.').rsplit('.').next().unwrap_or_default();
-        address.is_ok_and(|address| address.to_canonical().is_loopback())
-            || last_label.eq_ignore_ascii_case("localhost")
-    }
-
-    /// Whether this entry names the origin's host and, if it has one, its scheme.
-    fn covers(self, origin: Self) -> bool {
-        let same_scheme =
-            |own: &str| origin.scheme.is_some_and(|its| its.eq_ignore_ascii_case(own));
-        (self.host == "*" || self.host.eq_ignore_ascii_case(origin.host))
-            && self.scheme.is_none_or(same_scheme)
-    }
-
-    /// Browsers leave the scheme's own port out of an origin.
-    fn same_port(self, origin: Self) -> bool {
-        let implied = if origin.scheme == Some("https") { "443" } else { "80" };
-        self.port.unwrap_or(implied) == origin.port.unwrap_or(implied)
-    }
+/// Whether the page came from the host and port that the request is addressed to.
+fn is_same_origin(origin: &HeaderValue, request: &HeaderMap) -> bool {
+    let both = request.get(header::HOST).and_then(Site::of).zip(Site::of(origin));
+    both.is_some_and(|(host, page)| host.same_host(page) && host.same_port(page))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn list(entries: &str) -> Vec<String> {
+        entries.split_whitespace().map(str::to_owned).collect()
+    }
+
     fn granted(allowed: &str, disallowed: &str, origin: &'static str) -> Option<HeaderValue> {
-        let list = |entries: &str| entries.split_whitespace().map(str::to_owned).collect();
-        Origins { allowed: list(allowed), disallowed: list(disallowed), guard: Guard::Off }
-            .grant(&HeaderValue::from_static(origin))
+        let mut config = Config::default();
+        config.access.allowed_origins = list(allowed);
+        config.access.disallowed_origins = list(disallowed);
+        Origins::new(&config).grant(&HeaderValue::from_static(origin))
+    }
+
+    fn passes(config: &Config, host: &str, origin: Option<&str>) -> bool {
+        let mut request = HeaderMap::new();
+        request.insert(header::HOST, host.parse().unwrap());
+        if let Some(origin) = origin {
+            request.insert(header::ORIGIN, origin.parse().unwrap());
+        }
+        Origins::new(config).guard(&request).is_ok()
+    }
+
+    fn on_every_address() -> Config {
+        Config { listen: vec![([0; 4], 2358).into()], ..Config::default() }
     }
 
     #[test]
@@ -197,32 +195,63 @@ mod tests {
     }
 
     #[test]
-    fn a_server_on_every_address_refuses_foreign_pages_only_when_told_to() {
-        let passing = |config: &Config| {
-            [None, Some("http://localhost:3000"), Some("https://page.example"), Some("null")].map(
-                |origin| {
-                    let mut request = HeaderMap::new();
-                    request.insert(header::HOST, HeaderValue::from_static("server:2358"));
-                    origin.map(|it| request.insert(header::ORIGIN, HeaderValue::from_static(it)));
-                    Origins::new(config).guard(&request).is_ok()
-                },
-            )
-        };
-        let mut config = Config { listen: vec![([0; 4], 2358).into()], ..Config::default() };
-        assert_eq!(passing(&config), [true; 4]);
-        config.access.local_origins_only = true;
-        assert_eq!(passing(&config), [true, true, false, false]);
-        config.access.allowed_origins = vec!["*".to_owned()];
-        assert_eq!(passing(&config), [true; 4]);
+    fn no_other_setting_lets_a_foreign_page_in() {
+        for combination in 0..16 {
+            let is_set = |bit: u32| combination >> bit & 1 == 1;
+            let mut config = if is_set(0) { on_every_address() } else { Config::default() };
+            let access = &mut config.access;
+            access.allowed_origins.extend(is_set(1).then(|| "one.example".to_owned()));
+            access.disallowed_origins.extend(is_set(2).then(|| "bad.example".to_owned()));
+            access.trusted_proxies.extend(is_set(3).then(ipnet::IpNet::default));
+
+            for page in ["https://page.example", "https://bad.example", "http://192.0.2.7", "null"]
+            {
+                assert!(!passes(&config, "localhost:2358", Some(page)), "{combination} {page}");
+            }
+            for origin in [None, Some("http://page.example:2358")] {
+                assert!(!passes(&config, "page.example:2358", origin), "{combination}");
+            }
+            assert!(passes(&config, "localhost:2358", Some("http://localhost:3000")));
+            assert_eq!(passes(&config, "localhost:2358", Some("https://one.example")), is_set(1));
+        }
     }
 
     #[test]
-    fn only_true_loopback_names_pass_the_guard() {
-        for site in ["localhost", "http://App.LOCALHOST:3000", "127.0.0.2:1", "[::1]", "[::1]:80"] {
-            assert!(Site::parse(site).is_loopback(), "{site}");
+    fn a_reachable_server_answers_to_addresses_and_private_names() {
+        let config = on_every_address();
+        for host in
+            ["server:2358", "host.docker.internal", "a.b.svc.cluster.local", "192.0.2.7", "[::]:1"]
+        {
+            assert!(passes(&config, host, None), "{host}");
+            assert!(!passes(&Config::default(), host, None), "{host}");
         }
-        for site in ["null", "", "0.0.0.0:2358", "localhost.example", "127.0.0.1.example", "[::]"] {
-            assert!(!Site::parse(site).is_loopback(), "{site}");
+        for host in ["internal.example", "example.", "192.0.2.7.example"] {
+            assert!(!passes(&config, host, None), "{host}");
+        }
+        assert!(passes(&config, "192.0.2.7:2358", Some("http://192.0.2.7:2358")));
+        assert!(!passes(&config, "192.0.2.7:2358", Some("http://192.0.2.7:8080")));
+        assert!(!passes(&config, "server:2358", Some("http://server:2358")));
+    }
+
+    #[test]
+    fn a_listed_host_may_serve_its_own_pages_but_a_wildcard_may_not() {
+        let mut config = Config::default();
+        config.access.allowed_hosts = list("Judge.example");
+        assert!(passes(&config, "judge.example", Some("https://judge.example")));
+        assert!(!passes(&config, "judge.example", Some("https://page.example")));
+        config.access.allowed_hosts = list("*");
+        assert!(passes(&config, "judge.example", None));
+        assert!(!passes(&config, "page.example", Some("http://page.example")));
+    }
+
+    #[test]
+    fn a_disallowed_page_is_refused_though_all_others_are_allowed() {
+        let mut config = Config::default();
+        config.access.allowed_origins = list("*");
+        config.access.disallowed_origins = list("bad.example localhost:3000");
+        assert!(passes(&config, "localhost", Some("https://page.example")));
+        for page in ["https://bad.example", "http://localhost:3000"] {
+            assert!(!passes(&config, "localhost", Some(page)), "{page}");
         }
     }
 }

@@ -35,7 +35,8 @@ fn access(values: &mut Values, access: &mut Access) -> Result<()> {
     values.set(&mut access.authorization.tokens, "AUTHZ_TOKEN", words)?;
     values.set(&mut access.allowed_origins, "ALLOW_ORIGIN", list(parse::text))?;
     values.set(&mut access.disallowed_origins, "DISALLOW_ORIGIN", list(parse::text))?;
-    values.set(&mut access.local_origins_only, "LOCAL_ORIGINS_ONLY", boolean)?;
+    values.set(&mut access.allowed_hosts, "ALLOW_HOST", list(parse::text))?;
+    values.set(&mut access.local_networks_only, "LOCAL_NETWORKS_ONLY", boolean)?;
     values.set(&mut access.allowed_addresses, "ALLOW_IP", list(ip_range))?;
     values.set(&mut access.disallowed_addresses, "DISALLOW_IP", list(ip_range))?;
     values.set(&mut access.trusted_proxies, "TRUSTED_PROXIES", list(ip_range))
