@@ -1,7 +1,9 @@
 //! Starting the programs: what they say, and how they fail.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::net::TcpListener;
+use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
 use crate::support::{Deployment, Gavel, Launch, Setup};
@@ -55,6 +57,25 @@ fn a_start_that_fails_says_why_in_one_line() {
     ] {
         let said = refusal(&setup.launch(name, arguments));
         assert!(said.starts_with("error: ") && said.contains(cause), "{said}");
+    }
+}
+
+#[test]
+fn a_setting_that_is_not_utf8_is_refused_with_its_place() {
+    // With no database set, a start that gets past the settings fails with another message.
+    let setup = without_worker();
+    let launch = setup.launch("gavel-server", &[]);
+    for key in ["AUTHN_TOKEN", "PGPASSWORD"] {
+        let output = launch.command().env(key, OsStr::from_bytes(b"hunter\xe9")).output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(said.starts_with(&format!("error: {key} (in the environment)")), "{said}");
+        assert!(said.contains("UTF-8") && !said.contains("hunter"), "{said}");
+    }
+    for line in [&b"AUTHN_TOKEN=hunter\xe9"[..], b"AUTHN_TOKEN=hunter #\xe9"] {
+        let file = [b"\xef\xbb\xbfCOUNT=0\r\n", line, b"\r\n"].concat();
+        fs::write(setup.folder().join("judge0.conf"), file).unwrap();
+        let said = refusal(&launch);
+        assert!(said.contains("judge0.conf, line 2: this line is not UTF-8"), "{said}");
     }
 }
 

@@ -8,8 +8,10 @@ use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 
-use crate::settings::Settings;
-use crate::{doctor, import, languages, local, logging, manual, mcp, run, serve, terminal};
+use crate::settings::{Settings, WorkingFolder};
+use crate::{
+    doctor, environment, import, languages, local, logging, manual, mcp, run, serve, terminal,
+};
 
 /// Runs strangers' code in a sandbox and judges it
 #[derive(Parser)]
@@ -35,6 +37,8 @@ enum Command {
     /// It reads a settings file only from --config.
     Run(run::Arguments),
     /// Judge files against a folder of tests or a problem package, with no server
+    ///
+    /// It reads a settings file only from --config.
     #[command(
         after_help = "Examples:\n  gavel judge tests/ solution.cpp\n  gavel judge package.zip"
     )]
@@ -71,6 +75,21 @@ enum Command {
     WriteManuals { share: PathBuf },
 }
 
+impl Command {
+    fn working_folder(&self) -> WorkingFolder {
+        match self {
+            // These start among a stranger's files: a solution, a package or an agent's project.
+            Self::Run(_) | Self::Judge(_) | Self::Mcp(_) => WorkingFolder::Untrusted,
+            Self::Serve
+            | Self::Languages(_)
+            | Self::Doctor { .. }
+            | Self::ImportJudge0 { .. }
+            | Self::Completions { .. }
+            | Self::WriteManuals { .. } => WorkingFolder::Trusted,
+        }
+    }
+}
+
 /// Serves Gavel's API, on PostgreSQL and Redis; gavel-worker runs the submissions
 #[derive(Parser)]
 #[command(
@@ -94,7 +113,7 @@ struct Worker {
 #[derive(Args)]
 #[command(next_help_heading = "Settings (these beat the environment, which beats the file)")]
 struct Options {
-    /// The settings file [default: ./judge0.conf, if there is one]
+    /// The settings file [default: ./judge0.conf if there is one, except for run, judge and mcp]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The addresses to serve, space-separated [default: 127.0.0.1:2358]
@@ -110,26 +129,22 @@ struct Options {
     #[arg(long, global = true, value_name = "KEY=VALUE")]
     set: Vec<String>,
     #[arg(skip)]
-    skips_default_file: bool,
+    working_folder: WorkingFolder,
 }
 
 /// The `main` of `gavel`.
 pub fn gavel() -> ExitCode {
     gavel_judge::init();
     let Gavel { command, options } = Gavel::parse();
-    match command.unwrap_or(Command::Serve) {
+    let command = command.unwrap_or(Command::Serve);
+    let options = Options { working_folder: command.working_folder(), ..options };
+    match command {
         Command::Serve => run(options, serve::run::<true, true>),
         Command::Run(arguments) => {
-            // The folder may have come with the code, from a stranger.
-            let options = Options { skips_default_file: true, ..options };
             run_or(run::OWN_FAILURE.into(), options, |settings| run::run(&arguments, &settings))
         }
         Command::Judge(arguments) => run(options, |settings| local::run(&arguments, &settings)),
-        Command::Mcp(arguments) => {
-            // A client starts it in whatever project is open, whose files are not to be trusted.
-            let options = Options { skips_default_file: true, ..options };
-            run(options, |settings| mcp::run(arguments, &settings))
-        }
+        Command::Mcp(arguments) => run(options, |settings| mcp::run(arguments, &settings)),
         Command::Languages(arguments) => {
             run(options, |settings| languages::run(&arguments, &settings))
         }
@@ -164,12 +179,16 @@ fn run_or(
     options: Options,
     command: impl FnOnce(Settings) -> Result<ExitCode>,
 ) -> ExitCode {
+    let working_folder = options.working_folder;
     let settings = match options.settings() {
         Ok(settings) => settings,
         Err(error) => return fail(&error, failure),
     };
     let log = settings.log;
     logging::start(log);
+    if let (WorkingFolder::Trusted, Some(file)) = (working_folder, &settings.file) {
+        tracing::info!(target: logging::ALWAYS, "settings were read from {}", file.display());
+    }
     settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     command(settings).unwrap_or_else(|error| match log.format {
         logging::Format::Json if !terminal::has_reader_left(&error) => {
@@ -194,6 +213,9 @@ fn fail(error: &anyhow::Error, failure: ExitCode) -> ExitCode {
 
 impl Options {
     fn settings(self) -> Result<Settings> {
+        if self.working_folder == WorkingFolder::Untrusted {
+            environment::exclude_working_folder()?;
+        }
         let mut flags = Vec::new();
         for assignment in &self.set {
             // Not quoted in the message, since it may be a secret.
@@ -204,7 +226,6 @@ impl Options {
             [("LISTEN", self.listen), ("DATA_DIR", self.data_dir), ("SANDBOX", self.sandbox)];
         flags.extend(named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
 
-        let default = Settings::default_file().filter(|_| !self.skips_default_file);
-        Ok(Settings::load(self.config.as_deref().or(default), &flags)?)
+        Ok(Settings::load(self.config.as_deref(), &flags, self.working_folder)?)
     }
 }

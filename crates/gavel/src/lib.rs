@@ -3,6 +3,7 @@
 mod banner;
 mod cli;
 mod doctor;
+mod environment;
 mod import;
 mod languages;
 mod local;

@@ -1,6 +1,7 @@
 //! What holds for every command of the three programs.
 
 mod run;
+mod working_folder;
 
 use std::fs;
 use std::io::pipe;

@@ -8,6 +8,9 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
+/// The target of lines that `LOG_LEVEL` cannot hide.
+pub const ALWAYS: &str = "gavel::always";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
     pub format: Format,
@@ -31,6 +34,7 @@ pub fn start(Config { format, level }: Config) {
         // Below warnings, libraries log what they send and receive.
         .with_default(level.min(LevelFilter::WARN))
         .with_target("gavel", level)
+        .with_target(ALWAYS, LevelFilter::INFO)
         // It reports each malformed request as an error, so any stranger could fill the log.
         .with_target("actix_http", LevelFilter::OFF)
         // So does this, and it quotes what it was sent.

@@ -4,8 +4,6 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use gavel_core::unix_text;
-
 use super::{Result, SettingsError};
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -31,10 +29,10 @@ pub(super) struct Assignment {
 
 /// The error is a line number and what is wrong there.
 pub(super) fn parse(saved: &[u8]) -> std::result::Result<Vec<Assignment>, (usize, String)> {
-    let text = unix_text(saved);
-    let text = String::from_utf8_lossy(&text);
     let mut assignments = Vec::new();
-    for (line, text) in (1..).zip(text.split(['\n', '\r'])) {
+    for (line, bytes) in (1..).zip(lines(saved)) {
+        let text = str::from_utf8(bytes)
+            .map_err(|_| (line, "this line is not UTF-8; save the file as UTF-8".to_owned()))?;
         // Files that were joined together have byte order marks in the middle.
         let text = text.trim_start_matches('\u{feff}').trim();
         if text.is_empty() || text.starts_with('#') {
@@ -45,6 +43,12 @@ pub(super) fn parse(saved: &[u8]) -> std::result::Result<Vec<Assignment>, (usize
         assignments.push(Assignment { line, key, value });
     }
     Ok(assignments)
+}
+
+/// A line ends with LF, CRLF or CR.
+fn lines(saved: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = saved.split(|byte| *byte == b'\n');
+    lines.flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|byte| *byte == b'\r'))
 }
 
 fn split(line: &str) -> Option<(String, &str)> {
@@ -133,6 +137,19 @@ mod tests {
             let (number, problem) = parse(format!("A=1\r\n\r\n{line}").as_bytes()).unwrap_err();
             assert_eq!(number, 3);
             assert!(!problem.contains("hunter"), "{problem}");
+        }
+    }
+
+    #[test]
+    fn a_byte_that_is_not_utf8_is_refused_with_its_line() {
+        for (saved, line) in [
+            (&b"A=1\r\n\r\nKEY=hunter\xe9\r\n"[..], 3),
+            (b"A=1\rKEY=hunter \xa0#2", 2),
+            (b"KEY=hunter #\xe9\n", 1),
+            (b"\xff\xfeA\0=\x001\0", 1),
+        ] {
+            let problem = "this line is not UTF-8; save the file as UTF-8".to_owned();
+            assert_eq!(parse(saved), Err((line, problem)));
         }
     }
 

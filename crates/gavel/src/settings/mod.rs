@@ -13,7 +13,7 @@ mod services;
 mod tests;
 mod values;
 
-use std::env;
+use std::env::{self, VarError};
 use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -50,6 +50,8 @@ pub struct Settings {
     pub worker: gavel_worker::Config,
     /// The built-in languages with the operator's.
     pub catalogue: Catalogue,
+    /// The real path of the settings file that was read.
+    pub file: Option<PathBuf>,
     pub data_dir: PathBuf,
     /// PostgreSQL. Without it, the store is embedded.
     pub database_url: Option<String>,
@@ -62,6 +64,18 @@ pub struct Settings {
     pub warnings: Vec<String>,
 }
 
+/// Whether a command may take settings from the folder that it is started in.
+///
+/// Settings can name commands that run outside the sandbox, through `LANGUAGES_DIR` or `DATA_DIR`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum WorkingFolder {
+    /// The folder is the operator's own.
+    #[default]
+    Trusted,
+    /// The folder may have come from a stranger, together with the code to run.
+    Untrusted,
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct SettingsError(String);
@@ -69,33 +83,40 @@ pub struct SettingsError(String);
 type Result<T> = std::result::Result<T, SettingsError>;
 
 impl Settings {
-    /// `./judge0.conf`, if there is one.
-    pub fn default_file() -> Option<&'static Path> {
-        Some(Path::new(DEFAULT_FILE)).filter(|file| file.symlink_metadata().is_ok())
-    }
-
-    /// Reads `flags`, the environment and `file`.
-    pub fn load(file: Option<&Path>, flags: &[(String, String)]) -> Result<Self> {
-        let mut values = Values::default();
+    /// Reads `flags`, the environment and `file`, or else a trusted folder's `judge0.conf`.
+    pub fn load(
+        file: Option<&Path>,
+        flags: &[(String, String)],
+        working_folder: WorkingFolder,
+    ) -> Result<Self> {
+        let default = Some(Path::new(DEFAULT_FILE)).filter(|file| {
+            working_folder == WorkingFolder::Trusted && file.symlink_metadata().is_ok()
+        });
+        let file = file.or(default);
+        let mut values = Values::new(working_folder);
         if let Some(path) = file {
             values.add_file(path, &file::read(path)?)?;
         }
         values.add_environment(env::vars_os());
         values.add_flags(flags);
+        // The PostgreSQL driver reads this variable itself, and would drop such a value in silence.
+        if let Err(VarError::NotUnicode(_)) = env::var("PGPASSWORD") {
+            return Err(SettingsError("PGPASSWORD (in the environment) must be UTF-8".to_owned()));
+        }
         Self::from_values(&mut values, file)
     }
 
     fn from_values(values: &mut Values, file: Option<&Path>) -> Result<Self> {
         let mut api = api::read(values)?;
         let Services { database_url, redis_url, addresses } = services::read(values)?;
-        let data_dir = values.get("DATA_DIR", parse::folder)?.unwrap_or_else(default_data_dir);
+        let data_dir = values.folder("DATA_DIR")?.unwrap_or_else(default_data_dir);
         api.problems.upload_dir = data_dir.join("uploads");
         let allowed = values.get("NETWORK_ALLOW_RANGES", parse::list(parse::ipv4_range))?;
         let network = NetworkPolicy { allowed: allowed.unwrap_or_default(), services: addresses };
         let file = file.and_then(|file| file.canonicalize().ok());
         let sandbox = SandboxConfig {
             level: values.get("SANDBOX", parse::sandbox_level)?.flatten(),
-            secrets: file.into_iter().chain([data_dir.clone()]).collect(),
+            secrets: file.iter().cloned().chain([data_dir.clone()]).collect(),
             network: api.features.network.then_some(network),
         };
         let mut judge =
@@ -125,6 +146,7 @@ impl Settings {
             judge,
             worker,
             catalogue,
+            file,
             data_dir,
             database_url,
             redis_url,
@@ -137,7 +159,7 @@ impl Settings {
 
 /// The default folder need not exist, but one that was named must.
 fn catalogue(values: &mut Values, data_dir: &Path) -> Result<Catalogue> {
-    let catalogue = match values.get("LANGUAGES_DIR", parse::folder)? {
+    let catalogue = match values.folder("LANGUAGES_DIR")? {
         Some(folder) => Catalogue::with_folder(&folder),
         None => Catalogue::with_optional_folder(&data_dir.join("languages")),
     };

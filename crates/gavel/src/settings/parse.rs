@@ -189,3 +189,11 @@ pub(super) fn folder(text: &str) -> Parsed<PathBuf> {
     };
     folder.ok_or_else(|| "an absolute path".to_owned())
 }
+
+pub(super) fn absolute_folder(text: &str) -> Parsed<PathBuf> {
+    let path = Path::new(text);
+    if path.is_relative() && !path.starts_with("~") {
+        return Err("an absolute path, since this command does not trust its folder".to_owned());
+    }
+    folder(text)
+}

@@ -218,7 +218,10 @@ fn a_file_that_cannot_be_read_stops_start_up() {
     for (path, cause) in
         [("/no/such.conf", "No such file"), ("/", "directory"), ("/dev/zero", "larger")]
     {
-        let message = Settings::load(Some(Path::new(path)), &[]).err().unwrap().to_string();
+        let message = Settings::load(Some(Path::new(path)), &[], WorkingFolder::Trusted)
+            .err()
+            .unwrap()
+            .to_string();
         assert!(message.contains(path) && message.contains(cause), "{message}");
     }
 }

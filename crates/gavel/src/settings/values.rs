@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fmt::{self, Display};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::file::{self, Assignment};
-use super::parse::Parsed;
-use super::{Result, SettingsError};
+use super::parse::{self, Parsed};
+use super::{Result, SettingsError, WorkingFolder};
 
 #[derive(Default)]
 pub(super) struct Values {
+    working_folder: WorkingFolder,
     given: BTreeMap<String, Given>,
     /// A key is known once the code has asked for it, so there is no list to keep in step.
     known: BTreeSet<&'static str>,
@@ -43,6 +44,10 @@ impl Display for Origin {
 
 /// Sources are added weakest first. An empty value is as if the key were not there.
 impl Values {
+    pub(super) fn new(working_folder: WorkingFolder) -> Self {
+        Self { working_folder, ..Self::default() }
+    }
+
     pub(super) fn add_file(&mut self, path: &Path, saved: &[u8]) -> Result<()> {
         let at = |line| Origin::File { path: path.display().to_string(), line };
         let assignments = file::parse(saved)
@@ -93,10 +98,22 @@ impl Values {
     ) -> Result<Option<T>> {
         self.accept(key);
         let Some(Given { text, .. }) = self.given.get(key) else { return Ok(None) };
+        // This character stands for a byte that was not UTF-8, in this process's environment or in
+        // a file that another program, such as Docker Compose, made the environment from.
         if text.contains(char::REPLACEMENT_CHARACTER) {
             return Err(self.error(key, "must be saved as UTF-8"));
         }
         parse(text).map(Some).map_err(|expected| self.error(key, format!("must be {expected}")))
+    }
+
+    /// Gives an absolute path. Only a flag may name a path relative to an untrusted folder, since
+    /// the file and the environment were written with some other folder in mind.
+    pub(super) fn folder(&mut self, key: &'static str) -> Result<Option<PathBuf>> {
+        let is_flag = self.given.get(key).is_some_and(|given| matches!(given.origin, Origin::Flag));
+        match self.working_folder {
+            WorkingFolder::Untrusted if !is_flag => self.get(key, parse::absolute_folder),
+            _ => self.get(key, parse::folder),
+        }
     }
 
     /// Leaves the default in `target` unless the key is given.
