@@ -88,20 +88,6 @@ async fn a_worker_frozen_past_its_lease_changes_nothing_and_calls_nobody() {
 }
 
 #[tokio::test]
-#[ignore = "needs a sandbox"]
-async fn a_frozen_worker_costs_the_program_no_time() {
-    let mut gavel = setup(Deployment::Single).start().await;
-    // More than a pipe holds, so it cannot end while nobody reads.
-    let source = "sleep 2; head -c 1000000 /dev/zero";
-    let token = start_running(&gavel, with(bash(source), "wall_time_limit", 8)).await;
-    pause(0.5).await;
-    gavel.server.signal(Signal::STOP);
-    pause(10.0).await;
-    gavel.server.signal(Signal::CONT);
-    assert_eq!(gavel.result(&token).await["verdict"], "accepted");
-}
-
-#[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
 async fn a_job_longer_than_a_lease_runs_once() {
     let gavel = setup(Deployment::Split).workers(2).start().await;

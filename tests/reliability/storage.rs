@@ -3,17 +3,17 @@
 //! `GAVEL_KEEP_FIXTURES=FOLDER` keeps the backups that these tests take, to make a new version's.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 use tempfile::TempDir;
 
 use crate::rig::*;
-use crate::support::{Answer, Client, Database, Deployment, Gavel, Listener, Response};
+use crate::support::{Answer, Client, Database, Deployment, Gavel, Listener, Response, Setup};
 
 const VIEW: &str = "base64_encoded=true&fields=*,verdict,started_at,language_version";
 
@@ -92,7 +92,7 @@ async fn write(deployment: Deployment, folder: &Path) {
 
     let (data, replies) = files(deployment, folder);
     fs::create_dir_all(data.parent().unwrap()).unwrap();
-    back_up(&gavel, &data).await;
+    back_up(&gavel, &data);
     let mut results = Vec::new();
     for token in &finished {
         results.push(view(&gavel, token).await);
@@ -103,29 +103,56 @@ async fn write(deployment: Deployment, folder: &Path) {
     fs::write(replies, format!("{said:#}\n")).unwrap();
 }
 
-/// As `docs/reliability.md` says to.
-async fn back_up(gavel: &Gavel, to: &Path) {
-    if let Some(database) = &gavel.database {
-        let mut dump = Command::new(postgres_program("pg_dump"));
-        let dump = output_of(dump.args(["--schema=gavel", "--no-owner", &database.url()]));
-        // An older psql does not know these guards.
-        let is_guard =
-            |line: &str| line.starts_with(r"\restrict") || line.starts_with(r"\unrestrict");
-        fs::write(to, String::from_iter(dump.split_inclusive('\n').filter(|line| !is_guard(line))))
-            .unwrap();
-    } else {
-        on_sqlite(
-            &gavel.setup.folder().join("data/gavel.db"),
-            format!("VACUUM INTO '{}'", to.display()),
-        )
-        .await;
+/// Runs the manual's own commands, to take a backup in `folder` or to restore the one there.
+fn follow_manual(deployment: Deployment, step: Step, folder: &Path, place: &str) {
+    let manual = include_str!("../../docs/reliability.md");
+    let (heading, variable) = match deployment {
+        Deployment::Single => ("**SQLite.**", "DATA_DIR"),
+        Deployment::Split => ("**PostgreSQL.**", "DATABASE_URL"),
+    };
+    let (_, section) = manual.split_once(heading).unwrap();
+    let block = section.split("```").nth(1).unwrap().strip_prefix("sh").unwrap();
+    let (back_up, restore) = block.split_once("\n\n").unwrap();
+    let commands = match step {
+        Step::BackUp => back_up,
+        Step::Restore => restore,
+    };
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", &format!("umask 022\n{commands}")]).current_dir(folder).env(variable, place);
+    if deployment == Deployment::Split {
+        let path = std::env::var("PATH").unwrap();
+        shell.env("PATH", format!("{}:{path}", postgres_program("").display()));
     }
+    output_of(&mut shell);
 }
 
-async fn on_sqlite(file: &Path, sql: String) {
-    let mut connection = SqliteConnection::connect(file.to_str().unwrap()).await.unwrap();
-    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
-    connection.close().await.unwrap();
+enum Step {
+    BackUp,
+    Restore,
+}
+
+fn back_up(gavel: &Gavel, to: &Path) {
+    let scratch = TempDir::new().unwrap();
+    let (deployment, name, place) = match &gavel.database {
+        Some(database) => (Deployment::Split, "backup.sql", database.url()),
+        None => (Deployment::Single, "backup.db", data_folder(&gavel.setup)),
+    };
+    follow_manual(deployment, Step::BackUp, scratch.path(), &place);
+    let backup = scratch.path().join(name);
+    assert_eq!(backup.metadata().unwrap().mode() & 0o777, 0o600);
+    if deployment == Deployment::Single {
+        fs::write(to, fs::read(backup).unwrap()).unwrap();
+        return;
+    }
+    // An older psql does not know these guards.
+    let is_guard = |line: &str| line.starts_with(r"\restrict") || line.starts_with(r"\unrestrict");
+    let dump = fs::read_to_string(backup).unwrap();
+    fs::write(to, String::from_iter(dump.split_inclusive('\n').filter(|line| !is_guard(line))))
+        .unwrap();
+}
+
+fn data_folder(setup: &Setup) -> String {
+    setup.folder().join("data").display().to_string()
 }
 
 /// Restores the data, with its pending callback turned towards `url` and all leases run out.
@@ -142,15 +169,15 @@ async fn restore(deployment: Deployment, data: &Path, url: &str) -> Gavel {
     if deployment == Deployment::Single {
         let (copy, _) = files(deployment, setup.folder());
         fs::create_dir(copy.parent().unwrap()).unwrap();
-        fs::copy(data, &copy).unwrap();
+        fs::copy(data, setup.folder().join("backup.db")).unwrap();
+        follow_manual(deployment, Step::Restore, setup.folder(), &data_folder(&setup));
+        assert_eq!(copy.metadata().unwrap().mode() & 0o777, 0o600);
         on_sqlite(&copy, adjust("main", "BLOB")).await;
         return setup.start().await;
     }
     let database = Database::create().await;
-    let mut psql = Command::new(postgres_program("psql"));
-    output_of(
-        psql.args(["--no-psqlrc", "--set=ON_ERROR_STOP=1", &database.url(), "--file"]).arg(data),
-    );
+    fs::copy(data, setup.folder().join("backup.sql")).unwrap();
+    follow_manual(deployment, Step::Restore, setup.folder(), &database.url());
     execute(&database.url(), &adjust("gavel", "bytea")).await;
     let mut gavel = setup.set("DATABASE_URL", database.url()).start().await;
     gavel.database = Some(database);

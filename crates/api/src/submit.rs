@@ -205,7 +205,7 @@ impl Service {
             if !is_finished {
                 self.stop(token).await?;
             }
-            Ok::<_, Error>(self.store.delete(token).await?)
+            Ok::<_, Error>(self.store.discard(token).await?)
         };
         if let Err(error) = discarded.await {
             tracing::warn!(%token, %error, "left for the sweep to delete");

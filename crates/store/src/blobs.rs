@@ -1,5 +1,6 @@
 //! Test data, kept once by its digest, and moved in and out a chunk at a time.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -98,6 +99,15 @@ impl Store {
         let data = row.map(|row| row.bytes("data")).transpose()?.flatten();
         data.filter(|data| !data.is_empty())
             .ok_or_else(|| Error::Failed("the database lacks some of the test data".to_owned()))
+    }
+
+    /// Those of `blobs` that have been removed from the store.
+    pub async fn removed_blobs(&self, blobs: &[Blob]) -> Result<Vec<Blob>, Error> {
+        let digests: Vec<_> = blobs.iter().map(|blob| blob.digest.to_string()).collect();
+        let sql = "SELECT digest, size FROM gavel.blobs WHERE digest = ANY($1)";
+        let rows = self.db.read(sql, &params![&digests[..]]).await?;
+        let stored = rows.iter().map(blob).collect::<Result<HashSet<_>, _>>()?;
+        Ok(blobs.iter().filter(|blob| !stored.contains(blob)).copied().collect())
     }
 
     /// Removes some of the blobs that no problem uses, and says whether there were any.

@@ -5,6 +5,7 @@
 //! the few phrases that SQLite spells otherwise.
 
 mod connection;
+mod erasure;
 mod group;
 mod migrations;
 mod pool;
@@ -20,7 +21,7 @@ use futures_util::future::BoxFuture;
 use sqlx::ConnectOptions;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::{Mutex, OnceCell, watch};
 
 pub(crate) use self::connection::Target;
 use self::connection::{Connection, SqliteStatement};
@@ -60,6 +61,8 @@ struct Sqlite {
     /// The last connection to close deletes the log's index, and on a full disk nothing could be
     /// read until it was made again. This one stays open.
     anchor: Mutex<Option<Connection>>,
+    /// Whether rows have been deleted since the log was last emptied.
+    holds_deleted_rows: watch::Sender<bool>,
 }
 
 impl Db {
@@ -81,15 +84,23 @@ impl Db {
                 .filename(path)
                 .journal_mode(SqliteJournalMode::Wal)
                 .pragma("journal_size_limit", "16777216")
+                .pragma("secure_delete", "ON")
                 .disable_statement_logging(),
         ));
         let mut anchor = connect_patiently(&target).await?;
         anchor.script("SELECT count(*) FROM sqlite_schema").await?;
         let writer = Pool::new(target.clone(), 1);
-        let sqlite = Sqlite { writer, group: Group::default(), anchor: Some(anchor).into() };
+        let sqlite = Sqlite {
+            writer,
+            group: Group::default(),
+            anchor: Some(anchor).into(),
+            holds_deleted_rows: watch::Sender::new(false),
+        };
         let main = Pool::new(target, SQLITE_READERS);
         let db = Self { main, sqlite: Some(sqlite), migrated: OnceCell::new() };
         db.migrate().await?;
+        // The last process may have died between deleting and erasing.
+        db.erase_now().await;
         Ok(db)
     }
 
@@ -222,6 +233,7 @@ impl Db {
     pub async fn close(&self) {
         self.main.close_idle().await;
         if let Some(sqlite) = &self.sqlite {
+            sqlite.holds_deleted_rows.send_replace(false);
             sqlite.writer.close_idle().await;
             if let Some(anchor) = sqlite.anchor.lock().await.take() {
                 anchor.close().await;

@@ -1,8 +1,8 @@
 //! Submissions, their results, stored problems and pending callbacks, in PostgreSQL or SQLite.
 //!
 //! The store is the truth. A submission is a row that never changes, with either a *job* (it is
-//! waiting, or a worker has a lease on it) or a *result*, never both. Only accepting and finishing
-//! wait for the disk; a lease or a heartbeat that a crash forgets is simply taken again.
+//! waiting, or a worker has a lease on it) or a *result*, never both. A change that a caller is told of
+//! waits for the disk; a lease or a heartbeat that a crash forgets is simply taken again.
 //!
 //! On PostgreSQL each step is one statement, so it costs one round trip and a frozen process holds
 //! no lock. Each is also safe to repeat, for when its reply is lost.
@@ -68,7 +68,9 @@ impl Store {
 
     /// Uses a SQLite file, creating or upgrading it.
     pub async fn sqlite(path: &Path) -> Result<Self, Error> {
-        Ok(Self { db: Arc::new(Db::sqlite(path).await?) })
+        let db = Arc::new(Db::sqlite(path).await?);
+        db.keep_erasing();
+        Ok(Self { db })
     }
 
     /// The database's name, which keeps deployments that share a Redis apart.

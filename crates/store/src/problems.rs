@@ -180,7 +180,11 @@ impl Store {
                 LIMIT 1 FOR UPDATE SKIP LOCKED)
             RETURNING version";
         let versions = self.db.write_lazily(sql, &[]).await?;
-        Ok(self.remove_unused_blobs().await? || !versions.is_empty())
+        let removed = self.remove_unused_blobs().await? || !versions.is_empty();
+        if removed {
+            self.db.erase_soon();
+        }
+        Ok(removed)
     }
 }
 

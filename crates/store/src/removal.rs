@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use gavel_core::Token;
 
-use crate::db::params;
+use crate::db::{Durability, params};
 use crate::{Error, Store};
 
 const NOTHING_PENDING: &str = "NOT EXISTS (SELECT 1 FROM gavel.jobs WHERE jobs.id = submissions.id)
@@ -15,17 +15,41 @@ impl Store {
     ///
     /// It is gone for readers at once. If it has yet to run or to be called back, that still
     /// happens, and [`remove_expired`](Self::remove_expired) takes it afterwards.
+    ///
+    /// The deletion is on disk when this returns, and SQLite has erased what was deleted.
     pub async fn delete(&self, token: Token) -> Result<bool, Error> {
+        let existed = self.delete_or_hide(token, Durability::OnDisk).await?;
+        if existed {
+            self.db.erase_now().await;
+        }
+        Ok(existed)
+    }
+
+    /// [Deletes](Self::delete) a submission that expires anyway, without waiting for the disk.
+    pub async fn discard(&self, token: Token) -> Result<bool, Error> {
+        let existed = self.delete_or_hide(token, Durability::Lazy).await?;
+        self.db.erase_soon();
+        Ok(existed)
+    }
+
+    async fn delete_or_hide(&self, token: Token, durability: Durability) -> Result<bool, Error> {
         let visible = "token = $1 AND (expires_at IS NULL OR expires_at > gavel.now())";
         let delete = format!(
             "DELETE FROM gavel.submissions WHERE {visible} AND {NOTHING_PENDING} RETURNING id"
         );
-        if !self.db.write_lazily(&delete, &params![token]).await?.is_empty() {
-            return Ok(true);
-        }
         let hide =
             format!("UPDATE gavel.submissions SET expires_at = 0 WHERE {visible} RETURNING id");
-        Ok(!self.db.write_lazily(&hide, &params![token]).await?.is_empty())
+        let params = params![token];
+        for sql in [delete, hide] {
+            let changed = match durability {
+                Durability::OnDisk => self.db.write(&sql, &params).await?,
+                Durability::Lazy => self.db.write_lazily(&sql, &params).await?,
+            };
+            if !changed.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Removes up to `limit` each of expired submissions and expired idempotency keys, and says
@@ -44,6 +68,9 @@ impl Store {
              RETURNING caller"
         );
         let submissions = self.db.write_lazily(&submissions, &[]).await?;
+        if !submissions.is_empty() {
+            self.db.erase_soon();
+        }
         Ok(submissions.len() + self.db.write_lazily(&keys, &[]).await?.len())
     }
 
@@ -59,6 +86,10 @@ impl Store {
                  ORDER BY created_at LIMIT {limit} FOR UPDATE SKIP LOCKED)
              RETURNING id"
         );
-        Ok(self.db.write_lazily(&sql, &params![age]).await?.len())
+        let removed = self.db.write_lazily(&sql, &params![age]).await?.len();
+        if removed > 0 {
+            self.db.erase_soon();
+        }
+        Ok(removed)
     }
 }

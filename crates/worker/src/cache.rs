@@ -1,5 +1,6 @@
 //! Stored problems' data on this worker's disk: fetched when a case first needs it, checked against
-//! its digest, and dropped when it is the longest unused and room is needed.
+//! its digest, and dropped when it is the longest unused and room is needed, or when the store has
+//! removed it.
 //!
 //! A reader has an open file, which outlives its name, so anything may be dropped at any time.
 
@@ -69,6 +70,27 @@ impl DataCache {
         Ok(file)
     }
 
+    pub fn blobs(&self) -> Vec<Blob> {
+        self.state().index.blobs()
+    }
+
+    pub fn remove(&self, blob: Blob) {
+        let mut state = self.state();
+        state.index.remove(blob);
+        let path = state.folder.as_ref().map(|folder| folder.path.join(blob.digest.to_string()));
+        drop(state);
+        // One that is gone already cannot be read either.
+        let _ = path.map(fs::remove_file);
+    }
+
+    /// Removes what a worker that was killed left in the folder that is now this one's.
+    pub fn remove_leftovers(&self) -> io::Result<()> {
+        if self.parent.exists() {
+            self.folder()?;
+        }
+        Ok(())
+    }
+
     fn turn_at(&self, blob: Blob) -> Arc<Mutex<()>> {
         let turns = &mut self.state().turns;
         turns.retain(|_, turn| turn.strong_count() > 0);
@@ -109,6 +131,7 @@ fn download(
 #[cfg(test)]
 mod tests {
     use std::cell::Cell;
+    use std::os::unix::fs::MetadataExt;
 
     use tempfile::TempDir;
 
@@ -161,6 +184,27 @@ mod tests {
         assert!(read(&cache, 'a'));
         fs::remove_dir_all(cache.folder().unwrap()).unwrap();
         assert!(read(&cache, 'a') && !read(&cache, 'a'));
+    }
+
+    #[test]
+    fn nothing_is_readable_by_others_and_what_is_removed_or_left_over_goes() {
+        let parent = TempDir::new().unwrap();
+        let path = |name: &str| parent.path().join("cache").join(name);
+        let cache = DataCache::new(path(""), Kilobytes(1));
+        read(&cache, 'a');
+        let file = format!("0/{}", blob('a').digest);
+        for name in ["", "0", "0.lock", &file] {
+            assert_eq!(path(name).metadata().unwrap().mode() & 0o077, 0, "{name}");
+        }
+        cache.remove(blob('a'));
+        assert!(!path(&file).exists() && cache.blobs().is_empty());
+
+        drop(cache);
+        fs::create_dir(path("0")).unwrap();
+        fs::write(path(&file), text('a')).unwrap();
+        let cache = DataCache::new(path(""), Kilobytes(1));
+        cache.remove_leftovers().unwrap();
+        assert!(!path(&file).exists());
     }
 
     #[test]

@@ -140,6 +140,7 @@ async fn run_on(
             jobs,
             pulse::run(&worker, &jobs_done),
             worker.shutdown.draining.run_until_cancelled(sweep::run(&worker)),
+            worker.shutdown.draining.run_until_cancelled(sweep::prune_cache(&worker)),
             worker.shutdown.draining.run_until_cancelled(installs),
             callbacks::run(&worker, &jobs_done),
         )

@@ -3,14 +3,18 @@
 //! One worker sweeps in each beat, however many there are. The cost follows the number of waiting
 //! jobs and not the number of stored submissions.
 
+use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use gavel_core::{Need, Outcome, Ticket, Verdict};
 use gavel_queue::Event;
 use gavel_store::Error;
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
 use crate::Worker;
+use crate::cache::DataCache;
 
 /// Rows in one step. Steps are small so that other work gets in between them.
 const OFFER_STEP: u32 = 500;
@@ -29,6 +33,39 @@ pub(crate) async fn run(worker: &Worker) {
             tracing::warn!("cannot sweep: {error}");
         }
     }
+}
+
+/// Drops the cached data of deleted problems, and never returns. Each worker has its own cache.
+pub(crate) async fn prune_cache(worker: &Arc<Worker>) {
+    let mut pruned = on_cache(worker, DataCache::remove_leftovers).await;
+    loop {
+        if let Err(error) = pruned {
+            tracing::warn!("cannot prune the problem cache: {error}");
+        }
+        sleep(worker.config.lease).await;
+        pruned = drop_removed_blobs(worker).await;
+    }
+}
+
+async fn drop_removed_blobs(worker: &Arc<Worker>) -> io::Result<()> {
+    for cached in worker.cache.blobs().chunks(OFFER_STEP as usize) {
+        let removed = worker.store.removed_blobs(cached).await.map_err(io::Error::other)?;
+        on_cache(worker, move |cache| {
+            removed.into_iter().for_each(|blob| cache.remove(blob));
+            Ok(())
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+/// Removing large files can take long enough to look like a stall, so it has a thread of its own.
+async fn on_cache(
+    worker: &Arc<Worker>,
+    work: impl FnOnce(&DataCache) -> io::Result<()> + Send + 'static,
+) -> io::Result<()> {
+    let worker = Arc::clone(worker);
+    spawn_blocking(move || work(&worker.cache)).await?
 }
 
 async fn sweep(worker: &Worker) -> Result<(), Error> {

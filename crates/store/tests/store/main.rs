@@ -22,6 +22,7 @@ macro_rules! on_both {
 mod accepting;
 mod activity;
 mod callbacks;
+mod erasure;
 mod leases;
 mod opening;
 mod problems;

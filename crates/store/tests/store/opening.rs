@@ -1,6 +1,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use futures_util::future::join_all;
+use gavel_core::Problem;
 use gavel_store::Store;
 
 use crate::support::*;
@@ -87,7 +88,7 @@ async fn connections_that_were_cut_while_idle_cost_no_request() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL: run under scripts/with-services"]
-async fn only_accepting_and_finishing_wait_for_the_disk() {
+async fn what_is_acknowledged_waits_for_the_disk_and_a_lease_does_not() {
     let db = Database::postgres().await;
     let expect = |table, event, setting| {
         format!(
@@ -97,13 +98,30 @@ async fn only_accepting_and_finishing_wait_for_the_disk() {
     };
     let function = "CREATE FUNCTION expect() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
         ASSERT current_setting('synchronous_commit') = TG_ARGV[0]; RETURN NULL; END $$;";
-    let triggers =
-        [("jobs", "INSERT", "on"), ("jobs", "UPDATE", "off"), ("results", "INSERT", "on")];
+    let triggers = [
+        ("jobs", "INSERT", "on"),
+        ("jobs", "UPDATE", "off"),
+        ("results", "INSERT", "on"),
+        ("submissions", "UPDATE", "on"),
+        ("submissions", "DELETE", "on"),
+        ("problems", "INSERT", "on"),
+        ("problems", "UPDATE", "on"),
+        ("problems", "DELETE", "on"),
+    ];
     let triggers = triggers.map(|(table, event, setting)| expect(table, event, setting)).concat();
     db.place.sql(&format!("{function} {triggers}")).await;
 
     let claim = db.take(db.add(new()).await, &db.worker().await, LONG).await;
     assert!(db.finish(claim.lease, &printed("")).await.unwrap().is_some());
+    assert!(db.delete(claim.lease.token).await.unwrap());
+
+    let unfinished = db.add(new()).await;
+    assert!(db.delete(unfinished).await.unwrap() && db.cancel(unfinished).await.unwrap());
+    for replaces in [false, true] {
+        let put = db.put_problem("a", &Problem::default(), |_| unreachable!()).await;
+        assert_eq!(put.unwrap().1, replaces);
+    }
+    assert!(db.delete_problem("a").await.unwrap());
 }
 
 #[tokio::test]

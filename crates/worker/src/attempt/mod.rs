@@ -1,17 +1,18 @@
 //! One try at one job, from its claim to its result or its return to the queue.
 
 mod long;
+mod stall;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{LanguageId, Outcome, Request, Verdict};
+use gavel_core::{LanguageId, Outcome, Request};
 use gavel_metrics::{BusySlot, Retry};
 use gavel_queue::Event;
 use gavel_store::{Claim, Lease};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use crate::held::Hold;
 use crate::judging::Judging;
@@ -21,9 +22,6 @@ use crate::{Worker, persist};
 const MAX_TRIES: u32 = 3;
 /// How long a worker takes no job after a fault.
 const REST: Duration = Duration::from_secs(1);
-/// A timer of this length that takes `STALL` shows that the worker itself was suspended.
-const TICK: Duration = Duration::from_millis(250);
-const STALL: Duration = Duration::from_secs(1);
 
 pub(crate) struct Attempt {
     pub worker: Arc<Worker>,
@@ -101,43 +99,28 @@ impl Attempt {
             }
         }
 
-        let last_try = faults + 1 >= MAX_TRIES;
         match self.judge(lease, request).await {
-            (Ending::Fault(cause), _) if last_try => failed(cause),
-            // A build that runs out of time is a compile error.
-            (Ending::Result(outcome), true)
-                if matches!(
-                    outcome.verdict,
-                    Verdict::TimeLimitExceeded | Verdict::CompileError
-                ) && !last_try =>
-            {
-                Ending::Fault("the worker was suspended, which may have cost it time".to_owned())
-            }
-            (ending, _) => ending,
+            Ending::Fault(cause) if faults + 1 >= MAX_TRIES => failed(cause),
+            ending => ending,
         }
     }
 
-    /// Also says whether this process stood still meanwhile, as when its machine is paused.
-    async fn judge(&self, lease: Lease, request: Request) -> (Ending, bool) {
+    async fn judge(&self, lease: Lease, request: Request) -> Ending {
         let judging = Judging::start(Arc::clone(&self.worker), lease, self.hold.cancel.clone());
         let span = tracing::Span::current();
-        let mut tick = Instant::now();
-        let mut judging = spawn_blocking(move || span.in_scope(|| judging.run(request)));
-        let mut stalled = false;
-        let judged = loop {
-            let waited = timeout(TICK, &mut judging).await;
-            stalled |= std::mem::replace(&mut tick, Instant::now()).elapsed() > STALL;
-            if let Ok(judged) = waited {
-                break judged;
-            }
-        };
-        let ending = match judged {
+        let judging =
+            async { spawn_blocking(move || span.in_scope(|| judging.run(request))).await };
+        let (judged, stalled) = stall::watch(judging).await;
+        match judged {
+            Ok(Ok(outcome)) if stalled && stall::may_have_changed(&outcome) => Ending::Fault(
+                "the worker was suspended while it judged, which may have cost the program time"
+                    .to_owned(),
+            ),
             Ok(Ok(outcome)) => Ending::Result(Box::new(outcome)),
             _ if self.hold.cancel.is_cancelled() => Ending::Stopped,
             Ok(Err(fault)) => Ending::Fault(fault.to_string()),
             Err(_) => Ending::Fault("the judge panicked".to_owned()),
-        };
-        (ending, stalled)
+        }
     }
 }
 

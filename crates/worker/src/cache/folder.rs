@@ -1,6 +1,6 @@
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 /// A folder that one worker has to itself, however many share its parent.
@@ -23,7 +23,11 @@ impl Folder {
         let mut number = 0_u32;
         loop {
             let path = parent.join(number.to_string());
-            let lock = File::create(path.with_extension("lock"))?;
+            let lock = File::options()
+                .append(true)
+                .create(true)
+                .mode(0o600)
+                .open(path.with_extension("lock"))?;
             match lock.try_lock() {
                 Ok(()) => {
                     create(&path)?;

@@ -45,6 +45,17 @@ impl Index {
         dropped
     }
 
+    pub fn blobs(&self) -> Vec<Blob> {
+        self.last_use.keys().copied().collect()
+    }
+
+    pub fn remove(&mut self, blob: Blob) {
+        if let Some(last_use) = self.last_use.remove(&blob) {
+            self.by_last_use.remove(&last_use);
+            self.size -= blob.size;
+        }
+    }
+
     fn put_last(&mut self, blob: Blob) {
         self.clock += 1;
         self.last_use.insert(blob, self.clock);
