@@ -17,5 +17,5 @@ configMapGenerator:
     literals:
       - LOG_FORMAT=json
       - SANDBOX=cgroup
-      # A server with a token would otherwise let callers aim callbacks into the cluster.
+      # A server with an API key would otherwise let callers aim callbacks into the cluster.
       - CALLBACKS_ALLOW_PRIVATE=false

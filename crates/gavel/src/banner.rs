@@ -1,4 +1,4 @@
-//! What a process says about itself once it has started.
+//! The summary that a server or worker prints once it has started.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -21,9 +21,9 @@ pub struct Banner<'a> {
     pub catalogue: &'a Catalogue,
     pub store: &'a Store,
     pub queue: &'a Queue,
-    /// Empty in a worker.
+    /// The addresses of the API. A worker has none.
     pub addresses: &'a [SocketAddr],
-    /// Where probes and metrics are served apart from the API.
+    /// The address of `METRICS_LISTEN`, with its real port.
     pub monitor: Option<SocketAddr>,
     pub judge: Option<&'a Judge>,
 }
@@ -44,7 +44,7 @@ impl Banner<'_> {
             let example = self.example(address);
             text += &format!("\nTry it at http://{address}/playground, or with:\n  {example}\n\n");
         }
-        // A closed standard output is no reason not to serve.
+        // The server keeps running even if standard output is closed.
         let _ = io::stdout().write_all(text.as_bytes());
     }
 
@@ -93,7 +93,7 @@ impl Banner<'_> {
         let credentials = &self.settings.api.access.authentication;
         let header = match credentials.tokens.as_slice() {
             [] => String::new(),
-            _ => format!(" -H '{}: YOUR_TOKEN'", credentials.header),
+            _ => format!(" -H '{}: YOUR_API_KEY'", credentials.header),
         };
         format!(
             "curl 'http://{address}/submissions?wait=true'{header} \

@@ -173,7 +173,7 @@ fn run(options: Options, command: impl FnOnce(Settings) -> Result<ExitCode>) -> 
     run_or(ExitCode::FAILURE, options, command)
 }
 
-/// Whatever stops a command is reported in one message, and exits with `failure`.
+/// Loads the settings and runs `command`. An error is printed once, and exits with `failure`.
 fn run_or(
     failure: ExitCode,
     options: Options,
@@ -218,7 +218,7 @@ impl Options {
         }
         let mut flags = Vec::new();
         for assignment in &self.set {
-            // Not quoted in the message, since it may be a secret.
+            // The message does not quote the argument, which may be a secret.
             let (key, value) = assignment.split_once('=').context("--set takes KEY=VALUE")?;
             flags.push((key.to_owned(), value.to_owned()));
         }

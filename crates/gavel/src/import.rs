@@ -1,4 +1,4 @@
-//! `gavel import-judge0`.
+//! `gavel import-judge0` copies the submissions of a Judge0 database into the store.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -15,7 +15,7 @@ pub fn run(url: &str, settings: &Settings) -> Result<ExitCode> {
     let runtime = runtime.context("cannot start threads")?;
     let ImportProgress { copied, queued, present, skipped } =
         runtime.block_on(import(url, settings))?;
-    // The import is done whether or not anyone reads this.
+    // A failed write is ignored, since the import itself is complete.
     let _ = writeln!(
         io::stdout(),
         "Copied {copied} submissions to {}; {queued} of them are unfinished and will be run.\n\

@@ -33,7 +33,7 @@ pub fn write_all(share: &Path, programs: impl IntoIterator<Item = Command>) -> R
     written.with_context(|| format!("cannot write to {}", share.display()))
 }
 
-/// Made in memory, since the generator panics when it cannot write.
+/// The script is built in memory, since the generator panics when it cannot write.
 fn completions(shell: Shell, mut program: Command) -> Vec<u8> {
     let (name, mut script) = (program.get_name().to_owned(), Vec::new());
     clap_complete::generate(shell, &mut program, name, &mut script);

@@ -22,14 +22,14 @@ use crate::settings::Settings;
 use crate::signals::Signals;
 
 /// How long the API waits for this process's own worker to announce its languages.
-const ANNOUNCEMENT_TIME: Duration = Duration::from_secs(2);
+const ANNOUNCEMENT_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long stopping may take after the second signal.
-const LAST_WORDS_TIME: Duration = Duration::from_secs(4);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(4);
 
-/// The jobs that one thread can take in and store the results of. Each has its own for judging.
+/// The number of slots whose jobs one async thread claims and stores. Judging has other threads.
 const SLOTS_PER_THREAD: usize = 8;
 
-/// What a program does is a constant, so that it holds no code, and so no memory, for the rest.
+/// The roles are constants so that each binary links only the code of its own, which saves memory.
 pub fn run<const SERVES: bool, const WORKS: bool>(settings: Settings) -> Result<ExitCode> {
     ensure!(
         (SERVES && WORKS) || (settings.database_url.is_some() && settings.redis_url.is_some()),
@@ -74,7 +74,7 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
     }
     if worker.is_some() && server.is_some() {
         // If the database is down, the API starts without it.
-        let _ = timeout(ANNOUNCEMENT_TIME, announcements.changed()).await;
+        let _ = timeout(ANNOUNCEMENT_TIMEOUT, announcements.changed()).await;
     }
 
     let addresses = &server.as_ref().map(Server::addresses).transpose()?.unwrap_or_default();
@@ -139,7 +139,7 @@ async fn stop_on(mut signals: Signals, server: Option<Stopper>, queue: &Queue, w
     tracing::info!("handing running submissions back");
     server.iter().for_each(Stopper::hurry);
     worker.hand_back();
-    sleep(LAST_WORDS_TIME).await;
+    sleep(SHUTDOWN_TIMEOUT).await;
 }
 
 fn bind(settings: &Settings, store: &Store, queue: &Queue) -> Result<Server> {
@@ -156,7 +156,7 @@ fn start_monitor(
     judge: Option<&Arc<Judge>>,
 ) -> Result<Option<SocketAddr>> {
     let Some(address) = settings.metrics_listen else { return Ok(None) };
-    // The monitor never ends, and the judge must, to remove its cgroups.
+    // The monitor is never dropped, so it must not keep the judge, which removes its cgroups on drop.
     let judge = judge.map(Arc::downgrade).unwrap_or_default();
     let monitor = Monitor {
         store: store.clone(),

@@ -1,4 +1,4 @@
-//! SIGTERM and SIGINT, which mean the same.
+//! Catches SIGTERM and SIGINT, both of which ask a command to stop.
 
 use std::io;
 
@@ -10,7 +10,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// From now on neither ends the process by itself.
+    /// Installs the handlers. After this, neither signal ends the process by itself.
     pub fn catch() -> io::Result<Self> {
         Ok(Self {
             terminate: signal(SignalKind::terminate())?,

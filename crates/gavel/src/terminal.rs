@@ -1,9 +1,9 @@
-//! What every command does about terminals and pipes.
+//! The rules for colour and for closed pipes, which every command shares.
 
 use std::env;
 use std::io::{self, IsTerminal};
 
-/// What a shell gives for a program that SIGPIPE ended.
+/// The exit code that a shell reports for a program that SIGPIPE ended.
 pub const READER_LEFT: u8 = 141;
 
 pub fn has_colour(stream: &impl IsTerminal) -> bool {

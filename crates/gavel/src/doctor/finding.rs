@@ -1,3 +1,5 @@
+//! The result of one check, as a line of text or as JSON.
+
 use std::fmt::{self, Display};
 
 use gavel_judge::SandboxError;
@@ -7,7 +9,7 @@ use serde::Serialize;
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Ok,
-    /// Gavel runs, with less than it could have.
+    /// Gavel can run, but with a weaker sandbox or without some feature.
     Warning,
     Failed,
 }

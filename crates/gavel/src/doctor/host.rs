@@ -1,4 +1,5 @@
-//! What the kernel offers. A lack is only a warning here: whether it matters depends on the level.
+//! Checks the kernel's features. A missing one is only a warning, since the sandbox level in force
+//! may not need it.
 
 use gavel_judge::{HostFeatures, SandboxError};
 

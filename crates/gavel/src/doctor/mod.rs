@@ -1,4 +1,4 @@
-//! `gavel doctor`: what works here, what does not, and how to mend it.
+//! `gavel doctor` reports what works on this host, what does not, and how to mend it.
 
 mod finding;
 mod host;
@@ -20,7 +20,7 @@ use crate::settings::Settings;
 struct Diagnosis {
     /// Whether Gavel could run.
     ok: bool,
-    /// The level in force; absent if no sandbox could be made.
+    /// The sandbox level in force, or `None` if no sandbox could be made.
     sandbox: Option<&'static str>,
     checks: Vec<Finding>,
 }
@@ -28,7 +28,7 @@ struct Diagnosis {
 pub fn run(settings: &Settings, json: bool) -> Result<ExitCode> {
     let mut config = gavel_judge::Config { warm_up: false, ..settings.judge.clone() };
     config.slots = 1;
-    // Every toolchain is tried afresh, and nothing is written.
+    // A judge with no data folder tries every toolchain afresh, and writes nothing.
     config.data_dir = None;
     if !config.languages.is_empty() {
         config.languages.push(probes::BASH);

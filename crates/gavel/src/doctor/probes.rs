@@ -1,4 +1,5 @@
-//! Misbehaving scripts, really run, and aimed only at this process, its own listener and a folder listing.
+//! Tests the sandbox by running scripts that misbehave. They aim only at this process, its own
+//! listener and a folder listing.
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::time::Duration;

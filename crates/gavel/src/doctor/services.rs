@@ -1,4 +1,4 @@
-//! The store, the queue and the addresses to serve. Checking changes none of them.
+//! Checks the store, the queue and the addresses to serve, without changing any of them.
 
 use std::io::ErrorKind;
 use std::net::{SocketAddr, TcpListener};
@@ -40,7 +40,7 @@ fn reached(service: &str, reached: Result<(), impl std::fmt::Display>, keys: &st
     }
 }
 
-/// Without it Gavel cannot keep SQLite's file, but can do without its caches.
+/// An unwritable data folder is a failure only with SQLite, since Gavel can run without caches.
 fn data_folder(folder: &Path, holds_the_store: bool) -> Finding {
     let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
     if existing.is_dir() && access(existing, Access::WRITE_OK | Access::EXEC_OK).is_ok() {

@@ -1,7 +1,7 @@
-//! One flat JSON object a line.
+//! Writes each log event as one flat JSON object on a line.
 //!
-//! The stock formatter nests a span's fields apart from the event's, so a token would have to be
-//! searched for in two places.
+//! The stock formatter nests a span's fields apart from the event's, so a submission's token would
+//! have to be searched for in two places.
 
 use std::fmt::Debug;
 use std::io::{self, Write};
@@ -38,7 +38,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
             }
         }
         event.record(&mut line);
-        // In one write, so that lines never mix. A log that cannot be written stops nothing.
+        // A single write keeps lines from mixing. A failed write must not stop the process.
         let _ = io::stderr().write_all(format!("{}\n", Value::Object(line.0)).as_bytes());
     }
 }

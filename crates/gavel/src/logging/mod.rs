@@ -31,15 +31,15 @@ impl Default for Config {
 
 pub fn start(Config { format, level }: Config) {
     let levels = Targets::new()
-        // Below warnings, libraries log what they send and receive.
+        // Libraries log only warnings and errors, since their other lines quote what they send.
         .with_default(level.min(LevelFilter::WARN))
         .with_target("gavel", level)
         .with_target(ALWAYS, LevelFilter::INFO)
-        // It reports each malformed request as an error, so any stranger could fill the log.
+        // actix logs each malformed request as an error, so any stranger could fill the log.
         .with_target("actix_http", LevelFilter::OFF)
-        // So does this, and it quotes what it was sent.
+        // The MCP library does the same, and also quotes the request.
         .with_target("rmcp", LevelFilter::OFF)
-        // It quotes the value of a URL parameter that it does not know, which may be a password.
+        // sqlx quotes the value of an unknown URL parameter, which may be a password.
         .with_target("sqlx_postgres::options", LevelFilter::OFF);
     let lines = match format {
         Format::Json => json::Lines.boxed(),
@@ -47,7 +47,7 @@ pub fn start(Config { format, level }: Config) {
             .with_writer(io::stderr)
             .with_ansi(crate::terminal::has_colour(&io::stderr()))
             .with_target(false)
-            // Otherwise a log that cannot be written, as on a full disk, ends in a panic.
+            // The layer would otherwise panic when it cannot write, as on a full disk.
             .log_internal_errors(false)
             .boxed(),
     };

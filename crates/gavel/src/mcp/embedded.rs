@@ -16,7 +16,7 @@ use crate::settings::Settings;
 pub struct Embedded {
     catalogue: Catalogue,
     config: gavel_judge::Config,
-    /// Opened on first use, and tried again by each call until the host has been mended.
+    /// The judge is opened on first use. If that fails, the next call tries again.
     judge: OnceCell<Arc<Judge>>,
 }
 

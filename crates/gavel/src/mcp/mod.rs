@@ -18,12 +18,12 @@ use self::remote::Remote;
 use crate::settings::Settings;
 use crate::signals::Signals;
 
-/// For cancelled runs to end, and the judge to remove its cgroups.
-const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
+/// The time allowed for cancelled runs to end and for the judge to remove its cgroups.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Run the code on this Gavel server, not here; its token is taken from AUTHN_TOKEN
+    /// Run the code on this Gavel server, not here; its API key is taken from AUTHN_TOKEN
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
     server: Option<Url>,
 }
@@ -35,11 +35,11 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
         Some(url) => runtime.block_on(serve(Remote::new(url, settings)?)),
         None => runtime.block_on(serve(Tools::new(Embedded::new(settings)?, &settings.api))),
     };
-    runtime.shutdown_timeout(LAST_WORDS_TIME);
+    runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
     served.map(|()| ExitCode::SUCCESS)
 }
 
-/// Until the client closes standard input, or a signal comes.
+/// Serves until the client closes standard input or a signal arrives.
 async fn serve(server: impl ServerHandler) -> Result<()> {
     let mut signals = Signals::catch().context("cannot catch signals")?;
     let session = async {

@@ -14,10 +14,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::remote::{CONNECT_TIME, Server, WANTS_TOKEN};
+use crate::remote::{CONNECT_TIMEOUT, NEEDS_API_KEY, Server};
 use crate::settings::Settings;
 
-/// The newest version in which a request to a server without sessions needs no more than this.
+/// The newest version of MCP in which a stateless request needs only the headers that are sent here.
 const PROTOCOL_VERSION: &str = "2025-11-25";
 
 pub struct Remote {
@@ -27,21 +27,21 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// `url` is the server's, with or without `/mcp`.
+    /// `url` is the server's URL, with or without `/mcp` at its end.
     pub fn new(url: Url, settings: &Settings) -> Result<Self> {
         let server = Server::new(url, settings)?;
         let endpoint = server.route("/mcp");
         let mut http =
-            Client::builder().connect_timeout(CONNECT_TIME).redirect(redirect::Policy::none());
+            Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(redirect::Policy::none());
         if endpoint.scheme() == "http" {
-            // So that a host with no certificates will do.
+            // Plain HTTP needs no root certificates, and the host may have none to load.
             http = http.tls_certs_only([]);
         }
         Ok(Self { http: http.build().context("cannot make an HTTP client")?, endpoint, server })
     }
 
-    /// The error is the server's own, if it speaks MCP.
-    async fn ask<T: DeserializeOwned>(
+    /// Sends one request. The inner error is an MCP error from the server, and the outer any other.
+    async fn request<T: DeserializeOwned>(
         &self,
         method: &str,
         params: Value,
@@ -52,15 +52,15 @@ impl Remote {
             .header(ACCEPT, "application/json, text/event-stream")
             .header("MCP-Protocol-Version", PROTOCOL_VERSION)
             .body(message.to_string());
-        if let Some(token) = &self.server.token {
-            request = request.bearer_auth(token);
+        if let Some(api_key) = &self.server.api_key {
+            request = request.bearer_auth(api_key);
         }
         let response = request.send().await.map_err(reqwest::Error::without_url)?;
         let status = response.status();
         let body = response.bytes().await.map_err(reqwest::Error::without_url)?;
         let mut reply: Value = serde_json::from_slice(&body).unwrap_or_default();
         match (status, reply.get("error")) {
-            (StatusCode::UNAUTHORIZED, _) => bail!(WANTS_TOKEN),
+            (StatusCode::UNAUTHORIZED, _) => bail!(NEEDS_API_KEY),
             (_, Some(Value::String(cause))) => bail!("it answered {status}: {cause}"),
             (_, Some(error)) => Ok(Err(serde_json::from_value(error.clone())?)),
             (_, None) => (reply.get_mut("result").map(Value::take))
@@ -84,19 +84,19 @@ impl ServerHandler for Remote {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let listed = self.ask("tools/list", json!({})).await;
+        let listed = self.request("tools/list", json!({})).await;
         listed.unwrap_or_else(|error| Err(ErrorData::internal_error(self.explain(&error), None)))
     }
 
-    /// A cancelled call hangs up, which stops its run.
+    /// A cancelled call closes its connection, which makes the server stop the run.
     async fn call_tool(
         &self,
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let params = json!({ "name": call.name, "arguments": call.arguments.unwrap_or_default() });
-        let asked = self.ask::<CallToolResult>("tools/call", params);
-        let result = match context.ct.run_until_cancelled(asked).await {
+        let reply = self.request::<CallToolResult>("tools/call", params);
+        let result = match context.ct.run_until_cancelled(reply).await {
             Some(Ok(result)) => result?,
             Some(Err(error)) => tool_error(self.explain(&error)),
             None => tool_error("the call was cancelled"),

@@ -1,8 +1,8 @@
-//! `gavel run`: runs one file, here or on a server, on this process's own streams.
+//! `gavel run` runs one file, locally or on a server, on this process's standard streams.
 
-mod ending;
-mod here;
+mod local;
 mod remote;
+mod result;
 mod streams;
 
 use std::fs;
@@ -15,15 +15,15 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueHint, value_parser};
 use url::Url;
 
-use self::ending::Ending;
-pub use self::ending::OWN_FAILURE;
+pub use self::result::OWN_FAILURE;
+use self::result::RunResult;
 use self::streams::Output;
 use crate::local::{language_for, seconds};
 use crate::settings::Settings;
 use crate::signals::Signals;
 
-/// For a stopped run to end, and the judge to remove its cgroups.
-const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
+/// The time allowed for a stopped run to end and for the judge to remove its cgroups.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -67,7 +67,7 @@ pub struct Arguments {
     /// Leave out the verdict when it is accepted
     #[arg(short, long)]
     quiet: bool,
-    /// Run it on this Gavel server, not here; its token is taken from AUTHN_TOKEN
+    /// Run it on this Gavel server, not here; its API key is taken from AUTHN_TOKEN
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
     server: Option<Url>,
 }
@@ -86,27 +86,27 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     let runtime = runtime.context("cannot start threads")?;
-    let ending = runtime.block_on(async {
+    let result = runtime.block_on(async {
         let mut signals = Signals::catch().context("cannot catch signals")?;
         let running = async {
             match &arguments.server {
                 Some(url) => remote::run(url, language, source, arguments, settings, &output).await,
-                None => here::run(language, source, arguments, settings, &output).await,
+                None => local::run(language, source, arguments, settings, &output).await,
             }
         };
         // Dropping a run stops it.
         tokio::select! {
             biased;
             error = output.failure() => Err(error.into()),
-            () = signals.next() => Ok(Ending::interrupted()),
-            ending = running => ending,
+            () = signals.next() => Ok(RunResult::interrupted()),
+            result = running => result,
         }
     });
-    runtime.shutdown_timeout(LAST_WORDS_TIME);
+    runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
 
-    let ending = ending?.compared(&output, expected.as_deref())?;
-    ending.report(&output, arguments)?;
-    Ok(ending.code().into())
+    let result = result?.compared(&output, expected.as_deref())?;
+    result.report(&output, arguments)?;
+    Ok(result.code().into())
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

@@ -18,9 +18,9 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use url::Url;
 
 use super::Arguments;
-use super::ending::Ending;
+use super::result::RunResult;
 use super::streams::{self, Output};
-use crate::remote::{CONNECT_TIME, Server, WANTS_TOKEN};
+use crate::remote::{CONNECT_TIMEOUT, NEEDS_API_KEY, Server};
 use crate::settings::Settings;
 
 pub async fn run(
@@ -30,7 +30,7 @@ pub async fn run(
     arguments: &Arguments,
     settings: &Settings,
     output: &Arc<Output>,
-) -> Result<Ending> {
+) -> Result<RunResult> {
     let source = String::from_utf8(source).context("a server takes only a source in UTF-8")?;
     let milliseconds = |time: Duration| time.as_millis() as u64;
     let init = json!({
@@ -47,8 +47,8 @@ pub async fn run(
         "optimize": true,
     });
     let server = Server::new(url.clone(), settings)?;
-    let conversation = converse(handshake(&server)?, init, output);
-    conversation.await.with_context(|| format!("cannot run on {server}"))
+    let session = run_session(handshake(&server)?, init, output);
+    session.await.with_context(|| format!("cannot run on {server}"))
 }
 
 /// A server turns each byte of output that is not UTF-8 into U+FFFD, so a comparison with an
@@ -64,8 +64,8 @@ pub fn check_comparable(expected: &[u8]) -> Result<()> {
 fn handshake(server: &Server) -> Result<Request> {
     let url = server.route("/api/v2/connect").as_str().replacen("http", "ws", 1);
     let mut request = url.into_client_request()?;
-    if let Some(token) = &server.token {
-        let bearer = format!("Bearer {token}").try_into();
+    if let Some(api_key) = &server.api_key {
+        let bearer = format!("Bearer {api_key}").try_into();
         request
             .headers_mut()
             .insert("authorization", bearer.context("AUTHN_TOKEN fits no header")?);
@@ -73,14 +73,14 @@ fn handshake(server: &Server) -> Result<Request> {
     Ok(request)
 }
 
-async fn converse(handshake: Request, init: Value, output: &Arc<Output>) -> Result<Ending> {
-    let connected = timeout(CONNECT_TIME, connect_async(handshake)).await;
+async fn run_session(handshake: Request, init: Value, output: &Arc<Output>) -> Result<RunResult> {
+    let connected = timeout(CONNECT_TIMEOUT, connect_async(handshake)).await;
     let (mut sink, messages) = connected.context("it does not answer")?.map_err(refusal)?.0.split();
     sink.send(Message::text(init.to_string())).await?;
 
     let (sender, mut chunks) = mpsc::channel(4);
     streams::feed(move |chunk| sender.blocking_send(chunk.to_vec()).is_ok())?;
-    let typing = async {
+    let sending_input = async {
         let mut pending = Vec::new();
         let mut is_open = true;
         while is_open {
@@ -92,18 +92,18 @@ async fn converse(handshake: Request, init: Value, output: &Arc<Output>) -> Resu
                 true => json!({ "type": "data", "stream": "stdin", "data": text }),
                 false => json!({ "type": "eof" }),
             };
-            // If the socket has closed, what is left to read says why.
+            // A failed send is not reported, since the server's last messages give the cause.
             is_open &= sink.send(Message::text(message.to_string())).await.is_ok();
         }
         std::future::pending().await
     };
     tokio::select! {
-        ending = listen(messages, output) => ending,
-        failure = typing => failure,
+        result = listen(messages, output) => result,
+        failure = sending_input => failure,
     }
 }
 
-/// Leaves the start of a character in `bytes`, if its end may still come.
+/// Takes the text out of `bytes`, but leaves a partial character whose end may still come.
 fn take_text(bytes: &mut Vec<u8>, is_more_coming: bool) -> Result<String> {
     let length = if is_more_coming { whole_length(bytes) } else { bytes.len() };
     String::from_utf8(bytes.drain(..length).collect()).context("a server takes only input in UTF-8")
@@ -114,7 +114,7 @@ fn refusal(error: Error) -> anyhow::Error {
     let body = response.body().as_deref().unwrap_or_default();
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
     match (response.status(), body["message"].as_str()) {
-        (status, _) if status == 401 => anyhow!(WANTS_TOKEN),
+        (status, _) if status == 401 => anyhow!(NEEDS_API_KEY),
         (status, Some(cause)) => anyhow!("it answered {status}: {cause}"),
         (status, None) => anyhow!("it answered {status}"),
     }
@@ -123,7 +123,7 @@ fn refusal(error: Error) -> anyhow::Error {
 async fn listen(
     mut messages: impl Stream<Item = Result<Message, Error>> + Unpin,
     output: &Arc<Output>,
-) -> Result<Ending> {
+) -> Result<RunResult> {
     let mut stage = Stage::Run;
     while let Some(message) = messages.next().await {
         let Message::Text(text) = message? else { continue };
@@ -139,7 +139,8 @@ async fn listen(
                 spawn_blocking(move || output.write(stage, stream, data.as_bytes())).await?;
             }
             "exit" if stage == Stage::Run || message["verdict"] != "accepted" => {
-                return ending(&message).context("it gave no verdict, so it is no Gavel server");
+                return parse_exit(&message)
+                    .context("it gave no verdict, so it is no Gavel server");
             }
             "error" => bail!("{}", message["message"].as_str().unwrap_or_default()),
             _ => {}
@@ -148,15 +149,15 @@ async fn listen(
     bail!("it closed the connection before the run ended")
 }
 
-fn ending(exit: &Value) -> Option<Ending> {
+fn parse_exit(exit: &Value) -> Option<RunResult> {
     let verdict = Verdict::from_name(exit["verdict"].as_str()?)?;
     let time = |key| Duration::try_from_secs_f64(exit.get(key)?.as_str()?.parse().ok()?).ok();
     let memory = Kilobytes(exit["memory"].as_u64()?);
     let usage = Usage { cpu_time: time("time")?, wall_time: time("wall_time")?, memory };
-    // After a failed build these are the compiler's, and no program ran.
+    // After a failed build, the exit code and the usage are the compiler's, so they are left out.
     let has_run = verdict != Verdict::CompileError;
     let of_run = |key| exit.get(key).filter(|_| has_run);
-    Some(Ending {
+    Some(RunResult {
         verdict,
         message: of_run("message").and_then(Value::as_str).map(str::to_owned),
         exit_code: of_run("code").and_then(|code| code.as_i64()?.try_into().ok()),

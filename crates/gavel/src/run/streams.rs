@@ -1,4 +1,4 @@
-//! This process's streams, lent to the program.
+//! Connects the program to this process's standard streams.
 
 use std::io::{self, BufRead, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -7,10 +7,10 @@ use std::thread;
 use gavel_core::{Live, OutputStream, Stage};
 use tokio::sync::Notify;
 
-/// Of each stream, when it is compared or put in JSON.
+/// The most that is kept of each stream, for comparing it or putting it in JSON.
 pub const MAX_KEPT_BYTES: usize = 64 << 20;
 
-/// Hands standard input to `take` as it comes, until either ends. Then `take` is dropped.
+/// Passes standard input to `take` until the input ends or `take` returns false, then drops `take`.
 pub fn feed(mut take: impl FnMut(&[u8]) -> bool + Send + 'static) -> io::Result<()> {
     let pump = move || {
         let mut stdin = io::stdin().lock();
@@ -28,13 +28,13 @@ pub fn feed(mut take: impl FnMut(&[u8]) -> bool + Send + 'static) -> io::Result<
             }
         }
     };
-    // Never joined: a read from a terminal cannot be cancelled.
+    // The thread is never joined, since a read from a terminal cannot be cancelled.
     thread::Builder::new().spawn(pump).map(drop)
 }
 
-/// Where the compiler's and the program's output goes.
+/// The destination of the compiler's and the program's output.
 pub struct Output {
-    /// Whether all is kept, and nothing passed on.
+    /// Whether output is only kept for the JSON report, and not printed.
     withholds: bool,
     keeps_stdout: bool,
     kept: Mutex<Kept>,
@@ -48,7 +48,7 @@ pub struct Kept {
     pub compile_output: Vec<u8>,
     pub is_stdout_cut: bool,
     pub is_cut: bool,
-    /// Whether the last thing passed on lacked a line end.
+    /// Whether the last output that was printed lacked a line end.
     pub is_mid_line: bool,
     failure: Option<io::Error>,
 }
@@ -58,7 +58,7 @@ impl Output {
         Self { withholds, keeps_stdout, kept: Mutex::default(), has_failed: Notify::new() }
     }
 
-    /// It blocks while the reader does, and so holds the program back.
+    /// Prints or keeps `bytes`. A slow reader blocks this call, which slows the program down too.
     pub fn write(&self, stage: Stage, stream: OutputStream, bytes: &[u8]) {
         let is_stdout = stage == Stage::Run && stream == OutputStream::Stdout;
         if self.withholds || (is_stdout && self.keeps_stdout) {
@@ -94,7 +94,7 @@ impl Output {
         self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Ends once standard output cannot be written.
+    /// Waits until a write to standard output has failed, and gives its error.
     pub async fn failure(&self) -> io::Error {
         loop {
             self.has_failed.notified().await;

@@ -22,7 +22,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Assignment {
     pub line: usize,
-    /// In capitals.
+    /// The key, converted to upper case.
     pub key: String,
     pub value: String,
 }

@@ -1,4 +1,4 @@
-//! The keys that come in pairs: what a submission gets by default, and the most that it may ask.
+//! Reads the limits on a run. Each has a key for its default and a key for its maximum.
 
 use gavel_api::Config;
 use gavel_api::config::Imposed;
@@ -62,9 +62,9 @@ pub(super) fn read(values: &mut Values, config: &mut Config) -> Result<()> {
     }
 }
 
-/// A built-in default follows a lower maximum down. One that was given must fit under it.
+/// Reads a default and its maximum, and returns the maximum if the operator set it.
 ///
-/// Gives the maximum, if it was given.
+/// A built-in default is lowered to the maximum. A default that was set above it is an error.
 fn pair<T: Copy + Ord>(
     values: &mut Values,
     [default_key, maximum_key]: [&'static str; 2],

@@ -42,25 +42,25 @@ const IGNORED_KEYS: [&str; 9] = [
     "SECRET_KEY_BASE",
 ];
 
-/// It holds secrets, so it is not `Debug`.
+/// The configuration of every crate. This type holds secrets, so it is not `Debug`.
 pub struct Settings {
     pub api: gavel_api::Config,
-    /// With no slots, `gavel serve` runs no worker.
+    /// `gavel serve` runs no worker if the judge has no slots.
     pub judge: gavel_judge::Config,
     pub worker: gavel_worker::Config,
-    /// The built-in languages with the operator's.
+    /// The built-in languages and those that the operator added.
     pub catalogue: Catalogue,
     /// The real path of the settings file that was read.
     pub file: Option<PathBuf>,
     pub data_dir: PathBuf,
-    /// PostgreSQL. Without it, the store is embedded.
+    /// The URL of PostgreSQL. Without one, the store is an SQLite file.
     pub database_url: Option<String>,
-    /// Without it, the queue is embedded.
+    /// The URL of Redis. Without one, the queue is in this process.
     pub redis_url: Option<String>,
-    /// Where probes and metrics are served apart from the API.
+    /// The address that serves probes and metrics apart from the API.
     pub metrics_listen: Option<SocketAddr>,
     pub(crate) log: logging::Config,
-    /// What looked like a mistake but does not stop start-up.
+    /// Messages about likely mistakes that do not stop start-up.
     pub warnings: Vec<String>,
 }
 
@@ -166,7 +166,7 @@ fn catalogue(values: &mut Values, data_dir: &Path) -> Result<Catalogue> {
     catalogue.map_err(|error| SettingsError(error.to_string()))
 }
 
-/// The API has read the callback keys that it reports.
+/// Reads the worker's settings. `reported` has the callback settings that the API also shows.
 fn worker(
     values: &mut Values,
     slots: usize,

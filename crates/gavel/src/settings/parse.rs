@@ -83,12 +83,12 @@ pub(super) fn size(least: u64) -> impl Fn(&str) -> Parsed<Kilobytes> {
     }
 }
 
-/// Items with white space between them.
+/// Splits at white space only, since an API key may hold a comma.
 pub(super) fn words(text: &str) -> Parsed<Vec<String>> {
     Ok(text.split_whitespace().map(str::to_owned).collect())
 }
 
-/// Items that cannot hold a comma, so that one may separate them too.
+/// Splits at white space and commas, and reads each part with `item`.
 pub(super) fn list<T>(item: impl Fn(&str) -> Parsed<T>) -> impl Fn(&str) -> Parsed<Vec<T>> {
     move |text| {
         let items = text.split(',').flat_map(str::split_whitespace).map(&item);
@@ -113,7 +113,7 @@ pub(super) fn ipv4_range(text: &str) -> Parsed<Ipv4Net> {
     }
 }
 
-/// A port alone is on loopback.
+/// A port with no address means that port on loopback.
 pub(super) fn listen_address(text: &str) -> Parsed<SocketAddr> {
     let port = text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>();
     let address = port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse());
@@ -138,7 +138,7 @@ pub(super) fn signing_secret(text: &str) -> Parsed<Secret> {
     text.trim().parse().map_err(|_| expected.to_owned())
 }
 
-/// `None` is `auto`.
+/// The value `auto` gives `None`, which lets the sandbox choose its level.
 pub(super) fn sandbox_level(text: &str) -> Parsed<Option<Level>> {
     match text.trim().to_ascii_lowercase().as_str() {
         "auto" => Ok(None),

@@ -1,4 +1,4 @@
-//! Piston's limits, in Piston's own units.
+//! Reads Piston's limits, which are in milliseconds and bytes.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,8 @@ use super::Result;
 use super::parse::Parsed;
 use super::values::Values;
 
-/// A terabyte, or 31 years.
-const MOST: i64 = 1_000_000_000_000;
+/// The largest limit is a terabyte in bytes, or 31 years in milliseconds.
+const MAX_LIMIT: i64 = 1_000_000_000_000;
 
 pub(super) fn read(values: &mut Values, limits: &mut PistonLimits) -> Result<()> {
     for (name, key) in PistonLimit::ALL {
@@ -23,8 +23,8 @@ pub(super) fn read(values: &mut Values, limits: &mut PistonLimits) -> Result<()>
 fn limit(number: Option<i64>) -> Parsed<u64> {
     match number {
         Some(-1) => Ok(0),
-        Some(number @ 0..=MOST) => Ok(number.unsigned_abs()),
-        _ => Err(format!("a whole number up to {MOST}, or -1 or 0 for the server's maximum")),
+        Some(number @ 0..=MAX_LIMIT) => Ok(number.unsigned_abs()),
+        _ => Err(format!("a whole number up to {MAX_LIMIT}, or -1 or 0 for the server's maximum")),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Where PostgreSQL and Redis are: a URL, or else Judge0's separate keys.
+//! Reads the locations of PostgreSQL and Redis, from a URL or else from Judge0's separate keys.
 
 use std::net::Ipv6Addr;
 
@@ -15,7 +15,7 @@ const REDIS_PORT: u16 = 6379;
 pub(super) struct Services {
     pub database_url: Option<String>,
     pub redis_url: Option<String>,
-    /// Their hosts and ports, which programs must never reach.
+    /// The hosts and ports of both services, which programs must never reach.
     pub addresses: Vec<(String, u16)>,
 }
 
@@ -56,7 +56,7 @@ fn redis_from_parts(values: &mut Values) -> Result<Option<Url>> {
     url.transpose().map_err(|_| values.error("REDIS_HOST", "must be a host"))
 }
 
-/// The parts of a URL that both services have, escaped.
+/// The percent-encoded parts of a URL that both services have.
 struct Server {
     host: Option<String>,
     port: Option<u32>,
@@ -96,7 +96,7 @@ fn url_of(schemes: &[&str]) -> impl Fn(&str) -> Parsed<Url> {
     }
 }
 
-/// A name, an address, or the folder of PostgreSQL's Unix socket.
+/// Reads a host name, an IP address, or the folder of PostgreSQL's Unix socket.
 fn host(text: &str) -> Parsed<String> {
     let text = text.trim();
     match text.trim_matches(['[', ']']).parse::<Ipv6Addr>() {

@@ -30,17 +30,17 @@ fn known_keys() -> BTreeSet<&'static str> {
     values.known_keys().collect()
 }
 
-/// Everything that settings decide, as text.
+/// Describes everything that the settings decide, so that two sets can be compared.
 fn effect(settings: &Settings) -> String {
     let Settings { api, judge, worker, database_url, redis_url, .. } = settings;
-    // A maximum that is given binds more doors than the same one by default.
+    // An explicit maximum applies to more APIs than the same value does as a default.
     let mut api = api.clone();
     api.maxima.imposed = Imposed::default();
-    let tokens = [&api.access.authentication.tokens, &api.access.authorization.tokens];
-    format!("{api:?} {tokens:?} {judge:?} {worker:?} {database_url:?} {redis_url:?}")
+    let api_keys = [&api.access.authentication.tokens, &api.access.authorization.tokens];
+    format!("{api:?} {api_keys:?} {judge:?} {worker:?} {database_url:?} {redis_url:?}")
 }
 
-/// The example's `#KEY=default` lines.
+/// Gives the key and the value of each `#KEY=default` line of the example.
 fn example_lines() -> impl Iterator<Item = (&'static str, &'static str)> {
     let lines = EXAMPLE.lines().filter_map(|line| line.strip_prefix('#')?.split_once('='));
     lines.filter(|(key, _)| !key.starts_with(' '))

@@ -15,8 +15,9 @@ pub(super) struct Values {
     given: BTreeMap<String, Given>,
     /// A key is known once the code has asked for it, so there is no list to keep in step.
     known: BTreeSet<&'static str>,
-    /// Keys from the file and from flags. The environment is full of other programs' keys.
-    meant_for_us: Vec<(String, Origin)>,
+    /// The keys from the file and from flags, which get a warning if they are unknown. The
+    /// environment's keys get none, since most belong to other programs.
+    explicit_keys: Vec<(String, Origin)>,
     warnings: Vec<String>,
 }
 
@@ -42,7 +43,7 @@ impl Display for Origin {
     }
 }
 
-/// Sources are added weakest first. An empty value is as if the key were not there.
+/// A later source overrides an earlier one. An empty value counts as not given.
 impl Values {
     pub(super) fn new(working_folder: WorkingFolder) -> Self {
         Self { working_folder, ..Self::default() }
@@ -53,7 +54,7 @@ impl Values {
         let assignments = file::parse(saved)
             .map_err(|(line, problem)| SettingsError(format!("{}: {problem}", at(line))))?;
         for Assignment { line, key, value } in assignments {
-            self.meant_for_us.push((key.clone(), at(line)));
+            self.explicit_keys.push((key.clone(), at(line)));
             if let Some(earlier) = self.add(&key, &value, at(line)).filter(|it| it.text != value) {
                 let warning = format!("{key} ({}) is replaced on line {line}", earlier.origin);
                 self.warnings.push(warning);
@@ -77,7 +78,7 @@ impl Values {
         for (key, value) in flags {
             let key = key.trim().to_ascii_uppercase();
             self.add(&key, value, Origin::Flag);
-            self.meant_for_us.push((key, Origin::Flag));
+            self.explicit_keys.push((key, Origin::Flag));
         }
     }
 
@@ -142,10 +143,10 @@ impl Values {
         self.known.iter().copied()
     }
 
-    /// To be asked once every key has been read.
+    /// Lists unknown and repeated keys. The list is right only after every setting has been read.
     pub(super) fn warnings(&self) -> Vec<String> {
         let unknown =
-            self.meant_for_us.iter().filter(|(key, _)| !self.known.contains(key.as_str()));
+            self.explicit_keys.iter().filter(|(key, _)| !self.known.contains(key.as_str()));
         let unknown = unknown.map(|(key, origin)| {
             let likeness = |known: &&str| strsim::normalized_damerau_levenshtein(key, known);
             let nearest = self.known_keys().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));

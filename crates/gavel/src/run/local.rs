@@ -14,12 +14,12 @@ use gavel_languages::Language;
 use tokio::task::spawn_blocking;
 
 use super::Arguments;
-use super::ending::Ending;
+use super::result::RunResult;
 use super::streams::{self, Output};
 use crate::local::CancelOnDrop;
 use crate::settings::Settings;
 
-/// Long enough for a person to answer a prompt.
+/// The default wall time is long enough for a person to answer a prompt.
 const WALL_TIME: Duration = Duration::from_secs(300);
 
 pub async fn run(
@@ -28,7 +28,7 @@ pub async fn run(
     arguments: &Arguments,
     settings: &Settings,
     output: &Arc<Output>,
-) -> Result<Ending> {
+) -> Result<RunResult> {
     let name = language.name(None);
     if let Some(options) = &arguments.compiler_options {
         ensure!(language.is_compiled(), "{name} takes no compiler options");
@@ -55,7 +55,7 @@ pub async fn run(
 
 fn connect(output: Arc<Output>) -> Result<Console> {
     let is_running = AtomicBool::new(false);
-    let (console, mut keyboard) = Console::new(move |event| match event {
+    let (console, mut input) = Console::new(move |event| match event {
         LiveEvent::Began(stage) => is_running.store(stage == Stage::Run, Ordering::Relaxed),
         LiveEvent::Output(stream, bytes) => {
             let stage = if is_running.load(Ordering::Relaxed) { Stage::Run } else { Stage::Build };
@@ -63,12 +63,11 @@ fn connect(output: Arc<Output>) -> Result<Console> {
         }
         _ => {}
     })?;
-    streams::feed(move |chunk| keyboard.write_all(chunk).is_ok())
-        .context("cannot start threads")?;
+    streams::feed(move |chunk| input.write_all(chunk).is_ok()).context("cannot start threads")?;
     Ok(console)
 }
 
-/// The user is the operator here, so no ceiling binds what the flags ask for.
+/// The user is the operator here, so the flags may exceed the configured maxima.
 fn options(arguments: &Arguments, settings: &Settings) -> Options {
     let defaults = &settings.api.defaults;
     let memory = arguments.memory_limit.map(|megabytes| Kilobytes(megabytes * 1024));

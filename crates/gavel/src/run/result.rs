@@ -1,4 +1,4 @@
-//! How a run ended, as a line, as JSON and as an exit code.
+//! Reports the result of a run as a line of text, as JSON and as an exit code.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -13,13 +13,13 @@ use crate::terminal::has_colour;
 const WRONG_ANSWER: u8 = 121;
 const COMPILE_ERROR: u8 = 122;
 const OVER_A_SIZE_LIMIT: u8 = 123;
-// These three are as `timeout` has them.
+// The next three codes have the same meanings as in the `timeout` command.
 const OVER_A_TIME_LIMIT: u8 = 124;
 pub const OWN_FAILURE: u8 = 125;
 const NOT_EXECUTABLE: u8 = 126;
 const INTERRUPTED: u8 = 130;
 
-pub struct Ending {
+pub struct RunResult {
     pub verdict: Verdict,
     pub message: Option<String>,
     pub exit_code: Option<i32>,
@@ -27,13 +27,13 @@ pub struct Ending {
     pub usage: Option<Usage>,
 }
 
-impl From<Outcome> for Ending {
+impl From<Outcome> for RunResult {
     fn from(Outcome { verdict, message, exit_code, exit_signal, usage, .. }: Outcome) -> Self {
         Self { verdict, message, exit_code, exit_signal, usage }
     }
 }
 
-impl Ending {
+impl RunResult {
     pub fn interrupted() -> Self {
         Self { message: None, ..Outcome::cancelled().into() }
     }
@@ -75,7 +75,7 @@ impl Ending {
         if !(arguments.quiet && self.verdict == Verdict::Accepted) {
             let mut stderr = io::stderr();
             let start = if output.kept().is_mid_line && stderr.is_terminal() { "\n" } else { "" };
-            // The exit code says it too, if nobody reads this.
+            // A failed write is ignored, since the exit code also gives the verdict.
             let _ = writeln!(stderr, "{start}{}", self.line(has_colour(&stderr)));
         }
         Ok(())
