@@ -8,10 +8,9 @@ use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 
+use crate::commands::{doctor, import, judge, languages, manual, mcp, run, serve};
 use crate::settings::{Settings, WorkingFolder};
-use crate::{
-    doctor, environment, import, languages, local, logging, manual, mcp, run, serve, terminal,
-};
+use crate::{environment, logging, terminal};
 
 /// Runs strangers' code in a sandbox and judges it
 #[derive(Parser)]
@@ -42,7 +41,7 @@ enum Command {
     #[command(
         after_help = "Examples:\n  gavel judge tests/ solution.cpp\n  gavel judge package.zip"
     )]
-    Judge(local::Arguments),
+    Judge(judge::Arguments),
     /// Serve the tools run_code and run_tests to an AI agent, over MCP on standard input and output
     ///
     /// It reads a settings file only from --config.
@@ -143,7 +142,7 @@ pub fn gavel() -> ExitCode {
         Command::Run(arguments) => {
             run_or(run::OWN_FAILURE.into(), options, |settings| run::run(&arguments, &settings))
         }
-        Command::Judge(arguments) => run(options, |settings| local::run(&arguments, &settings)),
+        Command::Judge(arguments) => run(options, |settings| judge::run(&arguments, &settings)),
         Command::Mcp(arguments) => run(options, |settings| mcp::run(arguments, &settings)),
         Command::Languages(arguments) => {
             run(options, |settings| languages::run(&arguments, &settings))

@@ -1,18 +1,10 @@
 //! Runs strangers' code in a sandbox and judges it. This crate wires the others into programs.
 
-mod banner;
 mod cli;
-mod doctor;
+mod commands;
 mod environment;
-mod import;
-mod languages;
-mod local;
 mod logging;
-mod manual;
-mod mcp;
 mod remote;
-mod run;
-mod serve;
 mod services;
 pub mod settings;
 mod signals;

@@ -18,7 +18,7 @@ use url::Url;
 pub use self::result::OWN_FAILURE;
 use self::result::RunResult;
 use self::streams::Output;
-use crate::local::{language_for, seconds};
+use crate::commands::judge::{language_for, seconds};
 use crate::settings::Settings;
 use crate::signals::Signals;
 

@@ -1,5 +1,7 @@
 //! Runs the API, a worker or both, until a signal says to stop.
 
+mod banner;
+
 use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::process::ExitCode;
@@ -16,7 +18,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{sleep, timeout};
 
-use crate::banner::Banner;
+use self::banner::Banner;
 use crate::services;
 use crate::settings::Settings;
 use crate::signals::Signals;
@@ -156,7 +158,7 @@ fn start_monitor(
     judge: Option<&Arc<Judge>>,
 ) -> Result<Option<SocketAddr>> {
     let Some(address) = settings.metrics_listen else { return Ok(None) };
-    // The monitor is never dropped, so it must not keep the judge, which removes its cgroups on drop.
+    // The monitor lives for ever, so it must not own the judge, which removes its cgroups on drop.
     let judge = judge.map(Arc::downgrade).unwrap_or_default();
     let monitor = Monitor {
         store: store.clone(),

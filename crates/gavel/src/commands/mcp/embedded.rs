@@ -10,7 +10,7 @@ use gavel_languages::Catalogue;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
-use crate::local::CancelOnDrop;
+use crate::commands::judge::CancelOnDrop;
 use crate::settings::Settings;
 
 pub struct Embedded {

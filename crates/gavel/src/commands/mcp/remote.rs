@@ -17,7 +17,7 @@ use url::Url;
 use crate::remote::{CONNECT_TIMEOUT, NEEDS_API_KEY, Server};
 use crate::settings::Settings;
 
-/// The newest version of MCP in which a stateless request needs only the headers that are sent here.
+/// The newest version of MCP in which a stateless request needs only the headers sent here.
 const PROTOCOL_VERSION: &str = "2025-11-25";
 
 pub struct Remote {

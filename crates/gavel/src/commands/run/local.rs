@@ -16,7 +16,7 @@ use tokio::task::spawn_blocking;
 use super::Arguments;
 use super::result::RunResult;
 use super::streams::{self, Output};
-use crate::local::CancelOnDrop;
+use crate::commands::judge::CancelOnDrop;
 use crate::settings::Settings;
 
 /// The default wall time is long enough for a person to answer a prompt.
