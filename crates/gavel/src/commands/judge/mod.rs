@@ -1,8 +1,8 @@
 //! `gavel judge`: judges files against a problem, with no server.
 
-mod entry;
 mod expectation;
 mod report;
+mod solution;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -16,9 +16,9 @@ use gavel_judge::{Cancel, Fault, Hooks, Judge};
 use gavel_packages::{BlobFolder, Package, read_package};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use self::entry::Entry;
-pub use self::entry::language_for;
 use self::report::Report;
+use self::solution::Solution;
+pub use self::solution::language_for;
 use crate::settings::Settings;
 
 /// Only the disk limits a problem that the user chose.
@@ -69,27 +69,28 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     problem.tests.reveal();
     problem.limits.cpu_time = arguments.time_limit.or(problem.limits.cpu_time);
 
-    let of_file = |file: &PathBuf| Entry::of_file(file, arguments.language.as_deref(), catalogue);
-    let entries: Vec<_> = match &arguments.files[..] {
-        [] => submissions.into_iter().map(Entry::of_submission).collect(),
+    let of_file =
+        |file: &PathBuf| Solution::of_file(file, arguments.language.as_deref(), catalogue);
+    let solutions: Vec<_> = match &arguments.files[..] {
+        [] => submissions.into_iter().map(Solution::of_submission).collect(),
         files => files.iter().map(of_file).collect::<Result<_>>()?,
     };
-    if entries.is_empty() {
+    if solutions.is_empty() {
         bail!("{} has no submissions/ folder: name a file to judge", arguments.problem.display());
     }
 
     let mut config = gavel_judge::Config { warm_up: false, ..settings.judge.clone() };
     config.slots = config.slots.max(1);
     config.sandbox.secrets.extend([arguments.problem.clone(), scratch.path().to_owned()]);
-    let sources = entries.iter().filter_map(|entry| entry.sources.as_ref().ok());
+    let sources = solutions.iter().filter_map(|solution| solution.sources.as_ref().ok());
     let languages = sources.map(|sources| sources.language);
     config.languages = languages.chain(problem.tests.programs().map(|it| it.language)).collect();
     let options = options(&problem, settings, arguments.stop_on_failure);
     let bench = Bench { judge: Judge::open(config)?, problem, options, blobs };
 
     let mut reports = Vec::new();
-    for entry in entries {
-        let report = bench.report(entry)?;
+    for solution in solutions {
+        let report = bench.report(solution)?;
         if !arguments.json {
             write!(io::stdout(), "{}", report.text())?;
         }
@@ -118,7 +119,7 @@ struct Bench {
 }
 
 impl Bench {
-    fn report(&self, Entry { name, sources, expected }: Entry) -> Result<Report> {
+    fn report(&self, Solution { name, sources, expected }: Solution) -> Result<Report> {
         let sources = match sources {
             Ok(sources) => sources,
             Err(reason) => return Ok(Report { name, expected, outcome: Err(reason) }),

@@ -1,3 +1,5 @@
+//! A solution to judge, read from a file or taken from a package.
+
 use std::fs;
 use std::path::Path;
 
@@ -8,11 +10,11 @@ use gavel_packages::{ExampleSubmission, Sources, language_of};
 use super::expectation::Expectation;
 
 /// A solution to judge.
-pub(super) struct Entry {
+pub(super) struct Solution {
     pub name: String,
-    /// Or why it is left out.
+    /// The error is the reason that the solution is skipped.
     pub sources: Result<Sources, String>,
-    /// What a package says of its own solution. Any other should be accepted.
+    /// The result that a package promises for its own solution. Any other must be accepted.
     pub expected: Option<Expectation>,
 }
 
@@ -27,14 +29,14 @@ pub fn language_for<'a>(
         Some(named) => {
             catalogue.by_name(named).with_context(|| format!("no language is named {named}"))
         }
-        // As written first, because `.C` is C++.
+        // The name is tried as written first, because `.C` is C++.
         None => language_of(catalogue, file, source)
             .or_else(|| language_of(catalogue, &file.to_lowercase(), source))
             .with_context(|| format!("the ending of {file} tells no language: use --language")),
     }
 }
 
-impl Entry {
+impl Solution {
     pub(super) fn of_file(
         path: &Path,
         language: Option<&str>,
