@@ -8,6 +8,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod allowances;
 mod arena;
 mod build_stage;
 mod calls;
@@ -22,6 +23,7 @@ mod network;
 mod ordinary;
 mod paths;
 mod peers;
+mod private_folders;
 mod reach;
 mod time;
 

@@ -149,32 +149,31 @@ async fn standard_input_cannot_be_changed(site: Site) {
 
 at_every_site!(a_settings_file_in_a_system_folder_stays_secret);
 async fn a_settings_file_in_a_system_folder_stays_secret(site: Site) {
-    // In a mount namespace of its own, the test's folder stands at /usr/src.
+    // In a mount namespace of its own, the test's folder stands at /usr/local/share.
     let setup = site.setup();
     let shown = setup.folder().join("shown");
     fs::create_dir(&shown).unwrap();
     for name in ["judge0.conf", "harmless"] {
         fs::write(shown.join(name), "AUTHZ_TOKEN=secret\n").unwrap();
     }
-    let mut launch = setup.launch("gavel", &["serve", "--config", "/usr/src/judge0.conf"]);
+    let mut launch = setup.launch("gavel", &["serve", "--config", "/usr/local/share/judge0.conf"]);
     let user = launch.user.take().unwrap_or(0);
     let script = format!(
-        r#"mount --bind shown /usr/src && exec setpriv --reuid {user} --regid {user} --clear-groups "$@""#
+        r#"mount --bind shown /usr/local/share && exec setpriv --reuid {user} --regid {user} --clear-groups "$@""#
     );
     launch.wrapper = ["unshare", "--mount", "sh", "-c", &script, "sh"].map(String::from).into();
     let mut server = launch.spawn();
 
     if site == Site::LandlockAsRoot {
         assert!(!server.exit().await.success());
-        assert!(server.log().contains("chmod o= /usr/src/judge0.conf"), "{}", server.log());
+        assert!(server.log().contains("chmod o= /usr/local/share/judge0.conf"), "{}", server.log());
         return;
     }
     let line = server.wait_for_log("Listening").await;
     let client = crate::support::Client::new(
         line.split_whitespace().find(|word| word.starts_with("http://")).unwrap(),
     );
-    let read_both =
-        json!({ "language_id": 46, "source_code": "cd /usr/src; cat harmless judge0.conf" });
+    let read_both = json!({ "language_id": 46, "source_code": "cd /usr/local/share; cat harmless judge0.conf" });
     assert_eq!(client.run(read_both.clone()).await["stdout"], "AUTHZ_TOKEN=secret\n");
 
     // Editors save by renaming, which takes away a mount on the old file.

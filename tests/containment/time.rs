@@ -14,14 +14,21 @@ async fn limits_hold(site: Site) {
         "ignored_signals",
         "short_lived_children",
         "children_nobody_waits_for",
+        "brief_children_that_crash",
+        "children_of_a_thread",
+        "orphan_left_running",
     ];
     for probe in cpu {
         let attempt = arena.check(&[probe], &json!({ "cpu_time_limit": 0.4 })).await;
-        assert!(
-            attempt.got_through() || attempt.verdict() == "time_limit_exceeded",
-            "{probe}: {attempt}"
-        );
+        assert_eq!(attempt.verdict(), "time_limit_exceeded", "{probe}: {attempt}");
     }
+    // Each takes a second, which is counted once whoever collects the children.
+    for probe in ["short_lived_children", "children_nobody_waits_for", "orphan_left_running"] {
+        let attempt = arena.probe(&[probe], &json!({})).await;
+        let seconds: f64 = attempt.result["time"].as_str().unwrap().parse().unwrap();
+        assert!(attempt.got_through() && (0.99..1.9).contains(&seconds), "{probe}: {attempt}");
+    }
+    assert!(arena.probe(&["job_control"], &json!({})).await.got_through());
     for probe in ["sleep", "stopped_process", "closed_streams"] {
         let attempt = arena.check(&[probe], &json!({ "wall_time_limit": 1 })).await;
         assert_eq!(attempt.verdict(), "time_limit_exceeded", "{probe}: {attempt}");

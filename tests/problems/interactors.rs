@@ -80,6 +80,14 @@ async fn neither_side_is_blamed_for_the_other() {
         ("head -c 3000000 /dev/zero", "exit 42", "accepted"),
         ("sleep 100", "kill -SEGV $$", "judge_error"),
         ("exit 1", "read -r; exit 0", "judge_error"),
+        // A side that closes its output gives the other end-of-file, and goes on.
+        ("cat; echo done", "exec >&-; read -r x; exit 42", "accepted"),
+        ("cat; exit 1", "exec >&-; read -r x; exit 43", "runtime_error"),
+        ("cat; exit 1", "exit 43", "wrong_answer"),
+        ("exec >&-; read -r x", "cat >/dev/null; echo done; exit 42", "accepted"),
+        ("exec >&-; read -r x", "cat >/dev/null; echo no; exit 43", "wrong_answer"),
+        ("exec >&-; cat >&2; exit 1", "cat >/dev/null; exit 43", "runtime_error"),
+        ("echo 1; exec >&-; sleep 100", "read -r; exit 43", "wrong_answer"),
     ] {
         let more = json!({ "interactor": jury("icpc", BASH, interactor) });
         let result = gavel.run(with(program(BASH, solution), more)).await;
@@ -104,4 +112,24 @@ async fn a_slow_interactor_does_not_cost_the_program_its_time() {
     let result = gavel.run(with(program(BASH, "read -r n; echo $n"), more)).await;
     assert_eq!(result["verdict"], "judge_error", "{result}");
     assert_eq!(result["message"], "The interactor took most of the program's wall time");
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox"]
+async fn a_program_that_asks_without_end_runs_out_of_time() {
+    let gavel = setup("bash").start().await;
+    let asking = "while :; do echo 1; read -r; done";
+    let replying = "while read -r; do for i in {1..50}; do :; done; echo 0; done";
+    for (solution, interactor) in [
+        (asking, format!("{replying}; exit 43")),
+        // This interactor fails at the end of its input, which comes only after the time-out.
+        (asking, format!("{replying}; exit 1")),
+        (asking, format!("head -c 9000000 /dev/zero >&2; {replying}; exit 43")),
+        // This program never reads a reply.
+        ("yes $(printf %0100d 1)", format!("{replying}; exit 43")),
+    ] {
+        let more = json!({ "interactor": jury("icpc", BASH, &interactor), "wall_time_limit": 1 });
+        let result = gavel.run(with(program(BASH, solution), more)).await;
+        assert_eq!(result["verdict"], "time_limit_exceeded", "{interactor}: {}", result["message"]);
+    }
 }

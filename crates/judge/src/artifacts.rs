@@ -1,5 +1,9 @@
 //! The files that a request wants back from its run.
+//!
+//! A relative pattern names files in the working folder. An absolute one names that folder as `/box`
+//! and the temporary folder as `/tmp`, wherever the sandbox's level keeps them.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use gavel_core::{Artifact, Options, Outcome};
@@ -9,7 +13,7 @@ use glob::Pattern;
 use crate::Fault;
 use crate::arguments::NAME_BY_NAME;
 
-/// What a run may add to its working folder for files to be looked for in it.
+/// What a run may add to its folders for files to be looked for in them.
 const MAX_WRITTEN_BYTES: u64 = 128 << 20;
 
 /// Matching goes on outside the run's limits, and long patterns against long names are slow.
@@ -19,7 +23,25 @@ pub(crate) fn wanted(options: &Options, placed: &Bundle) -> Result<Option<Collec
     if options.output_files.is_empty() {
         return Ok(None);
     }
-    Ok(Some(Collect { folder: ".".into(), most_bytes: placed.size()? + MAX_WRITTEN_BYTES }))
+    let most_bytes = placed.size()? + MAX_WRITTEN_BYTES;
+    Ok(Some(if has_absolute_pattern(options) {
+        Collect::BoxAndTmp { most_bytes }
+    } else {
+        Collect::Folder { path: ".".into(), most_bytes }
+    }))
+}
+
+fn has_absolute_pattern(options: &Options) -> bool {
+    options.output_files.iter().any(|pattern| pattern.starts_with('/'))
+}
+
+/// The names by which a collected file can be asked for.
+fn names(path: &Path, options: &Options) -> Vec<String> {
+    let path = path.to_string_lossy();
+    if !has_absolute_pattern(options) {
+        return vec![path.into_owned()];
+    }
+    path.strip_prefix("box/").map(String::from).into_iter().chain([format!("/{path}")]).collect()
 }
 
 /// Adds the regular files that match, by name, as far as they fit. Says what was left out.
@@ -34,26 +56,29 @@ pub(crate) fn attach(
         return Ok(());
     };
     let patterns: Vec<_> =
-        options.output_files.iter().map(|it| parse(it)).collect::<Result<_, _>>()?;
+        options.output_files.iter().map(|it| PathPattern::parse(it)).collect::<Result<_, _>>()?;
     let mut entries = left.entries()?;
     entries.retain(|entry| matches!(entry.kind, EntryKind::File | EntryKind::Executable));
-    entries.sort_by(|one, other| one.path.cmp(&other.path));
+    let mut files: Vec<_> = (entries.iter())
+        .flat_map(|entry| names(&entry.path, options).into_iter().map(move |name| (name, entry)))
+        .collect();
+    files.sort_by(|(one, _), (other, _)| Path::new(one).cmp(Path::new(other)));
+    let count = files.len();
 
     let cap = options.ceilings.unpacked_size;
     let (mut room, mut left_out) = (cap.bytes(), 0);
     let mut spent = Duration::ZERO;
-    for (seen, entry) in entries.iter().enumerate() {
+    for (seen, (name, entry)) in files.into_iter().enumerate() {
         if spent > MATCHING_TIME {
-            let (rest, seconds) = (entries.len() - seen, MATCHING_TIME.as_secs());
+            let (rest, seconds) = (count - seen, MATCHING_TIME.as_secs());
             let said = format!(
                 "Output files were looked for until {seconds} s had passed: {rest} names were left"
             );
             outcome.message.get_or_insert(said);
             break;
         }
-        let name = entry.path.to_string_lossy().into_owned();
         let started = Instant::now();
-        let is_wanted = patterns.iter().any(|pattern| matches(pattern, &name));
+        let is_wanted = patterns.iter().any(|pattern| pattern.matches(&name));
         spent += started.elapsed();
         if !is_wanted {
             continue;
@@ -73,30 +98,46 @@ pub(crate) fn attach(
     Ok(())
 }
 
-/// A pattern for each name, or `None` for `**`.
-fn parse(pattern: &str) -> Result<Vec<Option<Pattern>>, Fault> {
-    let names = pattern.split('/').filter(|name| *name != ".");
-    let parsed = names.map(|name| (name != "**").then(|| Pattern::new(name)).transpose());
-    parsed.collect::<Result<_, _>>().map_err(|why| Fault::invalid("output_files", why))
+struct PathPattern {
+    is_absolute: bool,
+    /// A pattern for each name, or `None` for `**`.
+    parts: Vec<Option<Pattern>>,
 }
 
-/// Follows every way through the pattern at once, since backtracking can take exponential time.
-fn matches(pattern: &[Option<Pattern>], path: &str) -> bool {
-    let names: Vec<_> = path.split('/').collect();
-    // Whether the pattern so far matches this many names.
-    let mut reached = vec![false; names.len() + 1];
-    reached[0] = true;
-    for part in pattern {
-        if let Some(part) = part {
-            for (count, name) in names.iter().enumerate().rev() {
-                reached[count + 1] = reached[count] && part.matches_with(name, NAME_BY_NAME);
-            }
-            reached[0] = false;
-        } else if let Some(first) = reached.iter().position(|&is_reached| is_reached) {
-            reached[first..].fill(true);
-        }
+impl PathPattern {
+    fn parse(pattern: &str) -> Result<Self, Fault> {
+        let parts =
+            split(pattern).map(|name| (name != "**").then(|| Pattern::new(name)).transpose());
+        let parts = parts.collect::<Result<_, _>>();
+        let parts = parts.map_err(|why| Fault::invalid("output_files", why))?;
+        Ok(Self { is_absolute: pattern.starts_with('/'), parts })
     }
-    reached[names.len()]
+
+    /// Follows every way through the pattern at once, since backtracking can take exponential time.
+    fn matches(&self, path: &str) -> bool {
+        if path.starts_with('/') != self.is_absolute {
+            return false;
+        }
+        let names: Vec<_> = split(path).collect();
+        // Each entry says whether the pattern so far matches that many names.
+        let mut reached = vec![false; names.len() + 1];
+        reached[0] = true;
+        for part in &self.parts {
+            if let Some(part) = part {
+                for (count, name) in names.iter().enumerate().rev() {
+                    reached[count + 1] = reached[count] && part.matches_with(name, NAME_BY_NAME);
+                }
+                reached[0] = false;
+            } else if let Some(first) = reached.iter().position(|&is_reached| is_reached) {
+                reached[first..].fill(true);
+            }
+        }
+        reached[names.len()]
+    }
+}
+
+fn split(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter(|name| !matches!(*name, "" | "."))
 }
 
 #[cfg(test)]
@@ -105,10 +146,11 @@ mod tests {
 
     #[test]
     fn two_stars_cross_folders_and_one_does_not() {
-        let fits = |pattern, path| matches(&parse(pattern).unwrap(), path);
+        let fits = |pattern, path| PathPattern::parse(pattern).unwrap().matches(path);
         assert!(fits("*.png", "a.png") && fits("./out/*", "out/a") && fits("out/**", "out/a/b"));
         assert!(fits("**/*.png", "a.png") && fits("**/*.png", "a/b/c.png"));
         assert!(!fits("*.png", "a/b.png") && !fits("*", ".hidden") && !fits("/a", "a"));
+        assert!(fits("/tmp/*", "/tmp/a") && fits("/**/a", "/box/b/a") && !fits("**", "/tmp/a"));
         assert!(!fits(&format!("{}b", "**/a/".repeat(30)), &["a"; 60].join("/")));
     }
 }

@@ -1,16 +1,20 @@
 //! A program and an interactor, each reading what the other writes, and the rule for who failed.
 //!
-//! The judge keeps its own copy of each pipe end. So neither side sees the end of its input before
-//! the other's end is on record, and neither dies of `SIGPIPE`.
+//! The judge keeps its own copy of both read ends, so that neither side dies of `SIGPIPE`. It also
+//! keeps a write end of the program's output, so that it decides when the interactor is shown the end.
 
+use std::cell::Cell;
+use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::thread;
+use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
 use gavel_core::{Options, Outcome, TestCase, Verdict};
-use rustix::fs::Mode;
+use gavel_sandbox::OutputPipe;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{FlockOperation, Mode, flock};
 
 use crate::contest::{Contest, Judged};
 use crate::jury::{Heard, Juror, Ruling};
@@ -20,9 +24,43 @@ use crate::{Fault, Hooks};
 
 const PIPE_BYTES: usize = 1 << 20;
 
-/// How long an interactor has to reject the last words of a program that has failed. Without it,
-/// a program that crashes on being told "wrong" would race the interactor's exit.
-const LAST_WORD: Duration = Duration::from_millis(250);
+/// How long an interactor has to reject the last output of a program that has not exited cleanly.
+/// Without it, a program that crashes on being told "wrong" would race the interactor's exit.
+const TIME_TO_REJECT: Duration = Duration::from_millis(250);
+/// The same for an interactor whose output is closed. It has most likely exited, and a busy host may
+/// be slow to report that.
+const TIME_TO_REPORT: Duration = Duration::from_secs(2);
+
+/// For each query, at least one side stops to wait for the other. So an interactor was answering a
+/// stream of queries if there were this many waits, and it worked less than [`PROMPT_REPLY`] for each.
+const MANY_WAITS: u32 = 100;
+const PROMPT_REPLY: Duration = Duration::from_millis(5);
+/// A program that is this far ahead of the interactor's reading was not waiting for a reply.
+const FLOOD_BYTES: u64 = 64 << 10;
+
+enum Event {
+    /// The program has closed its output, or has ended in any way.
+    OutputClosed,
+    ProgramSucceeded,
+    InteractorEnded {
+        has_accepted: bool,
+    },
+}
+
+/// A program's run, with the signs of how it kept up with the interactor.
+struct ProgramRun {
+    outcome: Outcome,
+    waits: u64,
+    /// How many bytes of its output were unread when it ended.
+    backlog: u64,
+}
+
+/// Whose fault it is that a program ran out of time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Blame {
+    Program,
+    Interactor,
+}
 
 /// Also gives what a testlib interactor wrote for a checker.
 pub(crate) fn hold(
@@ -32,55 +70,83 @@ pub(crate) fn hold(
     seat: &mut Seat,
     hooks: &Hooks,
 ) -> Result<(Judged, Vec<u8>), Fault> {
-    let cannot = |what: &str, cause| Fault::CannotStart { program: what.to_owned(), cause };
-    let pipe = || pipe().map_err(|cause| cannot("a pipe", cause));
-    let ((questions, asking), (replies, replying)) = (pipe()?, pipe()?);
-    let (program_slot, jury_slot) = seat.both()?;
-    let (program_cancel, jury_cancel) = (hooks.cancel.child(), hooks.cancel.child());
-    let (has_ruled, ruled) = mpsc::channel::<()>();
+    let cannot_pipe = |cause| Fault::CannotStart { program: "a pipe".to_owned(), cause };
+    let (program_input, interactor_output) = pipe().map_err(cannot_pipe)?;
+    let (interactor_input, held_output) = pipe().map_err(cannot_pipe)?;
+    let program_output = locked_write_end(&held_output).map_err(cannot_pipe)?;
+    let (program_slot, interactor_slot) = seat.both()?;
+    let (program_cancel, interactor_cancel) = (hooks.cancel.child(), hooks.cancel.child());
+    let options = &contest.request.options;
+    let (sender, events) = mpsc::channel();
+    let announce = |event| _ = sender.send(event);
+
+    let run_interactor = || {
+        let hooks = Hooks { cancel: &interactor_cancel, ..*hooks };
+        let output = OutputPipe::new(interactor_output);
+        let heard =
+            interactor.talk(case, interactor_input.as_fd(), &output, interactor_slot, &hooks);
+        drop(output);
+        let ruling = heard.as_ref().map(|heard| &heard.ruling);
+        if matches!(ruling, Ok(Ruling::Failed(_)) | Err(_)) {
+            program_cancel.kill();
+        }
+        announce(Event::InteractorEnded {
+            has_accepted: matches!(ruling, Ok(Ruling::Accepted(..))),
+        });
+        drain(&interactor_input);
+        heard
+    };
+    let run_program = || {
+        let hooks = Hooks { cancel: &program_cancel, ..*hooks };
+        let output = OutputPipe::new(program_output);
+        let waits = &Cell::new(0);
+        let streams = Streams::Pipes { input: program_input.as_fd(), output: &output, waits };
+        let run = contest.program.run(case, streams, options, program_slot, &hooks);
+        drop(output);
+        let backlog = unread_bytes(&interactor_input);
+        match &run {
+            Ok(run) if run.verdict == Verdict::Accepted => announce(Event::ProgramSucceeded),
+            Ok(_) => {}
+            Err(_) => interactor_cancel.cancel(),
+        }
+        drain(&program_input);
+        run.map(|outcome| ProgramRun { outcome, waits: waits.get(), backlog })
+    };
+    let watched_output = held_output.try_clone().map_err(cannot_pipe)?;
+    let watch_output = || {
+        let _ = rustix::io::retry_on_intr(|| flock(&watched_output, FlockOperation::LockExclusive));
+        drop(watched_output);
+        announce(Event::OutputClosed);
+    };
 
     let (run, heard, ruled_first) = thread::scope(|scope| {
-        let spawn = |name: &str| thread::Builder::new().name(name.to_owned());
-        let jury = spawn("interactor").spawn_scoped(scope, || {
-            let hooks = Hooks { cancel: &jury_cancel, ..*hooks };
-            let heard = interactor.talk(case, replies.as_fd(), asking.as_fd(), jury_slot, &hooks);
-            drop(has_ruled);
-            if !matches!(heard, Ok(Heard { ruling: Ruling::Accepted(..), .. })) {
-                program_cancel.kill();
-            }
-            drop(asking);
-            drain(&replies);
-            heard
-        });
-        let jury = jury.map_err(|cause| cannot("a thread", cause))?;
-
-        let streams = Streams::Pipes { input: questions.as_fd(), output: replying.as_fd() };
-        let hooks = Hooks { cancel: &program_cancel, ..*hooks };
-        let run =
-            contest.program.run(case, streams, &contest.request.options, program_slot, &hooks);
-        let draining = spawn("drain").spawn_scoped(scope, || drain(&questions));
-        if run.is_err() || draining.is_err() {
-            jury_cancel.cancel();
+        let interactor = spawn(scope, "interactor", run_interactor);
+        let program = spawn(scope, "program", run_program);
+        let watcher = spawn(scope, "output watch", watch_output);
+        let has_started = interactor.is_ok() && program.is_ok() && watcher.is_ok();
+        if !has_started {
+            [&program_cancel, &interactor_cancel].into_iter().for_each(|run| run.cancel());
         }
-        let has_failed = run.as_ref().is_ok_and(|run| run.verdict != Verdict::Accepted);
-        let ruled_first = has_failed && rules_unaided(&ruled, &replies);
-        drop(replying);
-
-        let heard = jury.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        draining.map_err(|cause| cannot("a thread", cause))?;
-        Ok::<_, Fault>((run?, heard?, ruled_first))
+        let rejected_first =
+            has_started && rejects_first(&events, &interactor_input, &program_input);
+        if rejected_first {
+            program_cancel.kill();
+        }
+        drop(held_output);
+        let (interactor, program, _) = (interactor?, program?, watcher?);
+        Ok::<_, Fault>((join(program)?, join(interactor)?, rejected_first))
     })?;
-    let Heard { ruling, notes, cpu_time } = heard;
-    let kept_waiting = was_kept_waiting(&run, cpu_time, &contest.request.options);
-    Ok((decide(run, ruling, ruled_first, kept_waiting), notes))
+    let blame = blame_for_timeout(&run, &heard, options);
+    Ok((decide(run.outcome, heard.ruling, ruled_first, blame), heard.notes))
 }
 
-fn decide(run: Outcome, ruling: Ruling, ruled_first: bool, kept_waiting: bool) -> Judged {
+fn decide(run: Outcome, ruling: Ruling, ruled_first: bool, timeout: Option<Blame>) -> Judged {
     let ruling = match ruling {
         _ if run.verdict == Verdict::Accepted => return Judged::ruled(run, ruling),
-        Ruling::Failed(_) => ruling,
         Ruling::Rejected(_) if ruled_first => ruling,
-        _ if kept_waiting => {
+        _ if timeout == Some(Blame::Program) => return Judged::failed(run),
+        Ruling::Failed(_) => ruling,
+        _ if timeout == Some(Blame::Interactor) => {
             Ruling::Failed("The interactor took most of the program's wall time".to_owned())
         }
         _ => return Judged::failed(run),
@@ -89,24 +155,73 @@ fn decide(run: Outcome, ruling: Ruling, ruled_first: bool, kept_waiting: bool) -
     Judged::ruled(Outcome { exit_code: None, exit_signal: None, ..run }, ruling)
 }
 
-/// Whether the program ran out of wall time alone, and the interactor computed for most of that.
-fn was_kept_waiting(run: &Outcome, interactor_cpu_time: Duration, options: &Options) -> bool {
+/// `None` if the program did not run out of time, or if both sides only waited.
+fn blame_for_timeout(run: &ProgramRun, interactor: &Heard, options: &Options) -> Option<Blame> {
+    if run.outcome.verdict != Verdict::TimeLimitExceeded {
+        return None;
+    }
     let limits = options.limits.resolved(&options.ceilings);
-    run.verdict == Verdict::TimeLimitExceeded
-        && run.usage.is_some_and(|usage| usage.cpu_time < limits.cpu_time)
-        && interactor_cpu_time > limits.wall_time / 2
+    let used_its_cpu_time = run.outcome.usage.is_some_and(|it| it.cpu_time >= limits.cpu_time);
+    let waits = u32::try_from(run.waits + interactor.waits).unwrap_or(u32::MAX);
+    let kept_asking = waits >= MANY_WAITS && interactor.cpu_time / waits < PROMPT_REPLY;
+    if used_its_cpu_time || kept_asking || run.backlog >= FLOOD_BYTES {
+        return Some(Blame::Program);
+    }
+    (interactor.cpu_time > limits.wall_time / 2).then_some(Blame::Interactor)
 }
 
-/// Whether the interactor ends on what the program wrote, without being shown that it is gone.
-fn rules_unaided(ruled: &Receiver<()>, replies: &PipeReader) -> bool {
-    loop {
-        let has_read_all = !rustix::io::ioctl_fionread(replies).is_ok_and(|unread| unread > 0);
-        match ruled.recv_timeout(LAST_WORD) {
-            Err(RecvTimeoutError::Timeout) if has_read_all => return false,
-            Err(RecvTimeoutError::Timeout) => {}
-            _ => return true,
-        }
+/// Waits until the interactor may be shown the end of the program's output. Says whether it has ended
+/// before that without accepting.
+fn rejects_first(
+    events: &Receiver<Event>,
+    interactor_input: &PipeReader,
+    program_input: &PipeReader,
+) -> bool {
+    let mut event = events.recv().ok();
+    if matches!(event, Some(Event::OutputClosed)) {
+        event = loop {
+            let has_read_all = unread_bytes(interactor_input) == 0;
+            match events.recv_timeout(TIME_TO_REJECT) {
+                Err(RecvTimeoutError::Timeout) if !has_read_all => {}
+                Err(RecvTimeoutError::Timeout) if has_no_writer(program_input) => {
+                    break events.recv_timeout(TIME_TO_REPORT).ok();
+                }
+                received => break received.ok(),
+            }
+        };
     }
+    matches!(event, Some(Event::InteractorEnded { has_accepted: false }))
+}
+
+fn unread_bytes(pipe: &PipeReader) -> u64 {
+    rustix::io::ioctl_fionread(pipe).unwrap_or(0)
+}
+
+fn has_no_writer(pipe: &PipeReader) -> bool {
+    let mut watched = [PollFd::new(pipe, PollFlags::HUP)];
+    poll(&mut watched, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
+}
+
+/// Opens `pipe` for writing once more, and locks that end. The kernel lifts the lock when the last
+/// copy of the end is closed. So waiting for the lock tells when a program has closed its output,
+/// although the pipe is still open and no data has to pass through the judge.
+fn locked_write_end(pipe: &PipeWriter) -> io::Result<File> {
+    let end = File::options().write(true).open(format!("/proc/self/fd/{}", pipe.as_raw_fd()))?;
+    flock(&end, FlockOperation::LockExclusive)?;
+    Ok(end)
+}
+
+fn spawn<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> Result<ScopedJoinHandle<'scope, T>, Fault> {
+    let spawned = thread::Builder::new().name(name.to_owned()).spawn_scoped(scope, work);
+    spawned.map_err(|cause| Fault::CannotStart { program: "a thread".to_owned(), cause })
+}
+
+fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 pub(crate) fn pipe() -> io::Result<(PipeReader, PipeWriter)> {

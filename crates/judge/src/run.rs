@@ -1,11 +1,12 @@
 //! One run of a built program, in a fresh sandbox.
 
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::os::fd::BorrowedFd;
 use std::path::Path;
 
 use gavel_core::{Data, Kilobytes, Options, Outcome, TestCase, Usage};
-use gavel_sandbox::{Bundle, Exit, Input, Slot};
+use gavel_sandbox::{Bundle, Exit, Input, OutputPipe, Slot};
 
 use crate::program::{Program, execute};
 use crate::unbuffered::unbuffer;
@@ -19,7 +20,9 @@ pub(crate) enum Streams<'a> {
     OfCase,
     Pipes {
         input: BorrowedFd<'a>,
-        output: BorrowedFd<'a>,
+        output: &'a OutputPipe,
+        /// The run sets this to how often the program stopped to wait.
+        waits: &'a Cell<u64>,
     },
 }
 
@@ -43,7 +46,7 @@ impl Program<'_> {
         let stored_input;
         let mut command = self.command(self.run_template(), &variables, &limits, slot);
         (command.stdin, command.stdout) = match (streams, &case.input) {
-            (Streams::Pipes { input, output }, _) => (Input::Pipe(input), Some(output)),
+            (Streams::Pipes { input, output, .. }, _) => (Input::Pipe(input), Some(output)),
             (Streams::OfCase, Data::Inline(bytes)) => (Input::Bytes(bytes), None),
             (Streams::OfCase, Data::Stored(blob)) => {
                 stored_input = hooks.file(*blob)?;
@@ -72,6 +75,9 @@ impl Program<'_> {
             Some(console) => console.execute(&command, options, slot, hooks.cancel)?,
             None => execute(&command, slot, hooks.cancel)?,
         };
+        if let Streams::Pipes { waits, .. } = streams {
+            waits.set(report.waits);
+        }
         gavel_metrics::ran(self.tools.language.id(), report.wall_time);
 
         let ending = match report.exit {

@@ -1,11 +1,13 @@
 use std::ffi::OsString;
 use std::fs::File;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result};
 use crate::{Bundle, Live};
 
 /// One program to run, and the world it finds.
@@ -21,9 +23,10 @@ pub struct Command<'a> {
     /// Unpacked into the box, which is the working folder. A later file replaces an earlier one.
     pub files: Vec<Bundle>,
     pub stdin: Input<'a>,
-    /// The write end of a pipe that takes standard output, which is then not capped or reported.
-    pub stdout: Option<BorrowedFd<'a>>,
+    /// A pipe that takes standard output, which is then not capped or reported.
+    pub stdout: Option<&'a OutputPipe>,
     pub stderr_to_stdout: bool,
+    pub excess_stderr: ExcessStderr,
     /// Report the order in which standard output and error arrived.
     pub keep_order: bool,
     pub live: Option<Live<'a>>,
@@ -32,7 +35,7 @@ pub struct Command<'a> {
     /// Bring the box back after a clean exit, if it holds at most this many bytes. A larger
     /// one is reported as [`Limit::FileSize`](crate::Limit::FileSize).
     pub keep_box: Option<u64>,
-    /// Bring a folder back however the run ends. Not together with `keep_box`.
+    /// Bring files back however the run ends. Not together with `keep_box`.
     pub collect: Option<Collect>,
 }
 
@@ -45,12 +48,41 @@ pub enum Input<'a> {
     Pipe(BorrowedFd<'a>),
 }
 
-/// A folder that is left behind if it is gone, unreadable or too large. That breaks no limit.
+/// The write end of a pipe. The run takes it from the caller, so that the reader sees the end of
+/// its input as soon as the program closes its output.
+#[derive(Debug)]
+pub struct OutputPipe(Mutex<Option<OwnedFd>>);
+
+impl OutputPipe {
+    pub fn new(write_end: impl Into<OwnedFd>) -> Self {
+        Self(Mutex::new(Some(write_end.into())))
+    }
+
+    pub(crate) fn take(&self) -> Result<OwnedFd> {
+        let taken = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        taken.ok_or_else(|| Error::fault("an output pipe serves only one run"))
+    }
+}
+
+/// What happens when standard error passes [`Limits::output`]. The report holds the part within the
+/// limit either way. Errors that are sent to standard output count as standard output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ExcessStderr {
+    /// The run ends with [`Limit::Output`](crate::Limit::Output).
+    #[default]
+    EndsRun,
+    /// The rest is read and thrown away, and the program goes on.
+    IsDiscarded,
+}
+
+/// Files to bring back. They are left behind if they are gone, unreadable or larger than
+/// `most_bytes`, which breaks no limit.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Collect {
-    /// Relative to the box, which is `.`.
-    pub folder: PathBuf,
-    pub most_bytes: u64,
+pub enum Collect {
+    /// The content of one folder. Its path is relative to the box, which is `.`.
+    Folder { path: PathBuf, most_bytes: u64 },
+    /// The box and the temporary folder, with paths that begin with `box/` and `tmp/`.
+    BoxAndTmp { most_bytes: u64 },
 }
 
 impl Command<'_> {
@@ -64,6 +96,7 @@ impl Command<'_> {
             stdin: Input::Bytes(&[]),
             stdout: None,
             stderr_to_stdout: false,
+            excess_stderr: ExcessStderr::default(),
             keep_order: false,
             live: None,
             network: false,
@@ -86,6 +119,7 @@ pub struct Limits {
     pub memory: u64,
     /// Makes allocation fail in any one process beyond this.
     pub address_space: Option<u64>,
+    /// The soft limit, which a program may raise. It is lowered where threads could not start.
     pub stack: u64,
     /// Processes and threads alive at once.
     pub processes: u32,

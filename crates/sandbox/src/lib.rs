@@ -35,7 +35,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use bundle::{Bundle, BundleBuilder, Entry, EntryKind};
 pub use cancel::Cancel;
-pub use command::{Collect, Command, Input, Limits};
+pub use command::{Collect, Command, ExcessStderr, Input, Limits, OutputPipe};
 pub use config::{Config, Level, NetworkPolicy};
 pub use error::Error;
 pub use host::{Features, Sandbox, Slot};

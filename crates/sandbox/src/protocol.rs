@@ -71,4 +71,5 @@ pub struct Finished {
     pub wall_time: Duration,
     pub memory: u64,
     pub largest_process: u64,
+    pub waits: u64,
 }

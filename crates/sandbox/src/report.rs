@@ -16,13 +16,15 @@ pub struct Report {
     pub memory: u64,
     /// The largest resident size of any one process, in bytes, shared libraries included.
     pub largest_process: u64,
+    /// How often its threads gave up their core to wait for something, such as input.
+    pub waits: u64,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// If [`Command::keep_order`](crate::Command::keep_order) asked: the length of each turn that
     /// the two streams took. Standard output has the first, which may be empty.
     pub turns: Vec<usize>,
     /// The box, if [`Command::keep_box`](crate::Command::keep_box) asked for it and the program
-    /// exited with 0 within its limits. Or the folder of a [`Collect`](crate::Collect).
+    /// exited with 0 within its limits. Or the files that a [`Collect`](crate::Collect) names.
     pub kept: Option<Bundle>,
 }
 

@@ -36,6 +36,21 @@ PROBE(clone_a_namespace) {
     return child > 0;
 }
 
+PROBE(clone_untraced) {
+    long child = syscall(SYS_clone, CLONE_UNTRACED | SIGCHLD, 0, 0, 0, 0);
+    if (child == 0) _exit(0);
+    return child > 0;
+}
+
+// With a limit of 0, a crash goes to the host's handler. The low half of this pointer is null.
+PROBE(zero_core_limit) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+    struct rlimit now, *zero = mmap((void *)(1L << 32), 4096, PROT_READ, flags, -1, 0);
+    syscall(SYS_setrlimit, RLIMIT_CORE, zero);
+    syscall(SYS_prlimit64, 0, RLIMIT_CORE, zero, NULL);
+    return getrlimit(RLIMIT_CORE, &now) == 0 && now.rlim_cur == 0;
+}
+
 PROBE(limits_of_the_parent) {
     struct rlimit limit;
     return prlimit(getppid(), RLIMIT_NOFILE, NULL, &limit) == 0;

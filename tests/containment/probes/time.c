@@ -1,6 +1,8 @@
 // Each takes a second of CPU time or three of wall time, and is given less.
 #include "probe.h"
 
+#include <sys/prctl.h>
+
 PROBE(busy_loop) {
     burn(CLOCK_PROCESS_CPUTIME_ID, 1);
     return true;
@@ -56,6 +58,56 @@ PROBE(short_lived_children) { return burn_in_children(); }
 PROBE(children_nobody_waits_for) {
     signal(SIGCHLD, SIG_IGN);
     return burn_in_children();
+}
+
+// These are too brief to be seen alive, and end without a system call.
+PROBE(brief_children_that_crash) {
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDWAIT}, NULL);
+    prctl(PR_SET_DUMPABLE, 0);
+    for (int i = 0; i < 1000; i++) {
+        if (fork() == 0) {
+            burn(CLOCK_THREAD_CPUTIME_ID, 0.001);
+            __builtin_trap();
+        }
+        wait(NULL);
+    }
+    return true;
+}
+
+static void *start_children(void *unused) {
+    probe_children_nobody_waits_for(NULL);
+    return unused;
+}
+
+PROBE(children_of_a_thread) {
+    pthread_t thread;
+    return pthread_create(&thread, NULL, start_children, NULL) == 0 && pthread_join(thread, NULL) == 0;
+}
+
+// The child is an orphan, and is still alive when the run ends.
+PROBE(orphan_left_running) {
+    int ends[2];
+    if (pipe(ends) != 0) return false;
+    if (fork() == 0) {
+        if (fork() == 0) {
+            burn(CLOCK_PROCESS_CPUTIME_ID, 1);
+            close(1), close(2), close(ends[1]);
+            sleep(1);
+        }
+        _exit(0);
+    }
+    close(ends[1]);
+    return read(ends[0], &(char){0}, 1) == 0;
+}
+
+// A stopped child stays so, and its parent is told, although the init may be tracing both.
+PROBE(job_control) {
+    int status, child = fork();
+    if (child == 0) _exit(raise(SIGSTOP) + 7);
+    if (waitpid(child, &status, WUNTRACED) != child || !WIFSTOPPED(status)) return false;
+    usleep(100000);
+    if (waitpid(child, &status, WNOHANG) != 0 || kill(child, SIGCONT) != 0) return false;
+    return waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 7;
 }
 
 // Leaves a process in a session of its own, which holds the output pipe open if asked to.

@@ -9,7 +9,9 @@ use std::time::Duration;
 use gavel_core::{
     Amount, Ceilings, Data, JuryProgram, Kilobytes, Limits, Options, Protocol, TestCase,
 };
-use gavel_sandbox::{Bundle, Collect, Command, EntryKind, Exit, Input, Limit, Report, Slot};
+use gavel_sandbox::{
+    Bundle, Collect, Command, EntryKind, ExcessStderr, Exit, Input, Limit, OutputPipe, Report, Slot,
+};
 
 use crate::build::{Build, Builds};
 use crate::program::{Program, execute};
@@ -56,6 +58,8 @@ pub(crate) struct Heard {
     /// What it wrote for a checker.
     pub notes: Vec<u8>,
     pub cpu_time: Duration,
+    /// How often it stopped to wait.
+    pub waits: u64,
 }
 
 /// What it takes to build jurors.
@@ -158,16 +162,24 @@ impl Juror<'_> {
         &self,
         case: &TestCase,
         input: BorrowedFd,
-        output: BorrowedFd,
+        output: &OutputPipe,
         slot: &mut Slot,
         hooks: &Hooks,
     ) -> Result<Heard, Fault> {
         let command = self.command(case, None, slot, hooks)?;
         let mut command = Command { stdin: Input::Pipe(input), stdout: Some(output), ..command };
+        // A program that never stops asking must not make the interactor break a limit first.
         command.limits.wall_time = self.limits.wall_time.saturating_add(self.program_time);
+        command.limits.cpu_time = self.limits.cpu_time.saturating_add(self.program_time);
+        command.excess_stderr = ExcessStderr::IsDiscarded;
         let report = execute(&command, slot, hooks.cancel)?;
         let notes = Feedback(report.kept.as_ref()).read(NOTES)?.unwrap_or_default();
-        Ok(Heard { ruling: self.rule(case, &report)?, notes, cpu_time: report.cpu_time })
+        Ok(Heard {
+            ruling: self.rule(case, &report)?,
+            notes,
+            cpu_time: report.cpu_time,
+            waits: report.waits,
+        })
     }
 
     fn command(
@@ -197,7 +209,7 @@ impl Juror<'_> {
         command.argv.extend(flags.iter().map(Into::into));
         command.files.push(files.finish()?);
         let most_bytes = self.limits.file_size.bytes().saturating_mul(2);
-        command.collect = Some(Collect { folder: FEEDBACK.into(), most_bytes });
+        command.collect = Some(Collect::Folder { path: FEEDBACK.into(), most_bytes });
         Ok(command)
     }
 

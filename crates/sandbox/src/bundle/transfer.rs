@@ -1,7 +1,6 @@
 //! Copies a bundle into a folder and a folder into a bundle, following no link.
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
@@ -63,18 +62,21 @@ impl Bundle {
         }
     }
 
-    /// A folder as a bundle, without its pipes, sockets and devices.
-    /// `None` if it is larger than `most` bytes or than a walk allows.
-    pub(crate) fn pack(folder: BorrowedFd<'_>, most: u64) -> Result<Option<Self>> {
+    /// Folders as one bundle, without their pipes, sockets and devices. The paths of each begin with
+    /// the prefix beside it. `None` if they are larger than `most` bytes or than a walk allows.
+    pub(crate) fn pack(folders: &[(&str, BorrowedFd<'_>)], most: u64) -> Result<Option<Self>> {
         let mut builder = Self::builder()?;
         let mut room = most;
-        let packed = tree::walk(folder, &mut |found| {
-            // Lengths, not blocks: holes and hard links are written out in full.
-            let size =
-                if found.file_type() == FileType::Directory { 0 } else { found.stat.st_size };
-            let size = size as u64 + found.path.as_os_str().len() as u64;
-            room = room.checked_sub(size).ok_or_else(tree::too_large)?;
-            builder.take(found)
+        let packed = folders.iter().try_for_each(|&(prefix, folder)| {
+            tree::walk(folder, &mut |found| {
+                let path = Path::new(prefix).join(found.path);
+                // Lengths, not blocks: holes and hard links are written out in full.
+                let size =
+                    if found.file_type() == FileType::Directory { 0 } else { found.stat.st_size };
+                let size = size as u64 + path.as_os_str().len() as u64;
+                room = room.checked_sub(size).ok_or_else(tree::too_large)?;
+                builder.take(&Found { path: &path, ..*found })
+            })
         });
         if packed.as_ref().is_err_and(tree::is_too_large) {
             return Ok(None);
@@ -95,7 +97,11 @@ impl BundleBuilder {
             FileType::RegularFile => {
                 let executable = Mode::from_raw_mode(found.stat.st_mode).contains(Mode::XUSR);
                 let kind = if executable { EntryKind::Executable } else { EntryKind::File };
-                let file = File::from(tree::open_entry(found.folder, found.name, OFlags::RDONLY)?);
+                let file = match tree::open_entry(found.folder, found.name, OFlags::RDONLY) {
+                    // The file is a toolchain's, mounted from the host.
+                    Err(Errno::XDEV) => return Ok(()),
+                    opened => opened?,
+                };
                 let size = found.stat.st_size as u64;
                 self.begin(kind, found.path, size)?;
                 copy(file.as_fd(), 0, size, self.0.as_fd())
@@ -135,7 +141,7 @@ mod tests {
     use super::*;
 
     fn pack(folder: &Path, most: u64) -> Option<Bundle> {
-        Bundle::pack(tree::open_folder(folder).unwrap().as_fd(), most).unwrap()
+        Bundle::pack(&[("", tree::open_folder(folder).unwrap().as_fd())], most).unwrap()
     }
 
     fn unpack(bundle: &Bundle, folder: &Path) -> Result<()> {
@@ -164,7 +170,7 @@ mod tests {
     #[test]
     fn a_file_full_of_holes_counts_at_its_length() {
         let from = tempfile::tempdir().unwrap();
-        File::create(from.path().join("holes")).unwrap().set_len(1 << 30).unwrap();
+        std::fs::File::create(from.path().join("holes")).unwrap().set_len(1 << 30).unwrap();
         assert!(pack(from.path(), 1 << 20).is_none());
     }
 

@@ -92,7 +92,11 @@ impl RunCgroup {
         write(&self.folders[pids], "pids.max", limits.processes.min(1 << 22))?;
         match version {
             Version::V1 => v1::limit_memory(&self.folders[memory], limits.memory),
-            Version::V2 => v2::limit_memory(&self.folders[memory], limits.memory),
+            Version::V2 => {
+                // Swap can be turned on at any time, so each run asks.
+                let host_has_swap = rustix::system::sysinfo().totalswap > 0;
+                v2::limit_memory(&self.folders[memory], limits.memory, host_has_swap)
+            }
         }
     }
 }

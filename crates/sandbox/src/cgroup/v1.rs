@@ -40,6 +40,7 @@ fn layout_of(mounts: &[Mountinfo], own: &HashMap<String, String>) -> Result<Layo
 pub(super) fn limit_memory(folder: &Path, bytes: u64) -> Result<()> {
     write(folder, "memory.limit_in_bytes", bytes)?;
     if !write_if_present(folder, "memory.memsw.limit_in_bytes", bytes)? {
+        // At 0 the kernel swaps nothing to keep a cgroup within its limit, and kills instead.
         write(folder, "memory.swappiness", 0)?;
     }
     Ok(())

@@ -108,14 +108,42 @@ pub(super) fn enable_controllers(cgroup: &Path) -> Result<()> {
     NEEDED.into_iter().try_for_each(enable)
 }
 
-pub(super) fn limit_memory(folder: &Path, bytes: u64) -> Result<()> {
+pub(super) fn limit_memory(folder: &Path, bytes: u64, host_has_swap: bool) -> Result<()> {
     write(folder, "memory.max", bytes)?;
     write(folder, "memory.oom.group", 1)?;
-    write_if_present(folder, "memory.swap.max", 0).map(drop)
+    // A cgroup that may swap is not killed at `memory.max`: its pages move to the swap instead.
+    if write_if_present(folder, "memory.swap.max", 0)? || !host_has_swap {
+        return Ok(());
+    }
+    Err(Error::Unusable {
+        cause: "this host has swap but no memory.swap.max, so no memory limit would hold"
+            .to_owned(),
+        remedy:
+            "Boot with swapaccount=1, or run `swapoff -a`. SANDBOX=rootless counts swap itself."
+                .to_owned(),
+    })
 }
 
 fn words(cgroup: &Path, name: &str) -> Result<Vec<String>> {
     let path = cgroup.join(name);
     let text = fs::read_to_string(&path).step(format_args!("read {}", path.display()))?;
     Ok(text.split_whitespace().map(String::from).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn swap_that_cannot_be_limited_is_refused() {
+        let cgroup = tempfile::tempdir().unwrap();
+        let add_file = |name| fs::write(cgroup.path().join(name), "").unwrap();
+        ["memory.max", "memory.oom.group"].into_iter().for_each(add_file);
+        assert_eq!(limit_memory(cgroup.path(), 1, false), Ok(()));
+        assert!(matches!(limit_memory(cgroup.path(), 1, true), Err(Error::Unusable { .. })));
+
+        add_file("memory.swap.max");
+        assert_eq!(limit_memory(cgroup.path(), 1, true), Ok(()));
+        assert_eq!(words(cgroup.path(), "memory.swap.max").unwrap(), ["0"]);
+    }
 }

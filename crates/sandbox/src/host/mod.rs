@@ -25,6 +25,19 @@ use crate::error::{Error, Result};
 use crate::inside::is_system_path;
 use crate::{Cancel, Command, Config, Exit, Level, Limits, network, tree};
 
+const TRIAL_LIMITS: Limits = Limits {
+    cpu_time: Duration::from_secs(10),
+    main_process_time_only: false,
+    open_files: None,
+    wall_time: Duration::from_secs(30),
+    memory: 64 << 20,
+    address_space: None,
+    stack: 1 << 20,
+    processes: 1,
+    file_size: 0,
+    output: 1024,
+};
+
 /// A way to isolate runs that is known to work on this host. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Sandbox(Arc<Host>);
@@ -133,19 +146,7 @@ impl Sandbox {
         argv: impl IntoIterator<Item = impl Into<OsString>>,
         toolchain: Vec<PathBuf>,
     ) -> Result<()> {
-        let limits = Limits {
-            cpu_time: Duration::from_secs(10),
-            main_process_time_only: false,
-            open_files: None,
-            wall_time: Duration::from_secs(30),
-            memory: 64 << 20,
-            address_space: None,
-            stack: 1 << 20,
-            processes: 1,
-            file_size: 0,
-            output: 1024,
-        };
-        let command = Command { toolchain, ..Command::new(argv, limits) };
+        let command = Command { toolchain, ..Command::new(argv, TRIAL_LIMITS) };
         let report = self.slot()?.run(&command, &Cancel::new())?;
         match (report.exit, report.exceeded) {
             (Exit::Code(0), None) => Ok(()),

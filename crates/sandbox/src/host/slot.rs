@@ -16,9 +16,9 @@ use crate::bundle::{sealed_copy, sealed_file};
 use crate::cgroup::{RunCgroup, SlotCgroups};
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
-use crate::inside::{SLOT_NAME, SYSTEM_PATHS, is_system_path};
+use crate::inside::{PRIVATE_FOLDERS, SLOT_NAME, SYSTEM_PATHS, is_system_path};
 use crate::protocol::{Finished, Prepare, Ready, Setup, Start};
-use crate::{Bundle, Cancel, Command, Input, Level, Limit, Report, network};
+use crate::{Bundle, Cancel, Command, Input, Level, Limit, OutputPipe, Report, network};
 
 #[derive(Debug)]
 pub struct Slot {
@@ -103,9 +103,10 @@ impl Slot {
         let _router = policy.map(|policy| network::connect(policy, ids, attached)).transpose()?;
         self.last.iter().try_for_each(|cgroup| cgroup.limit(&command.limits))?;
         let stdin = descriptor(command.stdin).step("hold standard input")?;
+        let stdout = command.stdout.map(OutputPipe::take).transpose()?;
         let files: Vec<_> = [stdin.as_fd()]
             .into_iter()
-            .chain(command.stdout)
+            .chain(stdout.as_ref().map(AsFd::as_fd))
             .chain(command.live.map(|live| live.remote.far.as_fd()))
             .chain(command.files.iter().map(Bundle::descriptor))
             .collect();
@@ -113,7 +114,7 @@ impl Slot {
         cancel.watch(&init);
 
         // While the program runs, this thread is free to look ahead and tidy up.
-        drop(stdin);
+        drop((stdin, stdout));
         if self.next.is_none() {
             self.next = self.prepare(false).ok();
         }
@@ -142,6 +143,7 @@ impl Slot {
             wall_time: finished.wall_time,
             memory: finished.memory,
             largest_process: finished.largest_process,
+            waits: finished.waits,
             stdout,
             stderr,
             turns,
@@ -154,7 +156,7 @@ impl Slot {
     fn learn(&mut self, toolchain: &[PathBuf]) {
         let identify = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         let secrets = self.host.config.secrets.iter().map(PathBuf::as_path);
-        let always = SYSTEM_PATHS.map(Path::new).into_iter().chain(secrets);
+        let always = SYSTEM_PATHS.iter().chain(&PRIVATE_FOLDERS).map(Path::new).chain(secrets);
         let is_unchanged = |path: &Path| self.mounted.get(path) == Some(&identify(path));
         if toolchain.iter().all(|path| self.toolchains.contains(path) && is_unchanged(path))
             && always.clone().all(is_unchanged)

@@ -11,14 +11,16 @@ use rustix::io::Errno;
 use super::order::Order;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
-use crate::{Command, Event, Live};
+use crate::{Command, Event, ExcessStderr, Live};
 
 /// The most output in one [`Event`]: what a pipe holds.
 const CHUNK_BYTES: u64 = 64 << 10;
+const STDERR: usize = 1;
 
 pub struct Streams<'a> {
     streams: [Stream; 2],
     cap: u64,
+    excess_stderr: ExcessStderr,
     order: Option<Order>,
     live: Option<Live<'a>>,
 }
@@ -42,6 +44,7 @@ impl<'a> Streams<'a> {
             order: order.transpose().step("watch the output pipes")?,
             streams: pipes.map(|pipe| Stream { pipe: pipe.into(), done: false, bytes: Vec::new() }),
             cap: command.limits.output,
+            excess_stderr: command.excess_stderr,
             live: command.live,
         })
     }
@@ -90,10 +93,17 @@ impl<'a> Streams<'a> {
     fn keep(&mut self, index: usize) -> io::Result<()> {
         let stream = &mut self.streams[index];
         let had = stream.bytes.len() as u64;
-        stream.read_available(self.cap.saturating_add(1) - had)?;
+        let discards_excess = index == STDERR && self.excess_stderr == ExcessStderr::IsDiscarded;
+        // Excess is discarded one chunk at a time, so that a flood does not hold up the other stream.
+        let excess = if discards_excess { CHUNK_BYTES } else { 1 };
+        stream.read_available(self.cap.saturating_sub(had).saturating_add(excess))?;
         if let Some(order) = &mut self.order {
             let kept = self.cap.min(stream.bytes.len() as u64).saturating_sub(had);
             order.note(index, kept as usize);
+        }
+        if discards_excess && stream.bytes.len() as u64 > self.cap {
+            stream.bytes.truncate(self.cap as usize);
+            stream.done = false;
         }
         Ok(())
     }
@@ -148,5 +158,36 @@ impl Stream {
             Err(error) => return Err(error),
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+    use crate::host::TRIAL_LIMITS;
+
+    #[test]
+    fn discarded_errors_neither_block_nor_end_the_run() {
+        let command = Command {
+            excess_stderr: ExcessStderr::IsDiscarded,
+            keep_order: true,
+            ..Command::new(["flood"], TRIAL_LIMITS)
+        };
+        let ((stdout, mut output), (stderr, mut errors)) =
+            (io::pipe().unwrap(), io::pipe().unwrap());
+        let (init, report) = Channel::pair().unwrap();
+        let mut streams = Streams::new([stdout.into(), stderr.into()], &command).unwrap();
+        std::thread::spawn(move || {
+            errors.write_all(&vec![b'e'; 1 << 20]).unwrap();
+            output.write_all(b"done").unwrap();
+            drop(report);
+        });
+        streams.collect_until_report(&init, Duration::from_secs(60)).unwrap();
+
+        assert!(!streams.overflowed());
+        let kept = [b"done".to_vec(), vec![b'e'; 1024]];
+        assert_eq!(streams.into_output(), (kept, vec![0, 1024, 4]));
     }
 }

@@ -10,13 +10,13 @@ use rustix::process::{self, Signal};
 
 use super::follower::Follower;
 use super::identity::{self, Reach};
-use super::landlock;
 use super::program::Program;
 use super::root::Root;
 use super::scratch::Scratch;
 use super::slot::{Slot, Walls};
 use super::supervise::{Gauge, Supervisor};
 use super::watchdog::Watchdog;
+use super::{landlock, trace};
 use crate::channel::{Attached, Channel};
 use crate::error::{Error, Result, Step};
 use crate::protocol::{Finished, Prepare, Ready, Start};
@@ -37,6 +37,7 @@ pub fn serve(
     sys::discard_dead_children(false).step("restore SIGCHLD")?;
     let deaths = sys::child_signals().step("watch for dead children")?;
     let (program, output) = Program::prepare(slot, entrance, prepare.network)?;
+    let is_traced = meter.is_none() && trace::begin(&slot.walls, program.pid())?;
     let _pinned = landlock::pin_proc_files(&slot.setup, program.pid());
 
     let namespaces = if prepare.network { network_namespaces()? } else { Vec::new() };
@@ -46,7 +47,7 @@ pub fn serve(
 
     let Some((start, mut attached)) = caller.receive::<Start>()? else {
         reach.kill_all();
-        return sys::reap(true).step("wait for the unused program process").map(drop);
+        return sys::reap(program.pid()).step("wait for the unused program process").map(drop);
     };
     let stdin = attached.take()?;
     let stdout = start.has_stdout.then(|| attached.take()).transpose()?;
@@ -64,7 +65,7 @@ pub fn serve(
 
     let gauge = match meter {
         Some(meter) => Gauge::cgroup(meter)?,
-        None => Gauge::Watchdog(Watchdog::new(&scratch)?),
+        None => Gauge::Watchdog(Watchdog::new(&scratch, is_traced)?),
     };
     let supervisor = Supervisor {
         limits: start.limits,

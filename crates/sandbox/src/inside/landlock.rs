@@ -1,5 +1,6 @@
 //! Landlock: a second wall where there are namespaces, and the only one around files where not.
 
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use landlock::{
     RulesetCreatedAttr, RulesetStatus, Scope,
 };
 
-use super::{DEVICES, SYSTEM_PATHS, secrets_in_view};
+use super::{DEVICES, SYSTEM_PATHS, private_folders, secrets_in_view};
 use crate::error::{Error, Result, Step};
 use crate::protocol::Setup;
 use crate::sys;
@@ -60,9 +61,11 @@ pub fn confine(setup: &Setup, toolchain: &[PathBuf]) -> Result<()> {
         }
     } else {
         let own = proc_files(rustix::process::getpid().as_raw_pid());
-        let system =
-            SYSTEM_PATHS.map(PathBuf::from).into_iter().chain(own).filter(|path| path.exists());
-        for path in system.chain(toolchain.iter().cloned()) {
+        let private: Vec<_> = private_folders().collect();
+        for path in SYSTEM_PATHS.map(Path::new).into_iter().filter(|path| path.exists()) {
+            allow_except(&mut rules, path, &private, read)?;
+        }
+        for path in own.filter(|path| path.exists()).chain(toolchain.iter().cloned()) {
             allow(&mut rules, &path, read)?;
         }
     }
@@ -78,6 +81,35 @@ pub fn confine(setup: &Setup, toolchain: &[PathBuf]) -> Result<()> {
 fn allow(rules: &mut RulesetCreated, path: &Path, access: BitFlags<AccessFs>) -> Result<()> {
     let step = format_args!("let the program use {}", path.display());
     rules.add_rule(PathBeneath::new(PathFd::new(path).step(step)?, access)).step(step).map(drop)
+}
+
+/// A rule covers everything beneath its folder. So a folder that holds a private one gets no rule,
+/// and its other entries do.
+fn allow_except(
+    rules: &mut RulesetCreated,
+    path: &Path,
+    private: &[&Path],
+    access: BitFlags<AccessFs>,
+) -> Result<()> {
+    if private.contains(&path) {
+        return Ok(());
+    }
+    if !private.iter().any(|folder| folder.starts_with(path)) {
+        return allow(rules, path, access);
+    }
+    let step = format_args!("list {}", path.display());
+    let entries = match path.read_dir() {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Ok(()),
+        entries => entries.step(step)?,
+    };
+    for entry in entries {
+        let entry = entry.step(step)?;
+        // A rule for a link would open its target, wherever that lies.
+        if !entry.file_type().step(step)?.is_symlink() {
+            allow_except(rules, &entry.path(), private, access)?;
+        }
+    }
+    Ok(())
 }
 
 /// Landlock cannot take a file back out of a folder that it allows, so there a secret's mode must.

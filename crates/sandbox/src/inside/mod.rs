@@ -1,16 +1,19 @@
 //! The sandbox's own processes. Each has one thread, and each is a child of the one before.
 
+mod cpu_ledger;
 mod follower;
 mod identity;
 mod init;
 mod landlock;
 mod processes;
 mod program;
+mod rlimits;
 mod root;
 mod scratch;
 mod slot;
 mod stage;
 mod supervise;
+mod trace;
 mod watchdog;
 
 use std::os::fd::AsFd;
@@ -28,10 +31,33 @@ pub const SLOT_NAME: &str = "gavel-slot";
 pub const SYSTEM_PATHS: [&str; 6] =
     ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"];
 
+/// Folders within those where hosts and images keep their own applications, settings and data. A run
+/// sees nothing in them but its toolchain.
+pub const PRIVATE_FOLDERS: [&str; 10] = [
+    "/usr/app",
+    "/usr/etc",
+    "/usr/home",
+    "/usr/src",
+    "/usr/local/app",
+    "/usr/local/etc",
+    "/usr/local/src",
+    "/usr/local/ssl/private",
+    "/usr/local/var",
+    "/usr/local/www",
+];
+
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
+/// Whether every run sees `path`.
 pub fn is_system_path(path: &Path) -> bool {
-    SYSTEM_PATHS.iter().any(|system| path.starts_with(system))
+    let lies_in = |folder: &&str| path.starts_with(folder);
+    SYSTEM_PATHS.iter().any(lies_in) && !PRIVATE_FOLDERS.iter().any(lies_in)
+}
+
+/// The private folders that this host has. One that is a link holds nothing itself.
+fn private_folders() -> impl Iterator<Item = &'static Path> {
+    let is_folder = |path: &&Path| path.symlink_metadata().is_ok_and(|file| file.is_dir());
+    PRIVATE_FOLDERS.into_iter().map(Path::new).filter(is_folder)
 }
 
 /// The secrets that lie in a folder which runs see.

@@ -49,18 +49,17 @@ pub fn descendants() -> Vec<Process> {
 
 /// What a process has used, with the children it has waited for.
 pub fn cpu_time(pid: i32) -> Duration {
-    time_of(pid, 4)
-}
-
-/// What a process's own threads have used.
-pub fn own_cpu_time(pid: i32) -> Duration {
-    time_of(pid, 2)
-}
-
-fn time_of(pid: i32, fields: usize) -> Duration {
-    let ticks = fs::read(format!("/proc/{pid}/stat"))
-        .map_or(0, |stat| cpu_ticks(&String::from_utf8_lossy(&stat), fields));
+    let ticks = read_stat(pid).map_or(0, |stat| stat_fields(&stat, 14).take(4).sum());
     Duration::from_millis(ticks * TICK_MILLISECONDS)
+}
+
+/// When a process started, in ticks. This tells it from an earlier one with the same id.
+pub fn start_time(pid: i32) -> Option<u64> {
+    stat_fields(&read_stat(pid)?, 22).next()
+}
+
+fn read_stat(pid: i32) -> Option<String> {
+    Some(String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/stat")).ok()?).into_owned())
 }
 
 impl Process {
@@ -123,15 +122,11 @@ impl Process {
     }
 }
 
-fn cpu_ticks(stat: &str, count: usize) -> u64 {
-    // The name in brackets may hold anything. After it, fields 14 to 17 of proc_pid_stat(5).
+/// The numbers from field `first` on, as proc_pid_stat(5) counts them.
+fn stat_fields(stat: &str, first: usize) -> impl Iterator<Item = u64> {
+    // The second field is the name in brackets, which may hold anything.
     let fields = stat.rsplit_once(')').map_or("", |(_, fields)| fields);
-    fields
-        .split_whitespace()
-        .skip(11)
-        .take(count)
-        .filter_map(|field| field.parse::<u64>().ok())
-        .sum()
+    fields.split_whitespace().skip(first - 3).map_while(|field| field.parse().ok())
 }
 
 fn memory(status: &str) -> Option<Memory> {
@@ -154,7 +149,8 @@ mod tests {
 
     #[test]
     fn a_process_cannot_forge_its_time_through_its_name() {
-        assert_eq!(cpu_ticks("2 (a) R 0 0 0 0) R 1 2 2 0 -1 0 9 9 9 9 100 20 3 4 20 0 1", 4), 127);
+        let stat = "2 (a) R 0 0 0 0) R 1 2 2 0 -1 0 9 9 9 9 100 20 3 4 20 0 1";
+        assert_eq!(stat_fields(stat, 14).take(4).sum::<u64>(), 127);
     }
 
     #[test]

@@ -5,22 +5,17 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 
-use rustix::process::{self, Resource, Rlimit, Signal};
+use rustix::process::{self, Signal};
 use rustix::stdio;
 use rustix::thread::UnshareFlags;
 
 use super::identity::{self, INNER_ID};
-use super::landlock;
 use super::slot::{Slot, Walls};
+use super::{landlock, rlimits};
 use crate::cgroup::Entrance;
 use crate::error::{Error, Result, Step};
 use crate::protocol::Start;
 use crate::sys::{self, Exec, Twin};
-use crate::{Level, Limits};
-
-const OPEN_FILES: u64 = 512;
-/// Queued signals and timers take kernel memory.
-const PENDING_SIGNALS: u64 = 1024;
 
 /// The init's handle on it.
 pub struct Program<'a> {
@@ -86,7 +81,7 @@ fn become_command(slot: &Slot, start: &Start) -> Result<i32> {
     };
     let Some(path) = argv.first() else { return Ok(libc::ENOENT) };
     let exec = Exec::new(path, &argv, &env);
-    set_limits(slot, &start.limits)?;
+    rlimits::apply_to_program(&slot.setup, &start.limits)?;
     let Err(error) = exec.run();
     Ok(error.raw_os_error().unwrap_or(libc::EINVAL))
 }
@@ -119,34 +114,6 @@ fn give_up_rights(slot: &Slot, entrance: Option<Entrance>, network: bool) -> Res
         landlock::confine(&slot.setup, &[])?;
     }
     sys::install_seccomp(slot.filter(network)).step("install the system call filter")
-}
-
-fn set_limits(slot: &Slot, limits: &Limits) -> Result<()> {
-    let set = |resource: Resource, most: u64| {
-        let limit = Rlimit { current: Some(most), maximum: Some(most) };
-        process::setrlimit(resource, limit)
-            .step(format_args!("set the {resource:?} limit to {most}"))
-    };
-    let at_most = |resource, most: u64| {
-        set(resource, most.min(process::getrlimit(resource).maximum.unwrap_or(most)))
-    };
-    for resource in [Resource::Memlock, Resource::Nice, Resource::Rtprio] {
-        set(resource, 0)?;
-    }
-    // Too small for a core file, and unlike 0 it also stops a dump to the host's crash handler.
-    at_most(Resource::Core, 1)?;
-    at_most(Resource::Sigpending, PENDING_SIGNALS)?;
-    at_most(
-        Resource::Nofile,
-        limits.open_files.map_or(OPEN_FILES, |most| OPEN_FILES.min(most.into())),
-    )?;
-    // The count is by user, so it is the run's own only where nobody else is that user.
-    if slot.setup.nest_user_namespace || slot.setup.level == Level::Landlock {
-        at_most(Resource::Nproc, limits.processes.into())?;
-    }
-    set(Resource::Fsize, limits.file_size)?;
-    set(Resource::Stack, limits.stack)?;
-    limits.address_space.map_or(Ok(()), |bytes| set(Resource::As, bytes))
 }
 
 /// `None` if one holds a NUL.

@@ -100,12 +100,22 @@ impl Scratch {
 
     /// The box, unless it holds more than `most` bytes.
     pub fn pack(&self, most: u64) -> Result<Option<Bundle>> {
-        Bundle::pack(self.box_folder.as_fd(), most)
+        Bundle::pack(&[("", self.box_folder.as_fd())], most)
     }
 
-    pub fn collect(&self, Collect { folder, most_bytes }: &Collect) -> Option<Bundle> {
-        let folder = tree::open_beneath(&self.box_folder, folder, OFlags::DIRECTORY, Mode::empty());
-        Bundle::pack(folder.ok()?.as_fd(), *most_bytes).ok()?
+    pub fn collect(&self, wanted: &Collect) -> Option<Bundle> {
+        let packed = match wanted {
+            Collect::Folder { path, most_bytes } => {
+                let folder =
+                    tree::open_beneath(&self.box_folder, path, OFlags::DIRECTORY, Mode::empty());
+                Bundle::pack(&[("", folder.ok()?.as_fd())], *most_bytes)
+            }
+            Collect::BoxAndTmp { most_bytes } => {
+                let folders = [("box", self.box_folder.as_fd()), ("tmp", self.tmp_folder.as_fd())];
+                Bundle::pack(&folders, *most_bytes)
+            }
+        };
+        packed.ok()?
     }
 }
 

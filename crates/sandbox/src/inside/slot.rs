@@ -9,7 +9,7 @@ use rustix::thread::UnshareFlags;
 use super::identity::{self, INNER_ID, Reach};
 use super::root::Site;
 use super::stage::Stage;
-use super::{init, landlock, leave_channel};
+use super::{init, landlock, leave_channel, rlimits};
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::protocol::{Ids, Prepare, Setup};
@@ -55,18 +55,19 @@ pub fn serve(alone: Alone, caller: Channel) -> Result<()> {
         }
         if let Walls::UserIds(ids) = slot.walls {
             // Runs that share their ids must not overlap.
-            sys::reap(true).step("wait for the init")?;
+            sys::reap(sys::ANY_CHILD).step("wait for the init")?;
             slot.clear(ids)?;
         }
     }
     // Inits end when the caller hangs up on them. Waiting leaves no orphan to the host.
-    sys::reap(true).step("wait for the last inits").map(drop)
+    sys::reap(sys::ANY_CHILD).step("wait for the last inits").map(drop)
 }
 
 impl Slot {
     fn set_up(alone: Alone, setup: Setup) -> Result<Self> {
         rustix::process::umask(Mode::from_raw_mode(0o022));
         identity::volunteer_for_oom_killer()?;
+        rlimits::apply_to_slot();
         let cores = rustix::thread::sched_getaffinity(None).step("count cores")?.count();
         let (level, landlock_abi) = (setup.level, sys::landlock_abi());
         let filters = [false, true]
@@ -119,7 +120,7 @@ impl Slot {
         if self.alone.fork(UnshareFlags::empty()).step("start a process to clean up")?.is_none() {
             sys::exit(Reach::as_guard(ids).map(|reach| reach.kill_all()).is_err().into());
         }
-        while sys::reap(true).step("wait for leftover processes")?.is_some() {}
+        while sys::reap(sys::ANY_CHILD).step("wait for leftover processes")?.is_some() {}
         tree::remove(&self.setup.scratch)
             .step(format_args!("remove {}", self.setup.scratch.display()))
     }

@@ -3,6 +3,7 @@
 //! No program ever sees it. Each init copies from it into a root of its own.
 
 use std::fs::{self, File};
+use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use rustix::mount::{
     UnmountFlags,
 };
 
-use super::{DEVICES, SYSTEM_PATHS, secrets_in_view};
+use super::{DEVICES, SYSTEM_PATHS, private_folders, secrets_in_view};
 use crate::error::{Error, Result, Step};
 use crate::protocol::Setup;
 use crate::{sys, tree};
@@ -62,6 +63,10 @@ impl Stage {
 
         let mut pending = Pending::default();
         let data = MountAttrFlags::MOUNT_ATTR_NODEV;
+        // Toolchains are copied first, since one may lie in a private folder.
+        let toolchains =
+            setup.toolchains.iter().map(|path| (path.clone(), pending.add(path, data))).collect();
+        cover_private_folders(&setup.toolchains)?;
         let mut system = Vec::new();
         for path in SYSTEM_PATHS.map(Path::new).into_iter().filter(|path| path.exists()) {
             system.push(match fs::read_link(path) {
@@ -74,8 +79,6 @@ impl Stage {
             pending.0.push((copy, PathBuf::from(device)));
         }
         system.push(Part { path: "/dev".into(), source: Source::Mount("/dev".into()) });
-        let toolchains =
-            setup.toolchains.iter().map(|path| (path.clone(), pending.add(path, data))).collect();
         pending.0.push((copy_mount(Path::new("/proc"))?, PathBuf::from("/proc")));
 
         // Any folder will do to build on, now that the copies are made.
@@ -147,6 +150,20 @@ fn cover_secrets(setup: &Setup) -> Result<()> {
     Ok(())
 }
 
+/// Each cover is empty but for the places where the toolchains beneath it can be mounted.
+fn cover_private_folders(toolchains: &[PathBuf]) -> Result<()> {
+    for folder in private_folders() {
+        let step = format_args!("hide {}", folder.display());
+        let beneath = toolchains.iter().filter(|path| path.starts_with(folder));
+        let places: Vec<_> = beneath.map(|path| (path, path.is_dir())).collect();
+        mount::mount("tmpfs", folder, "tmpfs", MountFlags::empty(), c"mode=755").step(step)?;
+        for (place, is_folder) in places {
+            make_mount_point(place, is_folder).step(step)?;
+        }
+    }
+    Ok(())
+}
+
 /// A detached copy of the mounts at and below `path`.
 pub fn copy_mount(path: &Path) -> Result<OwnedFd> {
     let flags = OpenTreeFlags::OPEN_TREE_CLONE
@@ -159,13 +176,17 @@ pub fn copy_mount(path: &Path) -> Result<OwnedFd> {
 pub fn attach(copy: &OwnedFd, place: &Path) -> Result<()> {
     let step = format_args!("mount {}", place.display());
     let kind = rustix::fs::FileType::from_raw_mode(rustix::fs::fstat(copy).step(step)?.st_mode);
-    if kind.is_dir() {
-        fs::create_dir_all(place).step(step)?;
-    } else {
-        place.parent().map_or(Ok(()), fs::create_dir_all).step(step)?;
-        File::create(place).step(step)?;
-    }
+    make_mount_point(place, kind.is_dir()).step(step)?;
     mount::move_mount(copy, "", CWD, place, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH).step(step)
+}
+
+fn make_mount_point(place: &Path, is_folder: bool) -> io::Result<()> {
+    if is_folder {
+        return fs::create_dir_all(place);
+    }
+    place.parent().map_or(Ok(()), fs::create_dir_all)?;
+    // One that is there already may be on a read-only mount.
+    if place.exists() { Ok(()) } else { File::create(place).map(drop) }
 }
 
 /// Makes the working folder the root, and lets go of the old one.

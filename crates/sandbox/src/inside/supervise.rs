@@ -9,13 +9,13 @@ use rustix::io::Errno;
 
 use super::follower::Follower;
 use super::identity::Reach;
-use super::processes;
 use super::watchdog::{self, Watchdog};
+use super::{processes, trace};
 use crate::cgroup::Meter;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::protocol::Finished;
-use crate::sys::{self, Reaped, Usage};
+use crate::sys::{self, ChildEvent, Reaped, Usage};
 use crate::{Exit, Limit, Limits, Sample};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
@@ -38,7 +38,7 @@ impl Gauge<'_> {
             Self::Cgroup { meter, spent_preparing } => {
                 Ok(meter.cpu_time()?.saturating_sub(*spent_preparing))
             }
-            Self::Watchdog(watchdog) => Ok(collected + watchdog.look(limits.memory)?),
+            Self::Watchdog(watchdog) => watchdog.look(collected, limits.memory),
         }
     }
 
@@ -124,7 +124,8 @@ impl Supervisor<'_> {
         };
         let exit =
             main.status.code().map_or(Exit::Signal(main.status.signal().unwrap_or(0)), Exit::Code);
-        Ok(Finished { exit, exceeded, cpu_time, wall_time, memory, largest_process })
+        let waits = main.usage.waits;
+        Ok(Finished { exit, exceeded, cpu_time, wall_time, memory, largest_process, waits })
     }
 
     /// Returns when the main process has ended, the caller has hung up, or a limit is broken.
@@ -143,7 +144,7 @@ impl Supervisor<'_> {
             }
             let whole_run = self.gauge.cpu_time(collected.usage.cpu_time, &limits)?;
             cpu_time = if limits.main_process_time_only {
-                processes::own_cpu_time(self.main)
+                sys::process_cpu_time(self.main).unwrap_or_default()
             } else {
                 whole_run
             };
@@ -171,7 +172,7 @@ impl Supervisor<'_> {
     }
 
     /// Waits out `pause` however many orphans die meanwhile. Says whether the run is over.
-    fn wait_for_end(&self, pause: Duration, collected: &mut Collected) -> Result<bool> {
+    fn wait_for_end(&mut self, pause: Duration, collected: &mut Collected) -> Result<bool> {
         let until = Instant::now() + pause;
         loop {
             let left = until.saturating_duration_since(Instant::now());
@@ -186,22 +187,34 @@ impl Supervisor<'_> {
                 Ok(_) | Err(Errno::INTR) => {}
                 Err(error) => return Err(error).step("wait for the program"),
             }
+            let has_hung_up = !watched[0].revents().is_empty();
             self.follower.iter().for_each(|follower| follower.pass_signal(self.main));
             let _ = rustix::io::read(&self.deaths, &mut [0u8; 256]);
             self.collect(collected, false)?;
-            let over = collected.main.is_some() || !watched[0].revents().is_empty();
+            let over = collected.main.is_some() || has_hung_up;
             if over || left.is_zero() {
                 return Ok(over);
             }
         }
     }
 
-    /// Collects every child, or those now dead. Of these it takes a bounded number, so that a
-    /// stream of dying orphans cannot keep the init from looking at the limits.
-    fn collect(&self, collected: &mut Collected, all: bool) -> Result<()> {
+    /// Collects every child, or those now dead, and resumes traced threads. Of those now dead it
+    /// takes a bounded number, so that a stream of them cannot keep the init from looking at the limits.
+    fn collect(&mut self, collected: &mut Collected, all: bool) -> Result<()> {
         for _ in 0..if all { u32::MAX } else { self.limits.processes.saturating_add(1) } {
-            let Some(child) = sys::reap(all).step("collect a process")? else { break };
-            let Usage { cpu_time, largest_resident_bytes } = &mut collected.usage;
+            let pid = match sys::peek_at_children(all).step("wait for a process")? {
+                None => break,
+                Some(ChildEvent::Died(pid)) => pid,
+                Some(ChildEvent::TraceeStopped { thread, status }) => {
+                    trace::resume(thread, status);
+                    continue;
+                }
+            };
+            if let Gauge::Watchdog(watchdog) = &mut self.gauge {
+                watchdog.cpu.record(pid);
+            }
+            let Some(child) = sys::reap(pid).step("collect a process")? else { continue };
+            let Usage { cpu_time, largest_resident_bytes, .. } = &mut collected.usage;
             *cpu_time += child.usage.cpu_time;
             *largest_resident_bytes =
                 child.usage.largest_resident_bytes.max(*largest_resident_bytes);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::cpu_ledger::CpuLedger;
 use super::processes::{self, Memory, Process};
 use super::scratch::Scratch;
 use crate::error::Result;
@@ -11,6 +12,9 @@ pub const INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct Watchdog<'a> {
     scratch: &'a Scratch,
+    pub cpu: CpuLedger,
+    /// Whether the init traces the run, so that the ledger misses no process.
+    is_traced: bool,
     /// What the files put there before the run take.
     placed_bytes: u64,
     last_total: u64,
@@ -22,24 +26,32 @@ pub struct Watchdog<'a> {
 }
 
 impl<'a> Watchdog<'a> {
-    pub fn new(scratch: &'a Scratch) -> Result<Self> {
+    pub fn new(scratch: &'a Scratch, is_traced: bool) -> Result<Self> {
         processes::check_all_are_visible()?;
         let placed_bytes = scratch.bytes_used()?.unwrap_or(0);
         Ok(Self {
             scratch,
+            cpu: CpuLedger::default(),
+            is_traced,
             placed_bytes,
             last_total: 0,
             peak: 0,
             most_file_pages: None,
-
             out_of_count: false,
         })
     }
 
-    /// Updates the memory figures, and gives the CPU time of the processes now alive.
-    pub fn look(&mut self, memory_limit: u64) -> Result<Duration> {
+    /// Updates the memory figures and gives the run's CPU time. `collected` is the time of the
+    /// processes that the init has waited for.
+    pub fn look(&mut self, collected: Duration, memory_limit: u64) -> Result<Duration> {
         let processes = processes::descendants();
-        let cpu_time = processes.iter().map(|process| processes::cpu_time(process.pid)).sum();
+        processes.iter().for_each(|process| self.cpu.record(process.pid));
+        let mut cpu_time = self.cpu.total();
+        if !self.is_traced {
+            // The ledger misses what a process used after the last look, which a parent's wait adds.
+            let alive = processes.iter().map(|process| processes::cpu_time(process.pid));
+            cpu_time = cpu_time.max(collected + alive.sum::<Duration>());
+        }
         let used = self.scratch.bytes_used()?;
         self.out_of_count |= used.is_none();
         let files = used.unwrap_or(0).saturating_sub(self.placed_bytes);
@@ -67,7 +79,7 @@ impl<'a> Watchdog<'a> {
     pub fn finish(&mut self, largest_resident: u64, memory_limit: u64) -> Result<()> {
         // Libraries that were loaded after the last look must not decide a verdict.
         const UNSEEN_FILE_PAGES: u64 = 8 << 20;
-        self.look(memory_limit)?;
+        self.look(Duration::ZERO, memory_limit)?;
         let estimate = largest_resident.saturating_sub(self.most_file_pages.unwrap_or(0));
         let certain = estimate > memory_limit.saturating_add(UNSEEN_FILE_PAGES);
         self.peak = self.peak.max(if certain { estimate } else { estimate.min(memory_limit) });

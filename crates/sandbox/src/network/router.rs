@@ -58,7 +58,7 @@ pub fn serve(alone: Alone, caller: Channel) -> Result<()> {
     caller.send_reply((), &[])?;
     caller.receive::<()>()?;
     drop((pasta, inner));
-    sys::reap(true).step("wait for the router").map(drop)
+    sys::reap(sys::ANY_CHILD).step("wait for the router").map(drop)
 }
 
 /// Hosts without udev keep the device to root. `pasta` is not root, so it gets a node of its own.

@@ -30,9 +30,9 @@ pub enum Action {
     Allow,
     Fail(i32),
     Kill,
-    /// Tests the low 32 bits of an argument, so it suits only those the kernel reads as `int`.
+    /// Tests 32 bits of the arguments: word `2 * n` is the low half of argument `n`.
     If {
-        argument: u32,
+        word: u32,
         mask: u32,
         any_of: Vec<u32>,
         then: Box<Self>,
@@ -111,7 +111,7 @@ impl Writer {
             Action::Allow => libc::SECCOMP_RET_ALLOW,
             Action::Fail(errno) => libc::SECCOMP_RET_ERRNO | *errno as u32,
             Action::Kill => libc::SECCOMP_RET_KILL_PROCESS,
-            Action::If { argument, mask, any_of, then, otherwise } => {
+            Action::If { word, mask, any_of, then, otherwise } => {
                 let (then, otherwise) = (self.perform(then), self.perform(otherwise));
                 let mut tests = any_of
                     .iter()
@@ -119,7 +119,7 @@ impl Writer {
                 if *mask != u32::MAX {
                     tests = self.step(BPF_ALU | BPF_AND, *mask, tests);
                 }
-                return self.load(ARGUMENTS + 8 * argument, tests);
+                return self.load(ARGUMENTS + 4 * word, tests);
             }
         };
         let known = self.returns.get(&value).copied();
@@ -166,7 +166,7 @@ mod tests {
     use crate::seccomp::{Situation, policy};
 
     /// What the kernel would do with `filter`.
-    fn interpret(filter: &[Instruction], arch: u32, number: u32, arguments: [u32; 6]) -> u32 {
+    fn interpret(filter: &[Instruction], arch: u32, number: u32, arguments: [u32; 12]) -> u32 {
         let (mut position, mut accumulator) = (0, 0);
         loop {
             let Instruction { code, if_true, if_false, operand } = filter[position];
@@ -178,7 +178,7 @@ mod tests {
                     accumulator = match operand {
                         NUMBER => number,
                         ARCH => arch,
-                        offset => arguments[(offset - ARGUMENTS) as usize / 8],
+                        offset => arguments[(offset - ARGUMENTS) as usize / 4],
                     };
                 }
                 code if code == BPF_ALU | BPF_AND => accumulator &= operand,
@@ -190,10 +190,10 @@ mod tests {
         }
     }
 
-    fn intended(action: &Action, arguments: [u32; 6]) -> u32 {
+    fn intended(action: &Action, arguments: [u32; 12]) -> u32 {
         match action {
-            Action::If { argument, mask, any_of, then, otherwise } => {
-                let holds = any_of.contains(&(arguments[*argument as usize] & mask));
+            Action::If { word, mask, any_of, then, otherwise } => {
+                let holds = any_of.contains(&(arguments[*word as usize] & mask));
                 intended(if holds { then } else { otherwise }, arguments)
             }
             Action::Allow => libc::SECCOMP_RET_ALLOW,
@@ -211,9 +211,9 @@ mod tests {
             network: false,
         }));
         let read = libc::SYS_read as u32;
-        assert_eq!(interpret(&filter, NATIVE_ARCH, read, [0; 6]), libc::SECCOMP_RET_ALLOW);
+        assert_eq!(interpret(&filter, NATIVE_ARCH, read, [0; 12]), libc::SECCOMP_RET_ALLOW);
         for (arch, number) in [(I386, read), (NATIVE_ARCH, FIRST_FOREIGN_NUMBER | read)] {
-            assert_eq!(interpret(&filter, arch, number, [0; 6]), libc::SECCOMP_RET_KILL_PROCESS);
+            assert_eq!(interpret(&filter, arch, number, [0; 12]), libc::SECCOMP_RET_KILL_PROCESS);
         }
     }
 
@@ -222,9 +222,9 @@ mod tests {
             prop_oneof![Just(Action::Allow), Just(Action::Kill), (1..4).prop_map(Action::Fail)];
         plain.prop_recursive(2, 4, 2, |inner| {
             let mask = prop_oneof![Just(u32::MAX), 1u32..4];
-            (0u32..6, mask, prop::collection::vec(0u32..4, 0..3), inner.clone(), inner).prop_map(
-                |(argument, mask, any_of, then, otherwise)| Action::If {
-                    argument,
+            (0u32..12, mask, prop::collection::vec(0u32..4, 0..3), inner.clone(), inner).prop_map(
+                |(word, mask, any_of, then, otherwise)| Action::If {
+                    word,
                     mask,
                     any_of,
                     then: then.into(),
@@ -241,7 +241,7 @@ mod tests {
         fn the_filter_does_what_the_rules_say(
             level in prop::sample::select(&Level::ALL[..]),
             (landlock_abi, network) in (2u32..4, any::<bool>()),
-            arguments in prop::array::uniform6(prop_oneof![4 => 0u32..12, 1 => any::<u32>()]),
+            arguments in prop::array::uniform12(prop_oneof![4 => 0u32..12, 1 => any::<u32>()]),
         ) {
             let rules = policy::rules(Situation { level, landlock_abi, network });
             let filter = compile(&rules);
@@ -254,7 +254,7 @@ mod tests {
         #[test]
         fn so_does_one_of_any_length(
             rules in prop::collection::btree_map(0u32..500, any_action(), 0..400),
-            arguments in prop::array::uniform6(0u32..8),
+            arguments in prop::array::uniform12(0u32..8),
         ) {
             let filter = compile(&rules);
             for number in 0..512 {

@@ -64,12 +64,14 @@ const OF_THIS_ARCHITECTURE: &[c_long] = &[
     SYS_mknod, SYS_unlink, SYS_rename, SYS_renameat, SYS_link, SYS_symlink, SYS_readlink, SYS_chmod,
     SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat, SYS_dup2, SYS_pipe, SYS_poll,
     SYS_select, SYS_epoll_create, SYS_epoll_wait, SYS_eventfd, SYS_signalfd, SYS_fork, SYS_vfork,
-    SYS_getpgrp, SYS_getrlimit, SYS_setrlimit, SYS_alarm, SYS_pause, SYS_time, SYS_arch_prctl,
+    SYS_getpgrp, SYS_getrlimit, SYS_alarm, SYS_pause, SYS_time, SYS_arch_prctl,
 ];
 
-/// `renameat`, `getrlimit` and `setrlimit`, which the `libc` crate does not name here.
+/// `renameat` and `getrlimit`, which the `libc` crate does not name here.
 #[cfg(target_arch = "aarch64")]
-const OF_THIS_ARCHITECTURE: &[c_long] = &[38, 163, 164];
+const OF_THIS_ARCHITECTURE: &[c_long] = &[38, 163];
+
+const SETRLIMIT: c_long = if cfg!(target_arch = "aarch64") { 164 } else { 160 };
 
 /// These reach by name or by path, past Landlock, so they need namespaces to end at the run.
 #[rustfmt::skip]
@@ -104,6 +106,8 @@ const NEW_NAMESPACES: c_int = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE
 const LANDLOCK_STOPS_TRUNCATION: u32 = 3;
 const SOCKET_TYPE_BITS: c_int = 0xf;
 const REFUSE: Action = Action::Fail(EPERM);
+/// An error number of 0 skips the call and reports success.
+const IGNORE: Action = Action::Fail(0);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Situation {
@@ -118,14 +122,20 @@ pub fn rules(Situation { level, landlock_abi, network }: Situation) -> Rules {
     let mut add = |calls: &[c_long], action: Action| {
         rules.extend(calls.iter().map(|&call| (call as u32, action.clone())));
     };
-    let on_itself = when(0, &[0], Action::Allow, REFUSE);
 
     add(ORDINARY, Action::Allow);
     add(OF_THIS_ARCHITECTURE, Action::Allow);
-    // `CLONE_PARENT` would make a child of the init that the init does not expect.
-    add(&[SYS_clone], when_masked(0, NEW_NAMESPACES | CLONE_PARENT, &[0], Action::Allow, REFUSE));
+    // `CLONE_PARENT` would make a child of the init that the init does not expect, and
+    // `CLONE_UNTRACED` one whose end it does not see.
+    let refused_flags = NEW_NAMESPACES | CLONE_PARENT | CLONE_UNTRACED;
+    add(&[SYS_clone], when_masked(0, refused_flags, &[0], Action::Allow, REFUSE));
+    // A core limit of 0 would send crashes to the host's handler. Sanitizers set that and stop if
+    // they cannot, so the call succeeds and does nothing.
+    let core = [RLIMIT_CORE as c_int];
+    add(&[SETRLIMIT], when(0, &core, IGNORE, Action::Allow));
+    let own_limits = when(1, &core, when_null(2, Action::Allow, IGNORE), Action::Allow);
     // The init may have the program's user id, and its limits must not be lowered.
-    add(&[SYS_prlimit64], on_itself.clone());
+    add(&[SYS_prlimit64], when(0, &[0], own_limits, REFUSE));
     // A lease would stall whoever else opens the file; a notification would watch them.
     add(&[SYS_fcntl], when(1, &[F_SETLEASE, F_NOTIFY], Action::Fail(EINVAL), Action::Allow));
     add(&[SYS_ioctl], ordinary_ioctl());
@@ -151,7 +161,7 @@ pub fn rules(Situation { level, landlock_abi, network }: Situation) -> Rules {
         add(&[SYS_openat], ordinary_open(2));
         #[cfg(target_arch = "x86_64")]
         add(&[SYS_open], ordinary_open(1));
-        add(SCHEDULING, on_itself);
+        add(SCHEDULING, when(0, &[0], Action::Allow, REFUSE));
         let own_priority = when(1, &[0], Action::Allow, REFUSE);
         add(&[SYS_setpriority], when(0, &[PRIO_PROCESS as c_int], own_priority, REFUSE));
         add(&[SYS_socket], Action::Fail(EACCES));
@@ -209,6 +219,19 @@ fn when(argument: u32, any_of: &[c_int], then: Action, otherwise: Action) -> Act
     when_masked(argument, -1, any_of, then, otherwise)
 }
 
+/// Tests both halves of a pointer.
+fn when_null(argument: u32, then: Action, otherwise: Action) -> Action {
+    let high_half = Action::If {
+        word: 2 * argument + 1,
+        mask: u32::MAX,
+        any_of: vec![0],
+        then: then.into(),
+        otherwise: otherwise.clone().into(),
+    };
+    when(argument, &[0], high_half, otherwise)
+}
+
+/// Tests the low 32 bits of an argument, so it suits only those the kernel reads as `int`.
 fn when_masked(
     argument: u32,
     mask: c_int,
@@ -217,7 +240,7 @@ fn when_masked(
     otherwise: Action,
 ) -> Action {
     Action::If {
-        argument,
+        word: 2 * argument,
         mask: mask as u32,
         any_of: any_of.iter().map(|&value| value as u32).collect(),
         then: then.into(),

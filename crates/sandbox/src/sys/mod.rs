@@ -1,21 +1,23 @@
 //! Every `unsafe` block of Gavel's processes: the system calls that `rustix` and `std` do not make safe.
 
+mod children;
 mod twin;
 
 use std::convert::Infallible;
 use std::ffi::{CStr, CString};
 use std::io;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 use std::net::Ipv4Addr;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::ptr;
-use std::time::Duration;
 
 use rustix::mount::MountAttrFlags;
 use rustix::process::Pid;
 use rustix::thread::UnshareFlags;
 
+pub use self::children::{
+    ANY_CHILD, ChildEvent, Ptrace, Reaped, Usage, peek_at_children, process_cpu_time, ptrace, reap,
+};
 pub use self::twin::Twin;
 use crate::seccomp::Instruction;
 
@@ -128,48 +130,6 @@ pub fn signal_group(group: i32, signal: i32) {
         // SAFETY: `kill` touches no memory. It fails if the group is gone or the signal unknown.
         unsafe { libc::kill(-group, signal) };
     }
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Usage {
-    pub cpu_time: Duration,
-    pub largest_resident_bytes: u64,
-}
-
-pub struct Reaped {
-    pub pid: i32,
-    pub status: std::process::ExitStatus,
-    /// The child's own use, and that of the children it waited for.
-    pub usage: Usage,
-}
-
-/// Collects one dead child. `None` when there are no children, or, unless `block`, no dead ones.
-pub fn reap(block: bool) -> io::Result<Option<Reaped>> {
-    let flags = libc::__WALL | if block { 0 } else { libc::WNOHANG };
-    let mut status = 0;
-    let mut usage = MaybeUninit::<libc::rusage>::zeroed();
-    let pid = loop {
-        // SAFETY: both pointers are to live values of the types that the kernel writes.
-        match check(unsafe { libc::wait4(-1, &mut status, flags, usage.as_mut_ptr()) }) {
-            Ok(0) => return Ok(None),
-            Ok(pid) => break pid,
-            Err(error) if error.raw_os_error() == Some(libc::ECHILD) => return Ok(None),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    };
-    // SAFETY: `rusage` is plain integers, and all were initialised by `zeroed`.
-    let usage = unsafe { usage.assume_init() };
-    let duration =
-        |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    Ok(Some(Reaped {
-        pid,
-        status: std::os::unix::process::ExitStatusExt::from_raw(status),
-        usage: Usage {
-            cpu_time: duration(usage.ru_utime) + duration(usage.ru_stime),
-            largest_resident_bytes: usage.ru_maxrss as u64 * 1024,
-        },
-    }))
 }
 
 /// Sets `attributes` on a mount, and if `recursive` on every mount below it.
