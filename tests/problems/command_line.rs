@@ -117,3 +117,20 @@ fn a_plain_folder_gets_a_table_and_the_first_difference() {
     let (code, output) = judge(&setup, &["tests"]);
     assert!(code == 1 && output.starts_with("FAIL  accepted/double.sh: wrong_answer"), "{output}");
 }
+
+#[test]
+#[ignore = "needs a sandbox"]
+fn a_mark_is_passed_over_in_an_answer_and_refused_in_an_input() {
+    let setup = setup("");
+    let write = |name, content| fs::write(setup.folder().join(name), content).unwrap();
+    fs::create_dir(setup.folder().join("tests")).unwrap();
+    write("tests/1.in", "7");
+    write("tests/1.ans", "\u{feff}7");
+    write("copy.sh", "cat");
+    let (code, output) = judge(&setup, &["tests", "copy.sh"]);
+    assert_eq!(code, 0, "{output}");
+
+    write("tests/1.in", "\u{feff}7");
+    let (code, output) = judge(&setup, &["tests", "copy.sh"]);
+    assert!(code != 0 && output.contains(r#""1.in", which begins with a byte order"#), "{output}");
+}

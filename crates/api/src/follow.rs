@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use gavel_core::{CaseResult, Status, Submission, Token};
+use gavel_core::{CaseResult, Disclosure, Status, Submission, Token};
 use gavel_queue::Watch;
 use gavel_store::{Error, Parts};
 use tokio::time::{Instant, sleep_until};
@@ -76,6 +76,8 @@ impl Follower {
             cases = store.progress(self.token, self.next_case).await?;
         }
 
+        // The exact status of a crash could tell of a hidden case.
+        let status = submission.disclosed(Disclosure::Verdicts).status();
         let mut news = Vec::new();
         // A reader always gets a status first. Later, a final one is left to the result.
         if self.status.replace(status).is_none_or(|told| told != status && !status.is_final()) {

@@ -4,6 +4,7 @@ mod amount;
 mod callback_target;
 mod compare;
 mod data;
+mod disclosure;
 mod file;
 mod language;
 mod limits;
@@ -23,8 +24,11 @@ mod words;
 
 pub use amount::{Amount, InvalidAmount};
 pub use callback_target::{AddressRules, CallbackTarget, Forbidden, InvalidCallback};
-pub use compare::{Difference, compare_exact, compare_lines, compare_tokens};
+pub use compare::{
+    Answer, Decimal, Difference, Tolerance, compare_exact, compare_lines, compare_tokens,
+};
 pub use data::{Attachment, Blob, Data, Digest, InvalidDigest};
+pub use disclosure::Disclosure;
 pub use file::{File, FileKind, FilePath, InvalidPath};
 pub use language::{InstalledLanguage, LanguageId, Need};
 pub use limits::{BuildLimits, Ceilings, Limits};
@@ -38,7 +42,7 @@ pub use request::{Convention, Options, Request};
 pub use results::{Artifact, CaseResult, CaseRun, TestResults};
 pub use status::Status;
 pub use submission::{Callback, Caller, State, Submission, Timeline};
-pub use text::{unix_text, whole_length};
+pub use text::{BYTE_ORDER_MARK, UnfitData, check_answer, check_input, unix_text, whole_length};
 pub use ticket::Ticket;
 pub use token::{InvalidToken, Token};
 pub use units::Kilobytes;

@@ -32,6 +32,8 @@ pub struct Outcome {
     pub language_version: Option<String>,
     /// Present when the request had test cases and was judged. The fields above are then those
     /// of the first case that failed, or else of the last, and `usage` is the most of any.
+    /// They hold no output of a hidden case. A request with no cases has only a score here, and
+    /// only if a checker program or an interactor decides.
     pub tests: Option<TestResults>,
     /// The files that the request's `output_files` matched.
     pub artifacts: Vec<Artifact>,
@@ -89,13 +91,6 @@ impl Outcome {
             taken[side] = end;
         }
         output
-    }
-
-    /// What may be shown of a run on secret data: nothing that the program could write it into.
-    pub fn concealed(&self) -> Self {
-        let message = (self.verdict == Verdict::JudgeError)
-            .then(|| "The checker or the interactor failed on a hidden case".to_owned());
-        Self { message, usage: self.usage, ..Self::bare(self.verdict, self.status) }
     }
 
     pub fn internal_error(cause: impl Into<String>) -> Self {

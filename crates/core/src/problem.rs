@@ -44,16 +44,20 @@ pub struct ProblemLimits {
 impl ProblemLimits {
     /// `base`, with each limit that the problem sets in place of its own.
     ///
-    /// A problem that sets only CPU time gets twice that and a second as its wall time.
+    /// A problem that sets only CPU time gets twice that and a second as its wall time. Without a
+    /// limit of its own, the stack may take all of the memory. Limits hold for all processes together.
     pub fn over(self, base: Limits) -> Limits {
         let implied = self.cpu_time.map(Self::wall_time_for);
+        let memory = self.memory.unwrap_or(base.memory);
         Limits {
             cpu_time: self.cpu_time.unwrap_or(base.cpu_time),
             wall_time: self.wall_time.or(implied).unwrap_or(base.wall_time),
-            memory: self.memory.unwrap_or(base.memory),
-            stack: self.stack.unwrap_or(base.stack),
+            memory,
+            stack: self.stack.unwrap_or(memory),
             processes: self.processes.unwrap_or(base.processes),
             file_size: self.file_size.unwrap_or(base.file_size),
+            per_process_time: false,
+            per_process_memory: false,
             ..base
         }
     }
@@ -99,6 +103,18 @@ impl Tests {
         self.cases.iter().map(|case| case.points).sum::<Amount>().rounded()
     }
 
+    /// The output limit that leaves a right program room: twice the size of the largest answer.
+    pub fn room_for_output(&self) -> Kilobytes {
+        let answers = self.cases.iter().filter_map(|case| case.answer.as_ref().map(Data::size));
+        Kilobytes::from_bytes(answers.max().unwrap_or(0).saturating_mul(2))
+    }
+
+    /// The index of the first case that has no answer, if no program decides in its place.
+    pub fn first_undecidable(&self) -> Option<usize> {
+        let unanswered = self.cases.iter().position(|case| case.answer.is_none());
+        unanswered.filter(|_| self.programs().next().is_none())
+    }
+
     /// All the stored data that judging may read.
     pub fn blobs(&self) -> BTreeSet<Blob> {
         let of_cases = self.cases.iter().flat_map(|case| {
@@ -126,7 +142,7 @@ impl Tests {
 pub struct TestCase {
     pub name: Option<String>,
     pub input: Data,
-    /// When absent, a built-in checker accepts any output.
+    /// When absent, a built-in checker accepts any output, except in a stored problem.
     pub answer: Option<Data>,
     /// In place of the request's. Split into words when used.
     pub arguments: Option<String>,

@@ -48,6 +48,18 @@ impl TestResults {
         }
     }
 
+    /// The score of a request with no test cases, whose one run is worth a point.
+    pub fn of_one_run(fraction: Amount) -> Self {
+        Self { cases: Vec::new(), score: fraction.rounded(), max_score: Amount::ONE }
+    }
+
+    /// The case that gives the submission its verdict: the first that failed, or else the last.
+    pub(crate) fn deciding(&self) -> Option<&CaseResult> {
+        let has_failed = |run: &CaseRun| run.verdict != Verdict::Accepted;
+        let failed = self.cases.iter().find(|case| case.run.as_ref().is_some_and(has_failed));
+        failed.or_else(|| self.cases.iter().rfind(|case| case.run.is_some()))
+    }
+
     pub fn passed(&self) -> usize {
         let runs = self.cases.iter().filter_map(|case| case.run.as_ref());
         runs.filter(|run| run.verdict == Verdict::Accepted).count()
@@ -57,7 +69,7 @@ impl TestResults {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CaseResult {
     pub name: Option<String>,
-    /// A hidden case's run has no output, message, exit code or signal.
+    /// A hidden case's run is whole here, so it is shown only through [`Self::disclosed`].
     pub hidden: bool,
     /// What it earned by itself, whatever became of its group.
     pub points: Amount,
@@ -79,6 +91,27 @@ pub struct CaseRun {
     /// Whether a stream was cut to [`CaseResult::MAX_OUTPUT_BYTES`]. All of it was judged.
     pub truncated: bool,
     pub message: Option<String>,
+    /// The words of a checker or an interactor for the problem's owner, which may quote the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge_message: Option<String>,
+}
+
+impl CaseRun {
+    /// A run with no output and no figures.
+    pub(crate) fn bare(verdict: Verdict, status: Status) -> Self {
+        Self {
+            verdict,
+            status,
+            usage: None,
+            exit_code: None,
+            exit_signal: None,
+            stdout: Bytes::new(),
+            stderr: Bytes::new(),
+            truncated: false,
+            message: None,
+            judge_message: None,
+        }
+    }
 }
 
 impl CaseResult {
@@ -86,8 +119,6 @@ impl CaseResult {
 
     /// The result of a case that ended in `outcome` and earned `fraction` of its points.
     pub fn new(case: &TestCase, outcome: &Outcome, fraction: Amount) -> Self {
-        let concealed = outcome.concealed();
-        let outcome = if case.hidden { &concealed } else { outcome };
         let run = CaseRun {
             verdict: outcome.verdict,
             status: outcome.status,
@@ -97,9 +128,15 @@ impl CaseResult {
             stdout: head(&outcome.stdout),
             stderr: head(&outcome.stderr),
             truncated: outcome.stdout.len().max(outcome.stderr.len()) > Self::MAX_OUTPUT_BYTES,
-            message: outcome.message.clone().filter(|_| !case.hidden),
+            message: outcome.message.clone(),
+            judge_message: None,
         };
         Self { points: (case.points * fraction).rounded(), run: Some(run), ..Self::skipped(case) }
+    }
+
+    #[must_use]
+    pub fn with_judge_message(self, judge_message: Option<String>) -> Self {
+        Self { run: self.run.map(|run| CaseRun { judge_message, ..run }), ..self }
     }
 
     pub fn skipped(case: &TestCase) -> Self {
@@ -163,14 +200,9 @@ mod tests {
     }
 
     #[test]
-    fn output_is_cut_between_characters_and_a_hidden_case_has_none() {
+    fn output_is_cut_between_characters() {
         let outcome = accepted(&"€".repeat(2000));
         let shown = CaseResult::new(&TestCase::default(), &outcome, Amount::ONE).run.unwrap();
         assert_eq!((shown.stdout.len(), shown.truncated), (4095, true));
-
-        let case = TestCase { hidden: true, ..TestCase::default() };
-        let run = CaseResult::new(&case, &outcome, Amount::ONE).run.unwrap();
-        assert_eq!((run.stdout.len(), run.truncated), (0, false));
-        assert_eq!((run.exit_code, run.message), (None, None));
     }
 }

@@ -1,5 +1,31 @@
 use encoding_rs::{Encoding, UTF_8};
 
+/// The mark of UTF-8, which is also the longest.
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// The reason that a right program would fail on some test data. It follows the data's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UnfitData {
+    #[error("is in UTF-16; save it as UTF-8")]
+    Utf16,
+    #[error("begins with a byte order mark, which programs would read as input; save it without")]
+    MarkedInput,
+}
+
+/// Checks a test's input by its first bytes.
+pub fn check_input(start: &[u8]) -> Result<(), UnfitData> {
+    check_answer(start)?;
+    if start.starts_with(BYTE_ORDER_MARK) { Err(UnfitData::MarkedInput) } else { Ok(()) }
+}
+
+/// Checks a test's answer by its first bytes. The judge passes over a UTF-8 mark there.
+pub fn check_answer(start: &[u8]) -> Result<(), UnfitData> {
+    match Encoding::for_bom(start) {
+        Some((encoding, _)) if encoding != UTF_8 => Err(UnfitData::Utf16),
+        _ => Ok(()),
+    }
+}
+
 /// A text file as Unix tools expect it: no byte order mark, and LF at the end of each line.
 ///
 /// A file that its mark declares to be UTF-16 becomes UTF-8. Any other byte stays as it is.

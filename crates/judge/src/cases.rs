@@ -79,9 +79,10 @@ impl Round<'_> {
             progress.end = index + 1;
             progress.running.range(index..).for_each(|(_, later)| later.cancel());
         }
-        let result = judged.map(|Judged { outcome, fraction }| {
+        let result = judged.map(|Judged { outcome, fraction, judge_message }| {
             let case = &self.cases[index];
-            let result = CaseResult::new(case, &outcome, fraction);
+            let result =
+                CaseResult::new(case, &outcome, fraction).with_judge_message(judge_message);
             let is_earliest = progress.deciding.as_ref().is_none_or(|(other, _)| index < *other);
             if is_earliest && (failed || index + 1 == self.cases.len()) {
                 let shown = if case.hidden { outcome.concealed() } else { outcome };

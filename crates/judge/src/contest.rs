@@ -3,15 +3,18 @@
 use std::time::Duration;
 
 use gavel_core::{
-    Amount, Checker, Data, Kilobytes, Outcome, Protocol, Request, Status, TestCase, Tests, Usage,
-    Verdict, compare_exact, compare_lines, compare_tokens,
+    Amount, Checker, Data, Kilobytes, Outcome, Protocol, Request, Status, TestCase, TestResults,
+    Tests, Usage, Verdict, compare_exact, compare_lines, compare_tokens,
 };
 
-use crate::jury::{Juror, Ruling};
+use crate::jury::{Juror, Ruling, Words, explained, shortened};
 use crate::program::Program;
 use crate::run::Streams;
 use crate::slots::Seat;
 use crate::{Fault, Hooks, interaction};
+
+/// Uploads with such a case are refused, but a database may still hold one.
+const NO_ANSWER: &str = "The problem has no answer for this case, and no checker program";
 
 pub(crate) struct Contest<'a> {
     pub request: &'a Request,
@@ -24,6 +27,8 @@ pub(crate) struct Judged {
     pub outcome: Outcome,
     /// Of the case's points.
     pub fraction: Amount,
+    /// The jury's words for the problem's owner.
+    pub judge_message: Option<String>,
 }
 
 impl Contest<'_> {
@@ -35,7 +40,9 @@ impl Contest<'_> {
             answer: expected_output.clone().map(Data::Inline),
             ..TestCase::default()
         };
-        Ok(self.judge(&case, seat, hooks)?.outcome)
+        let Judged { outcome, fraction, .. } = self.judge(&case, seat, hooks)?;
+        let is_scored = self.request.tests.programs().next().is_some();
+        Ok(Outcome { tests: is_scored.then(|| TestResults::of_one_run(fraction)), ..outcome })
     }
 
     /// Runs a case as often as the request says, or until a run is not accepted.
@@ -55,6 +62,9 @@ impl Contest<'_> {
             if runs >= self.request.options.runs || judged.outcome.verdict != Verdict::Accepted {
                 let memory = Kilobytes(memory / u64::from(runs));
                 judged.outcome.usage = Some(Usage { cpu_time: cpu_time / runs, memory, ..last });
+                if self.request.tests.programs().all(|program| !program.hidden) {
+                    judged.publish_judge_message();
+                }
                 return Ok(judged);
             }
             seat.give_way();
@@ -106,7 +116,10 @@ impl Contest<'_> {
         let answer = match (&self.checker, &case.answer) {
             (Some(checker), _) => return checker.check(case, output, seat.jury()?, hooks),
             (None, Some(answer)) => hooks.reader(answer)?,
-            (None, None) => return Ok(Ruling::Accepted(Amount::ONE, None)),
+            (None, None) if self.request.options.problem.is_some() => {
+                return Ok(Ruling::Failed(NO_ANSWER.to_owned()));
+            }
+            (None, None) => return Ok(Ruling::Accepted(Amount::ONE, Words::default())),
         };
         let difference = match &tests.checker {
             Checker::Exact => compare_exact(output, answer),
@@ -118,32 +131,53 @@ impl Contest<'_> {
         // Judge0's clients get no message with a wrong answer.
         let explains = *tests != Tests::default();
         Ok(match difference.map_err(Fault::Data)? {
-            Some(difference) => Ruling::Rejected(explains.then(|| difference.to_string())),
-            None => Ruling::Accepted(Amount::ONE, None),
+            Some(difference) => {
+                Ruling::Rejected(Words::for_all(explains.then(|| difference.to_string())))
+            }
+            None => Ruling::Accepted(Amount::ONE, Words::default()),
         })
     }
 }
 
 impl Judged {
     pub(crate) fn failed(outcome: Outcome) -> Self {
-        Self { outcome, fraction: Amount::ZERO }
+        Self { outcome, fraction: Amount::ZERO, judge_message: None }
     }
 
     /// A run, with the jury's verdict in place of its own.
     pub(crate) fn ruled(run: Outcome, ruling: Ruling) -> Self {
-        let (verdict, status, fraction, message) = match ruling {
+        let (verdict, status, fraction, words) = match ruling {
             Ruling::Accepted(fraction, words) => {
                 (Verdict::Accepted, Status::Accepted, fraction, words)
             }
             Ruling::Rejected(words) => {
                 (Verdict::WrongAnswer, Status::WrongAnswer, Amount::ZERO, words)
             }
-            Ruling::Failed(cause) => {
-                (Verdict::JudgeError, Status::InternalError, Amount::ZERO, Some(cause))
-            }
+            Ruling::Failed(cause) => (
+                Verdict::JudgeError,
+                Status::InternalError,
+                Amount::ZERO,
+                Words::of_failure(&cause),
+            ),
         };
         // A clean run's own message is about its files.
-        let message = message.or(run.message.filter(|_| run.verdict == Verdict::Accepted));
-        Self { outcome: Outcome { verdict, status, message, ..run }, fraction }
+        let message = words.for_all.or(run.message.filter(|_| run.verdict == Verdict::Accepted));
+        Self {
+            outcome: Outcome { verdict, status, message, ..run },
+            fraction,
+            judge_message: words.for_judges,
+        }
+    }
+
+    /// Adds the words for judges to the message, for a caller who sent the jury and so has no
+    /// secret to learn from it.
+    fn publish_judge_message(&mut self) {
+        let Some(words) = &self.judge_message else { return };
+        let has_failed = self.outcome.verdict == Verdict::JudgeError;
+        self.outcome.message = Some(match self.outcome.message.take() {
+            Some(cause) if has_failed => explained(cause, Some(words.clone())),
+            Some(message) => shortened(&format!("{message}\n{words}")),
+            None => words.clone(),
+        });
     }
 }

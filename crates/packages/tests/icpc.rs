@@ -102,6 +102,21 @@ fn data_is_named_by_its_sha256_and_links_stay_inside() {
 }
 
 #[test]
+fn an_answer_without_an_input_is_refused_by_name() {
+    let lost = |name: &str| Err(format!("has {name:?}, which has no .in file beside it"));
+    assert_eq!(with_one_case(&[("data/secret/g/2.ans", "")]), lost("data/secret/g/2.ans"));
+    assert_eq!(
+        with_one_case(&[("data/sample/2.ans", ""), ("data/sample/2.IN", "")]),
+        lost("data/sample/2.ans")
+    );
+    assert_eq!(read(&[("1.in", ""), ("1.out", ""), ("2.out", "")]), lost("2.out"));
+
+    assert!(with_one_case(&[("data/sample/1.ans", ""), ("data/sample/1.interaction", "")]).is_ok());
+    assert!(read(&[("1.in", ""), ("1.out", ""), ("a.out", "")]).is_ok());
+    assert!(read(&[("1.in", ""), ("1.ans", ""), ("mine.out", "")]).is_ok());
+}
+
+#[test]
 fn limits_come_from_whichever_file_has_them() {
     let limits = |files| with_one_case(files).unwrap().limits;
     let set = limits(&[("problem.yaml", "limits: {time_limit: 1.5, memory: 64, output: 1}")]);

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use gavel_core::{Blob, Outcome, Request};
+use gavel_core::{Amount, Blob, Outcome, Request, TestResults, Verdict};
 use gavel_judge::{Cancel, Fault, Hooks};
 use gavel_store::{Error, Lease};
 use tokio::runtime::Handle;
@@ -38,7 +38,12 @@ impl Judging {
             on_case: &|_, case| self.reporter.case_finished(case),
             console: None,
         };
-        engine.judge(&request, &hooks)
+        let mut outcome = engine.judge(&request, &hooks)?;
+        // A caller who sent a checker gets a score even when a build failed, and nothing ran.
+        if request.tests.programs().next().is_some() && outcome.verdict != Verdict::InternalError {
+            outcome.tests.get_or_insert_with(|| TestResults::of_one_run(Amount::ZERO));
+        }
+        Ok(outcome)
     }
 
     /// Waits for the store through any outage, unless the job is stopped.

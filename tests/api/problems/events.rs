@@ -24,7 +24,7 @@ impl Events {
     }
 
     /// The next event's name and data. `None` when the stream has ended.
-    async fn next(&mut self) -> Option<(String, Value)> {
+    pub async fn next(&mut self) -> Option<(String, Value)> {
         loop {
             let Some(end) = self.unread.windows(2).position(|pair| pair == b"\n\n") else {
                 self.unread.extend(self.response.chunk().await.unwrap()?);

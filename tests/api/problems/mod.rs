@@ -1,11 +1,13 @@
 //! Whole problems over HTTP: test cases, stored problems and the events stream.
 
 mod events;
+mod hidden;
 mod inline;
 mod large;
 mod manual;
 mod secrets;
 mod stored;
+mod verdicts;
 
 use std::io::{Cursor, Write};
 

@@ -1,8 +1,8 @@
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{DOUBLE, delete, doubling, each, keys, put, setup, solving, zip};
-use crate::support::{Deployment, Response};
+use crate::support::{Client, Deployment, Response};
 use crate::{bash, in_both_deployments, with, without_worker};
 
 in_both_deployments!(a_submission_is_judged_against_the_version_it_was_accepted_under);
@@ -39,7 +39,8 @@ async fn a_submission_is_judged_against_the_version_it_was_accepted_under(deploy
 #[tokio::test]
 async fn a_problems_limits_can_only_be_lowered() {
     let gavel = without_worker().set("AUTHZ_TOKEN", "setter").start_cold().await;
-    let problem = json!({ "test_cases": [{}], "cpu_time_limit": 30, "memory_limit": 1_000_000 });
+    let problem =
+        json!({ "test_cases": doubling([1]), "cpu_time_limit": 30, "memory_limit": 1_000_000 });
     put(&gavel, "p", problem.to_string()).await.expect(201);
     let limits = async |asked| {
         let token = gavel.submit(with(solving("p", "echo"), asked)).await;
@@ -70,13 +71,103 @@ async fn a_problems_limits_can_only_be_lowered() {
 }
 
 #[tokio::test]
+async fn the_default_is_the_ceiling_of_a_limit_that_a_problem_does_not_set() {
+    let gavel = without_worker().set("AUTHZ_TOKEN", "setter").start_cold().await;
+    let setter = gavel.with_header("X-Auth-User", "setter");
+    put(&gavel, "p", json!({ "test_cases": doubling([1]) }).to_string()).await.expect(201);
+    let given = async |client: &Client, name: &str, value: Value| {
+        let token = client.submit(with(solving("p", "echo"), json!({ name: value }))).await;
+        gavel.wait_for_status(&token, 1).await
+    };
+    for (name, default, more) in [
+        ("cpu_time_limit", json!("5.0"), json!("5.5")),
+        ("cpu_extra_time", json!("1.0"), json!("1.5")),
+        ("wall_time_limit", json!("10.0"), json!("11.0")),
+        ("memory_limit", json!(128_000), json!(128_001)),
+        ("stack_limit", json!(128_000), json!(128_001)),
+        ("max_processes_and_or_threads", json!(60), json!(61)),
+        ("max_file_size", json!(1024), json!(1025)),
+        ("enable_per_process_and_thread_time_limit", json!(false), json!(true)),
+        ("enable_per_process_and_thread_memory_limit", json!(false), json!(true)),
+    ] {
+        let asking = with(solving("p", "echo"), json!({ name: more }));
+        assert_eq!(keys(&gavel.post("/submissions", &asking).await.expect(422)), [name]);
+        let batch = gavel.post("/submissions/batch", &json!({ "submissions": [asking] })).await;
+        assert_eq!(keys(&batch.expect(422)[0]), [name]);
+        assert_eq!(given(&gavel, name, default.clone()).await[name], default);
+        assert_eq!(given(&gavel, name, Value::Null).await[name], default);
+        assert_eq!(given(&setter, name, more.clone()).await[name], more);
+    }
+    assert_eq!(given(&gavel, "cpu_time_limit", json!(0)).await["cpu_time_limit"], "5.0");
+    assert_eq!(given(&setter, "cpu_time_limit", json!(0)).await["cpu_time_limit"], "15.0");
+    assert_eq!(given(&setter, "memory_limit", json!(400_000)).await["stack_limit"], 400_000);
+
+    let timed =
+        json!({ "test_cases": doubling([1]), "cpu_time_limit": 1, "memory_limit": 262_144 });
+    put(&gavel, "p", timed.to_string()).await.expect(200);
+    assert_eq!(given(&gavel, "stack_limit", json!(0)).await["stack_limit"], 262_144);
+    for (client, name, value) in [
+        (&gavel.client, "wall_time_limit", json!(4)),
+        (&setter, "cpu_time_limit", json!(2)),
+        (&setter, "enable_per_process_and_thread_memory_limit", json!(true)),
+    ] {
+        let asking = with(solving("p", "echo"), json!({ name: value }));
+        assert_eq!(keys(&client.post("/submissions", &asking).await.expect(422)), [name]);
+    }
+}
+
+#[tokio::test]
+async fn tests_that_would_pass_or_fail_every_program_are_refused() {
+    let gavel = without_worker().set("AUTHZ_TOKEN", "setter").start_cold().await;
+    for name in ["problem", "test_cases", "checker", "interactor"] {
+        for blank in [json!(""), json!(" \n"), json!([]), json!({}), json!(false), json!(0)] {
+            let refused =
+                gavel.post("/submissions", &with(bash("echo"), json!({ name: blank }))).await;
+            assert_eq!(keys(&refused.expect(422)), [name], "{blank}");
+        }
+        let refused = gavel.post(&format!("/submissions?{name}="), &bash("echo")).await;
+        assert_eq!(refused.expect(422), json!({ name: ["can't be blank"] }));
+    }
+
+    // The texts are in Base64: "7" in UTF-8 with a mark, and in UTF-16 of either order.
+    for (case, cause) in [
+        (json!({ "stdin": "Nw==" }), "needs an expected_output"),
+        (
+            json!({ "stdin": "77u/Nw==", "expected_output": "" }),
+            "stdin begins with a byte order mark",
+        ),
+        (json!({ "stdin": "//43AA==", "expected_output": "" }), "stdin is in UTF-16"),
+        (json!({ "expected_output": "/v8ANw==" }), "expected_output is in UTF-16"),
+    ] {
+        let problem = json!({ "test_cases": [{ "expected_output": "" }, case] }).to_string();
+        let refused = put(&gavel, "p?base64_encoded=true", problem).await.expect(422);
+        let complaint = refused["test_cases"][0].as_str().unwrap();
+        assert!(complaint.starts_with(&format!("at index 1: {cause}")), "{complaint}");
+    }
+    for (name, content, cause) in [
+        ("data/secret/2.ans", &b"7"[..], "has no .in file beside it"),
+        ("data/secret/1.in", b"\xef\xbb\xbf7", "begins with a byte order mark"),
+        ("data/secret/1.in", b"\xff\xfe7\0", "is in UTF-16"),
+        ("data/secret/1.ans", b"\xfe\xff\x007", "is in UTF-16"),
+    ] {
+        let others = ["data/secret/1.in", "data/secret/1.ans"].into_iter().filter(|it| *it != name);
+        let package = zip(others.map(|it| (it, &b"7"[..])).chain([(name, content)]));
+        let refused = put(&gavel, "p", package).await.expect(422);
+        let complaint = refused["package"][0].as_str().unwrap();
+        assert!(complaint.starts_with(&format!("has {name:?}, which {cause}")), "{complaint}");
+    }
+}
+
+#[tokio::test]
 async fn a_bad_upload_is_refused_with_its_cause_and_changes_nothing() {
     let gavel = without_worker().set("AUTHZ_TOKEN", "setter");
     let gavel =
         gavel.set("MAX_REQUEST_SIZE", "64").set("MAX_PROBLEM_SIZE", "256").start_cold().await;
     let of_sizes = |sizes: &[usize]| {
-        let cases: Vec<_> =
-            sizes.iter().map(|kb| json!({ "stdin": "x".repeat(kb << 10) })).collect();
+        let cases: Vec<_> = sizes
+            .iter()
+            .map(|kb| json!({ "stdin": "x".repeat(kb << 10), "expected_output": "" }))
+            .collect();
         json!({ "test_cases": cases })
     };
     let stored = put(&gavel, "p", of_sizes(&[40, 40, 41]).to_string()).await.expect(201);

@@ -105,8 +105,13 @@ impl Call {
         let (service, params) = (self.service.clone(), self.params.clone());
         let fingerprint = body::crunch(self.size, move || {
             let access = &service.config.access;
-            let ignored =
-                ["wait", "fields", &access.authentication.header, &access.authorization.header];
+            let ignored = [
+                "wait",
+                "fields",
+                "reveal",
+                &access.authentication.header,
+                &access.authorization.header,
+            ];
             let mut digest = Sha256::new();
             params.digest(&ignored, &mut digest);
             digest.chain_update(occasion).finalize().into()

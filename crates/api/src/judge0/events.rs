@@ -19,7 +19,7 @@ use crate::follow::{Follower, News};
 const END: &str = "end";
 
 pub async fn stream(call: Call) -> Reply {
-    let (view, token) = (View::of(&call).await?, submissions::token(&call)?);
+    let (view, token) = (View::for_anyone(&call).await?, submissions::token(&call)?);
     let last_id = call.request.headers().get("Last-Event-ID").and_then(|id| id.to_str().ok());
     if last_id == Some(END) {
         // A browser connects again whenever a stream ends, until it is given this.

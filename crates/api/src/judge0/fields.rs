@@ -1,6 +1,6 @@
 //! The fields that a reply can have, and the `fields` parameter that picks them.
 
-use gavel_core::Submission;
+use gavel_core::{Disclosure, Submission};
 use gavel_store::Parts;
 
 use super::coerce;
@@ -108,7 +108,9 @@ impl Fields {
     pub fn of(self, submission: &Submission) -> Self {
         let tests = OF_TESTS.into_iter().filter(|_| submission.case_count > 0);
         let has_artifacts = !submission.request.options.output_files.is_empty();
-        let added = tests.chain(has_artifacts.then_some(Field::Artifacts));
+        let is_scored = submission.outcome().is_some_and(|outcome| outcome.tests.is_some());
+        let score = [Field::Score, Field::MaxScore].into_iter().filter(|_| is_scored);
+        let added = tests.chain(score).chain(has_artifacts.then_some(Field::Artifacts));
         added.filter(|_| self.is_open()).fold(self, Self::with)
     }
 
@@ -124,9 +126,16 @@ impl Fields {
         NAMED.iter().copied().filter(move |(field, _)| self.contains(*field))
     }
 
-    /// The large parts of a submission that these fields show.
-    pub fn parts(self) -> Parts {
-        let from_tests = [Field::TestResults, Field::TestsPassed, Field::Score, Field::MaxScore];
+    /// The large parts of a submission that these fields show, or need for `disclosure`.
+    pub fn parts(self, disclosure: Disclosure) -> Parts {
+        use Field::*;
+        let from_tests = [TestResults, TestsPassed, Score, MaxScore];
+        // Only the cases' results say whether one is hidden, and what it printed.
+        let affected: &[Field] = match disclosure {
+            Disclosure::Verdicts => &[Status, StatusId, Time, WallTime, Memory],
+            Disclosure::Figures => &[],
+            Disclosure::Everything => &[Stdout, Stderr, Message, ExitCode, ExitSignal],
+        };
         Parts {
             source: self.contains(Field::SourceCode),
             stdin: self.contains(Field::Stdin),
@@ -136,7 +145,7 @@ impl Fields {
             stdout: self.contains(Field::Stdout),
             stderr: self.contains(Field::Stderr),
             compile_output: self.contains(Field::CompileOutput),
-            tests: self.is_open() || from_tests.into_iter().any(|field| self.contains(field)),
+            tests: self.is_open() || from_tests.iter().chain(affected).any(|it| self.contains(*it)),
             artifacts: self.is_open() || self.contains(Field::Artifacts),
         }
     }

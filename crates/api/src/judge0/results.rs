@@ -3,14 +3,19 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
-use gavel_core::{Amount, Artifact, CaseResult};
+use gavel_core::{Amount, Artifact, CaseResult, Disclosure};
 use serde_json::Value;
 
 use super::document::Document;
 use super::view::{measured, status};
 
 /// Every case has the same keys. What is hidden, or never ran, is null.
-pub fn case(case: &CaseResult, base64: bool) -> Vec<(&'static str, Document)> {
+pub fn case(
+    case: &CaseResult,
+    disclosure: Disclosure,
+    base64: bool,
+) -> Vec<(&'static str, Document)> {
+    let case = case.disclosed(disclosure);
     let run = case.run.as_ref();
     let usage = run.and_then(|run| run.usage);
     // One case that prints garbage must not cost the reader all the others.
@@ -20,7 +25,7 @@ pub fn case(case: &CaseResult, base64: bool) -> Vec<(&'static str, Document)> {
         Some(text) if str::from_utf8(&text).is_ok() => Document::Text(text),
         Some(text) => Document::Text(String::from_utf8_lossy(&text).into_owned().into()),
     };
-    vec![
+    let mut members = vec![
         ("name", value(case.name.as_deref())),
         ("verdict", value(case.verdict_name())),
         ("status", value(run.map(|run| status(run.status)))),
@@ -34,7 +39,12 @@ pub fn case(case: &CaseResult, base64: bool) -> Vec<(&'static str, Document)> {
         ("message", text(run.and_then(|run| run.message.clone()).map(Bytes::from))),
         ("points", value(points(case.points))),
         ("truncated", value(run.is_some_and(|run| run.truncated))),
-    ]
+    ];
+    if disclosure == Disclosure::Everything {
+        let message = run.and_then(|run| run.judge_message.clone());
+        members.push(("judge_message", text(message.map(Bytes::from))));
+    }
+    members
 }
 
 /// Whole points are written with no fraction, so that a client may read them as integers.

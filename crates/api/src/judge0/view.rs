@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use gavel_core::{CaseResult, Outcome, Status, Submission, TestResults, Verdict};
+use gavel_core::{CaseResult, Disclosure, Outcome, Status, Submission, TestResults, Verdict};
 use gavel_store::Parts;
 use serde_json::{Value, json};
 use time::{OffsetDateTime, UtcOffset};
@@ -20,14 +20,16 @@ use crate::languages::Offer;
 
 /// The body of a submission's callback: the default fields, always in Base64.
 pub fn callback_body(submission: &Submission) -> Vec<u8> {
-    let view = View { fields: Fields::default(), base64: true, offer: None };
+    let view = View { base64: true, ..View::default() };
     view.show(submission).unwrap_or(Document::NULL).into_bytes()
 }
 
 /// What a caller wants to see of a submission.
+#[derive(Default)]
 pub struct View {
     fields: Fields,
     base64: bool,
+    disclosure: Disclosure,
     /// Present when the language's name is among the fields.
     offer: Option<Arc<Offer>>,
 }
@@ -37,8 +39,19 @@ pub struct View {
 pub struct NotUtf8;
 
 impl View {
-    /// The view that `fields` and `base64_encoded` ask for.
+    /// The view that the caller asks for, with as much of hidden cases as the caller may see.
     pub async fn of(call: &Call) -> Result<Self, Refusal> {
+        let disclosure = match (call.authorize(), call.flag("reveal")?) {
+            (Ok(()), true) => Disclosure::Everything,
+            (Ok(()), false) => Disclosure::Figures,
+            (Err(refusal), true) => return Err(refusal),
+            (Err(_), false) => Disclosure::Verdicts,
+        };
+        Ok(Self { disclosure, ..Self::for_anyone(call).await? })
+    }
+
+    /// The view that `fields` and `base64_encoded` ask for, whoever the caller is.
+    pub async fn for_anyone(call: &Call) -> Result<Self, Refusal> {
         let list = match call.params.get("fields") {
             Parameter::Null => Cow::Borrowed(""),
             Parameter::Text(list) => String::from_utf8_lossy(list),
@@ -50,7 +63,7 @@ impl View {
             true => Some(call.service.languages.recent().await?),
             false => None,
         };
-        Ok(Self { fields, base64, offer })
+        Ok(Self { fields, base64, offer, ..Self::default() })
     }
 
     pub fn in_base64(self) -> Self {
@@ -58,10 +71,11 @@ impl View {
     }
 
     pub fn parts(&self) -> Parts {
-        self.fields.parts()
+        self.fields.parts(self.disclosure)
     }
 
     pub fn show(&self, submission: &Submission) -> Result<Document, NotUtf8> {
+        let submission = &*submission.disclosed(self.disclosure);
         let members = self
             .fields
             .of(submission)
@@ -71,7 +85,7 @@ impl View {
     }
 
     pub fn case(&self, case: &CaseResult) -> Vec<(&'static str, Document)> {
-        results::case(case, self.base64)
+        results::case(case, self.disclosure, self.base64)
     }
 
     fn field(&self, field: Field, submission: &Submission) -> Result<Document, NotUtf8> {
@@ -79,6 +93,7 @@ impl View {
         let (options, limits) = (&request.options, &request.options.limits);
         let usage = outcome.and_then(|outcome| outcome.usage);
         let tests = outcome.and_then(|outcome| outcome.tests.as_ref());
+        let with_cases = tests.filter(|tests| !tests.cases.is_empty());
         let output =
             |stream: fn(&Outcome) -> &Bytes, cap: u64| {
                 let printed = outcome.map(stream).filter(|printed| !printed.is_empty());
@@ -133,11 +148,11 @@ impl View {
             Field::Verdict => outcome.map(|outcome| outcome.verdict.name()).into(),
             Field::LanguageVersion => outcome.and_then(|it| it.language_version.as_deref()).into(),
             Field::TestResults => {
-                let Some(tests) = tests else { return Ok(Document::NULL) };
+                let Some(tests) = with_cases else { return Ok(Document::NULL) };
                 let cases = tests.cases.iter().map(|case| Document::Object(self.case(case)));
                 return Ok(Document::List(cases.collect()));
             }
-            Field::TestsPassed => tests.map(TestResults::passed).into(),
+            Field::TestsPassed => with_cases.map(TestResults::passed).into(),
             Field::TestsTotal => Some(submission.case_count).filter(|count| *count > 0).into(),
             Field::Score => tests.map(|tests| results::points(tests.score)).into(),
             Field::MaxScore => tests.map(|tests| results::points(tests.max_score)).into(),
@@ -242,7 +257,7 @@ mod tests {
             started_at: None,
             finished_at: None,
         };
-        let view = View { fields: Fields::default(), base64: false, offer: None };
+        let view = View::default();
         let mut shown: Value =
             serde_json::from_slice(&view.show(&submission)?.into_bytes()).unwrap();
         Ok(shown["stdout"].take())

@@ -1,6 +1,8 @@
 //! The built-in checkers. Each works on bytes in linear time, and holds at most one line of the
-//! expected output.
+//! expected output. A byte order mark before that does not count.
 
+mod answer;
+mod decimal;
 mod difference;
 #[cfg(test)]
 mod tests;
@@ -8,6 +10,8 @@ mod tokens;
 
 use std::io::{self, BufRead, Read};
 
+pub use self::answer::Answer;
+pub use self::decimal::{Decimal, Tolerance};
 pub use self::difference::Difference;
 use self::difference::{EXCERPT_BYTES, Piece};
 pub use self::tokens::compare_tokens;
@@ -15,7 +19,9 @@ pub use self::tokens::compare_tokens;
 /// Compares once trailing white space is cut from each line and from the end.
 ///
 /// This is Judge0's rule. Leading space, blank lines between others and letter case all matter.
-pub fn compare_lines(output: &[u8], mut expected: impl BufRead) -> io::Result<Option<Difference>> {
+pub fn compare_lines(output: &[u8], expected: impl BufRead) -> io::Result<Option<Difference>> {
+    let answer = Answer::new(expected)?;
+    let (output, mut expected) = (answer.counterpart(output), answer.text);
     let (mut start, mut wanted) = (0, Vec::new());
     let mut lines = output.split_inclusive(|&byte| byte == b'\n');
     loop {
@@ -39,7 +45,9 @@ pub fn compare_lines(output: &[u8], mut expected: impl BufRead) -> io::Result<Op
     }
 }
 
-pub fn compare_exact(output: &[u8], mut expected: impl BufRead) -> io::Result<Option<Difference>> {
+pub fn compare_exact(output: &[u8], expected: impl BufRead) -> io::Result<Option<Difference>> {
+    let answer = Answer::new(expected)?;
+    let (output, mut expected) = (answer.counterpart(output), answer.text);
     let mut at = 0;
     loop {
         let wanted = expected.fill_buf()?;

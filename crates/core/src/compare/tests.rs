@@ -19,13 +19,13 @@ fn plain_lines(text: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// The format's grammar: a sign, digits around at most one point, and an exponent.
-fn plain_number(token: &[u8]) -> Option<f64> {
+fn plain_number(token: &[u8]) -> Option<Decimal<'_>> {
     let text = str::from_utf8(token).ok()?.to_lowercase();
     let unsigned = |part: &str| part.strip_prefix(['+', '-']).unwrap_or(part).to_owned();
     let digits = |part: String| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit());
     let (significand, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     let valid = digits(unsigned(significand).replacen('.', "", 1)) && digits(unsigned(exponent));
-    valid.then(|| text.parse::<f64>().unwrap()).filter(|number| number.is_finite())
+    valid.then(|| Decimal::parse(token).unwrap())
 }
 
 fn plain_tokens_match(output: &[u8], expected: &[u8], rules: &TokenRules) -> bool {
@@ -35,10 +35,11 @@ fn plain_tokens_match(output: &[u8], expected: &[u8], rules: &TokenRules) -> boo
         runs.map(|run| if rules.case_sensitive { run.to_vec() } else { run.to_ascii_lowercase() })
             .collect()
     };
-    let close = |found: f64, wanted: f64| {
-        let relative = rules.relative_tolerance.map(|most| most.get() * wanted.abs());
-        let mut allowed = rules.absolute_tolerance.map(Amount::get).into_iter().chain(relative);
-        allowed.any(|most| (found - wanted).abs() <= most)
+    // The arithmetic has a reference of its own, beside `Tolerance`.
+    let (absolute, relative) = (rules.absolute_tolerance, rules.relative_tolerance);
+    let close = |found: Decimal, wanted: Decimal| {
+        (absolute.is_some() || relative.is_some())
+            && Tolerance::new(absolute, relative).covers(found, wanted)
     };
     let (output, expected) = (runs(output), runs(expected));
     output.len() == expected.len()
@@ -135,6 +136,25 @@ fn lines_ignores_only_trailing_white_space() {
     assert!(matches(b"", b" \n"));
     for other in [&b"a b"[..], b" ab", b"\nab", b"a\rb", b"AB", b"ab\xa0", b""] {
         assert!(!matches(other, b"ab"), "{other:?}");
+    }
+}
+
+#[test]
+fn a_mark_before_the_answer_does_not_count() {
+    let (plain, marked) = (&b"7"[..], "\u{feff}7".as_bytes());
+    for (output, expected, is_right) in [
+        (plain, marked, true),
+        (marked, marked, true),
+        (marked, plain, false),
+        (b"8", marked, false),
+    ] {
+        let reader = || BufReader::with_capacity(1, expected);
+        let found = [
+            compare_lines(output, reader()),
+            compare_exact(output, reader()),
+            compare_tokens(output, reader(), &TokenRules::default()),
+        ];
+        assert_eq!(found.map(|it| said(it).is_empty()), [is_right; 3], "{output:?} {expected:?}");
     }
 }
 

@@ -1,23 +1,28 @@
 use std::io::{self, BufRead};
 
 use super::difference::{Difference, Piece};
-use super::{common_length, is_space};
+use super::{Answer, Decimal, Tolerance, common_length, is_space};
 use crate::TokenRules;
 
 /// Compares the tokens between runs of white space.
 pub fn compare_tokens(
     output: &[u8],
-    mut expected: impl BufRead,
+    expected: impl BufRead,
     rules: &TokenRules,
 ) -> io::Result<Option<Difference>> {
-    let (mut start, mut wanted) = (0, Vec::new());
+    let answer = Answer::new(expected)?;
+    let (output, mut expected) = (answer.counterpart(output), answer.text);
+    let (mut start, mut wanted, tolerance) = (0, Vec::new(), rules.tolerance());
     loop {
         for spaces in [true, false] {
             read_run(&mut expected, spaces, &mut wanted)?;
             let found = run(&output[start..], spaces);
             let equal = match spaces {
                 true => !rules.space_sensitive || found == wanted,
-                false => rules.accept(found, &wanted),
+                false => {
+                    rules.is_same_text(found, &wanted)
+                        || tolerance.as_ref().is_some_and(|it| are_close(found, &wanted, it))
+                }
             };
             if !equal {
                 let at = common_length(found, &wanted);
@@ -55,21 +60,18 @@ fn read_run(reader: &mut impl BufRead, spaces: bool, into: &mut Vec<u8>) -> io::
 }
 
 impl TokenRules {
-    fn accept(&self, found: &[u8], wanted: &[u8]) -> bool {
-        found == wanted
-            || (!self.case_sensitive && found.eq_ignore_ascii_case(wanted))
-            || self.are_close(found, wanted)
+    fn is_same_text(&self, found: &[u8], wanted: &[u8]) -> bool {
+        found == wanted || (!self.case_sensitive && found.eq_ignore_ascii_case(wanted))
     }
 
-    fn are_close(&self, found: &[u8], wanted: &[u8]) -> bool {
-        let Some((found, wanted)) = number(found).zip(number(wanted)) else { return false };
-        let error = (found - wanted).abs();
-        self.absolute_tolerance.is_some_and(|most| error <= most.get())
-            || self.relative_tolerance.is_some_and(|most| error <= most.get() * wanted.abs())
+    /// Without a tolerance, numbers are plain text.
+    fn tolerance(&self) -> Option<Tolerance> {
+        let (absolute, relative) = (self.absolute_tolerance, self.relative_tolerance);
+        absolute.or(relative).map(|_| Tolerance::new(absolute, relative))
     }
 }
 
-/// A decimal number. `inf` and `nan`, which Rust also reads, are plain text.
-fn number(token: &[u8]) -> Option<f64> {
-    str::from_utf8(token).ok()?.parse().ok().filter(|number: &f64| number.is_finite())
+fn are_close(found: &[u8], wanted: &[u8], tolerance: &Tolerance) -> bool {
+    let numbers = Decimal::parse(found).zip(Decimal::parse(wanted));
+    numbers.is_some_and(|(found, wanted)| tolerance.covers(found, wanted))
 }

@@ -2,7 +2,7 @@
 
 use gavel_core::{Amount, TestCase};
 
-use super::{Feedback, Ruling, words};
+use super::{Feedback, Ruling, Words, words};
 use crate::Fault;
 
 pub(super) const JUDGE_MESSAGE: &str = "judgemessage.txt";
@@ -11,29 +11,33 @@ const WRONG_ANSWER: i32 = 43;
 
 #[derive(Default)]
 pub(super) struct Files {
-    message: Option<String>,
+    words: Words,
     score: Option<Vec<u8>>,
     multiplier: Option<Vec<u8>>,
     wants_another_pass: bool,
 }
 
 impl Files {
-    /// A `hidden` validator's message for judges is left out, since it may give the answer away.
-    pub(super) fn read(feedback: &Feedback, hidden: bool) -> Result<Self, Fault> {
-        let for_judges = feedback.read(JUDGE_MESSAGE)?.filter(|_| !hidden);
-        let messages = [feedback.read("teammessage.txt")?, for_judges];
-        let messages: Vec<_> = messages.iter().flatten().map(|it| it.trim_ascii()).collect();
+    pub(super) fn read(feedback: &Feedback) -> Result<Self, Fault> {
+        let message = |name| Ok::<_, Fault>(feedback.read(name)?.and_then(|it| words(&it)));
         Ok(Self {
-            message: words(&messages.join(&b'\n')),
+            words: Words {
+                for_all: message("teammessage.txt")?,
+                for_judges: message(JUDGE_MESSAGE)?,
+            },
             score: feedback.read("score.txt")?,
             multiplier: feedback.read("score_multiplier.txt")?,
             wants_another_pass: feedback.read("nextpass.in")?.is_some(),
         })
     }
 
-    /// The fraction of `full` that the files give, if any. A case worth nothing is not scored.
+    /// The fraction of `full` that the files give, if any. A case worth nothing is not scored, but a
+    /// multiplier of zero fails it.
     fn fraction(&self, full: Amount) -> Result<Option<Amount>, String> {
         let (written, full) = match (&self.score, &self.multiplier) {
+            (_, Some(multiplier)) if full == Amount::ZERO => {
+                return Ok((number(multiplier) == Some(0.0)).then_some(Amount::ZERO));
+            }
             _ if full == Amount::ZERO => return Ok(None),
             (None, None) => return Ok(None),
             (Some(score), None) => (score, full.get()),
@@ -42,12 +46,15 @@ impl Files {
         };
         // A full score such as a third of 100 cannot be written exactly.
         const ROUNDING: f64 = 1e-5;
-        let number = str::from_utf8(written).ok().and_then(|it| it.trim().parse::<f64>().ok());
-        match number.map(|number| Amount::new(number / full)) {
+        match number(written).map(|number| Amount::new(number / full)) {
             Some(Ok(it)) if it.get() <= 1.0 + ROUNDING => Ok(Some(it.min(Amount::ONE))),
             _ => Err(format!("wrote a score that is not a number from 0 to {full}")),
         }
     }
+}
+
+fn number(written: &[u8]) -> Option<f64> {
+    str::from_utf8(written).ok()?.trim().parse().ok()
 }
 
 /// The error continues a sentence about the program.
@@ -58,10 +65,11 @@ pub(super) fn rule(code: i32, files: &Files, case: &TestCase) -> Result<Ruling, 
     if files.wants_another_pass {
         return Err("asked for another pass, which is not supported".to_owned());
     }
-    let message = files.message.clone();
+    let message = files.words.clone();
     match (code, files.fraction(case.full_score.unwrap_or(case.points))?) {
+        (_, Some(Amount::ZERO)) => Ok(Ruling::Rejected(message)),
         (ACCEPTED, fraction) => Ok(Ruling::Accepted(fraction.unwrap_or(Amount::ONE), message)),
-        (_, None | Some(Amount::ZERO)) => Ok(Ruling::Rejected(message)),
+        (_, None) => Ok(Ruling::Rejected(message)),
         (_, Some(_)) => Err("gave a score to a wrong answer".to_owned()),
     }
 }
@@ -73,14 +81,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_hidden_validator_speaks_only_to_the_team() {
+    fn the_message_for_judges_is_kept_apart() {
         let mut folder = Bundle::builder().unwrap();
         folder.file("teammessage.txt", b"too low\n", false).unwrap();
         folder.file(JUDGE_MESSAGE, b"it is 7\n", false).unwrap();
         let folder = folder.finish().unwrap();
-        let shown = |hidden| Files::read(&Feedback(Some(&folder)), hidden).unwrap().message;
-        assert_eq!(shown(true).unwrap(), "too low");
-        assert_eq!(shown(false).unwrap(), "too low\nit is 7");
+        let words = Files::read(&Feedback(Some(&folder))).unwrap().words;
+        assert_eq!(words.for_all.unwrap(), "too low");
+        assert_eq!(words.for_judges.unwrap(), "it is 7");
     }
 
     #[test]
@@ -90,11 +98,15 @@ mod tests {
             let (score, multiplier) = (score.map(Vec::from), multiplier.map(Vec::from));
             rule(code, &Files { score, multiplier, ..Files::default() }, &case).ok()
         };
-        let earns = |fraction| Some(Ruling::Accepted(Amount::new(fraction).unwrap(), None));
+        let earns =
+            |fraction| Some(Ruling::Accepted(Amount::new(fraction).unwrap(), Words::default()));
         assert_eq!(ruled(42, None, None), earns(1.0));
         assert_eq!(ruled(42, Some("5e0\n"), None), earns(0.25));
         assert_eq!(ruled(42, None, Some("0.5")), earns(0.5));
-        assert_eq!(ruled(43, Some("0"), None), Some(Ruling::Rejected(None)));
+        let rejected = Some(Ruling::Rejected(Words::default()));
+        assert_eq!(ruled(43, Some("0"), None), rejected);
+        assert_eq!(ruled(42, Some("0"), None), rejected);
+        assert_eq!(ruled(42, None, Some("0.0")), rejected);
         for score in ["21", "-1", "nan", ""] {
             assert_eq!(ruled(42, Some(score), None), None, "{score}");
         }

@@ -3,11 +3,12 @@
 mod icpc;
 mod testlib;
 
+use std::io::BufRead;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use gavel_core::{
-    Amount, Ceilings, Data, JuryProgram, Kilobytes, Limits, Options, Protocol, TestCase,
+    Amount, Answer, Ceilings, Data, JuryProgram, Kilobytes, Limits, Options, Protocol, TestCase,
 };
 use gavel_sandbox::{
     Bundle, Collect, Command, EntryKind, ExcessStderr, Exit, Input, Limit, OutputPipe, Report, Slot,
@@ -30,14 +31,39 @@ const NOTES: &str = "notes";
 /// For each file or stream that one writes, unless the program itself may write more.
 const FILE_SIZE: Kilobytes = Kilobytes(8 * 1024);
 const MAX_MESSAGE_CHARACTERS: usize = 2000;
+/// Stands between the cause of a failure and the juror's own words.
+const BEFORE_WORDS: &str = ": ";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Ruling {
     /// With the fraction of the points that was earned, and the jury's words.
-    Accepted(Amount, Option<String>),
-    Rejected(Option<String>),
-    /// The jury's own fault.
+    Accepted(Amount, Words),
+    Rejected(Words),
+    /// The jury's own fault: a cause, which may be [`explained`] by what the juror wrote.
     Failed(String),
+}
+
+/// What a juror says of a run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Words {
+    pub for_all: Option<String>,
+    /// These may quote the juror's source or the answer.
+    pub for_judges: Option<String>,
+}
+
+impl Words {
+    pub(crate) fn for_all(message: Option<String>) -> Self {
+        Self { for_all: message, for_judges: None }
+    }
+
+    /// Parts the cause of a failure from the juror's own words.
+    pub(crate) fn of_failure(failure: &str) -> Self {
+        let (cause, words) = failure.split_once(BEFORE_WORDS).unzip();
+        Self {
+            for_all: Some(cause.unwrap_or(failure).to_owned()),
+            for_judges: words.map(str::to_owned),
+        }
+    }
 }
 
 /// A built checker or interactor.
@@ -45,8 +71,6 @@ pub(crate) struct Juror<'a> {
     role: &'static str,
     pub protocol: Protocol,
     program: Program<'a>,
-    /// Whether to keep back its words for judges, which may quote its source or the answer.
-    hidden: bool,
     limits: Limits,
     /// The longest that the judged program can last.
     program_time: Duration,
@@ -92,7 +116,7 @@ impl Workshop<'_> {
         let (limits, protocol) = (limits(self.options), spec.protocol);
         // The sandbox allows as much again on a busy host.
         let program_time = self.options.limits.wall_time.saturating_mul(2);
-        Ok(Ok(Juror { role, protocol, program, hidden: spec.hidden, limits, program_time }))
+        Ok(Ok(Juror { role, protocol, program, limits, program_time }))
     }
 }
 
@@ -148,6 +172,7 @@ impl Juror<'_> {
         slot: &mut Slot,
         hooks: &Hooks,
     ) -> Result<Ruling, Fault> {
+        let output = answer_of(case, hooks)?.counterpart(output);
         let (as_file, stdin) = match self.protocol {
             Protocol::Testlib => (Some(output), &[][..]),
             Protocol::Icpc => (None, output),
@@ -191,7 +216,9 @@ impl Juror<'_> {
     ) -> Result<Command<'static>, Fault> {
         let mut files = Bundle::builder()?;
         hooks.add(&mut files, INPUT, &case.input, false)?;
-        hooks.add(&mut files, ANSWER, case.answer.as_ref().unwrap_or(&Data::default()), false)?;
+        let answer = answer_of(case, hooks)?;
+        let size = case.answer.as_ref().map_or(0, Data::size) - answer.mark.len() as u64;
+        files.file_from(ANSWER, answer.text, size, false)?;
         output.map(|output| files.file(OUTPUT, output, false)).transpose()?;
         files.folder(FEEDBACK)?;
 
@@ -228,7 +255,7 @@ impl Juror<'_> {
                 testlib::rule(code, &report.stderr, has_crashed)
             }
             (_, Exit::Code(code), Protocol::Icpc) => {
-                icpc::rule(code, &icpc::Files::read(&feedback, self.hidden)?, case)
+                icpc::rule(code, &icpc::Files::read(&feedback)?, case)
             }
         };
         let failure = match ruled {
@@ -236,9 +263,20 @@ impl Juror<'_> {
             Err(failure) => format!("The {} {failure}", self.role),
         };
         let said = feedback.read(icpc::JUDGE_MESSAGE)?.unwrap_or_default();
-        let shown = words(&[&said[..], &report.stderr].concat()).filter(|_| !self.hidden);
-        Ok(Ruling::Failed(explained(failure, shown)))
+        Ok(Ruling::Failed(explained(failure, words(&[&said[..], &report.stderr].concat()))))
     }
+}
+
+/// A case with no answer has an empty one here.
+fn answer_of<'a>(
+    case: &'a TestCase,
+    hooks: &Hooks,
+) -> Result<Answer<Box<dyn BufRead + 'a>>, Fault> {
+    let saved = match &case.answer {
+        Some(answer) => hooks.reader(answer)?,
+        None => Box::new(std::io::empty()),
+    };
+    Answer::new(saved).map_err(Fault::Data)
 }
 
 /// The files that a juror left in its feedback folder.
@@ -257,13 +295,15 @@ impl Feedback<'_> {
 
 /// What a juror wrote, as a message.
 fn words(written: &[u8]) -> Option<String> {
-    let text = String::from_utf8_lossy(written);
-    let text: String = text.trim().chars().take(MAX_MESSAGE_CHARACTERS).collect();
-    (!text.is_empty()).then_some(text)
+    Some(shortened(String::from_utf8_lossy(written).trim())).filter(|text| !text.is_empty())
 }
 
-fn explained(failure: String, words: Option<String>) -> String {
-    words.map_or(failure.clone(), |words| format!("{failure}: {words}"))
+pub(crate) fn shortened(message: &str) -> String {
+    message.chars().take(MAX_MESSAGE_CHARACTERS).collect()
+}
+
+pub(crate) fn explained(failure: String, words: Option<String>) -> String {
+    words.map_or(failure.clone(), |words| format!("{failure}{BEFORE_WORDS}{words}"))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use gavel_core::Amount;
 
-use super::{Ruling, words};
+use super::{Ruling, Words, words};
 
 const POINTS: &str = "points ";
 const PERCENT: &str = "partially correct (";
@@ -19,11 +19,10 @@ pub(super) fn rule(
     // The first such line, since what follows may quote the judged program.
     let line = text.lines().find(|line| OPENINGS.iter().any(|it| line.starts_with(it)));
     let after = |opening| line?.strip_prefix(opening)?.split([' ', ')']).next();
+    let said = || Words::for_all(words(stderr));
     let scored = |fraction: Option<f64>| match fraction.map(Amount::new) {
-        Some(Ok(Amount::ZERO)) => Ok(Ruling::Rejected(words(stderr))),
-        Some(Ok(fraction)) if fraction <= Amount::ONE => {
-            Ok(Ruling::Accepted(fraction, words(stderr)))
-        }
+        Some(Ok(Amount::ZERO)) => Ok(Ruling::Rejected(said())),
+        Some(Ok(fraction)) if fraction <= Amount::ONE => Ok(Ruling::Accepted(fraction, said())),
         _ => Err("gave points that are not a fraction from 0 to 1".to_owned()),
     };
     // `_pc(N)` exits with N plus a base, which is 0 or 50, so its codes overlap all the others.
@@ -32,9 +31,9 @@ pub(super) fn rule(
         return scored(Some(f64::from(percent) / 100.0));
     }
     match code {
-        0 => Ok(Ruling::Accepted(Amount::ONE, words(stderr))),
+        0 => Ok(Ruling::Accepted(Amount::ONE, said())),
         1 | 2 if line.is_none() && has_crashed() => Err("crashed".to_owned()),
-        1 | 2 | 4 | 8 => Ok(Ruling::Rejected(words(stderr))),
+        1 | 2 | 4 | 8 => Ok(Ruling::Rejected(said())),
         3 => Err("reported a failure".to_owned()),
         7 => scored(after(POINTS).and_then(|number| number.parse().ok())),
         _ => Err(format!("exited with status {code}")),

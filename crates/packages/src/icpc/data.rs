@@ -1,8 +1,13 @@
 //! The `data` folder: test cases, in folders whose settings they inherit.
 
+use std::collections::BTreeSet;
+use std::io::Read;
 use std::ops::Range;
 
-use gavel_core::{Amount, Attachment, Data, FilePath, TestCase, Tests};
+use gavel_core::{
+    Amount, Attachment, BYTE_ORDER_MARK, Data, FilePath, TestCase, Tests, UnfitData, check_answer,
+    check_input,
+};
 
 use super::error::{PackageError, Result};
 use super::metadata::Metadata;
@@ -60,8 +65,12 @@ impl Reader<'_, '_> {
         }
         let inherited = own.clone().within(outer);
 
+        let children = self.tree.list(&self.path(name))?;
+        if let Some(answer) = self.answer_without_input(name, &children) {
+            return Err(PackageError::invalid(&answer.path, "has no .in file beside it"));
+        }
         let mut members = Vec::new();
-        for child in self.tree.list(&self.path(name))? {
+        for child in children {
             let is_judged =
                 !name.is_empty() || self.is_plain || ["sample", "secret"].contains(&&*child.name);
             match child.name.strip_suffix(".in") {
@@ -92,6 +101,29 @@ impl Reader<'_, '_> {
         Ok(Group { name: name.to_owned(), own, inherited, cases: first..self.cases.len(), groups })
     }
 
+    /// Finds an answer whose input is missing or misnamed, since its case would be lost.
+    fn answer_without_input<'c>(&self, group: &str, children: &'c [Child]) -> Option<&'c Child> {
+        let files = || children.iter().filter(|child| !child.is_folder);
+        let names: BTreeSet<_> = files().map(|file| file.name.as_str()).collect();
+        let has = |case: &str, ending: &str| names.contains(format!("{case}.{ending}").as_str());
+        // The format lets a sample be only for show, with an input under another name.
+        let is_for_show = |case: &str| {
+            group == "sample"
+                && ["in.statement", "in.download", "interaction"].iter().any(|it| has(case, it))
+        };
+        // Programs and compilers leave .out files too, so those count only where answers end so.
+        let uses_out = self.is_plain
+            && names
+                .iter()
+                .filter_map(|name| name.strip_suffix(".out"))
+                .any(|case| has(case, "in") && !has(case, "ans"));
+        files().find(|file| match file.name.rsplit_once('.') {
+            Some((case, "ans")) => !has(case, "in") && !is_for_show(case),
+            Some((case, "out")) => uses_out && case != "a" && !has(case, "in"),
+            _ => false,
+        })
+    }
+
     fn case(&mut self, name: &str, outer: &Settings) -> Result<TestCase> {
         let settings = self.settings(&format!("{name}.yaml"))?.within(outer);
         let base = self.path(name);
@@ -99,7 +131,7 @@ impl Reader<'_, '_> {
         let endings = if self.is_plain { &["ans", "out"][..] } else { &["ans"] };
         let mut answers = endings.iter().map(|ending| format!("{base}.{ending}"));
         let answer = match answers.find(|path| !matches!(self.tree.has_file(path), Ok(false))) {
-            Some(path) => Some(self.store(&path)?),
+            Some(path) => Some(self.store_checked(&path, check_answer)?),
             None if self.metadata.is_interactive => None,
             None => return Err(PackageError::invalid(&input, "has no answer file beside it")),
         };
@@ -116,7 +148,7 @@ impl Reader<'_, '_> {
         }
         Ok(TestCase {
             name: Some(name.to_owned()),
-            input: self.store(&input)?,
+            input: self.store_checked(&input, check_input)?,
             answer,
             arguments: (!arguments.is_empty()).then(|| arguments.join(" ")),
             files: self.files(&format!("{base}.files"))?,
@@ -142,6 +174,18 @@ impl Reader<'_, '_> {
 
     fn store(&mut self, path: &str) -> Result<Data> {
         self.tree.store(path, self.blobs).map(Data::Stored)
+    }
+
+    /// Stores an input or an answer, and has `check` look at its first bytes.
+    fn store_checked(
+        &mut self,
+        path: &str,
+        check: fn(&[u8]) -> std::result::Result<(), UnfitData>,
+    ) -> Result<Data> {
+        let (blob, mut start) = (self.tree.store(path, self.blobs)?, Vec::new());
+        self.blobs.open(blob)?.take(BYTE_ORDER_MARK.len() as u64).read_to_end(&mut start)?;
+        check(&start).map_err(|unfit| PackageError::invalid(path, unfit))?;
+        Ok(Data::Stored(blob))
     }
 
     fn settings(&mut self, name: &str) -> Result<Settings> {

@@ -13,7 +13,7 @@ mod yaml;
 use std::cell::Cell;
 use std::path::Path;
 
-use gavel_core::{Checker, Data, JuryProgram, Kilobytes, Problem, TestCase, Tests};
+use gavel_core::{Checker, JuryProgram, Kilobytes, Problem, TestCase, Tests};
 use gavel_languages::Catalogue;
 
 pub use self::error::PackageError;
@@ -79,14 +79,12 @@ pub fn read_package(
     }
     scoring::apply(&groups, metadata, &mut cases)?;
 
-    let mut limits = metadata.limits;
-    let answers = cases.iter().filter_map(|case| case.answer.as_ref().map(Data::size));
-    let twice_the_answer = Kilobytes::from_bytes(answers.max().unwrap_or(0).saturating_mul(2));
-    limits.file_size.get_or_insert(metadata::OUTPUT.max(twice_the_answer));
     let tests = match validator {
         None if is_plain => Tests { cases, ..Tests::default() },
         validator => tests(cases, validator, metadata.is_interactive)?,
     };
+    let mut limits = metadata.limits;
+    limits.file_size.get_or_insert(metadata::OUTPUT.max(tests.room_for_output()));
     let problem = Problem { name: metadata.name.clone(), tests, limits };
     Ok(Package { problem, submissions: submissions(tree, &mut programs)? })
 }

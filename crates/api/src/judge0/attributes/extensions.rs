@@ -3,7 +3,7 @@
 use gavel_core::{Attachment, Tests};
 use gavel_store::StoredProblem;
 
-use super::Check;
+use super::{BLANK, Check};
 use crate::judge0::coerce;
 use crate::judge0::params::Value;
 use crate::judge0::reader::{self, Reading};
@@ -12,12 +12,8 @@ use crate::judge0::reader::{self, Reading};
 const OF_ONE_RUN: [&str; 3] = ["stdin", "expected_output", "output_files"];
 /// What a stored problem decides.
 const OF_A_PROBLEM: [&str; 4] = ["test_cases", "checker", "interactor", "compiler_options"];
-/// Switches that would let a solution send a problem's secrets away, or pass its limits.
-const OFF_FOR_A_PROBLEM: [&str; 3] = [
-    "enable_network",
-    "enable_per_process_and_thread_time_limit",
-    "enable_per_process_and_thread_memory_limit",
-];
+/// A blank one of these is an error, since leaving it out could let every program pass.
+const NEVER_BLANK: [&str; 4] = ["problem", "test_cases", "checker", "interactor"];
 
 impl<'a> Check<'a> {
     pub(super) fn files(&mut self) -> Vec<Attachment> {
@@ -50,11 +46,18 @@ impl<'a> Check<'a> {
         })
     }
 
-    pub(super) fn check_combination(&mut self) {
+    pub(super) fn check_combination(&mut self, problem: Option<&StoredProblem>) {
         if self.is_given("problem") {
             self.refuse_beside("problem", OF_ONE_RUN.into_iter().chain(OF_A_PROBLEM));
-            for name in OFF_FOR_A_PROBLEM {
-                if coerce::boolean(self.params.get(name)) == Ok(Some(true)) {
+            let set = problem.map(|problem| problem.summary.limits).unwrap_or_default();
+            let may_loosen = |is_set: bool| self.rules.is_authorized && !is_set;
+            // These switches would let a solution send the tests away, or pass its limits.
+            for (name, is_allowed) in [
+                ("enable_network", false),
+                ("enable_per_process_and_thread_time_limit", may_loosen(set.cpu_time.is_some())),
+                ("enable_per_process_and_thread_memory_limit", may_loosen(set.memory.is_some())),
+            ] {
+                if !is_allowed && coerce::boolean(self.params.get(name)) == Ok(Some(true)) {
                     self.complain(name, "can't be enabled together with problem");
                 }
             }
@@ -82,6 +85,11 @@ impl<'a> Check<'a> {
         name: &'static str,
         read: impl FnOnce(&Value) -> Reading<T>,
     ) -> T {
+        let is_blank = self.params.bytes(name).is_some_and(|text| text.trim_ascii().is_empty());
+        if is_blank && NEVER_BLANK.contains(&name) {
+            self.complain(name, BLANK);
+            return T::default();
+        }
         if !self.is_given(name) {
             return T::default();
         }

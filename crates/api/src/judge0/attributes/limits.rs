@@ -19,37 +19,32 @@ impl Check<'_> {
         self.count("number_of_runs", config.maxima.runs).unwrap_or(config.defaults.runs)
     }
 
-    /// `problem` has the limits of the submission's stored problem, which can only be lowered.
+    /// `problem` has the limits of the submission's stored problem.
     pub(super) fn limits(&mut self, problem: Option<ProblemLimits>) -> Limits {
         let config = self.rules.reader.config;
-        let (maxima, ceilings) = (&config.maxima, config.maxima.ceilings);
-        let set = problem.unwrap_or_default();
-        let mut default = set.over(config.defaults.limits);
-        if problem.is_some() {
-            (default.per_process_time, default.per_process_memory) = (false, false);
-        }
-        let most_wall_time = set.wall_time.unwrap_or(ceilings.wall_time.max(default.wall_time));
-        // Zero asks for the most, which is the problem's where it has one.
+        let (default, most) = self.defaults_and_maxima(problem);
+        // Zero asks for the most. A problem's is filled in here, as the judge knows only the server's.
+        let is_problem = problem.is_some();
+        let cpu_time = match self.time("cpu_time_limit", 0, most.cpu_time) {
+            Some(Duration::ZERO) if is_problem => most.cpu_time,
+            asked => asked.unwrap_or(default.cpu_time),
+        };
+        let cpu_extra_time = self.time("cpu_extra_time", 0, most.cpu_extra_time);
+        let wall_time = self.time("wall_time_limit", LEAST_WALL_TIME, most.wall_time);
+        let memory = self.size("memory_limit", LEAST_MEMORY, most.memory).unwrap_or(default.memory);
+        let whole_stack = problem.map(|set| set.stack.unwrap_or(memory));
+        let stack = match self.size("stack_limit", 0, most.stack) {
+            Some(Kilobytes(0)) if is_problem => None,
+            asked => asked,
+        };
         Limits {
-            cpu_time: self
-                .time("cpu_time_limit", 0, set.cpu_time.unwrap_or(ceilings.cpu_time))
-                .filter(|time| !time.is_zero() || set.cpu_time.is_none())
-                .unwrap_or(default.cpu_time),
-            cpu_extra_time: self
-                .time("cpu_extra_time", 0, maxima.cpu_extra_time)
-                .unwrap_or(default.cpu_extra_time),
-            wall_time: self
-                .time("wall_time_limit", LEAST_WALL_TIME, most_wall_time)
-                .unwrap_or(default.wall_time),
-            memory: self
-                .size("memory_limit", LEAST_MEMORY, set.memory.unwrap_or(ceilings.memory))
-                .unwrap_or(default.memory),
-            stack: self
-                .size("stack_limit", 0, set.stack.unwrap_or(ceilings.stack))
-                .filter(|size| size.0 > 0 || set.stack.is_none())
-                .unwrap_or(default.stack),
+            cpu_time,
+            cpu_extra_time: cpu_extra_time.unwrap_or(default.cpu_extra_time),
+            wall_time: wall_time.unwrap_or(default.wall_time),
+            memory,
+            stack: stack.or(whole_stack).unwrap_or(default.stack),
             processes: self
-                .count("max_processes_and_or_threads", set.processes.unwrap_or(ceilings.processes))
+                .count("max_processes_and_or_threads", most.processes)
                 .unwrap_or(default.processes),
             output: None,
             open_files: None,
@@ -63,10 +58,35 @@ impl Check<'_> {
                 default.per_process_memory,
                 config.features.per_process_memory,
             ),
-            file_size: self
-                .size("max_file_size", 0, set.file_size.unwrap_or(maxima.file_size))
-                .unwrap_or(default.file_size),
+            file_size: self.size("max_file_size", 0, most.file_size).unwrap_or(default.file_size),
         }
+    }
+
+    /// A limit that a problem sets is both. Where it sets none, the default is also the maximum,
+    /// since a submitter must not choose how hard the problem is; an authorized caller may.
+    fn defaults_and_maxima(&self, problem: Option<ProblemLimits>) -> (Limits, Limits) {
+        let config = self.rules.reader.config;
+        let (usual, maxima, ceilings) =
+            (config.defaults.limits, &config.maxima, config.maxima.ceilings);
+        let highest = Limits {
+            cpu_time: ceilings.cpu_time,
+            cpu_extra_time: maxima.cpu_extra_time,
+            wall_time: ceilings.wall_time,
+            memory: ceilings.memory,
+            stack: ceilings.stack,
+            processes: ceilings.processes,
+            file_size: maxima.file_size,
+            ..usual
+        };
+        let Some(set) = problem else { return (usual, highest) };
+        let base = if self.rules.is_authorized { highest } else { usual.resolved(&ceilings) };
+        let mut most = set.over(base);
+        if self.rules.is_authorized {
+            most.wall_time = set.wall_time.unwrap_or(most.wall_time.max(base.wall_time));
+        }
+        // Memory bounds the stack, so a client that always sends the usual size gains nothing.
+        most.stack = set.stack.unwrap_or(most.stack.max(base.stack));
+        (set.over(usual), most)
     }
 
     fn time(&mut self, name: &'static str, least: u32, most: Duration) -> Option<Duration> {

@@ -19,7 +19,7 @@ pub use self::limits::{LEAST_MEMORY, LEAST_WALL_TIME};
 use super::call::Call;
 use super::coerce::{self, Complaint};
 use super::params::{Params, Value};
-use super::problems::problem_id;
+use super::problems::{self, problem_id};
 use super::reader::{self, MAX_OPTIONS_LENGTH, Reader};
 use super::refusal::{Complaints, Refusal};
 use crate::body;
@@ -36,6 +36,8 @@ pub struct Rules<'a> {
     problems: &'a [StoredProblem],
     /// Whether the caller waits for the result.
     wait: bool,
+    /// Whether the caller has the authorization token.
+    is_authorized: bool,
 }
 
 /// What checking some submissions takes.
@@ -66,13 +68,14 @@ pub async fn with_rules<T: Send + 'static>(
     let base64 = call.flag("base64_encoded")?;
     let service = call.service.clone();
     let offer = service.languages.recent().await?;
-    let problems = service.store.problems(&needs.problems).await?;
+    let problems = problems::for_submissions(&service, &needs.problems).await?;
+    let is_authorized = call.authorize().is_ok();
     // A small zip may unpack to a lot.
     let size = if needs.has_zip { usize::MAX } else { call.size };
     let checked = body::crunch(size, move || {
         let (config, services) = (&service.config, &service.own_services);
         let reader = Reader { config, offer: &offer, base64 };
-        work(&Rules { reader, services, problems: &problems, wait })
+        work(&Rules { reader, services, problems: &problems, wait, is_authorized })
     });
     Ok(checked.await?)
 }
@@ -132,7 +135,7 @@ impl<'a> Check<'a> {
         }
 
         let tests = self.tests();
-        self.check_combination();
+        self.check_combination(problem);
 
         let ceilings = self.rules.reader.config.maxima.ceilings;
         let options = Options {

@@ -23,7 +23,7 @@ fn checked(config: &Config, attributes: Json) -> Result<Order, Json> {
         parse(json!({ "language_id": 50, "source_code": "x" })).overridden_by(parse(attributes));
     let services = &["127.0.0.1:5432".parse().unwrap()];
     let reader = Reader { config, offer: &OFFER, base64: false };
-    check(&params, &Rules { reader, services, problems: &[], wait: false })
+    check(&params, &Rules { reader, services, problems: &[], wait: false, is_authorized: false })
         .map_err(|complaints| json!(complaints))
 }
 

@@ -44,13 +44,15 @@ pub fn files() -> Schema {
 
 pub fn cases(config: &Config) -> Schema {
     let name = || string().with("maxLength", MAX_NAME_LENGTH);
-    let hidden = "Whether its output and message are kept from the caller. By default true in a \
-                  stored problem, and false elsewhere.";
+    let hidden = "Whether its result is only its name, verdict, status and points. By default \
+                  true in a stored problem, and false elsewhere.";
+    let answer = "Without it, and with no checker program or interactor, the case passes on exit \
+                  code 0. A stored problem with such a case is refused.";
     let arguments = ("command_line_arguments", words("The program's arguments in this case."));
     let properties = [
         ("name", name()),
         ("stdin", string()),
-        ("expected_output", string().about("Without it, the case passes on exit code 0.")),
+        ("expected_output", string().about(answer)),
         ("group", name().about("A group earns its total points times its lowest fraction.")),
         ("points", amount().default(1)),
         ("hidden", boolean().about(hidden)),

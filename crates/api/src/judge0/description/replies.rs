@@ -10,7 +10,11 @@ use crate::openapi::schema::{
 
 pub fn submission() -> Schema {
     object(NAMED.iter().map(|&(it, name)| (name, field(it))))
-        .about("It has the fields that `fields` asks for. What is not known yet is null.")
+        .about(
+            "It has the fields that `fields` asks for. What is not known yet is null. With hidden \
+             cases and no authorization token, `time`, `wall_time` and `memory` are rounded up to \
+             tenths of their limits.",
+        )
         .named("Submission")
 }
 
@@ -39,13 +43,26 @@ fn field(field: Field) -> Schema {
         ExitCode | ExitSignal => integer().or_null(),
         TestResults => list(case()).or_null().about("In the order of the cases."),
         TestsPassed | TestsTotal => count().or_null(),
-        Score | MaxScore => points().or_null(),
+        Score | MaxScore => {
+            points().or_null().about("Given with test cases, a checker program or an interactor.")
+        }
         Artifacts => list(artifact()).or_null().about("The files that `output_files` matched."),
     }
 }
 
 fn case() -> Schema {
-    record(of_a_case()).about("What is hidden, or never ran, is null.").named("TestResult")
+    let always = of_a_case();
+    let required: Vec<_> = always.iter().map(|(name, _)| *name).collect();
+    let for_judges =
+        text().about("The checker's words for the problem's owner. Only with `reveal`.");
+    object(always.into_iter().chain([("judge_message", for_judges)]))
+        .requiring(&required)
+        .about(
+            "What is hidden, or never ran, is null. A hidden case shows its name, verdict, status \
+             and points, and every runtime error as status 11. The authorization token adds its \
+             exact status, times and memory.",
+        )
+        .named("TestResult")
 }
 
 /// One server-sent event.

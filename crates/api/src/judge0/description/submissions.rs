@@ -29,6 +29,12 @@ impl Operation {
             .may_not_find("No submission has this token.")
     }
 
+    fn may_reveal(self) -> Self {
+        let about = "Whether hidden cases show all that visible ones do, and each case its \
+                     `judge_message`. It needs the authorization token.";
+        self.query("reveal", boolean().default(false).about(about))
+    }
+
     fn may_wait(self, subject: &Subject) -> Self {
         if !subject.config.features.wait {
             return self;
@@ -71,6 +77,7 @@ pub fn create(subject: &Subject) -> Operation {
         .about("A token that has been given out always gets exactly one final result.")
         .may_wait(subject)
         .shows_submissions()
+        .may_reveal()
         .may_be_repeated()
         .body(attributes::submission(subject.config))
         .body_example("run", "Run a program", example(subject.sample))
@@ -83,6 +90,7 @@ pub fn create(subject: &Subject) -> Operation {
 pub fn show(subject: &Subject) -> Operation {
     Operation::new(Tag::Submissions, "getSubmission", "Get a submission")
         .of_one_submission()
+        .may_reveal()
         .may_wait(subject)
         .reply(200, "The submission.", submission())
         .refuses(400, "A field is unknown, or a text is not UTF-8 and needs `base64_encoded`.")
@@ -93,7 +101,8 @@ pub fn events(_: &Subject) -> Operation {
     Operation::new(Tag::Submissions, "followSubmission", "Follow a submission")
         .about(
             "Server-sent events, each with JSON: `status` with a Status, `test` with a TestResult \
-             and its `index`, and last `result` with the Submission, however late the reader.",
+             and its `index`, and last `result` with the Submission, however late the reader. \
+             Hidden cases show only what any holder of the token may see.",
         )
         .of_one_submission()
         .header("Last-Event-ID", last)
@@ -105,6 +114,7 @@ pub fn cancel(_: &Subject) -> Operation {
     Operation::new(Tag::Submissions, "cancelSubmission", "Cancel a submission")
         .about("Takes it from the queue, or kills it. A finished one stays as it is.")
         .of_one_submission()
+        .may_reveal()
         .reply(200, "The submission.", submission())
 }
 
@@ -112,6 +122,7 @@ pub fn delete(_: &Subject) -> Operation {
     Operation::new(Tag::Submissions, "deleteSubmission", "Delete a finished submission")
         .authorized()
         .of_one_submission()
+        .may_reveal()
         .reply(200, "The submission as it was, always in Base64.", submission())
         .refuses(400, "It is not finished, or ENABLE_SUBMISSION_DELETE is off.")
 }
@@ -133,6 +144,7 @@ pub fn list_all(_: &Subject) -> Operation {
         .query("per_page", positive().default(PER_PAGE).about(per_page))
         .example(5)
         .shows_submissions()
+        .may_reveal()
         .reply(200, "One page.", page.named("SubmissionPage"))
 }
 
@@ -163,5 +175,6 @@ pub fn show_batch(subject: &Subject) -> Operation {
         .example([SOME_TOKEN])
         .may_wait(subject)
         .shows_submissions()
+        .may_reveal()
         .reply(200, "In the order asked for, with null for an unknown token.", found.named("Batch"))
 }

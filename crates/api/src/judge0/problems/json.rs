@@ -6,7 +6,7 @@ use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 
 use bytes::Bytes;
-use gavel_core::{Checker, Data, Problem, TestCase, Tests};
+use gavel_core::{Checker, Data, Problem, TestCase, Tests, check_answer, check_input};
 use gavel_packages::BlobFolder;
 use serde::Deserializer;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 use super::limits;
 use crate::json::BYTE_ORDER_MARK;
 use crate::judge0::params::{Malformed, Params, Value};
-use crate::judge0::reader::{self, Object, Reader};
+use crate::judge0::reader::{self, Object, Reader, Reading};
 use crate::judge0::refusal::Refusal;
 use crate::upload::disk_failed;
 
@@ -74,10 +74,27 @@ fn assemble(rest: &Params, cases: Vec<TestCase>, reader: &Reader) -> Result<Prob
     if let Checker::Program(program) = &mut checker {
         program.hidden = true;
     }
+    let tests = Tests { cases, checker, interactor };
+    if let Some(index) = tests.first_undecidable() {
+        let cause =
+            "needs an expected_output, since the problem has no checker program or interactor";
+        return Err(Refusal::invalid(CASES, reader::in_item(index, cause)));
+    }
     let limits = limits::read(rest)
+        .map(|limits| limits::with_room_for_output(limits, &tests, reader.config))
         .and_then(|limits| limits::check(&limits, reader.config).map(|()| limits))
         .map_err(|(name, complaint)| Refusal::invalid(name, complaint))?;
-    Ok(Problem { name, tests: Tests { cases, checker, interactor }, limits })
+    Ok(Problem { name, tests, limits })
+}
+
+fn fit_to_store(case: TestCase) -> Reading<TestCase> {
+    if let Data::Inline(input) = &case.input {
+        check_input(input).map_err(|unfit| format!("stdin {unfit}"))?;
+    }
+    if let Some(Data::Inline(answer)) = &case.answer {
+        check_answer(answer).map_err(|unfit| format!("expected_output {unfit}"))?;
+    }
+    Ok(case)
 }
 
 type Members = BTreeMap<String, Box<RawValue>>;
@@ -106,7 +123,7 @@ impl Splitter<'_> {
             return Err(Refusal::invalid(CASES, reader::too_many(index)));
         }
         let holder = params(&Members::from([(String::new(), case)]))?;
-        let mut case = (self.reader.case(holder.get(""), true))
+        let mut case = (self.reader.case(holder.get(""), true).and_then(fit_to_store))
             .map_err(|complaint| Refusal::invalid(CASES, reader::in_item(index, &complaint)))?;
         for data in [&mut case.input].into_iter().chain(&mut case.answer) {
             if let Data::Inline(bytes) = data {

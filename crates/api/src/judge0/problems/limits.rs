@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use gavel_core::{Kilobytes, ProblemLimits};
+use gavel_core::{Kilobytes, ProblemLimits, Tests};
 
 use crate::Config;
 use crate::judge0::attributes::{LEAST_MEMORY, LEAST_WALL_TIME};
@@ -40,6 +40,17 @@ pub fn read(params: &Params) -> Result<ProblemLimits, Wrong> {
         processes: number(PROCESSES, 1.0)?.map(|count| count as u32),
         file_size: number(FILE_SIZE, 0.0)?.map(size),
     })
+}
+
+/// Gives a problem that sets no output limit one that fits its answers, if the default does not.
+pub fn with_room_for_output(
+    limits: ProblemLimits,
+    tests: &Tests,
+    config: &Config,
+) -> ProblemLimits {
+    let room = tests.room_for_output().min(config.problems.file_size);
+    let grown = (room > config.defaults.limits.file_size).then_some(room);
+    ProblemLimits { file_size: limits.file_size.or(grown), ..limits }
 }
 
 pub fn check(limits: &ProblemLimits, config: &Config) -> Result<(), Wrong> {

@@ -36,6 +36,26 @@ pub fn problem_id(sent: &[u8]) -> Option<String> {
     is_valid.then(|| String::from_utf8_lossy(sent).into_owned())
 }
 
+/// The problems with these ids, with the limits that their submissions get.
+///
+/// The default output limit may be too small for a problem that was stored under another default,
+/// or by an earlier version. Only a problem with much data can be such, so only its tests are read.
+pub async fn for_submissions(
+    service: &Service,
+    ids: &[String],
+) -> Result<Vec<StoredProblem>, Refusal> {
+    let mut problems = service.store.problems(ids).await?;
+    let default = service.config.defaults.limits.file_size;
+    for problem in &mut problems {
+        let (limits, size) = (problem.summary.limits, problem.summary.bytes);
+        if limits.file_size.is_none() && size > default.bytes() / 2 {
+            let tests = service.store.problem_tests(&problem.reference()).await?;
+            problem.summary.limits = limits::with_room_for_output(limits, &tests, &service.config);
+        }
+    }
+    Ok(problems)
+}
+
 pub async fn put(request: HttpRequest, service: web::Data<Service>, body: web::Payload) -> Reply {
     let (service, query) = (service.into_inner(), Params::from_query(request.query_string())?);
     let (gate, access) = (&service.gate, &service.config.access);

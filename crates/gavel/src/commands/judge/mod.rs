@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueHint};
-use gavel_core::{CaseResult, Kilobytes, Options, Outcome, Problem, Request};
+use gavel_core::{CaseResult, Convention, Kilobytes, Options, Outcome, Problem, Request};
 use gavel_judge::{Cancel, Fault, Hooks, Judge};
 use gavel_packages::{BlobFolder, Package, read_package};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -108,7 +108,14 @@ fn options(problem: &Problem, settings: &Settings, stop_on_failure: bool) -> Opt
     let limits = problem.limits.over(settings.api.defaults.limits);
     let mut ceilings = settings.api.maxima.ceilings.for_problem_jury();
     ceilings.memory = ceilings.memory.max(limits.memory);
-    Options { limits, ceilings, stop_on_failure, optimize: true, ..Options::default() }
+    Options {
+        limits,
+        ceilings,
+        stop_on_failure,
+        optimize: true,
+        convention: Convention::Contest,
+        ..Options::default()
+    }
 }
 
 struct Bench {

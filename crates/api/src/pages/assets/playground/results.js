@@ -53,8 +53,9 @@ export function onCards(cards) {
       result.test_results?.forEach((each, index) => showCase(cards[index], each));
       build.textContent = decodeText(result.compile_output);
       build.hidden = !build.textContent;
+      const figures = result.test_results?.some(isHidden) ? `${usage(result)} (rounded up)` : usage(result);
       const summary = result.test_results
-        ? [`${result.tests_passed} of ${counted(result.test_results.length, "case")} passed`, usage(result)]
+        ? [`${result.tests_passed} of ${counted(result.test_results.length, "case")} passed`, figures]
         : [decodeText(result.message)];
       fill(state, verdictBadge(result.verdict), hint(summary.filter(Boolean).join(" · ")));
     },
@@ -68,7 +69,7 @@ export function onCards(cards) {
 function showCase(card, result) {
   if (!card?.awaitsResult) return;
   if (result.name) card.title.textContent = result.name;
-  fill(card.verdict, verdictBadge(result.verdict), hint(usage(result)));
+  fill(card.verdict, verdictBadge(result.verdict), hint(isHidden(result) ? "hidden" : usage(result)));
 
   const printed = decodeText(result.stdout);
   const isCut = Boolean(result.truncated) && fromBase64(result.stdout ?? "").length > SHOWN_BYTES - 4;
@@ -81,6 +82,12 @@ function showCase(card, result) {
     !difference && message && hint(message),
     result.truncated && !isAsExpected && hint("Only the start of the output is shown. All of it was judged."));
 }
+
+/**
+ * Only a hidden case runs and shows no time.
+ * @param {import("./submission.js").CaseResult} result
+ */
+const isHidden = result => result.verdict !== "skipped" && result.time === null;
 
 const legend = () => element("span", { class: "legend" }, "Difference",
   element("span", { class: "expected" }, "− expected"),
