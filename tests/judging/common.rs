@@ -18,6 +18,7 @@ pub const JAVA: u32 = 62;
 pub const JAVASCRIPT: u32 = 63;
 pub const PYTHON: u32 = 71;
 pub const RUST: u32 = 73;
+pub const TYPESCRIPT: u32 = 74;
 pub const MULTI_FILE: u32 = 89;
 
 /// A server for these languages alone, so that it tries no others.

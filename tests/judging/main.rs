@@ -3,6 +3,7 @@
 
 mod builds;
 mod common;
+mod defaults;
 mod field_reports;
 mod files;
 mod installs;

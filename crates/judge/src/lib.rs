@@ -33,6 +33,7 @@ mod tools;
 mod unbuffered;
 mod verdict;
 mod warm;
+mod wrappers;
 
 pub use fault::Fault;
 pub use gavel_sandbox::{

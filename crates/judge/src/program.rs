@@ -4,13 +4,18 @@ use std::collections::BTreeMap;
 use std::io;
 
 use bytes::Bytes;
-use gavel_core::{Attachment, File, FileKind, FilePath, InvalidPath, JuryProgram, Limits, Request};
-use gavel_languages::{Source, Template, Variables};
+use gavel_core::{
+    Attachment, Convention, File, FileKind, FilePath, InvalidPath, JuryProgram, Limits, Request,
+};
+use gavel_languages::{Source, Template, Variables, host_memory};
 use gavel_packages::{Project, read_zip, without_enclosing_folder};
 use gavel_sandbox::{Bundle, Command, Exit, Report, Slot};
 
 use crate::tools::Tools;
 use crate::{Cancel, Fault, Hooks};
+
+/// The kernel takes no argument of over 128 KB.
+const MAX_LIBRARY_PATH_BYTES: usize = 64 * 1024;
 
 /// Files that no run can change, so it can be built once and run any number of times.
 #[derive(Clone)]
@@ -22,6 +27,8 @@ pub(crate) struct Program<'a> {
     /// What the run starts.
     pub entry: String,
     pub is_bare_script: bool,
+    /// The working folder and the libraries that came with the source, joined by colons.
+    pub library_path: String,
 }
 
 impl<'a> Program<'a> {
@@ -40,9 +47,10 @@ impl<'a> Program<'a> {
         }
         let files = with_attachments(files, &request.files, hooks)?;
         let source = request.source.as_deref().unwrap_or_default();
+        let convention = request.options.effective_convention();
         match &request.options.source_name {
-            Some(name) => Self::of_source(tools, source, Some(name), files),
-            None => Self::of_files(tools, source, files),
+            Some(name) => Self::of_source(tools, source, Some(name), convention, files),
+            None => Self::of_files(tools, source, convention, files),
         }
     }
 
@@ -53,14 +61,14 @@ impl<'a> Program<'a> {
     ) -> Result<Self, Fault> {
         let source = spec.source.as_ref().map(|source| hooks.bytes(source)).transpose()?;
         let files = with_attachments(Vec::new(), &spec.files, hooks)?;
-        Self::of_files(tools, &source.unwrap_or_default(), files)
+        Self::of_files(tools, &source.unwrap_or_default(), Convention::Standard, files)
     }
 
     /// The language's own hello world.
     pub(crate) fn hello(tools: &'a Tools) -> Result<Self, Fault> {
         let hello = &tools.recipe.hello;
         let script = tools.language.is_multi_file().then(|| text_file("run", hello)).transpose()?;
-        Self::of_files(tools, hello.as_bytes(), script.into_iter().collect())
+        Self::of_files(tools, hello.as_bytes(), Convention::Standard, script.into_iter().collect())
     }
 
     /// Files of the language's own, with no source among them.
@@ -70,12 +78,24 @@ impl<'a> Program<'a> {
     ) -> Result<Self, Fault> {
         let files = texts.iter().map(|(name, content)| text_file(name, content));
         let files = bundle(&files.collect::<Result<Vec<_>, _>>()?)?;
-        Ok(Self { tools, files, source: None, entry: String::new(), is_bare_script: false })
+        Ok(Self {
+            tools,
+            files,
+            source: None,
+            entry: String::new(),
+            is_bare_script: false,
+            library_path: String::new(),
+        })
     }
 
-    fn of_files(tools: &'a Tools, source: &[u8], files: Vec<File>) -> Result<Self, Fault> {
+    fn of_files(
+        tools: &'a Tools,
+        source: &[u8],
+        convention: Convention,
+        files: Vec<File>,
+    ) -> Result<Self, Fault> {
         if !tools.language.is_multi_file() {
-            return Self::of_source(tools, source, None, files);
+            return Self::of_source(tools, source, None, convention, files);
         }
         let project = Project::of_files(files);
         Self::of_project(tools, project.map_err(|why| Fault::invalid("additional_files", why))?)
@@ -85,10 +105,11 @@ impl<'a> Program<'a> {
         tools: &'a Tools,
         sent: &[u8],
         name: Option<&FilePath>,
+        convention: Convention,
         mut files: Vec<File>,
     ) -> Result<Self, Fault> {
         let Source { mut file, mut entry, is_bare_script } =
-            tools.language.source(sent).map_err(misnamed)?;
+            tools.language.source_under(convention, sent).map_err(misnamed)?;
         if let Some(name) = name {
             if entry == file.path.as_str() {
                 entry = name.to_string();
@@ -100,7 +121,8 @@ impl<'a> Program<'a> {
         for own in support.chain([Ok(file)]) {
             put(&mut files, own?);
         }
-        Ok(Self { tools, files: bundle(&files)?, source, entry, is_bare_script })
+        let library_path = library_path(&files, &tools.recipe.library_extensions)?;
+        Ok(Self { tools, files: bundle(&files)?, source, entry, is_bare_script, library_path })
     }
 
     fn of_project(tools: &'a Tools, project: Project) -> Result<Self, Fault> {
@@ -110,6 +132,7 @@ impl<'a> Program<'a> {
             source: project.compile_script,
             entry: project.run_script.to_string(),
             is_bare_script: false,
+            library_path: String::new(),
         })
     }
 
@@ -122,6 +145,7 @@ impl<'a> Program<'a> {
         let mut variables = self.tools.variables(slot, limits);
         variables.set("source", self.source.as_ref().map_or("", FilePath::as_str));
         variables.set_entry(&self.entry);
+        variables.set("library_path", &self.library_path);
         variables
     }
 
@@ -139,7 +163,9 @@ impl<'a> Program<'a> {
             wall_time: limits.wall_time,
             memory: limits.memory.bytes(),
             address_space: None,
-            stack: limits.stack.bytes(),
+            // The C library maps a stack of this size for each thread, and the kernel refuses a
+            // mapping that is larger than the host's memory.
+            stack: limits.stack.bytes().min(host_memory().bytes() / 8 * 7),
             processes: limits.processes,
             open_files: limits.open_files,
             file_size: limits.file_size.bytes(),
@@ -182,6 +208,22 @@ fn with_attachments(
         put(&mut files, hooks.load(attachment)?);
     }
     Ok(files)
+}
+
+fn library_path(files: &[File], extensions: &[String]) -> Result<String, Fault> {
+    let is_library = |path: &&str| {
+        path.rsplit_once('.').is_some_and(|(_, ending)| extensions.iter().any(|it| it == ending))
+    };
+    let mut libraries: Vec<_> =
+        files.iter().map(|file| file.path.as_str()).filter(is_library).collect();
+    libraries.sort_unstable();
+    libraries.insert(0, ".");
+    let joined = libraries.join(":");
+    if joined.len() > MAX_LIBRARY_PATH_BYTES {
+        let reason = format!("has libraries whose names take over {MAX_LIBRARY_PATH_BYTES} bytes");
+        return Err(Fault::invalid("the list of files", reason));
+    }
+    Ok(joined)
 }
 
 /// Adds a file, in place of whatever is in its way.

@@ -11,7 +11,7 @@ use gavel_sandbox::{Bundle, Exit, Input, OutputPipe, Slot};
 use crate::program::{Program, execute};
 use crate::unbuffered::unbuffer;
 use crate::verdict::Ending;
-use crate::{Fault, Hooks, arguments, artifacts};
+use crate::{Fault, Hooks, arguments, artifacts, wrappers};
 
 /// Where a run reads and writes.
 #[derive(Clone, Copy)]
@@ -42,9 +42,12 @@ impl Program<'_> {
         let words = case.arguments.as_deref().or(options.arguments.as_deref());
         let words = arguments::expand("command_line_arguments", words, &self.files)?;
         variables.set_words("arguments", words);
+        let runtime_options = self.tools.recipe.run_options(options.effective_convention());
+        variables.set_words("options", runtime_options);
 
         let stored_input;
         let mut command = self.command(self.run_template(), &variables, &limits, slot);
+        wrappers::add(&mut command, self.tools, slot, &limits)?;
         (command.stdin, command.stdout) = match (streams, &case.input) {
             (Streams::Pipes { input, output, .. }, _) => (Input::Pipe(input), Some(output)),
             (Streams::OfCase, Data::Inline(bytes)) => (Input::Bytes(bytes), None),
@@ -66,6 +69,7 @@ impl Program<'_> {
             unbuffer(&mut command, self.tools, slot, &limits)?;
         }
         command.limits.memory = command.limits.memory.saturating_add(step.extra_memory.bytes());
+        command.limits.processes = limits.processes.saturating_add(self.tools.extra_threads());
         if limits.per_process_memory && !step.reserves_address_space {
             // Each process has the limit to itself, and the server's maximum bounds their sum.
             command.limits.address_space = Some(limits.memory.bytes());

@@ -107,7 +107,7 @@ impl<'a> Tools<'a> {
 
     /// A prefix holds many programs besides its language's, so a companion's comes after the
     /// system's folders: installing one language must not change what scripts get for another.
-    fn path(&self) -> String {
+    pub(crate) fn path(&self) -> String {
         let (first, last): (Vec<_>, Vec<_>) = (self.all().map(|tools| &tools.toolchain))
             .partition(|it| it.prefix.is_none() || **it == self.toolchain);
         let bins = |toolchains: Vec<&Toolchain>| {
@@ -121,6 +121,11 @@ impl<'a> Tools<'a> {
             bins
         };
         [bins(first), vec![SYSTEM_PATH.to_owned()], bins(last)].concat().join(":")
+    }
+
+    /// The threads that the runtime takes for itself. A script may start any of the companions.
+    pub(crate) fn extra_threads(&self) -> u32 {
+        self.all().map(|tools| tools.recipe.run.extra_threads).max().unwrap_or(0)
     }
 
     fn warmed(&self) -> Option<(&PathBuf, &'a Warm)> {

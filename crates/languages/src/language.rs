@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use gavel_core::{InvalidPath, LanguageId, Limits};
+use gavel_core::{Convention, InvalidPath, LanguageId, Limits, Options};
 use serde::Deserialize;
 
 use crate::install::Sources;
@@ -143,20 +143,28 @@ impl Language {
 
     /// Turns a source, as it was sent, into the file that the toolchain is given.
     pub fn source(&self, sent: &[u8]) -> Result<Source, InvalidPath> {
-        self.definition.source_kind.prepare(self.source_file().unwrap_or_default(), sent)
+        self.source_under(Convention::Standard, sent)
+    }
+
+    /// The same under any convention. The file's name does not depend on the convention.
+    pub fn source_under(&self, convention: Convention, sent: &[u8]) -> Result<Source, InvalidPath> {
+        let name = self.source_file().unwrap_or_default();
+        self.definition.source_kind.prepare(name, sent, convention)
     }
 
     /// The build command on default limits, for display. `%s` marks where options go.
     pub fn compile_command(&self) -> Option<String> {
-        self.display(&self.recipe()?.build.as_ref()?.command)
+        let recipe = self.recipe()?;
+        let options = recipe.build_options(&Options::default(), None, vec!["%s".to_owned()]);
+        self.display(&recipe.build.as_ref()?.command, options)
     }
 
     /// The run command on default limits, for display.
     pub fn run_command(&self) -> Option<String> {
-        self.display(&self.recipe()?.run.command)
+        self.display(&self.recipe()?.run.command, Vec::new())
     }
 
-    fn display(&self, command: &[Template]) -> Option<String> {
+    fn display(&self, command: &[Template], options: Vec<String>) -> Option<String> {
         let recipe = self.recipe()?;
         let source = self.source(b"").ok()?;
         let mut variables = Variables::default();
@@ -166,7 +174,8 @@ impl Language {
         variables.set_entry(&source.entry);
         variables.set("box", "/box");
         variables.set("tmp", "/tmp");
-        variables.set_words("options", vec!["%s".to_owned()]);
+        variables.set("library_path", ".");
+        variables.set_words("options", options);
         variables.set_words("arguments", Vec::new());
         recipe.set_sizes(&mut variables, &Limits::default());
         let line = variables.command(command).join(" ");

@@ -22,7 +22,7 @@ pub use catalogue::{Catalogue, CatalogueError};
 pub use find::Finder;
 pub use language::Language;
 pub use pattern::Pattern;
-pub use recipe::{Build, Minimums, Recipe, Run};
+pub use recipe::{Build, Minimums, Recipe, Run, host_memory};
 pub use source::Source;
 pub use template::{Template, Variables};
 pub use toolchain::Toolchain;

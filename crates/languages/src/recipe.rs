@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use gavel_core::{Kilobytes, Limits};
+use gavel_core::{Convention, Kilobytes, Limits, Options};
 use serde::Deserialize;
 
 use crate::find::Search;
 use crate::install::Sources;
 use crate::template::STANDARD_VARIABLES;
-use crate::{Pattern, Template, Variables, Warm};
+use crate::{Pattern, Template, Variables, Warm, version_order};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,20 +29,57 @@ pub struct Recipe {
     /// Files that the commands need in the working folder, by name.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
+    /// The endings of the files that `{library_path}` lists.
+    #[serde(default)]
+    pub library_extensions: Vec<String>,
+    /// Options that a program gets, by its name, when a multi-file program's script starts it.
+    #[serde(default)]
+    pub script_options: BTreeMap<String, Vec<Template>>,
     pub build: Option<Build>,
     pub run: Run,
+    #[serde(default)]
+    conventions: BTreeMap<Convention, Variation>,
     pub warm: Option<Warm>,
+}
+
+/// What one convention changes in a recipe.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Variation {
+    build_command: Option<Vec<Template>>,
+    build_options: Vec<String>,
+    run_options: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Build {
-    pub command: Vec<Template>,
+    pub(crate) command: Vec<Template>,
     /// Options that come first when fast code is asked for.
     #[serde(default)]
-    pub optimize: Vec<String>,
+    optimize: Vec<String>,
+    #[serde(default)]
+    defaults: Vec<DefaultOption>,
     #[serde(default)]
     pub at_least: Minimums,
+}
+
+/// An option that gives way to the request's own, for a compiler that refuses to take both.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DefaultOption {
+    option: String,
+    unless: Pattern,
+    /// The first version of the toolchain that knows the option.
+    #[serde(default)]
+    since: String,
+}
+
+impl DefaultOption {
+    fn applies(&self, version: Option<&str>, sent: &[String]) -> bool {
+        version.is_none_or(|version| version_order(version) >= version_order(&self.since))
+            && !sent.iter().any(|word| self.unless.is_all_of(word))
+    }
 }
 
 /// What a compiler needs, where that may be more than a server's maxima.
@@ -73,6 +110,9 @@ pub struct Run {
     /// What the runtime takes for itself, where that is too much to charge to the program's limit.
     #[serde(default)]
     pub extra_memory: Kilobytes,
+    /// The threads that the runtime starts for itself, which do not count against the program's limit.
+    #[serde(default)]
+    pub extra_threads: u32,
     /// How the runtime says, as it dies, that it has run out of memory.
     pub out_of_memory: Option<Pattern>,
     /// How it reports an error that the program did not catch. A checker that dies of one may
@@ -104,12 +144,40 @@ impl Size {
     }
 }
 
-fn host_memory() -> Kilobytes {
+/// The memory that this host has, without swap.
+pub fn host_memory() -> Kilobytes {
     let host = rustix::system::sysinfo();
     Kilobytes((host.totalram as u128 * u128::from(host.mem_unit) / 1024) as u64)
 }
 
 impl Recipe {
+    /// The command that builds a program under `convention`. It is empty if there is no build.
+    pub fn build_command(&self, convention: Convention) -> &[Template] {
+        let own = self.conventions.get(&convention).and_then(|it| it.build_command.as_deref());
+        self.build.as_ref().map_or(&[], |build| own.unwrap_or(&build.command))
+    }
+
+    /// The build's `{options}`: the recipe's own for this request, then the words that it `sent`.
+    pub fn build_options(
+        &self,
+        options: &Options,
+        version: Option<&str>,
+        sent: Vec<String>,
+    ) -> Vec<String> {
+        let Some(build) = &self.build else { return Vec::new() };
+        let defaults = build.defaults.iter().filter(|it| it.applies(version, &sent));
+        let variation = self.conventions.get(&options.effective_convention());
+        let own = (defaults.map(|it| &it.option))
+            .chain(build.optimize.iter().filter(|_| options.optimize))
+            .chain(variation.into_iter().flat_map(|it| &it.build_options));
+        own.chain(&sent).cloned().collect()
+    }
+
+    /// The run's `{options}`.
+    pub fn run_options(&self, convention: Convention) -> Vec<String> {
+        self.conventions.get(&convention).map(|it| it.run_options.clone()).unwrap_or_default()
+    }
+
     /// Sets `{NAME_kb}` and `{NAME_mb}` for each of the recipe's sizes.
     pub fn set_sizes(&self, variables: &mut Variables, limits: &Limits) {
         // A runtime that maps its whole heap at once cannot start with more than the host has.
@@ -134,6 +202,8 @@ impl Recipe {
             size.is_some_and(|size| self.sizes.contains_key(size))
         };
         (self.build.iter().flat_map(|build| &build.command))
+            .chain(self.conventions.values().flat_map(|it| it.build_command.iter().flatten()))
+            .chain(self.script_options.values().flatten())
             .chain(&self.run.command)
             .chain(self.run.bare_script_command.iter().flatten())
             .chain(self.env.values())

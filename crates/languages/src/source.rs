@@ -1,6 +1,6 @@
 //! From a source as it was sent to the file that a toolchain is given.
 
-use gavel_core::{File, FileKind, FilePath, InvalidPath, unix_text};
+use gavel_core::{Convention, File, FileKind, FilePath, InvalidPath, unix_text};
 use serde::Deserialize;
 
 use crate::java;
@@ -31,7 +31,12 @@ pub struct Source {
 }
 
 impl SourceKind {
-    pub(crate) fn prepare(self, file_name: &str, sent: &[u8]) -> Result<Source, InvalidPath> {
+    pub(crate) fn prepare(
+        self,
+        file_name: &str,
+        sent: &[u8],
+        convention: Convention,
+    ) -> Result<Source, InvalidPath> {
         let mut source = Source {
             file: File {
                 path: FilePath::new(file_name)?,
@@ -45,9 +50,13 @@ impl SourceKind {
         match self {
             Self::Text | Self::Verbatim | Self::Project => {}
             Self::Java => {
-                let names = java::names(&String::from_utf8_lossy(&source.file.content));
-                source.file.path = names.file.unwrap_or(source.file.path);
-                source.entry = names.main_class;
+                let text = String::from_utf8_lossy(&source.file.content).into_owned();
+                let outline = java::Outline::of(&text);
+                source.file.path = outline.file().unwrap_or(source.file.path);
+                source.entry = outline.main_class(convention);
+                if convention == Convention::Launcher {
+                    source.file.content = outline.with_one_public_class().into();
+                }
             }
             Self::Executable => {
                 source.file.kind = FileKind::Executable;
@@ -72,7 +81,9 @@ mod tests {
 
     #[test]
     fn only_text_is_converted() {
-        let content = |kind: SourceKind, sent: &[u8]| kind.prepare("a", sent).unwrap().file.content;
+        let content = |kind: SourceKind, sent: &[u8]| {
+            kind.prepare("a", sent, Convention::Standard).unwrap().file.content
+        };
         let script = b"\xef\xbb\xbf#!/bin/sh\r\n";
         assert_eq!(content(SourceKind::Text, script), "#!/bin/sh\n");
         assert_eq!(content(SourceKind::Executable, script), "#!/bin/sh\n");
@@ -84,7 +95,9 @@ mod tests {
 
     #[test]
     fn only_text_without_an_interpreter_line_is_a_bare_script() {
-        let is_bare = |sent| SourceKind::Executable.prepare("a", sent).unwrap().is_bare_script;
+        let is_bare = |sent| {
+            SourceKind::Executable.prepare("a", sent, Convention::Standard).unwrap().is_bare_script
+        };
         assert!(is_bare(b"echo hi"));
         assert!(!is_bare(b"#!/bin/sh\necho hi"));
         assert!(!is_bare(b"\x7fELFgarbage"));

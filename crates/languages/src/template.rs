@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 /// Variables that every command may use. A recipe's `sizes` add their own.
-pub(crate) const STANDARD_VARIABLES: [&str; 12] = [
+pub(crate) const STANDARD_VARIABLES: [&str; 13] = [
     "program",
     "bin",
     "prefix",
@@ -17,6 +17,7 @@ pub(crate) const STANDARD_VARIABLES: [&str; 12] = [
     "tmp",
     "options",
     "arguments",
+    "library_path",
     "warm",
     "when_warm",
 ];

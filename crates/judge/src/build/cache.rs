@@ -43,6 +43,7 @@ struct Parts {
     source: Option<FilePath>,
     entry: String,
     is_bare_script: bool,
+    library_path: String,
 }
 
 impl Builds {
@@ -100,6 +101,7 @@ fn key(program: &Program, options: &Options) -> Result<Option<Digest>, Fault> {
         stop_on_failure: false,
         output_files: Vec::new(),
         problem: None,
+        convention: options.effective_convention(),
         ..options.clone()
     };
     let for_build = format!("{for_build:?}");
@@ -137,25 +139,30 @@ impl Built {
 
     fn with<'a>(self, tools: &'a Tools) -> Build<'a> {
         let Self { program, output, outcome, was_stopped } = self;
-        let program = program.map(|Parts { files, source, entry, is_bare_script }| Program {
-            tools,
-            files,
-            source,
-            entry,
-            is_bare_script,
-        });
+        let program =
+            program.map(|Parts { files, source, entry, is_bare_script, library_path }| Program {
+                tools,
+                files,
+                source,
+                entry,
+                is_bare_script,
+                library_path,
+            });
         Build { program, output, outcome, was_stopped }
     }
 }
 
 impl From<Build<'_>> for Built {
     fn from(Build { program, output, outcome, was_stopped }: Build) -> Self {
-        let program = program.map(|Program { files, source, entry, is_bare_script, .. }| Parts {
-            files,
-            source,
-            entry,
-            is_bare_script,
-        });
+        let program = program.map(
+            |Program { files, source, entry, is_bare_script, library_path, .. }| Parts {
+                files,
+                source,
+                entry,
+                is_bare_script,
+                library_path,
+            },
+        );
         Self { program, output, outcome, was_stopped }
     }
 }

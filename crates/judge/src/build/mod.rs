@@ -12,7 +12,7 @@ use gavel_sandbox::{Exit, Limit, Report, Slot};
 pub(crate) use self::cache::Builds;
 use crate::program::{Program, execute};
 use crate::tools::Tools;
-use crate::{Cancel, Fault, arguments, verdict};
+use crate::{Cancel, Fault, arguments, verdict, wrappers};
 
 /// For each file that a build writes. Compilers write far more than programs may.
 const FILE_SIZE: Kilobytes = Kilobytes(64 * 1024);
@@ -70,12 +70,15 @@ impl<'a> Program<'a> {
         let mut variables = self.variables(slot, &limits);
         let words = options.compiler_options.as_deref();
         let words = arguments::expand("compiler_options", words, &self.files)?;
-        let first = step.optimize.iter().filter(|_| options.optimize).cloned();
-        variables.set_words("options", first.chain(words).collect());
+        let Tools { recipe, toolchain, .. } = self.tools;
+        let words = recipe.build_options(options, toolchain.version.as_deref(), words);
+        variables.set_words("options", words);
         let sources = [source].into_iter().chain(&options.more_sources);
         variables.set_words("source", sources.map(ToString::to_string).collect());
 
-        let mut command = self.command(&step.command, &variables, &limits, slot);
+        let template = recipe.build_command(options.effective_convention());
+        let mut command = self.command(template, &variables, &limits, slot);
+        wrappers::add(&mut command, self.tools, slot, &limits)?;
         command.stderr_to_stdout = !options.detailed;
         command.keep_order = options.detailed;
         command.keep_box = Some(self.files.size()? + PRODUCTS_SIZE.bytes());

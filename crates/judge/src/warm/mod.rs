@@ -152,8 +152,7 @@ impl WarmUps {
 
 /// As the compiler will get them. A pattern stays as it is, and no `only_with` should pass one.
 fn compiler_options(tools: &Tools, options: &Options) -> Option<Vec<String>> {
-    let Some(build) = &tools.recipe.build else { return Some(Vec::new()) };
     let words = split_words(options.compiler_options.as_deref().unwrap_or_default()).ok()?;
-    let first = build.optimize.iter().filter(|_| options.optimize).cloned();
-    Some(first.chain(words.into_iter().map(|word| word.text)).collect())
+    let words = words.into_iter().map(|word| word.text).collect();
+    Some(tools.recipe.build_options(options, tools.toolchain.version.as_deref(), words))
 }

@@ -151,6 +151,10 @@ impl LanguageFile {
             let misnamed = |why| self.mistake("recipe.files", None, format!("{name:?} {why}"));
             FilePath::new(name).map_err(misnamed)?;
         }
+        if let Some(name) = recipe.script_options.keys().find(|name| !is_name(name)) {
+            let problem = format!("{name:?} cannot name a program");
+            return Err(self.mistake("recipe.script_options", None, problem));
+        }
         let build = recipe.build.as_ref().map(|build| ("recipe.build.command", &build.command));
         for (key, command) in build.into_iter().chain([("recipe.run.command", &recipe.run.command)])
         {

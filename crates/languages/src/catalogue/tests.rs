@@ -95,11 +95,31 @@ fn a_shared_extension_leads_to_its_usual_language() {
 
 #[test]
 fn commands_are_shown_as_a_user_would_type_them() {
-    assert_eq!(language(50).compile_command().unwrap(), "gcc %s main.c -lm");
+    let rustc = "rustc --crate-name=main --edition=2021 %s main.rs";
+    assert_eq!(language(73).compile_command().unwrap(), rustc);
     assert_eq!(language(71).compile_command(), None);
     assert_eq!(language(71).run_command().unwrap(), "python3 script.py");
     assert_eq!(language(89).compile_command(), None);
     assert_eq!(language(89).run_command(), None);
+}
+
+#[test]
+fn a_default_option_gives_way_to_the_request_and_to_an_old_compiler() {
+    let options = |version, sent: &[&str]| {
+        let sent = sent.iter().map(|word| (*word).to_owned()).collect();
+        let options = gavel_core::Options::default();
+        language(73).recipe().unwrap().build_options(&options, Some(version), sent).join(" ")
+    };
+    assert_eq!(options("1.56.0", &["-g"]), "--edition=2021 -g");
+    assert_eq!(options("1.90.0", &["--edition", "2018"]), "--edition 2018");
+    assert_eq!(options("1.90.0", &["--edition=2024"]), "--edition=2024");
+    assert_eq!(options("1.40.0", &[]), "");
+}
+
+#[test]
+fn javascript_and_typescript_start_alike() {
+    let start = |id| language(id).recipe().unwrap().files[".start.cjs"].clone();
+    assert_eq!(start(63), start(74));
 }
 
 #[test]
