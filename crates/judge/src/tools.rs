@@ -1,4 +1,4 @@
-//! A language together with its toolchain, and the world that its commands find.
+//! A language together with its toolchain, and the environment that its commands get.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -31,13 +31,13 @@ pub(crate) struct Tools<'a> {
     pub toolchain: Toolchain,
     /// The other languages, which a multi-file program's scripts may call.
     pub companions: Vec<Tools<'a>>,
-    /// What its warm-up left, if that is ready and suits the request.
+    /// The folder that its warm-up left, if that is ready and suits the request.
     pub warm: Option<PathBuf>,
-    /// Keeps the toolchain from being deleted meanwhile.
+    /// This lock keeps the toolchain from being deleted while it is in use.
     pub _hold: Option<Arc<File>>,
 }
 
-/// All that decides what it builds. A warm-up changes only how fast.
+/// The hash covers all that decides the result of a build. A warm-up changes only how fast.
 impl Hash for Tools<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.language.revision(), &self.toolchain, &self.companions).hash(state);

@@ -1,31 +1,21 @@
-//! The language catalogue, and finding its toolchains.
+//! The language catalogue, and finding, installing and tracking its toolchains.
 //!
 //! What Gavel knows of a language is data: one file in `catalogue/`, whose keys
-//! `docs/languages.md` explains.
+//! `docs/languages.md` explains. Each folder here uses only those before it in this list:
+//! `definition` (one language's file), `catalogue` (all of them), `find` (the toolchains on the
+//! disk), `install`, and `registry` (the toolchains that a running judge uses).
 
 mod catalogue;
+mod definition;
+mod error;
 mod find;
 pub mod install;
-mod java;
-mod language;
-mod pattern;
-mod query;
-mod recipe;
-mod source;
-mod template;
-mod toolchain;
+pub mod registry;
 mod version;
-mod warm;
-mod watch;
 
 pub use catalogue::{Catalogue, CatalogueError};
-pub use find::Finder;
-pub use language::Language;
-pub use pattern::Pattern;
-pub use recipe::{Build, Minimums, Recipe, Run, host_memory};
-pub use source::Source;
-pub use template::{Template, Variables};
-pub use toolchain::Toolchain;
+pub use definition::{
+    Build, Language, Minimums, Pattern, Recipe, Run, Source, Template, Variables, Warm, host_memory,
+};
+pub use find::{Finder, Installation, Toolchain, ToolchainStore};
 pub use version::{version_matches, version_order};
-pub use warm::Warm;
-pub use watch::Watch;

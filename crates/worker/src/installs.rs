@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use gavel_core::{LanguageId, Ticket};
-use gavel_judge::{Installs, Preparation};
 use gavel_languages::install::{InstallError, Installer, Observer, Spec};
+use gavel_languages::registry::{Installs, Preparation};
 use gavel_queue::{Event, Topic};
 use gavel_store::{Change, Changed, Error};
 use tokio::task::spawn_blocking;
@@ -17,22 +17,22 @@ use crate::{Worker, persist, sweep};
 
 /// How long before a failed install is tried again, and between looks for an order whose event
 /// was lost.
-const PAUSE: Duration = Duration::from_secs(60);
+const RETRY_INTERVAL: Duration = Duration::from_secs(60);
 /// The least time between looks at the waiting jobs, however many arrive.
 const FIRST_USE_GAP: Duration = Duration::from_secs(1);
-const JOBS_PER_LOOK: u32 = 200;
+const JOBS_PER_CHECK: u32 = 200;
 
 pub(crate) struct Duties<'a> {
     pub worker: &'a Worker,
     pub installs: Installs,
 }
 
-struct Log {
+struct LogObserver {
     toolchain: String,
     draining: CancellationToken,
 }
 
-impl Observer for Log {
+impl Observer for LogObserver {
     fn step(&self, step: &str) {
         tracing::info!(toolchain = self.toolchain, "{step}");
     }
@@ -43,12 +43,12 @@ impl Observer for Log {
 }
 
 impl Duties<'_> {
-    /// Never returns.
+    /// This never returns.
     pub async fn run(&self, preparation: Preparation) {
         tokio::join!(self.at_start(preparation), self.on_order(), self.on_first_use());
     }
 
-    /// The worker is warm after one try at each. Those that found no network are tried again.
+    /// The worker is warm after one try at each install. An install that found no network is retried.
     async fn at_start(&self, preparation: Preparation) {
         let installs = self.installs.clone();
         if let Ok(Err(error)) = spawn_blocking(move || installs.tidy()).await {
@@ -64,7 +64,7 @@ impl Duties<'_> {
                 }
             }
             drop(preparation.take());
-            sleep(PAUSE).await;
+            sleep(RETRY_INTERVAL).await;
         }
     }
 
@@ -74,7 +74,7 @@ impl Duties<'_> {
             if let Err(error) = self.carry_out_orders().await {
                 tracing::warn!("cannot take orders to install: {error}");
             }
-            let _ = timeout(PAUSE, news.changed()).await;
+            let _ = timeout(RETRY_INTERVAL, news.changed()).await;
         }
     }
 
@@ -106,7 +106,7 @@ impl Duties<'_> {
         })
     }
 
-    /// Waits for two beats, since the first may have begun before the change.
+    /// Waits for two heartbeats, since the first may have begun before the change.
     async fn announce_languages(&self) {
         let mut beats = self.worker.steady_for.subscribe();
         for _ in 0..2 {
@@ -123,7 +123,7 @@ impl Duties<'_> {
         let mut work = self.worker.queue.subscribe(Topic::Work);
         let mut failures = HashMap::new();
         while work.changed().await.is_ok() {
-            failures.retain(|_, (at, _): &mut (Instant, String)| at.elapsed() < PAUSE);
+            failures.retain(|_, (at, _): &mut (Instant, String)| at.elapsed() < RETRY_INTERVAL);
             if let Err(error) = self.serve_waiting_jobs(&mut failures).await {
                 tracing::warn!("cannot see which languages jobs wait for: {error}");
             }
@@ -137,7 +137,7 @@ impl Duties<'_> {
         failures: &mut HashMap<LanguageId, (Instant, String)>,
     ) -> Result<(), Error> {
         let store = &self.worker.store;
-        for ticket in store.unserved(JOBS_PER_LOOK).await? {
+        for ticket in store.unserved(JOBS_PER_CHECK).await? {
             let Some(spec) = self.lacking(&ticket) else { continue };
             if !failures.contains_key(&spec.language.main_id())
                 && let Err(error) = self.install(&spec).await
@@ -151,7 +151,7 @@ impl Duties<'_> {
         }
         // Another worker may have succeeded meanwhile.
         if !failures.is_empty() {
-            for ticket in store.unserved(JOBS_PER_LOOK).await? {
+            for ticket in store.unserved(JOBS_PER_CHECK).await? {
                 let lacking = self.lacking(&ticket);
                 if let Some((_, cause)) =
                     lacking.and_then(|it| failures.get(&it.language.main_id()))
@@ -193,8 +193,10 @@ impl Duties<'_> {
         change: fn(&Installer, &Spec) -> Result<Changed, InstallError>,
     ) -> Result<Changed, InstallError> {
         let (installs, spec, toolchain) = (self.installs.clone(), spec.clone(), spec.to_string());
-        let log =
-            Log { toolchain: toolchain.clone(), draining: self.worker.shutdown.draining.clone() };
+        let log = LogObserver {
+            toolchain: toolchain.clone(),
+            draining: self.worker.shutdown.draining.clone(),
+        };
         let changed = spawn_blocking(move || installs.with_installer(&log, |it| change(it, &spec)));
         let panicked = |_| Err(InstallError::Failed("the installer panicked".to_owned()));
         let changed = changed.await.unwrap_or_else(panicked);

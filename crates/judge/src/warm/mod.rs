@@ -3,8 +3,8 @@
 //! No submission can shape one. It is made in a sandbox from its language's own files, and shown
 //! read-only. Compiler options are the only other input, and serve only those who send the same.
 
-mod line;
-mod shelf;
+mod cache;
+mod queue;
 mod task;
 
 use std::path::{Path, PathBuf};
@@ -15,8 +15,8 @@ use gavel_core::{Options, split_words};
 use gavel_metrics::Cache;
 use gavel_sandbox::Sandbox;
 
-use self::line::Line;
-use self::shelf::{Found, Shelf};
+use self::cache::{Lookup, WarmUpCache};
+use self::queue::WarmUpQueue;
 use self::task::Task;
 use crate::tools::Tools;
 use crate::{Cancel, Fault};
@@ -24,10 +24,10 @@ use crate::{Cancel, Fault};
 pub(crate) struct WarmUps {
     sandbox: Sandbox,
     data_dir: Option<PathBuf>,
-    /// Whether those that no request must wait for are made at all.
+    /// Whether warm-ups that are not `required` are made at all.
     in_background: bool,
-    shelf: OnceLock<Shelf>,
-    line: Line,
+    cache: OnceLock<WarmUpCache>,
+    queue: WarmUpQueue,
     stop: Cancel,
 }
 
@@ -41,8 +41,8 @@ impl WarmUps {
             sandbox: sandbox.clone(),
             data_dir: data_dir.map(Path::to_owned),
             in_background,
-            shelf: OnceLock::new(),
-            line: Line::default(),
+            cache: OnceLock::new(),
+            queue: WarmUpQueue::default(),
             stop: Cancel::new(),
         })
     }
@@ -57,18 +57,18 @@ impl WarmUps {
         for companion in &mut tools.companions {
             // Scripts write their own commands, so only the environment can reach them.
             let task = Task::new(companion, &[]).filter(|task| !task.warm.env.is_empty());
-            companion.warm = task.and_then(|task| self.shelf().ok()?.find(&task.name).folder());
+            companion.warm = task.and_then(|task| self.cache().ok()?.find(&task.name).folder());
         }
         let words = tools.recipe.warm.as_ref().and_then(|_| compiler_options(tools, options));
         let Some(task) = words.and_then(|words| Task::new(tools, &words)) else { return Ok(()) };
-        let found = self.shelf()?.find(&task.name);
-        gavel_metrics::cache_lookup(Cache::WarmUps, found != Found::Missing);
+        let found = self.cache()?.find(&task.name);
+        gavel_metrics::cache_lookup(Cache::WarmUps, found != Lookup::Missing);
         tools.warm = match found {
-            Found::Missing if task.warm.required => self.make(&task, cancel)?.folder(),
-            Found::Missing => {
+            Lookup::Missing if task.warm.required => self.make(&task, cancel)?.folder(),
+            Lookup::Missing => {
                 // Options that come only once are not worth the work.
-                if task.options.is_empty() || self.line.has_seen(&task.name) {
-                    self.begin(&task);
+                if task.options.is_empty() || self.queue.has_seen(&task.name) {
+                    self.enqueue(&task);
                 }
                 None
             }
@@ -77,80 +77,81 @@ impl WarmUps {
         Ok(())
     }
 
-    /// Has the plain warm-up of `tools` made in the background.
-    pub(crate) fn want(self: &Arc<Self>, tools: &Tools) {
-        Task::new(tools, &[]).iter().for_each(|task| self.begin(task));
+    /// Has the plain warm-up of `tools`, the one for no options, made in the background.
+    pub(crate) fn make_later(self: &Arc<Self>, tools: &Tools) {
+        Task::new(tools, &[]).iter().for_each(|task| self.enqueue(task));
     }
 
-    /// Makes that one now, for a toolchain that is being installed.
-    pub(crate) fn complete(&self, tools: &Tools, cancel: &Cancel) -> Result<(), Fault> {
+    /// Makes the plain warm-up now, for a toolchain that is being installed.
+    pub(crate) fn make_now(&self, tools: &Tools, cancel: &Cancel) -> Result<(), Fault> {
         let task = Task::new(tools, &[]).filter(|_| self.in_background);
         task.map_or(Ok(()), |task| self.make(&task, cancel).map(drop))
     }
 
-    /// Those for callers' options do not count, or any caller could make a worker unready.
+    /// Warm-ups for callers' options do not count, or any caller could make a worker unready.
     pub(crate) fn are_done(&self) -> bool {
-        !self.line.has_plain_work()
+        !self.queue.has_plain_work()
     }
 
     /// Has `listener` called whenever [`Self::are_done`] may have come true.
     pub(crate) fn listen(&self, listener: Box<dyn Fn() + Send + Sync>) {
-        self.line.listen(listener);
+        self.queue.listen(listener);
     }
 
     /// Ends the background work, and waits for that.
     pub(crate) fn stop(&self) {
         self.stop.cancel();
-        self.line.wait_until_idle();
+        self.queue.wait_until_idle();
     }
 
-    fn begin(self: &Arc<Self>, task: &Task) {
-        if !self.in_background || self.stop.is_cancelled() || !self.line.join(task) {
+    fn enqueue(self: &Arc<Self>, task: &Task) {
+        if !self.in_background || self.stop.is_cancelled() || !self.queue.push(task) {
             return;
         }
         let this = Arc::clone(self);
         let work = move || this.work();
         if let Err(error) = thread::Builder::new().name("warm-ups".to_owned()).spawn(work) {
             tracing::warn!("cannot start the warm-ups: {error}");
-            while self.line.next().is_some() {}
+            while self.queue.next().is_some() {}
         }
     }
 
     fn work(&self) {
-        while let Some(wish) = self.line.next() {
-            let made = Tools::new(&wish.language, wish.toolchain.clone()).and_then(|tools| {
-                let task = Task::new(&tools, &wish.options);
+        while let Some(pending) = self.queue.next() {
+            let made = Tools::new(&pending.language, pending.toolchain.clone()).and_then(|tools| {
+                let task = Task::new(&tools, &pending.options);
                 task.map(|task| self.make(&task, &self.stop)).transpose()
             });
             match made {
                 Err(fault) if !fault.is_cancelled() => {
                     tracing::warn!(
-                        language = wish.language.slug(),
+                        language = pending.language.slug(),
                         "builds will be slower: {fault}"
                     );
-                    self.line.give_up(wish);
+                    self.queue.give_up(pending);
                 }
                 _ => {}
             }
         }
     }
 
-    fn make(&self, task: &Task, cancel: &Cancel) -> Result<Found, Fault> {
+    fn make(&self, task: &Task, cancel: &Cancel) -> Result<Lookup, Fault> {
         let is_plain = task.options.is_empty();
-        self.shelf()?
+        self.cache()?
             .fill(&task.name, is_plain, cancel, || task.run(&mut self.sandbox.slot()?, cancel))
     }
 
-    fn shelf(&self) -> Result<&Shelf, Fault> {
-        if let Some(shelf) = self.shelf.get() {
-            return Ok(shelf);
+    fn cache(&self) -> Result<&WarmUpCache, Fault> {
+        if let Some(cache) = self.cache.get() {
+            return Ok(cache);
         }
-        let shelf = Shelf::open(self.data_dir.as_deref(), &self.sandbox)?;
-        Ok(self.shelf.get_or_init(|| shelf))
+        let cache = WarmUpCache::open(self.data_dir.as_deref(), &self.sandbox)?;
+        Ok(self.cache.get_or_init(|| cache))
     }
 }
 
-/// As the compiler will get them. A pattern stays as it is, and no `only_with` should pass one.
+/// The options as the compiler will get them, except that file patterns are not expanded. No
+/// `only_with` should match such a pattern.
 fn compiler_options(tools: &Tools, options: &Options) -> Option<Vec<String>> {
     let words = split_words(options.compiler_options.as_deref().unwrap_or_default()).ok()?;
     let words = words.into_iter().map(|word| word.text).collect();

@@ -6,13 +6,13 @@ use gavel_core::{Kilobytes, Limits};
 use gavel_languages::Warm;
 use gavel_sandbox::{Bundle, Slot};
 
-use super::shelf::Name;
+use super::cache::CacheKey;
 use crate::digest::Digest;
 use crate::program::{Program, execute};
 use crate::tools::Tools;
 use crate::{Cancel, Fault};
 
-/// For all that one warm-up leaves.
+/// The limit on all that one warm-up leaves.
 const MAX_SIZE: Kilobytes = Kilobytes(1024 * 1024);
 const MAX_QUOTED_CHARACTERS: usize = 400;
 
@@ -20,7 +20,7 @@ pub(super) struct Task<'a> {
     pub tools: &'a Tools<'a>,
     pub warm: &'a Warm,
     pub options: Vec<String>,
-    pub name: Name,
+    pub name: CacheKey,
 }
 
 impl<'a> Task<'a> {
@@ -30,7 +30,7 @@ impl<'a> Task<'a> {
         let options = warm.options_for(options)?.to_vec();
         let digest =
             Digest::of(&(tools.language.revision(), &tools.toolchain, warm.stamps(), &options));
-        Some(Self { tools, warm, options, name: Name::new(tools.language.slug()?, digest) })
+        Some(Self { tools, warm, options, name: CacheKey::new(tools.language.slug()?, digest) })
     }
 
     /// What the command leaves, or `None` if it adds nothing to its own files.

@@ -11,9 +11,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::Recipe;
-use crate::language::Definition;
-use crate::source::SourceKind;
+use crate::definition::{Definition, Recipe, SourceKind};
 
 const MAX_FILES: usize = 1000;
 const MAX_BYTES: u64 = 256 * 1024;
@@ -54,7 +52,7 @@ impl LanguageFile {
         Self { slug: slug.to_owned(), path: format!("{slug}.toml").into(), text: text.to_owned() }
     }
 
-    /// In the order of their names. Hidden files are editors' and Kubernetes' own.
+    /// Reads the files in the order of their names. Hidden ones belong to editors and Kubernetes.
     pub(super) fn all_in(folder: &Path) -> Result<Vec<Self>> {
         let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect();
         let paths: io::Result<Vec<PathBuf>> = list();

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 pub use self::file::CatalogueError;
 use self::file::LanguageFile;
-use crate::language::{Definition, Id, Language};
+use crate::definition::{Definition, IdEntry, Language};
 
 /// Each file of `catalogue/`, as its name without `.toml` and its text.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
@@ -26,7 +26,7 @@ type Files = Result<Vec<LanguageFile>, CatalogueError>;
 #[derive(Clone, Debug, Default)]
 pub struct Catalogue {
     languages: Arc<BTreeMap<LanguageId, Language>>,
-    /// In lower case.
+    /// The names are in lower case.
     names: Arc<BTreeMap<String, LanguageId>>,
     /// The operator's folder, and a digest of what it held when it was last read.
     folder: Option<(Arc<Path>, u64)>,
@@ -54,12 +54,12 @@ impl Catalogue {
         Self::with_files_of(folder, LanguageFile::all_in(folder))
     }
 
-    /// The same, for a folder that need not exist yet.
+    /// Does the same for a folder that need not exist yet.
     pub fn with_optional_folder(folder: &Path) -> Result<Self, CatalogueError> {
         Self::with_files_of(folder, files_if_any(folder))
     }
 
-    pub fn folder(&self) -> Option<&Path> {
+    pub(crate) fn folder(&self) -> Option<&Path> {
         self.folder.as_ref().map(|(folder, _)| &**folder)
     }
 
@@ -87,7 +87,7 @@ impl Catalogue {
 
     /// The language that lists this file name ending earliest, and among those the lowest id.
     pub fn by_extension(&self, extension: &str) -> Option<&Language> {
-        let ranked = self.iter().filter(|it| it.id() == it.main_id()).filter_map(|language| {
+        let ranked = self.runnable().filter_map(|language| {
             Some((language.extensions().iter().position(|own| own == extension)?, language))
         });
         ranked.min_by_key(|(rank, _)| *rank).map(|(_, language)| language)
@@ -96,6 +96,11 @@ impl Catalogue {
     /// All languages, archived ones too, in the order of their ids.
     pub fn iter(&self) -> impl Iterator<Item = &Language> {
         self.languages.values()
+    }
+
+    /// The main id of each language that is not archived.
+    pub fn runnable(&self) -> impl Iterator<Item = &Language> {
+        self.iter().filter(|it| it.can_run() && it.id() == it.main_id())
     }
 
     fn with_files_of(folder: &Path, files: Files) -> Result<Self, CatalogueError> {
@@ -134,7 +139,7 @@ impl Catalogue {
                 return Err(file.mistake("ids", Some(&id.id.to_string()), problem));
             }
         }
-        let Some(Id { id, .. }) = definition.ids.first() else {
+        let Some(IdEntry { id, .. }) = definition.ids.first() else {
             return Err(file.mistake("ids", None, "`ids` is empty"));
         };
         for name in [&file.slug].into_iter().chain(&definition.aliases) {
@@ -155,7 +160,7 @@ impl Catalogue {
         for Archived { id, name, source_file } in list.languages {
             let source_file = Some(source_file);
             let definition = Arc::new(Definition { name, source_file, ..Definition::default() });
-            let id = Id { id, judge0_version: None, judge0_name: None };
+            let id = IdEntry { id, judge0_version: None, judge0_name: None };
             self.insert(Language::new(&id, &definition));
         }
         Ok(())

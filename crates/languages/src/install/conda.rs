@@ -5,17 +5,16 @@ use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use super::error::{InstallError, Result, cannot};
-use super::manager::{Complaint, Manager};
-use super::shelf::{Shelf, children};
-use super::{Observer, Sources};
-use crate::Finder;
+use super::manager::{FailureOutput, PackageManager};
+use super::{Observer, Packages};
+use crate::error::{InstallError, Result, cannot};
+use crate::find::{Finder, ToolchainStore, children};
 
 const CHANNEL: &str = "conda-forge";
 /// Where in a prefix the manager keeps its history, and a file for each package.
 const RECORDS: &str = "conda-meta";
 const PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
-/// Where their installers put them, which a service's `PATH` leaves out.
+/// The folders where their installers put them, which a service's `PATH` leaves out.
 const USUAL_BINS: [&str; 4] =
     ["~/.local/bin", "~/miniforge3/bin", "~/miniconda3/bin", "/opt/conda/bin"];
 /// The user's own settings, for a mirror or a proxy.
@@ -39,8 +38,8 @@ pub fn conda_program(finder: &Finder) -> Option<PathBuf> {
 }
 
 pub(super) struct Creation<'a> {
-    pub shelf: &'a Shelf,
-    pub sources: &'a Sources,
+    pub store: &'a ToolchainStore,
+    pub sources: &'a Packages,
     pub prefix: &'a Path,
     pub packages: &'a [String],
 }
@@ -55,31 +54,31 @@ impl Creation<'_> {
 
     fn run_with(&self, program: &Path, lock: &File, observer: &dyn Observer) -> Result<()> {
         let home = self.home()?;
-        let mut manager = Manager::new(program, lock)?;
+        let mut manager = PackageManager::new(program, lock)?;
         let command = &mut manager.command;
         command.args(["create", "--yes", "--override-channels", "--channel", &channel()]);
         command.arg("--prefix").arg(self.prefix).args(self.packages);
         command.env("HOME", &home).env("MAMBA_ROOT_PREFIX", &home);
         // A cache that the user names is theirs, and is never trimmed.
-        let cache = env::var_os("CONDA_PKGS_DIRS").unwrap_or_else(|| self.shelf.cache().into());
+        let cache = env::var_os("CONDA_PKGS_DIRS").unwrap_or_else(|| self.store.cache().into());
         command.env("CONDA_PKGS_DIRS", cache);
 
         observer.step(&format!("looking for {} in {CHANNEL}", self.packages.join(", ")));
-        let complaint =
+        let failure =
             manager.run(observer, |line| match line.trim().strip_prefix("Total download: ") {
                 Some(size) => observer.step(&format!("downloading {size}")),
                 None if line.starts_with("Linking ") => observer.detail(line),
                 None => {}
             })?;
-        match complaint {
-            Some(complaint) => Err(self.explain(&complaint)),
+        match failure {
+            Some(failure) => Err(self.explain(&failure)),
             None => forget_origins(self.prefix),
         }
     }
 
     /// A home folder that is swept away, since the real one would keep a note of every prefix.
     fn home(&self) -> Result<PathBuf> {
-        let home = self.shelf.cache().join("home");
+        let home = self.store.cache().join("home");
         fs::create_dir_all(&home).map_err(cannot("make", &home))?;
         for name in SETTINGS_FILES {
             if let Some(file) = env::home_dir().map(|real| real.join(name)).filter(|it| it.exists())
@@ -91,21 +90,21 @@ impl Creation<'_> {
         Ok(home)
     }
 
-    fn explain(&self, complaint: &Complaint) -> InstallError {
-        if let Some(cause) = complaint.line_with(&NETWORK_SIGNS) {
+    fn explain(&self, failure: &FailureOutput) -> InstallError {
+        if let Some(cause) = failure.line_with(&NETWORK_SIGNS) {
             InstallError::Network(format!(
                 "cannot reach {CHANNEL} ({cause}). Check the network and try again; behind a \
                  proxy set HTTPS_PROXY, and for a mirror set CONDA_CHANNEL_ALIAS"
             ))
-        } else if complaint.line_with(&UNSOLVABLE_SIGNS).is_some() {
+        } else if failure.line_with(&UNSOLVABLE_SIGNS).is_some() {
             let advice = format!(
                 "{CHANNEL} has no {} for this machine; `micromamba search -c {CHANNEL} NAME` lists \
                  a package's versions",
                 self.packages.join(" with ")
             );
-            InstallError::NoSuchVersion(format!("{}\n{}", self.or_apt(advice), complaint.text()))
+            InstallError::NoSuchVersion(format!("{}\n{}", self.or_apt(advice), failure.text()))
         } else {
-            InstallError::Failed(format!("the package manager failed:\n{}", complaint.text()))
+            InstallError::Failed(format!("the package manager failed:\n{}", failure.text()))
         }
     }
 
@@ -117,7 +116,7 @@ impl Creation<'_> {
     }
 }
 
-/// Spelt out for a mirror, since micromamba applies no alias to this one channel.
+/// The channel is a full URL for a mirror, since micromamba applies no alias to this one channel.
 fn channel() -> String {
     let names = ["MAMBA_CHANNEL_ALIAS", "CONDA_CHANNEL_ALIAS"];
     let alias = names.iter().find_map(|name| env::var(name).ok().filter(|it| it.contains("://")));
@@ -133,13 +132,13 @@ fn forget_origins(prefix: &Path) -> Result<()> {
         .try_for_each(|record| fs::write(record, "").map_err(cannot("empty", record)))
 }
 
-/// Each as `name-version-build`.
+/// The prefix's packages, each as `name-version-build`.
 pub(super) fn packages_in(prefix: &Path) -> Vec<String> {
     let name = |file: &PathBuf| Some(file.file_name()?.to_str()?.strip_suffix(".json")?.to_owned());
     children(&prefix.join(RECORDS)).iter().filter_map(name).collect()
 }
 
-/// It may differ from the toolchain's own, as `8.0.412` does from `1.8.0_412`.
+/// A package's version may differ from the toolchain's own, as `8.0.412` does from `1.8.0_412`.
 pub(super) fn package_version(prefix: &Path, package: &str) -> Option<String> {
     packages_in(prefix).iter().find_map(|full| {
         let (name, version) = full.rsplit_once('-')?.0.rsplit_once('-')?;
@@ -175,11 +174,11 @@ echo https://user:secret@mirror.invalid | tee history >go-1.25.1-0.json
         let program = folder.path().join("micromamba");
         fs::write(&program, MANAGER).unwrap();
         fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
-        let shelf = Shelf::within(folder.path());
-        let (lock, prefix) = (shelf.open_lock().unwrap(), shelf.new_prefix("go"));
-        let sources = Sources::default();
+        let store = ToolchainStore::within(folder.path());
+        let (lock, prefix) = (store.open_lock().unwrap(), store.new_prefix("go"));
+        let sources = Packages::default();
         let creation =
-            Creation { shelf: &shelf, sources: &sources, prefix: &prefix, packages: &[] };
+            Creation { store: &store, sources: &sources, prefix: &prefix, packages: &[] };
         creation.run_with(&program, &lock, &Silent).unwrap();
 
         let records = children(&prefix.join(RECORDS));

@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::path::Path;
 
-use super::error::{InstallError, Result};
-use super::manager::Manager;
-use super::{Observer, Package, Sources};
+use super::manager::PackageManager;
+use super::{Observer, Package, Packages};
+use crate::error::{InstallError, Result};
 
 const APT: &str = "/usr/bin/apt-get";
 const NETWORK_SIGNS: [&str; 3] = ["Failed to fetch", "Temporary failure", "Could not connect"];
 
-pub(super) fn install(sources: &Sources, lock: &File, observer: &dyn Observer) -> Result<()> {
+pub(super) fn install(sources: &Packages, lock: &File, observer: &dyn Observer) -> Result<()> {
     let packages: Vec<_> = sources.debian.iter().map(Package::as_str).collect();
     if !Path::new(APT).exists() {
         return Err(InstallError::Failed(format!(
@@ -24,7 +24,8 @@ pub(super) fn install(sources: &Sources, lock: &File, observer: &dyn Observer) -
         return Err(InstallError::Failed(format!("only Debian packages it, so run: {command}")));
     }
     let apt = |arguments: &[&str]| {
-        let mut manager = Manager { may_be_killed: false, ..Manager::new(APT.as_ref(), lock)? };
+        let mut manager =
+            PackageManager { may_be_killed: false, ..PackageManager::new(APT.as_ref(), lock)? };
         manager.command.args(["--yes", "-o", "DPkg::Lock::Timeout=600"]).args(arguments);
         let path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
         manager.command.envs([
@@ -42,13 +43,13 @@ pub(super) fn install(sources: &Sources, lock: &File, observer: &dyn Observer) -
         return Ok(());
     }
     let unreachable = apt(&["update", "--error-on=any"])?;
-    let Some(complaint) = apt(&install)? else { return Ok(()) };
-    let mut complaints = [&complaint].into_iter().chain(&unreachable);
-    Err(match complaints.find_map(|it| it.line_with(&NETWORK_SIGNS)) {
+    let Some(failure) = apt(&install)? else { return Ok(()) };
+    let mut failures = [&failure].into_iter().chain(&unreachable);
+    Err(match failures.find_map(|it| it.line_with(&NETWORK_SIGNS)) {
         Some(cause) => InstallError::Network(format!(
             "cannot reach apt's sources ({cause}). Check the network and try again; behind a \
              proxy set http_proxy"
         )),
-        None => InstallError::Failed(format!("apt failed:\n{}", complaint.text())),
+        None => InstallError::Failed(format!("apt failed:\n{}", failure.text())),
     })
 }

@@ -5,16 +5,16 @@ use std::path::Path;
 use std::thread;
 
 use super::conda::{Creation, package_version};
-use super::error::{InstallError, Result, cannot};
 use super::sweep::{Index, sweep};
-use super::{Conda, Examiner, GLANCE, Installation, Observer, Shelf, Sources, Spec, debian};
-use crate::{Finder, Language, Toolchain, version_matches};
+use super::{Conda, Observer, Packages, STOP_CHECK_INTERVAL, Spec, Verifier, debian};
+use crate::error::{InstallError, Result, cannot};
+use crate::{Finder, Installation, Language, Toolchain, ToolchainStore, version_matches};
 
-/// Has a shelf to itself for as long as it lives.
+/// An installer holds the store's lock for as long as it lives.
 pub struct Installer<'a> {
-    shelf: &'a Shelf,
+    store: &'a ToolchainStore,
     finder: &'a Finder,
-    examiner: &'a dyn Examiner,
+    verifier: &'a dyn Verifier,
     observer: &'a dyn Observer,
     lock: File,
 }
@@ -22,39 +22,38 @@ pub struct Installer<'a> {
 #[derive(Debug)]
 pub struct Installed {
     pub toolchain: Toolchain,
-    /// False if it was there already.
     pub is_new: bool,
     /// Whether the language's ids run it.
     pub is_default: bool,
 }
 
 impl<'a> Installer<'a> {
-    /// Waits for any other install on the finder's own shelf.
+    /// Waits for any other install on the finder's own store.
     pub fn open(
         finder: &'a Finder,
-        examiner: &'a dyn Examiner,
+        verifier: &'a dyn Verifier,
         observer: &'a dyn Observer,
     ) -> Result<Self> {
-        let shelf =
-            finder.shelf().ok_or_else(|| failed("there is no data folder to install in"))?;
-        let lock = shelf.open_lock()?;
+        let store =
+            finder.store().ok_or_else(|| failed("there is no data folder to install in"))?;
+        let lock = store.open_lock()?;
         wait_for_lock(&lock, observer, "waiting for another install to end")?;
-        Ok(Self { shelf, finder, examiner, observer, lock })
+        Ok(Self { store, finder, verifier, observer, lock })
     }
 
     /// Clears away what a killed install left, unless another is under way.
-    pub fn tidy(shelf: &Shelf) -> Result<()> {
-        match shelf.exists().then(|| shelf.open_lock()).transpose()? {
-            Some(lock) if lock.try_lock().is_ok() => sweep(shelf, Index::Delete),
+    pub fn tidy(store: &ToolchainStore) -> Result<()> {
+        match store.exists().then(|| store.open_lock()).transpose()? {
+            Some(lock) if lock.try_lock().is_ok() => sweep(store, Index::Delete),
             _ => Ok(()),
         }
     }
 
     /// What the language's ids run changes only if they ran nothing, or with `as_default`.
     pub fn install(&self, spec: &Spec, as_default: bool) -> Result<Installed> {
-        sweep(self.shelf, Index::Keep)?;
+        sweep(self.store, Index::Keep)?;
         let language = &spec.language;
-        let before = self.examiner.working(language);
+        let before = self.verifier.working(language);
         let all = self.finder.installations()?;
         let has_extras = |toolchain: &&Toolchain| {
             let has = installation_of(toolchain, &all).map_or(&[][..], |it| &it.extras);
@@ -63,27 +62,27 @@ impl<'a> Installer<'a> {
         let found = before.iter().filter(|it| has_version(spec, it)).find(has_extras);
         let toolchain = match (found, language.install()) {
             (Some(toolchain), _) => toolchain.clone(),
-            (None, Some(sources @ Sources { conda: Some(conda), .. })) => {
+            (None, Some(sources @ Packages { conda: Some(conda), .. })) => {
                 self.add_prefix(spec, sources, conda, &before)?
             }
-            (None, Some(sources)) => self.add_debians(spec, sources)?,
+            (None, Some(sources)) => self.add_from_debian(spec, sources)?,
             (None, None) => return Err(failed(language.install_hint())),
         };
         if as_default {
             self.set_default(language, toolchain.prefix.as_deref())?;
         }
-        let is_default = self.examiner.working(language).first() == Some(&toolchain);
+        let is_default = self.verifier.working(language).first() == Some(&toolchain);
         Ok(Installed { is_new: !before.contains(&toolchain), is_default, toolchain })
     }
 
-    /// Gives what it removed, once the runs that use it have ended.
+    /// Returns the removed installation, once the runs that use it have ended.
     pub fn remove(&self, spec: &Spec) -> Result<Option<Installation>> {
         if !spec.extras.is_empty() {
             return Err(failed(
                 "extra packages go only with their toolchain: remove that, and install it anew",
             ));
         }
-        let mut list = self.shelf.installations()?;
+        let mut list = self.store.installations()?;
         let is_meant = |it: &mut Installation| {
             it.language == spec.slug() && is_version(spec, it.version.as_deref(), Some(&it.prefix))
         };
@@ -96,18 +95,18 @@ impl<'a> Installer<'a> {
             return Err(failed(format!("several are installed, so name one: {names}")));
         }
         let Some(removed) = meant.pop() else { return Ok(None) };
-        self.shelf.save(&list)?;
-        // Whatever the ids run now is fixed in its turn, against a toolchain that the host may get.
-        if let Some(next) = self.examiner.working(&spec.language).first() {
+        self.store.save(&list)?;
+        // The next toolchain becomes the default, so that one which the host gets later cannot displace it.
+        if let Some(next) = self.verifier.working(&spec.language).first() {
             self.set_default(&spec.language, next.prefix.as_deref())?;
         }
         if let Ok(prefix) = File::open(&removed.prefix) {
             wait_for_lock(&prefix, self.observer, "waiting for the runs that use it to end")?;
         }
-        sweep(self.shelf, Index::Keep).map(|()| Some(removed))
+        sweep(self.store, Index::Keep).map(|()| Some(removed))
     }
 
-    fn add_debians(&self, spec: &Spec, sources: &Sources) -> Result<Toolchain> {
+    fn add_from_debian(&self, spec: &Spec, sources: &Packages) -> Result<Toolchain> {
         if spec.version.is_some() {
             return Err(InstallError::NoSuchVersion(format!(
                 "only Debian packages it, in one version: run `gavel languages install {}`",
@@ -116,7 +115,7 @@ impl<'a> Installer<'a> {
         }
         debian::install(sources, &self.lock, self.observer)?;
         self.observer.step("trying it");
-        let working = self.examiner.working(&spec.language).into_iter().next();
+        let working = self.verifier.working(&spec.language).into_iter().next();
         working.ok_or_else(|| {
             failed("apt installed it, but it does not work; `gavel doctor` says why")
         })
@@ -126,29 +125,31 @@ impl<'a> Installer<'a> {
     fn add_prefix(
         &self,
         spec: &Spec,
-        sources: &Sources,
+        sources: &Packages,
         conda: &Conda,
         before: &[Toolchain],
     ) -> Result<Toolchain> {
-        let mut list = self.shelf.installations()?;
+        let mut list = self.store.installations()?;
         let base = before.iter().find(|it| has_version(spec, it));
         let base = base.and_then(|it| installation_of(it, &list));
         let (mut toolchain, mut new) = self.create(spec, sources, conda, base)?;
 
-        let is_twin = |it: &Installation| it.language == new.language && it.version == new.version;
-        let twin = list.iter().position(is_twin);
+        let has_same_version =
+            |it: &Installation| it.language == new.language && it.version == new.version;
+        let replaced = list.iter().position(has_same_version);
         let same = before.iter().find(|it| it.version == toolchain.version);
         if let Some(same) = same.filter(|_| spec.extras.is_empty()) {
             return Ok(same.clone());
         }
-        if let Some(twin) =
-            twin.map(|place| &list[place]).filter(|it| Some(*it) != base && !it.extras.is_empty())
+        if let Some(replaced) = replaced
+            .map(|place| &list[place])
+            .filter(|it| Some(*it) != base && !it.extras.is_empty())
         {
-            (toolchain, new) = self.create(spec, sources, conda, Some(twin))?;
+            (toolchain, new) = self.create(spec, sources, conda, Some(replaced))?;
         }
 
         self.observer.step("trying it");
-        let proof = self.examiner.prove(&spec.language, &toolchain);
+        let proof = self.verifier.prove(&spec.language, &toolchain);
         if self.observer.is_stopped() {
             return Err(InstallError::Stopped);
         }
@@ -163,19 +164,19 @@ impl<'a> Installer<'a> {
                 .filter(|it| it.language == new.language)
                 .for_each(|it| it.default = false);
         }
-        new.default = before.is_empty() || twin.is_some_and(|place| list[place].default);
-        match twin {
+        new.default = before.is_empty() || replaced.is_some_and(|place| list[place].default);
+        match replaced {
             Some(place) => list[place] = new,
             None => list.push(new),
         }
-        self.shelf.save(&list).map(|()| toolchain)
+        self.store.save(&list).map(|()| toolchain)
     }
 
     /// Makes a prefix for `spec`, with the exact version and the extra packages of `base`.
     fn create(
         &self,
         spec: &Spec,
-        sources: &Sources,
+        sources: &Packages,
         conda: &Conda,
         base: Option<&Installation>,
     ) -> Result<(Toolchain, Installation)> {
@@ -192,8 +193,8 @@ impl<'a> Installer<'a> {
         packages.extend(conda.with.iter().map(|it| it.as_str().to_owned()));
         packages.extend(extras.iter().cloned());
 
-        let prefix = self.shelf.new_prefix(spec.slug());
-        Creation { shelf: self.shelf, sources, prefix: &prefix, packages: &packages }.run(
+        let prefix = self.store.new_prefix(spec.slug());
+        Creation { store: self.store, sources, prefix: &prefix, packages: &packages }.run(
             self.finder,
             &self.lock,
             self.observer,
@@ -209,19 +210,19 @@ impl<'a> Installer<'a> {
 
     /// With no prefix, the host's own toolchain comes first again.
     fn set_default(&self, language: &Language, prefix: Option<&Path>) -> Result<()> {
-        let mut list = self.shelf.installations()?;
+        let mut list = self.store.installations()?;
         let own = list.iter_mut().filter(|it| Some(it.language.as_str()) == language.slug());
         own.for_each(|it| it.default = Some(it.prefix.as_path()) == prefix);
-        self.shelf.save(&list)
+        self.store.save(&list)
     }
 }
 
 impl Drop for Installer<'_> {
     fn drop(&mut self) {
-        if let Err(error) = sweep(self.shelf, Index::Delete) {
+        if let Err(error) = sweep(self.store, Index::Delete) {
             tracing::warn!("{error}");
         }
-        // Closing it would not do while a process that a package started lives on.
+        // Closing the file would not unlock it while a process that a package started still has it open.
         let _ = self.lock.unlock();
     }
 }
@@ -256,6 +257,6 @@ fn wait_for_lock(file: &File, observer: &dyn Observer, waiting: &str) -> Result<
             Err(_) if observer.is_stopped() => return Err(InstallError::Stopped),
             Err(_) => waiting.take().into_iter().for_each(|step| observer.step(step)),
         }
-        thread::sleep(GLANCE);
+        thread::sleep(STOP_CHECK_INTERVAL);
     }
 }

@@ -13,31 +13,32 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::error::{InstallError, Result, cannot};
-use super::{GLANCE, Observer};
+use super::{Observer, STOP_CHECK_INTERVAL};
+use crate::error::{InstallError, Result, cannot};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60 * 60);
 const KEPT_LINES: usize = 30;
 const MAX_LINE_BYTES: u64 = 2000;
 /// Packages' scripts run outside any sandbox, so they get none of Gavel's settings.
-const PASSED_ON: [&str; 9] =
+const INHERITED_VARIABLES: [&str; 9] =
     ["PATH", "TMPDIR", "LANG", "SSL_CERT_", "CURL_CA_", "REQUESTS_CA_", "CONDA", "MAMBA", "APT_"];
 
-pub(super) struct Manager {
+pub(super) struct PackageManager {
     pub command: Command,
-    /// False where that would leave the host's own packages half installed.
+    /// This is false where a kill would leave the host's own packages half installed.
     pub may_be_killed: bool,
 }
 
 /// The last lines of a manager that failed.
-pub(super) struct Complaint(Vec<String>);
+pub(super) struct FailureOutput(Vec<String>);
 
-impl Manager {
-    /// It inherits `lock`, which so stays locked while it lives, even if this process is killed.
+impl PackageManager {
+    /// The manager inherits `lock`, which keeps the store locked even if this process is killed.
     pub fn new(program: &Path, lock: &File) -> Result<Self> {
         let passed_on = env::vars_os().filter(|(name, _)| {
             let name = name.to_string_lossy().to_uppercase();
-            name.ends_with("_PROXY") || PASSED_ON.iter().any(|start| name.starts_with(start))
+            name.ends_with("_PROXY")
+                || INHERITED_VARIABLES.iter().any(|start| name.starts_with(start))
         });
         let mut command = Command::new("/bin/sh");
         // Runs have user ids of their own, which must be able to read what is installed.
@@ -51,14 +52,14 @@ impl Manager {
         self,
         observer: &dyn Observer,
         mut on_line: impl FnMut(&str),
-    ) -> Result<Option<Complaint>> {
+    ) -> Result<Option<FailureOutput>> {
         let may_be_killed = self.may_be_killed;
         let failed =
             |cause| InstallError::Failed(format!("cannot run the package manager: {cause}"));
         let (mut child, lines) = self.start().map_err(failed)?;
         let (started, mut last) = (Instant::now(), VecDeque::new());
         let status = loop {
-            match lines.recv_timeout(GLANCE) {
+            match lines.recv_timeout(STOP_CHECK_INTERVAL) {
                 Ok(line) => {
                     on_line(&line);
                     last.push_back(line);
@@ -69,7 +70,7 @@ impl Manager {
                         last.extend(lines.try_iter().take(KEPT_LINES));
                         break status;
                     } else if silence == RecvTimeoutError::Disconnected {
-                        thread::sleep(GLANCE);
+                        thread::sleep(STOP_CHECK_INTERVAL);
                     }
                 }
             }
@@ -85,7 +86,7 @@ impl Manager {
         if status.code().is_none() || last.is_empty() {
             last.push_back(status.to_string());
         }
-        Ok((!status.success()).then(|| Complaint(last.into())))
+        Ok((!status.success()).then(|| FailureOutput(last.into())))
     }
 
     fn start(mut self) -> io::Result<(Child, Receiver<String>)> {
@@ -126,13 +127,13 @@ fn without_logins(line: &str) -> String {
     Vec::from_iter(line.split(' ').map(hide)).join(" ")
 }
 
-impl Complaint {
+impl FailureOutput {
     /// The first line that has any of these signs.
     pub fn line_with(&self, signs: &[&str]) -> Option<&str> {
         self.0.iter().map(|line| line.trim()).find(|line| signs.iter().any(|it| line.contains(it)))
     }
 
-    /// From the first line that speaks of an error, or else all that was kept.
+    /// The output from the first line that mentions an error, or else all that was kept.
     pub fn text(&self) -> String {
         let first = self.0.iter().position(|line| line.to_lowercase().contains("error"));
         self.0[first.unwrap_or(0)..].join("\n")

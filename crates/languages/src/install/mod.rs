@@ -1,46 +1,42 @@
-//! Installing toolchains: from conda-forge onto a [`Shelf`], or else from Debian.
+//! Installing toolchains: from conda-forge into a [`ToolchainStore`](crate::ToolchainStore), or else from Debian.
 
 mod conda;
 mod debian;
-mod error;
 mod installer;
 mod manager;
-mod shelf;
-mod sources;
 mod spec;
 mod sweep;
 
 use std::time::Duration;
 
 pub use self::conda::{GET_MICROMAMBA, conda_program};
-pub use self::error::InstallError;
 pub use self::installer::{Installed, Installer};
-pub use self::shelf::{Installation, Shelf};
-pub use self::sources::{Conda, Package, Sources};
 pub use self::spec::{InvalidSpec, Spec};
-use crate::{Finder, Language, Toolchain};
+pub use crate::definition::{Conda, Package, Packages};
+pub use crate::error::InstallError;
+use crate::{Finder, Installation, Language, Toolchain};
 
 /// How long a wait goes on before it asks whether it is to stop.
-const GLANCE: Duration = Duration::from_millis(50);
+const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Decides which toolchains work.
-pub trait Examiner {
-    /// Those that the language has now, the one that its ids run first.
+pub trait Verifier {
+    /// The toolchains that the language has now, with the one that its ids run first.
     fn working(&self, language: &Language) -> Vec<Toolchain>;
-    /// Says why a new one does not work, if it does not.
+    /// Tries a new toolchain, and gives the reason if it does not work.
     fn prove(&self, language: &Language, toolchain: &Toolchain) -> Result<(), String>;
 }
 
 /// Follows an install, and may stop it.
 pub trait Observer {
     fn step(&self, step: &str);
-    /// What a step is at, many times a second.
+    /// Reports the current step's progress, many times a second.
     fn detail(&self, _detail: &str) {}
     fn is_stopped(&self) -> bool;
 }
 
 /// Where there is no sandbox, whatever can tell its version is taken to work.
-impl Examiner for Finder {
+impl Verifier for Finder {
     fn working(&self, language: &Language) -> Vec<Toolchain> {
         let installations = self.installations().unwrap_or_default();
         let best = |place: Option<&Installation>| {

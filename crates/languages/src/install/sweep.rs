@@ -1,27 +1,27 @@
-//! Clears a shelf of all that no listed toolchain needs. The caller holds its lock.
+//! Clears a store of all that no listed toolchain needs. The caller holds its lock.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::Path;
 
 use super::conda::packages_in;
-use super::error::{Result, cannot};
-use super::shelf::{Shelf, children};
+use crate::error::{Result, cannot};
+use crate::find::{ToolchainStore, children};
 
 /// Where in the cache the channel's index is kept.
 const INDEX: &str = "cache";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Index {
-    /// For the next install of the same command.
+    /// The next install of the same command will need the index.
     Keep,
     Delete,
 }
 
-/// Leaves a prefix that a run is still using.
-pub(super) fn sweep(shelf: &Shelf, index: Index) -> Result<()> {
-    let listed = shelf.installations()?;
-    for prefix in shelf.prefixes() {
+/// The sweep spares a prefix that a run is still using.
+pub(super) fn sweep(store: &ToolchainStore, index: Index) -> Result<()> {
+    let listed = store.installations()?;
+    for prefix in store.prefixes() {
         if !listed.iter().any(|installation| installation.prefix == prefix)
             && let Ok(folder) = File::open(&prefix)
             && folder.try_lock().is_ok()
@@ -31,7 +31,7 @@ pub(super) fn sweep(shelf: &Shelf, index: Index) -> Result<()> {
     }
     let used = listed.iter().flat_map(|it| packages_in(&it.prefix)).collect();
     let is_kept = |path: &Path| index == Index::Keep && path.ends_with(INDEX);
-    children(&shelf.cache()).iter().filter(|it| !is_kept(it)).try_for_each(|it| trim(it, &used))
+    children(&store.cache()).iter().filter(|it| !is_kept(it)).try_for_each(|it| trim(it, &used))
 }
 
 /// Keeps only the unpacked packages that are `used`. Being hard links, they take little room, and

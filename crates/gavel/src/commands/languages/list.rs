@@ -6,12 +6,12 @@ use std::thread;
 
 use anyhow::Result;
 use gavel_core::LanguageId;
-use gavel_languages::install::{Installation, Package};
-use gavel_languages::{Catalogue, Finder, Language};
+use gavel_languages::install::Package;
+use gavel_languages::{Catalogue, Finder, Installation, Language};
 use serde::Serialize;
 
 /// How many of the host's programs are asked for their versions at once.
-const ASKERS: usize = 8;
+const VERSION_THREADS: usize = 8;
 const FOOTER: &str = "\nAn id runs the first version in its row. `gavel languages install NAME[@VERSION]` \
     adds one, and\n`gavel doctor` tries each in the sandbox.\n";
 
@@ -19,32 +19,31 @@ const FOOTER: &str = "\nAn id runs the first version in its row. `gavel language
 struct Row<'a> {
     slug: &'a str,
     id: LanguageId,
-    /// The one that the id runs comes first.
-    installed: Vec<Found>,
+    /// The version that the id runs comes first.
+    installed: Vec<InstalledVersion>,
     /// Where `gavel languages install` would take it from.
     available: Option<String>,
 }
 
 #[derive(Serialize)]
-struct Found {
+struct InstalledVersion {
     version: Option<String>,
     extras: Vec<String>,
-    /// Absent for the host's own.
+    /// The host's own toolchain has no prefix.
     prefix: Option<PathBuf>,
 }
 
 pub fn print(catalogue: &Catalogue, finder: &Finder, json: bool) -> Result<()> {
     let installations = finder.installations()?;
-    let languages: Vec<_> =
-        catalogue.iter().filter(|it| it.can_run() && it.id() == it.main_id()).collect();
+    let languages: Vec<_> = catalogue.runnable().collect();
     let mut rows: Vec<_> = thread::scope(|scope| {
         let rows_of = |share| {
             let row = |language| Row::of(language, finder, &installations);
             scope.spawn(move || Vec::from_iter(<[&Language]>::iter(share).copied().map(row)))
         };
-        let shares = languages.chunks(languages.len().div_ceil(ASKERS).max(1));
-        let askers: Vec<_> = shares.map(rows_of).collect();
-        askers.into_iter().flat_map(|asker| asker.join().unwrap_or_default()).collect()
+        let shares = languages.chunks(languages.len().div_ceil(VERSION_THREADS).max(1));
+        let workers: Vec<_> = shares.map(rows_of).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap_or_default()).collect()
     });
     rows.sort_by_key(|row| (row.installed.is_empty(), row.slug));
     let text = if json { serde_json::to_string_pretty(&rows)? + "\n" } else { table(&rows) };
@@ -58,11 +57,11 @@ impl<'a> Row<'a> {
     fn of(language: &'a Language, finder: &Finder, installations: &[Installation]) -> Self {
         let found = |place: Option<&Installation>| match place.cloned() {
             Some(Installation { version, extras, prefix, .. }) => {
-                Some(Found { version, extras, prefix: Some(prefix) })
+                Some(InstalledVersion { version, extras, prefix: Some(prefix) })
             }
             None => {
                 let version = finder.candidates(language, None, None).next()?.version;
-                Some(Found { version, extras: Vec::new(), prefix: None })
+                Some(InstalledVersion { version, extras: Vec::new(), prefix: None })
             }
         };
         let places = Installation::places(installations, language);
@@ -85,7 +84,7 @@ impl<'a> Row<'a> {
     }
 
     fn cells(&self) -> [String; 4] {
-        let describe = |Found { version, extras, prefix }: &Found| {
+        let describe = |InstalledVersion { version, extras, prefix }: &InstalledVersion| {
             let extras: String = extras.iter().flat_map(|extra| ["+", extra]).collect();
             let origin = if prefix.is_none() { " (host)" } else { "" };
             format!("{}{extras}{origin}", version.as_deref().unwrap_or("yes"))

@@ -70,8 +70,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
         None => list::print(catalogue, &settings.judge.finder(), arguments.json).map(|()| true),
         Some(Action::Remove { names }) => remove(&parse(names)?, settings),
         Some(Action::Install(options)) => {
-            let others =
-                catalogue.iter().filter(|it| it.id() == it.main_id() && it.install().is_some());
+            let others = catalogue.runnable().filter(|it| it.install().is_some());
             let mut specs = parse(&options.names)?;
             specs.extend(others.filter(|_| options.all).map(Spec::new));
             install(&specs, options, settings)
@@ -111,7 +110,7 @@ fn remove(specs: &[Spec], settings: &Settings) -> Result<bool> {
     })?)
 }
 
-/// Goes on after a failure, and says whether there was none.
+/// Applies `change` to each spec, even after a failure, and returns whether all succeeded.
 fn each(
     specs: &[Spec],
     progress: &Progress,

@@ -6,7 +6,7 @@ use std::path::Path;
 pub enum InstallError {
     #[error("{0}")]
     NoSuchVersion(String),
-    /// Worth trying again later.
+    /// A later try may succeed.
     #[error("{0}")]
     Network(String),
     #[error("{0}")]
@@ -15,9 +15,9 @@ pub enum InstallError {
     Stopped,
 }
 
-pub(super) type Result<T> = std::result::Result<T, InstallError>;
+pub(crate) type Result<T> = std::result::Result<T, InstallError>;
 
 /// For `map_err`: "cannot `verb` `path`: cause".
-pub(super) fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> InstallError {
+pub(crate) fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> InstallError {
     move |cause| InstallError::Failed(format!("cannot {verb} {}: {cause}", path.display()))
 }

@@ -16,18 +16,18 @@ pub struct Toolchain {
     /// The folder that it was installed into, if Gavel installed it.
     #[serde(default)]
     pub prefix: Option<PathBuf>,
-    pub(crate) stamp: Stamp,
+    pub(super) stamp: Stamp,
 }
 
-/// Changes when a program is replaced.
+/// A stamp changes when its program is replaced.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Stamp {
+pub(super) struct Stamp {
     size: u64,
     modified: SystemTime,
 }
 
 impl Stamp {
-    pub(crate) fn of(program: &Path) -> Option<Self> {
+    pub(super) fn of(program: &Path) -> Option<Self> {
         let metadata = fs::metadata(program).ok()?;
         Some(Self { size: metadata.len(), modified: metadata.modified().ok()? })
     }
@@ -54,7 +54,7 @@ impl Toolchain {
     }
 
     /// Whether the host still has this toolchain as it was found.
-    pub fn is_unchanged(&self) -> bool {
+    pub(super) fn is_unchanged(&self) -> bool {
         Stamp::of(&self.program).as_ref() == Some(&self.stamp)
             && self.folders.iter().all(|folder| folder.exists())
     }

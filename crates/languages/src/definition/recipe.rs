@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use gavel_core::{Convention, Kilobytes, Limits, Options};
 use serde::Deserialize;
 
-use crate::find::Search;
-use crate::install::Sources;
-use crate::template::STANDARD_VARIABLES;
-use crate::{Pattern, Template, Variables, Warm, version_order};
+use super::template::STANDARD_VARIABLES;
+use super::{Packages, Pattern, Search, Template, Variables, Warm};
+use crate::version_order;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,13 +16,13 @@ pub struct Recipe {
     pub hello: String,
     pub(crate) toolchain: Search,
     #[serde(default)]
-    pub(crate) install: Sources,
+    pub(crate) install: Packages,
     #[serde(default)]
     sizes: BTreeMap<String, Size>,
-    /// For both the build and the run.
+    /// The environment of both the build and the run.
     #[serde(default)]
     pub env: BTreeMap<String, Template>,
-    /// For a run whose output is to be unbuffered, where the runtime does not print through C.
+    /// Further variables for a run with unbuffered output, where the runtime does not print through C.
     #[serde(default)]
     pub unbuffered_env: BTreeMap<String, Template>,
     /// Files that the commands need in the working folder, by name.
@@ -96,7 +95,7 @@ pub struct Minimums {
 #[serde(deny_unknown_fields)]
 pub struct Run {
     pub command: Vec<Template>,
-    /// Used instead for an executable that is text with no `#!` line.
+    /// The command for an executable that is text with no `#!` line.
     pub bare_script_command: Option<Vec<Template>>,
     /// Options that follow the command's first word when assertions are asked for.
     #[serde(default)]
@@ -104,18 +103,18 @@ pub struct Run {
     /// The runtime manages a heap of its own, and cannot start under an address-space limit.
     #[serde(default)]
     pub reserves_address_space: bool,
-    /// Raises the limit on a file's size, but not on output, for a runtime that needs large files.
+    /// A floor for the limit on a file's size, but not on output, where a runtime needs large files.
     #[serde(default)]
     pub file_size_at_least: Kilobytes,
-    /// What the runtime takes for itself, where that is too much to charge to the program's limit.
+    /// The memory that the runtime takes for itself, where that is too much to charge to the program's limit.
     #[serde(default)]
     pub extra_memory: Kilobytes,
     /// The threads that the runtime starts for itself, which do not count against the program's limit.
     #[serde(default)]
     pub extra_threads: u32,
-    /// How the runtime says, as it dies, that it has run out of memory.
+    /// The message that the runtime prints when it dies for lack of memory.
     pub out_of_memory: Option<Pattern>,
-    /// How it reports an error that the program did not catch. A checker that dies of one may
+    /// The message for an error that the program did not catch. A checker that dies of one may
     /// exit with the code for a wrong answer.
     pub uncaught_error: Option<Pattern>,
 }

@@ -3,20 +3,18 @@ use std::sync::Arc;
 use gavel_core::{Convention, InvalidPath, LanguageId, Limits, Options};
 use serde::Deserialize;
 
-use crate::install::Sources;
-use crate::source::SourceKind;
-use crate::{Recipe, Source, Template, Variables};
+use super::{Packages, Recipe, Source, SourceKind, Template, Variables};
 
 /// One language file.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Definition {
-    /// With `{version}` where the version goes.
+    /// The name has `{version}` where the version goes.
     pub name: String,
     #[serde(default)]
     pub aliases: Vec<String>,
-    /// The first is the one that the language's names lead to.
-    pub ids: Vec<Id>,
+    /// The first id is the one that the language's names lead to.
+    pub ids: Vec<IdEntry>,
     pub source_file: Option<String>,
     #[serde(default)]
     pub extensions: Vec<String>,
@@ -34,7 +32,7 @@ pub(crate) struct Definition {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Id {
+pub(crate) struct IdEntry {
     pub id: LanguageId,
     pub judge0_version: Option<String>,
     /// Judge0's whole name, where it has another compiler.
@@ -44,12 +42,12 @@ pub(crate) struct Id {
 /// One id in the catalogue. Ids that differ only by version share everything else.
 #[derive(Clone, Debug)]
 pub struct Language {
-    id: Id,
+    id: IdEntry,
     definition: Arc<Definition>,
 }
 
 impl Language {
-    pub(crate) fn new(id: &Id, definition: &Arc<Definition>) -> Self {
+    pub(crate) fn new(id: &IdEntry, definition: &Arc<Definition>) -> Self {
         Self { id: id.clone(), definition: Arc::clone(definition) }
     }
 
@@ -123,8 +121,8 @@ impl Language {
         self.definition.revision
     }
 
-    /// Where its toolchain can be had, if Gavel can install it.
-    pub fn install(&self) -> Option<&Sources> {
+    /// The packages that hold its toolchain, if Gavel can install it.
+    pub fn install(&self) -> Option<&Packages> {
         Some(&self.recipe()?.install).filter(|sources| !sources.is_empty())
     }
 
@@ -146,7 +144,7 @@ impl Language {
         self.source_under(Convention::Standard, sent)
     }
 
-    /// The same under any convention. The file's name does not depend on the convention.
+    /// Does the same under any convention. The file's name does not depend on the convention.
     pub fn source_under(&self, convention: Convention, sent: &[u8]) -> Result<Source, InvalidPath> {
         let name = self.source_file().unwrap_or_default();
         self.definition.source_kind.prepare(name, sent, convention)

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use serde::Deserialize;
 
-use crate::{Pattern, Template};
+use super::{Pattern, Template};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,16 +19,16 @@ pub struct Warm {
     /// What `{when_warm}` stands for once the folder is there.
     #[serde(default)]
     pub words: Vec<Template>,
-    /// Added to the environment once the folder is there.
+    /// The variables that are added to the environment once the folder is there.
     #[serde(default)]
     pub env: BTreeMap<String, Template>,
-    /// Files and folders besides the toolchain's program. It is made anew when one of them changes.
+    /// The warm-up is made again when the toolchain's program or one of these paths changes.
     #[serde(default)]
     depends_on: Vec<PathBuf>,
-    /// Requests wait for it, rather than go without.
+    /// Whether requests wait for the warm-up, rather than go without it.
     #[serde(default)]
     pub required: bool,
-    /// Serves only requests whose every compiler option is wholly matched by this.
+    /// The warm-up serves a request only if this wholly matches each of its compiler options.
     only_with: Option<Pattern>,
     /// A build that fails with these words is done again without the folder.
     pub retry_cold: Option<Pattern>,

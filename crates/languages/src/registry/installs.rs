@@ -2,21 +2,18 @@
 
 use std::sync::Arc;
 
-use gavel_languages::install::{Examiner, InstallError, Installer, Observer};
-use gavel_languages::{Catalogue, Language, Toolchain};
-
-use super::ToolchainReport;
-use super::entry::{Entry, Trial};
-use super::registry::lock;
-use super::trials::Trials;
-use crate::tools::Tools;
+use super::record::Trial;
+use super::state::lock;
+use super::{ToolchainReport, Tracker};
+use crate::install::{InstallError, Installer, Observer, Verifier};
+use crate::{Catalogue, Language, Toolchain};
 
 /// Changes a judge's toolchains, from any thread.
 #[derive(Clone)]
-pub struct Installs(pub(super) Arc<Trials>);
+pub struct Installs(pub(super) Arc<Tracker>);
 
 /// The judge is not warm while this lives.
-pub struct Preparation(Arc<Trials>);
+pub struct Preparation(Arc<Tracker>);
 
 impl Installs {
     /// Lends `work` an installer, once no other is at work in the data folder.
@@ -33,16 +30,16 @@ impl Installs {
 
     /// Clears away what a killed install left.
     pub fn tidy(&self) -> Result<(), InstallError> {
-        self.0.finder.shelf().map_or(Ok(()), Installer::tidy)
+        self.0.finder.store().map_or(Ok(()), Installer::tidy)
     }
 
     pub fn prepare(&self) -> Preparation {
-        self.0.registry.change(|state| state.preparations += 1);
+        self.0.state.change(|state| state.preparations += 1);
         Preparation(Arc::clone(&self.0))
     }
 
     pub fn catalogue(&self) -> Catalogue {
-        self.0.registry.read().catalogue.clone()
+        self.0.state.read().catalogue.clone()
     }
 
     /// Whether the judge is set to run this language, if it has it.
@@ -53,32 +50,27 @@ impl Installs {
 
 impl Drop for Preparation {
     fn drop(&mut self) {
-        self.0.registry.change(|state| state.preparations -= 1);
+        self.0.state.change(|state| state.preparations -= 1);
     }
 }
 
-impl Examiner for Trials {
+impl Verifier for Tracker {
     fn working(&self, language: &Language) -> Vec<Toolchain> {
-        let (id, slots) = (language.main_id(), self.own_slot());
+        let id = language.main_id();
         self.survey(|other| other == id);
         loop {
-            let entries = self.registry.read().of(id).to_vec();
-            match entries.iter().find(|entry| entry.trial != Trial::Over) {
-                Some(entry) => self.settle(entry.serial, &slots),
-                None => {
-                    return entries.iter().map(Entry::report).filter_map(|it| it.working).collect();
-                }
-            }
+            let records = self.state.read().of(id).to_vec();
+            let Some(due) = records.iter().find(|record| record.trial != Trial::Over) else {
+                return records.iter().filter_map(|it| it.standing.toolchain().cloned()).collect();
+            };
+            self.finish_trial(due.serial, &|language, it| self.runner.prove(language, it));
         }
     }
 
     fn prove(&self, language: &Language, toolchain: &Toolchain) -> Result<(), String> {
-        let tools = Tools::new(language, toolchain.clone()).map_err(|fault| fault.to_string())?;
         // The hello world then tries the warm-up too, and fails if it needs one that is missing.
-        if let Err(fault) = self.warm_ups.complete(&tools, &self.stop) {
-            tracing::warn!(language = language.slug(), "builds will be slower: {fault}");
-        }
-        Trials::prove(self, language, toolchain, &self.own_slot())?;
+        self.runner.warm_up(language, toolchain);
+        self.runner.prove(language, toolchain)?;
         lock(&self.findings).remember(&ToolchainReport {
             language: language.clone(),
             prefix: toolchain.prefix.clone(),

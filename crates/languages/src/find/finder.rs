@@ -8,45 +8,29 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use serde::Deserialize;
+use super::toolchain::Stamp;
+use super::{Installation, Toolchain, ToolchainStore};
+use crate::definition::{Language, Recipe, Search, Variables};
+use crate::error::InstallError;
 
-use crate::install::{InstallError, Installation, Shelf};
-use crate::query::Query;
-use crate::toolchain::Stamp;
-use crate::{Language, Recipe, Template, Toolchain, Variables};
-
-/// Searched after `PATH`, which may be short under a service manager.
+/// These are searched after `PATH`, which may be short under a service manager.
 const SYSTEM_BINS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 /// Every sandbox shows these.
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr", "/bin", "/lib", "/lib64"];
-/// Replaced when apt has finished with a package, which may be a library or a set of headers.
+/// The sandbox hides these parts of the system's folders, so a toolchain in one must be named to it.
+const HIDDEN_FOLDERS: [&str; 9] = [
+    "/usr/app",
+    "/usr/etc",
+    "/usr/home",
+    "/usr/src",
+    "/usr/local/app",
+    "/usr/local/etc",
+    "/usr/local/src",
+    "/usr/local/var",
+    "/usr/local/www",
+];
+/// apt replaces this file after each package, which may be a library or a set of headers.
 const DPKG_STATUS: &str = "/var/lib/dpkg/status";
-
-/// The `recipe.toolchain` table of a language's file.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Search {
-    programs: Vec<String>,
-    /// Folders to search last. `~/` is the home folder.
-    #[serde(default)]
-    search: Vec<PathBuf>,
-    /// Asks a program that may be a shim for the real one.
-    locate: Option<Query>,
-    version: Option<Query>,
-    /// Shown too, where they exist. `{major}` is the version's first number.
-    #[serde(default)]
-    folders: Vec<Template>,
-}
-
-impl Search {
-    pub(crate) fn display_name(&self) -> &str {
-        let located = self.locate.as_ref().and_then(|locate| locate.append.as_ref());
-        located
-            .or(self.programs.first())
-            .and_then(|path| path.rsplit('/').next())
-            .unwrap_or_default()
-    }
-}
 
 /// Searches this host for toolchains.
 #[derive(Clone, Debug)]
@@ -55,12 +39,12 @@ pub struct Finder {
     home: Option<PathBuf>,
     /// No prefix that is or holds one of these is shown.
     private: Vec<PathBuf>,
-    shelf: Option<Shelf>,
+    store: Option<ToolchainStore>,
 }
 
 impl Finder {
     /// Searches `PATH` first. No toolchain will reveal the home folder or anything in `private`.
-    pub fn new(private: impl IntoIterator<Item = PathBuf>, shelf: Option<Shelf>) -> Self {
+    pub fn new(private: impl IntoIterator<Item = PathBuf>, store: Option<ToolchainStore>) -> Self {
         let path = env::var_os("PATH").unwrap_or_default();
         let bins = env::split_paths(&path).chain(SYSTEM_BINS.map(PathBuf::from));
         let home = env::home_dir();
@@ -69,37 +53,38 @@ impl Finder {
             bins: bins.filter(|bin| bin.is_absolute()).collect(),
             private: private.map(|path| path.canonicalize().unwrap_or(path)).collect(),
             home,
-            shelf,
+            store,
         }
     }
 
-    /// The one that toolchains are installed onto.
-    pub fn shelf(&self) -> Option<&Shelf> {
-        self.shelf.as_ref()
+    pub(crate) fn store(&self) -> Option<&ToolchainStore> {
+        self.store.as_ref()
     }
 
-    /// Those of the shelf that the host's workers share, and then this finder's own.
+    /// The installations that the host's workers share, and then this finder's own.
     pub fn installations(&self) -> Result<Vec<Installation>, InstallError> {
-        let own = self.shelf.as_ref().map(Shelf::installations).transpose()?.unwrap_or_default();
+        let own =
+            self.store.as_ref().map(ToolchainStore::installations).transpose()?.unwrap_or_default();
         // Its owner may have closed it to this user.
-        let mut all = Shelf::shared().installations().unwrap_or_default();
+        let mut all = ToolchainStore::shared().installations().unwrap_or_default();
         all.retain(|shared| !own.contains(shared));
         Ok([all, own].concat())
     }
 
     /// The files and folders whose changes may bring or take a toolchain.
-    pub fn paths_to_watch<'a>(
+    pub(crate) fn paths_to_watch<'a>(
         &self,
         languages: impl Iterator<Item = &'a Language>,
     ) -> HashSet<PathBuf> {
         let searches = languages.filter_map(Language::recipe).map(|recipe| &recipe.toolchain);
         let bins = searches.flat_map(|search| &search.search).filter_map(|bin| self.expand(bin));
-        let lists = self.shelf.iter().cloned().chain([Shelf::shared()]).map(|it| it.list_file());
+        let lists =
+            self.store.iter().cloned().chain([ToolchainStore::shared()]).map(|it| it.list_file());
         bins.chain(self.bins.clone()).chain(lists).chain([DPKG_STATUS.into()]).collect()
     }
 
     /// Whether the host has a program by one of the language's names. This starts no process.
-    pub fn may_have(&self, language: &Language) -> bool {
+    pub(crate) fn may_have(&self, language: &Language) -> bool {
         !self.programs(language, None).is_empty()
     }
 
@@ -173,7 +158,7 @@ impl Finder {
     }
 
     /// Whether a toolchain that was found earlier may still be used as it is.
-    pub fn still_holds(&self, toolchain: &Toolchain) -> bool {
+    pub(crate) fn is_still_usable(&self, toolchain: &Toolchain) -> bool {
         toolchain.is_unchanged() && !toolchain.folders.iter().any(|folder| self.is_private(folder))
     }
 
@@ -212,7 +197,8 @@ impl Finder {
 
     /// What to show for `program`: the folder around its `bin`, or else the program alone.
     fn prefix(&self, program: &Path) -> Option<PathBuf> {
-        if SYSTEM_FOLDERS.iter().any(|folder| program.starts_with(folder)) {
+        let lies_in = |folder: &&str| program.starts_with(folder);
+        if SYSTEM_FOLDERS.iter().any(lies_in) && !HIDDEN_FOLDERS.iter().any(lies_in) {
             return None;
         }
         let prefix = program.parent().filter(|bin| bin.ends_with("bin")).and_then(Path::parent);
@@ -224,7 +210,11 @@ impl Finder {
         let is_shared_by_tools = [".local", ".cargo"].iter().any(|name| folder.ends_with(name));
         let is_a_home =
             folder == "/root" || folder.parent().is_some_and(|parent| parent == "/home");
-        is_shared_by_tools || is_a_home || self.private.iter().any(|path| path.starts_with(folder))
+        let is_hidden = HIDDEN_FOLDERS.iter().any(|hidden| folder == *hidden);
+        is_shared_by_tools
+            || is_a_home
+            || is_hidden
+            || self.private.iter().any(|path| path.starts_with(folder))
     }
 }
 

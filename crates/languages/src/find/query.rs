@@ -7,24 +7,12 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
-use serde::Deserialize;
-
-use crate::Pattern;
+use crate::definition::Query;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ANSWER_BYTES: u64 = 64 * 1024;
 /// All that a downloaded program gets of our environment, which holds Gavel's secrets.
-const PASSED_ON: [&str; 5] = ["HOME", "USER", "TMPDIR", "LANG", "LC_ALL"];
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Query {
-    arguments: Vec<String>,
-    /// Its first group is the answer.
-    pattern: Pattern,
-    /// A path to join to the answer.
-    pub append: Option<String>,
-}
+const INHERITED_VARIABLES: [&str; 5] = ["HOME", "USER", "TMPDIR", "LANG", "LC_ALL"];
 
 impl Query {
     pub(crate) fn ask(&self, program: &Path, prefix: Option<&Path>) -> io::Result<String> {
@@ -46,7 +34,7 @@ impl Query {
         let mut command = Command::new(program);
         if prefix.is_some() {
             let passed_on =
-                env::vars_os().filter(|(name, _)| PASSED_ON.iter().any(|it| name == it));
+                env::vars_os().filter(|(name, _)| INHERITED_VARIABLES.iter().any(|it| name == it));
             command.env_clear().envs(passed_on);
         }
         let mut child = command

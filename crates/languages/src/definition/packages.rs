@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Sources {
-    /// Preferred, since it needs no root.
+pub struct Packages {
+    /// conda-forge is preferred, since it needs no root.
     pub conda: Option<Conda>,
     /// Debian's packages, which are installed together.
     #[serde(default)]
@@ -18,9 +18,9 @@ pub struct Sources {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Conda {
-    /// The one whose version `name@version` selects.
+    /// The package whose version `name@version` selects.
     pub package: Package,
-    /// For a name with no version. Without it, the newest.
+    /// The version for a name that has none. The default is the newest.
     pub version: Option<String>,
     #[serde(default)]
     pub(crate) with: Vec<Package>,
@@ -61,13 +61,13 @@ impl TryFrom<String> for Package {
     }
 }
 
-impl Sources {
+impl Packages {
     pub fn is_empty(&self) -> bool {
         self.conda.is_none() && self.debian.is_empty()
     }
 
     /// The command that installs Debian's packages, if there are any.
-    pub fn apt_command(&self) -> Option<String> {
+    pub(crate) fn apt_command(&self) -> Option<String> {
         let names = Vec::from_iter(self.debian.iter().map(Package::as_str)).join(" ");
         (!names.is_empty()).then(|| format!("sudo apt install --no-install-recommends {names}"))
     }

@@ -3,17 +3,17 @@
 use gavel_core::{Convention, File, FileKind, FilePath, InvalidPath, unix_text};
 use serde::Deserialize;
 
-use crate::java;
+use super::java;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum SourceKind {
-    /// Loses its byte order mark and CRLFs.
+    /// The source loses its byte order mark and CRLFs.
     #[default]
     Text,
-    /// Text, in a file named after its public class.
+    /// The source is text, in a file named after its public class.
     Java,
-    /// Kept byte for byte.
+    /// The source is kept byte for byte.
     Verbatim,
     /// A binary, kept byte for byte, or a script, which is text.
     Executable,

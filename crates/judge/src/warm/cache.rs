@@ -17,102 +17,104 @@ use crate::digest::Digest;
 use crate::{Cancel, Fault, SandboxError};
 
 const MAX_PER_LANGUAGE: usize = 8;
-/// One that was used this recently does not make way for other options, which bounds the work
+/// A warm-up that was used this recently does not make way for other options, which bounds the work
 /// that strangers can cause.
 const PROTECTED_FOR: Duration = Duration::from_secs(3600);
 const LOCK_PAUSE: Duration = Duration::from_millis(50);
 
-/// A path within the shelf.
+/// A path within the cache.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Name(PathBuf);
+pub(super) struct CacheKey(PathBuf);
 
-impl Name {
+impl CacheKey {
     pub(super) fn new(language: &str, digest: Digest) -> Self {
         Self(Path::new(language).join(digest.short()))
     }
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Found {
+pub(super) enum Lookup {
     Folder(PathBuf),
     NotNeeded,
     Missing,
 }
 
-impl Found {
+impl Lookup {
     pub(super) fn folder(self) -> Option<PathBuf> {
         if let Self::Folder(folder) = self { Some(folder) } else { None }
     }
 }
 
-pub(super) struct Shelf {
+pub(super) struct WarmUpCache {
     root: PathBuf,
     _temporary: Option<TempDir>,
 }
 
-impl Shelf {
-    /// In the data folder if runs can be shown a part of it, else in a temporary one.
+impl WarmUpCache {
+    /// The cache is in the data folder if runs can be shown a part of that, and else in a temporary one.
     pub(super) fn open(data_dir: Option<&Path>, sandbox: &Sandbox) -> Result<Self, Fault> {
         if let Some(root) = data_dir.map(|folder| folder.join("warm")) {
             let root = std::path::absolute(&root).unwrap_or(root);
-            match create_public(&root).map_err(trouble).and_then(|()| Ok(sandbox.can_show(&root)?))
+            match create_public(&root)
+                .map_err(storage_fault)
+                .and_then(|()| Ok(sandbox.can_show(&root)?))
             {
                 Ok(()) => return Ok(Self { root, _temporary: None }),
                 Err(fault) => tracing::warn!("warm-ups are made anew at each start: {fault}"),
             }
         }
-        let temporary = TempDir::with_prefix("gavel-warm-").map_err(trouble)?;
-        create_public(temporary.path()).map_err(trouble)?;
+        let temporary = TempDir::with_prefix("gavel-warm-").map_err(storage_fault)?;
+        create_public(temporary.path()).map_err(storage_fault)?;
         Ok(Self { root: temporary.path().to_owned(), _temporary: Some(temporary) })
     }
 
-    pub(super) fn find(&self, name: &Name) -> Found {
+    pub(super) fn find(&self, name: &CacheKey) -> Lookup {
         let path = self.root.join(&name.0);
-        let Ok(entry) = path.metadata() else { return Found::Missing };
+        let Ok(entry) = path.metadata() else { return Lookup::Missing };
         if idle_time(&entry) > PROTECTED_FOR / 60 {
-            // A read-only shelf is still of use.
+            // A read-only cache is still of use.
             let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         }
-        if entry.is_dir() { Found::Folder(path) } else { Found::NotNeeded }
+        if entry.is_dir() { Lookup::Folder(path) } else { Lookup::NotNeeded }
     }
 
-    /// Has `make` called unless `name` is there by its turn, or it has no room and does not `insist`.
+    /// Calls `make`, unless another worker stores `name` first or there is no room for it.
     pub(super) fn fill(
         &self,
-        name: &Name,
-        insist: bool,
+        name: &CacheKey,
+        always_evict: bool,
         cancel: &Cancel,
         make: impl FnOnce() -> Result<Option<Bundle>, Fault>,
-    ) -> Result<Found, Fault> {
+    ) -> Result<Lookup, Fault> {
         let path = self.root.join(&name.0);
         let language = path.parent().unwrap_or(&self.root);
         if !path.exists() {
-            let _turn = take_turn(language, cancel)?;
-            let has_room = || make_room(language, insist).map_err(trouble);
+            let _lock = lock_folder(language, cancel)?;
+            let has_room = || make_room(language, always_evict).map_err(storage_fault);
             if !path.exists() && has_room()? {
-                put(make()?.as_ref(), &language.join(".draft"), &path).map_err(trouble)?;
+                put(make()?.as_ref(), &language.join(".draft"), &path).map_err(storage_fault)?;
             }
         }
         Ok(self.find(name))
     }
 }
 
-/// A lock on a file of its own, since runs can lock whatever they see.
-fn take_turn(language: &Path, cancel: &Cancel) -> Result<File, Fault> {
-    create_public(language).map_err(trouble)?;
-    let lock = File::create(language.join(".lock")).map_err(trouble)?;
+/// The lock is on a file of its own, since runs can lock whatever they see.
+fn lock_folder(language: &Path, cancel: &Cancel) -> Result<File, Fault> {
+    create_public(language).map_err(storage_fault)?;
+    let lock = File::create(language.join(".lock")).map_err(storage_fault)?;
     while !cancel.is_cancelled() {
         match lock.try_lock() {
             Ok(()) => return Ok(lock),
             Err(TryLockError::WouldBlock) => thread::sleep(LOCK_PAUSE),
-            Err(TryLockError::Error(error)) => return Err(trouble(error)),
+            Err(TryLockError::Error(error)) => return Err(storage_fault(error)),
         }
     }
     Err(SandboxError::Cancelled.into())
 }
 
 /// Removes the least recently used of a language's warm-ups, if it has too many and may.
-fn make_room(language: &Path, insist: bool) -> io::Result<bool> {
+fn make_room(language: &Path, always_evict: bool) -> io::Result<bool> {
     let draft = language.join(".draft");
     remove(&draft)?;
     let mut kept = Vec::new();
@@ -124,7 +126,7 @@ fn make_room(language: &Path, insist: bool) -> io::Result<bool> {
     }
     match kept.iter().max().filter(|_| kept.len() >= MAX_PER_LANGUAGE) {
         None => Ok(true),
-        Some((idle, _)) if *idle < PROTECTED_FOR && !insist => Ok(false),
+        Some((idle, _)) if *idle < PROTECTED_FOR && !always_evict => Ok(false),
         Some((_, oldest)) => {
             fs::rename(oldest, &draft).and_then(|()| remove(&draft)).map(|()| true)
         }
@@ -158,7 +160,7 @@ fn create_public(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, Permissions::from_mode(0o755))
 }
 
-fn trouble(error: io::Error) -> Fault {
+fn storage_fault(error: io::Error) -> Fault {
     Fault::WarmUp(format!("it cannot be stored: {error}"))
 }
 
@@ -166,48 +168,48 @@ fn trouble(error: io::Error) -> Fault {
 mod tests {
     use super::*;
 
-    fn name(number: usize) -> Name {
-        Name::new("c", Digest::of(&number))
+    fn name(number: usize) -> CacheKey {
+        CacheKey::new("c", Digest::of(&number))
     }
 
-    fn fill(shelf: &Shelf, number: usize, insist: bool) -> Found {
+    fn fill(cache: &WarmUpCache, number: usize, always_evict: bool) -> Lookup {
         let make = || {
             let mut made = Bundle::builder()?;
             made.file("a/b", number.to_string().as_bytes(), false)?;
             Ok(Some(made.finish()?))
         };
-        shelf.fill(&name(number), insist, &Cancel::new(), make).unwrap()
+        cache.fill(&name(number), always_evict, &Cancel::new(), make).unwrap()
     }
 
     #[test]
     fn only_what_has_lain_unused_makes_way_for_other_options() {
         let folder = TempDir::new().unwrap();
-        let shelf = Shelf { root: folder.path().to_owned(), _temporary: None };
+        let cache = WarmUpCache { root: folder.path().to_owned(), _temporary: None };
         let kept: Vec<_> = (0..MAX_PER_LANGUAGE)
-            .map(|number| fill(&shelf, number, false).folder().unwrap())
+            .map(|number| fill(&cache, number, false).folder().unwrap())
             .collect();
         assert_eq!(fs::read(kept[3].join("a/b")).unwrap(), b"3");
-        assert_eq!(fill(&shelf, 100, false), Found::Missing);
+        assert_eq!(fill(&cache, 100, false), Lookup::Missing);
 
         File::open(&kept[3]).unwrap().set_modified(SystemTime::now() - 2 * PROTECTED_FOR).unwrap();
-        assert!(fill(&shelf, 100, false).folder().is_some());
+        assert!(fill(&cache, 100, false).folder().is_some());
         assert_eq!(kept.iter().filter(|folder| !folder.exists()).collect::<Vec<_>>(), [&kept[3]]);
 
-        assert!(fill(&shelf, 101, true).folder().is_some());
+        assert!(fill(&cache, 101, true).folder().is_some());
         assert_eq!(kept.iter().filter(|folder| !folder.exists()).count(), 2);
     }
 
     #[test]
     fn a_failure_leaves_nothing_and_needing_nothing_is_remembered() {
         let folder = TempDir::new().unwrap();
-        let shelf = Shelf { root: folder.path().to_owned(), _temporary: None };
+        let cache = WarmUpCache { root: folder.path().to_owned(), _temporary: None };
         let fail = || Err(Fault::WarmUp("no".to_owned()));
-        assert!(shelf.fill(&name(0), true, &Cancel::new(), fail).is_err());
-        assert_eq!(shelf.find(&name(0)), Found::Missing);
+        assert!(cache.fill(&name(0), true, &Cancel::new(), fail).is_err());
+        assert_eq!(cache.find(&name(0)), Lookup::Missing);
         assert_eq!(
-            shelf.fill(&name(0), true, &Cancel::new(), || Ok(None)).unwrap(),
-            Found::NotNeeded
+            cache.fill(&name(0), true, &Cancel::new(), || Ok(None)).unwrap(),
+            Lookup::NotNeeded
         );
-        assert_eq!(shelf.fill(&name(0), true, &Cancel::new(), fail).unwrap(), Found::NotNeeded);
+        assert_eq!(cache.fill(&name(0), true, &Cancel::new(), fail).unwrap(), Lookup::NotNeeded);
     }
 }

@@ -17,7 +17,7 @@ use rustix::io::Errno;
 const QUIET: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 const LONGEST_BURST: Duration = Duration::from_secs(2);
 
-pub struct Watch {
+pub(super) struct Watch {
     inotify: OwnedFd,
     stop: PipeReader,
     /// For each watched folder, the names that matter in it. `None` is all of them.
@@ -26,15 +26,15 @@ pub struct Watch {
 
 impl Watch {
     /// Dropping the second value ends any wait.
-    pub fn new() -> io::Result<(Self, PipeWriter)> {
+    pub(super) fn new() -> io::Result<(Self, PipeWriter)> {
         let inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
         let (stop, stopper) = io::pipe()?;
         Ok((Self { inotify, stop, names: HashMap::new() }, stopper))
     }
 
-    /// Watches what each folder holds, each file, and for a missing path its coming to be. Aim
-    /// again after every change, and only then look at the disk.
-    pub fn aim(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+    /// Watches each file, the contents of each folder, and the creation of each missing path. The
+    /// caller must call this again after every change, and only then look at the disk.
+    pub(super) fn set_paths(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
         self.names.clear();
         for path in paths {
             let mut name = None;
@@ -55,8 +55,8 @@ impl Watch {
         inotify::add_watch(&self.inotify, folder, changes | WatchFlags::ONLYDIR)
     }
 
-    /// Waits for a burst of changes to pass. False once it is stopped.
-    pub fn wait(&self) -> io::Result<bool> {
+    /// Waits for a burst of changes to pass. Returns false once the watch is stopped.
+    pub(super) fn wait(&self) -> io::Result<bool> {
         let mut began: Option<Instant> = None;
         while began.is_none_or(|began| began.elapsed() < LONGEST_BURST) {
             let mut fds =
@@ -67,26 +67,27 @@ impl Watch {
                 Ok(_) | Err(Errno::INTR) => {}
                 Err(error) => return Err(error.into()),
             }
-            if self.has_news()? {
+            if self.has_changes()? {
                 began.get_or_insert_with(Instant::now);
             }
         }
         Ok(true)
     }
 
-    fn has_news(&self) -> io::Result<bool> {
+    fn has_changes(&self) -> io::Result<bool> {
         let mut buffer = [MaybeUninit::uninit(); 4096];
-        let (mut events, mut has_news) = (inotify::Reader::new(&self.inotify, &mut buffer), false);
+        let (mut events, mut has_changes) =
+            (inotify::Reader::new(&self.inotify, &mut buffer), false);
         loop {
             let event = match events.next() {
-                Err(Errno::AGAIN) => return Ok(has_news),
+                Err(Errno::AGAIN) => return Ok(has_changes),
                 event => event?,
             };
             let matters = |wanted: &Option<OsString>| match (wanted, event.file_name()) {
                 (Some(wanted), Some(name)) => wanted.as_bytes() == name.to_bytes(),
                 _ => true,
             };
-            has_news |= event.events().contains(ReadFlags::QUEUE_OVERFLOW)
+            has_changes |= event.events().contains(ReadFlags::QUEUE_OVERFLOW)
                 || self.names.get(&event.wd()).is_some_and(|names| names.iter().any(matters));
         }
     }

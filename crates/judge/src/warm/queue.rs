@@ -5,27 +5,27 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use gavel_languages::{Language, Toolchain};
 
-use super::shelf::Name;
+use super::cache::CacheKey;
 use super::task::Task;
 
-/// For the line and for each set of names: strangers can send any number of options.
+/// This bounds the queue and each set of names, since callers can send any number of options.
 const MAX_NAMES: usize = 256;
 
-pub(super) struct Wish {
+pub(super) struct Pending {
     pub language: Language,
     pub toolchain: Toolchain,
     pub options: Vec<String>,
-    name: Name,
+    name: CacheKey,
 }
 
-impl Wish {
+impl Pending {
     fn is_plain(&self) -> bool {
         self.options.is_empty()
     }
 }
 
 #[derive(Default)]
-pub(super) struct Line {
+pub(super) struct WarmUpQueue {
     state: Mutex<State>,
     fell_idle: Condvar,
     listeners: Mutex<Vec<Box<dyn Fn() + Send + Sync>>>,
@@ -33,63 +33,63 @@ pub(super) struct Line {
 
 #[derive(Default)]
 struct State {
-    wishes: VecDeque<Wish>,
+    waiting: VecDeque<Pending>,
     is_working: bool,
     is_on_plain: bool,
-    seen: HashSet<Name>,
-    failed: HashSet<Name>,
+    seen: HashSet<CacheKey>,
+    failed: HashSet<CacheKey>,
 }
 
-impl Line {
-    /// Whether this was asked of `name` before.
-    pub(super) fn has_seen(&self, name: &Name) -> bool {
+impl WarmUpQueue {
+    /// Whether `name` was passed to this function before.
+    pub(super) fn has_seen(&self, name: &CacheKey) -> bool {
         !remember(&mut lock(&self.state).seen, name.clone())
     }
 
-    /// Says whether the caller must start the thread. Those with no options go first.
-    pub(super) fn join(&self, task: &Task) -> bool {
+    /// Returns whether the caller must start the thread. Warm-ups with no options go first.
+    pub(super) fn push(&self, task: &Task) -> bool {
         let mut state = lock(&self.state);
-        if (state.wishes.len() >= MAX_NAMES && !task.options.is_empty())
+        if (state.waiting.len() >= MAX_NAMES && !task.options.is_empty())
             || state.failed.contains(&task.name)
-            || state.wishes.iter().any(|wish| wish.name == task.name)
+            || state.waiting.iter().any(|pending| pending.name == task.name)
         {
             return false;
         }
-        let wish = Wish {
+        let pending = Pending {
             language: task.tools.language.clone(),
             toolchain: task.tools.toolchain.clone(),
             options: task.options.clone(),
             name: task.name.clone(),
         };
-        let place = state.wishes.partition_point(|other| other.is_plain() || !wish.is_plain());
-        state.wishes.insert(place, wish);
+        let place = state.waiting.partition_point(|other| other.is_plain() || !pending.is_plain());
+        state.waiting.insert(place, pending);
         !std::mem::replace(&mut state.is_working, true)
     }
 
     /// After `None` the thread must end.
-    pub(super) fn next(&self) -> Option<Wish> {
+    pub(super) fn next(&self) -> Option<Pending> {
         let mut state = lock(&self.state);
-        let wish = state.wishes.pop_front();
-        let is_plain = wish.as_ref().is_some_and(Wish::is_plain);
-        (state.is_working, state.is_on_plain) = (wish.is_some(), is_plain);
+        let pending = state.waiting.pop_front();
+        let is_plain = pending.as_ref().is_some_and(Pending::is_plain);
+        (state.is_working, state.is_on_plain) = (pending.is_some(), is_plain);
         drop(state);
         self.fell_idle.notify_all();
         if !is_plain {
             lock(&self.listeners).iter().for_each(|listener| listener());
         }
-        wish
+        pending
     }
 
-    /// It is not tried again for a long while.
-    pub(super) fn give_up(&self, wish: Wish) {
+    /// The warm-up is not tried again until the set of failures fills up.
+    pub(super) fn give_up(&self, pending: Pending) {
         let mut state = lock(&self.state);
-        state.wishes.retain(|other| other.name != wish.name);
-        remember(&mut state.failed, wish.name);
+        state.waiting.retain(|other| other.name != pending.name);
+        remember(&mut state.failed, pending.name);
     }
 
     pub(super) fn has_plain_work(&self) -> bool {
         let state = lock(&self.state);
-        state.is_on_plain || state.wishes.front().is_some_and(Wish::is_plain)
+        state.is_on_plain || state.waiting.front().is_some_and(Pending::is_plain)
     }
 
     pub(super) fn wait_until_idle(&self) {
@@ -101,8 +101,8 @@ impl Line {
     }
 }
 
-/// Says whether it is new. A set that is full starts afresh.
-fn remember(names: &mut HashSet<Name>, name: Name) -> bool {
+/// Returns whether the name is new. A set that is full starts afresh.
+fn remember(names: &mut HashSet<CacheKey>, name: CacheKey) -> bool {
     if names.len() >= MAX_NAMES {
         names.clear();
     }

@@ -6,16 +6,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io, process};
 
-use gavel_languages::{Language, Toolchain};
-use gavel_metrics::Cache;
 use serde::{Deserialize, Serialize};
 
 use super::ToolchainReport;
-use crate::Level;
+use crate::{Language, Toolchain};
 
 pub(super) struct Findings {
     file: Option<PathBuf>,
-    /// By the language's id, and after it the prefix if there is one.
+    /// The key is the language's id, followed by the prefix if there is one.
     by_place: BTreeMap<String, Finding>,
 }
 
@@ -23,13 +21,12 @@ pub(super) struct Findings {
 struct Finding {
     /// A finding holds for one version of Gavel and of the language's file.
     revision: String,
-    /// Absent when every program that was found failed, or was of another language.
+    /// The toolchain is absent when every program that was found failed, or was of another language.
     working: Option<Toolchain>,
 }
 
 impl Findings {
-    pub(super) fn new(data_dir: Option<&Path>, level: Level) -> Self {
-        let file = data_dir.map(|folder| folder.join(format!("toolchains-{level}.json")));
+    pub(super) fn new(file: Option<PathBuf>) -> Self {
         Self { file, by_place: BTreeMap::new() }
     }
 
@@ -46,10 +43,8 @@ impl Findings {
         language: &Language,
         prefix: Option<&Path>,
     ) -> Option<Option<&Toolchain>> {
-        let finding = self.by_place.get(&key(language, prefix));
-        let finding = finding.filter(|finding| finding.revision == revision(language));
-        gavel_metrics::cache_lookup(Cache::Toolchains, finding.is_some());
-        Some(finding?.working.as_ref())
+        let finding = self.by_place.get(&key(language, prefix))?;
+        (finding.revision == revision(language)).then_some(finding.working.as_ref())
     }
 
     pub(super) fn remember(&mut self, report: &ToolchainReport) {

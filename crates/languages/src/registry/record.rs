@@ -1,16 +1,25 @@
 //! One place where a language may have a toolchain: the host, or a prefix that Gavel installed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use gavel_languages::install::Installation;
-use gavel_languages::{Language, Toolchain};
+use crate::{Installation, Language, Toolchain};
 
-use super::ToolchainReport;
+/// What became of a language's toolchains in one place.
+#[derive(Clone, Debug)]
+pub struct ToolchainReport {
+    pub language: Language,
+    /// The place, unless it is the host.
+    pub prefix: Option<PathBuf>,
+    /// The toolchain in use, which has run a hello world.
+    pub working: Option<Toolchain>,
+    /// The reason that each toolchain which was found, but is not used, failed.
+    pub failures: Vec<String>,
+}
 
 #[derive(Clone)]
-pub(super) struct Entry {
-    /// Tells it from the entry that replaces it, should that happen during its trial.
+pub(super) struct Record {
+    /// The number tells this record from one that replaces it during its trial.
     pub serial: u64,
     pub language: Language,
     pub installation: Option<Installation>,
@@ -44,7 +53,7 @@ impl Standing {
     }
 }
 
-impl Entry {
+impl Record {
     pub(super) fn new(
         language: &Language,
         installation: Option<&Installation>,
@@ -69,6 +78,11 @@ impl Entry {
     /// Whether workers take jobs for it, which they do until it has failed.
     pub(super) fn is_listed(&self) -> bool {
         self.standing != Standing::Missing
+    }
+
+    /// Whether it is a program of the host that is yet to be asked for its version.
+    pub(super) fn needs_version(&self) -> bool {
+        self.standing == Standing::Seen && self.trial == Trial::Due && self.installation.is_none()
     }
 
     pub(super) fn version(&self) -> Option<&str> {

@@ -5,13 +5,13 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use gavel_core::{InstalledLanguage, LanguageId};
-use gavel_languages::Catalogue;
 
-use super::entry::{Entry, Trial};
+use super::record::{Record, Trial};
+use crate::Catalogue;
 
-pub(crate) type Listener = Box<dyn Fn() + Send + Sync>;
+pub type Listener = Box<dyn Fn() + Send + Sync>;
 
-pub(super) struct Registry {
+pub(super) struct SharedState {
     state: Mutex<State>,
     changed: Condvar,
     listeners: Mutex<Vec<Listener>>,
@@ -19,64 +19,69 @@ pub(super) struct Registry {
 
 pub(super) struct State {
     pub catalogue: Catalogue,
-    /// By each language's main id, in the order in which its ids would take them.
-    pub entries: BTreeMap<LanguageId, Vec<Entry>>,
-    /// The first trials are over. Later ones do not make a worker unready.
-    pub has_settled: bool,
-    /// How many installs the worker must see to before it is ready.
+    /// Each main id's records, in order of preference.
+    pub records: BTreeMap<LanguageId, Vec<Record>>,
+    /// Later trials do not make a worker unready.
+    pub first_trials_are_over: bool,
+    /// The number of installs that must end before the worker is ready.
     pub preparations: usize,
 }
 
 impl State {
-    pub(super) fn all(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.values().flatten()
+    pub(super) fn all(&self) -> impl Iterator<Item = &Record> {
+        self.records.values().flatten()
     }
 
-    pub(super) fn of(&self, id: LanguageId) -> &[Entry] {
-        self.entries.get(&id).map_or(&[], Vec::as_slice)
+    pub(super) fn of(&self, id: LanguageId) -> &[Record] {
+        self.records.get(&id).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn entry(&mut self, serial: u64) -> Option<&mut Entry> {
-        self.entries.values_mut().flatten().find(|entry| entry.serial == serial)
+    pub(super) fn record(&mut self, serial: u64) -> Option<&mut Record> {
+        self.records.values_mut().flatten().find(|record| record.serial == serial)
     }
 
-    /// What runs a request. Of two with one version, the installed may have extra packages.
-    pub(super) fn choose(&self, id: LanguageId, version: Option<&str>) -> Option<&Entry> {
-        let mut listed = self.of(id).iter().filter(|entry| entry.is_listed());
+    /// The record for a request. An installation beats the host at the same version, since it may
+    /// have extra packages.
+    pub(super) fn choose(&self, id: LanguageId, version: Option<&str>) -> Option<&Record> {
+        let mut listed = self.of(id).iter().filter(|record| record.is_listed());
         match version {
             None => listed.next(),
             Some(_) => listed
-                .filter(|entry| {
-                    entry.version() == version
-                        || entry.version().is_none() && entry.trial != Trial::Over
+                .filter(|record| {
+                    record.version() == version
+                        || record.version().is_none() && record.trial != Trial::Over
                 })
-                .min_by_key(|entry| entry.installation.is_none()),
+                .min_by_key(|record| record.installation.is_none()),
         }
     }
 
     pub(super) fn installed(&self) -> Vec<InstalledLanguage> {
         let installed = self.catalogue.iter().filter_map(|language| {
-            let mut listed = self.of(language.main_id()).iter().filter(|entry| entry.is_listed());
+            let mut listed = self.of(language.main_id()).iter().filter(|record| record.is_listed());
             let mut installed = InstalledLanguage::new(language.id(), listed.next()?.version());
-            installed.add_versions(listed.filter_map(Entry::version));
+            installed.add_versions(listed.filter_map(Record::version));
             Some(installed)
         });
         installed.collect()
     }
 
-    pub(super) fn is_settled(&self) -> bool {
-        self.all().all(|entry| entry.trial == Trial::Over)
+    pub(super) fn are_trials_over(&self) -> bool {
+        self.all().all(|record| record.trial == Trial::Over)
     }
 
     pub(super) fn is_ready(&self) -> bool {
-        self.has_settled && self.preparations == 0
+        self.first_trials_are_over && self.preparations == 0
     }
 }
 
-impl Registry {
+impl SharedState {
     pub(super) fn new(catalogue: Catalogue) -> Self {
-        let state =
-            State { catalogue, entries: BTreeMap::new(), has_settled: false, preparations: 0 };
+        let state = State {
+            catalogue,
+            records: BTreeMap::new(),
+            first_trials_are_over: false,
+            preparations: 0,
+        };
         Self { state: Mutex::new(state), changed: Condvar::new(), listeners: Mutex::default() }
     }
 
@@ -89,11 +94,11 @@ impl Registry {
         let mut state = self.read();
         let before = (state.installed(), state.is_ready());
         let result = change(&mut state);
-        state.has_settled |= state.is_settled();
-        let is_news = before != (state.installed(), state.is_ready());
+        state.first_trials_are_over |= state.are_trials_over();
+        let has_changed = before != (state.installed(), state.is_ready());
         drop(state);
         self.changed.notify_all();
-        if is_news {
+        if has_changed {
             lock(&self.listeners).iter().for_each(|listener| listener());
         }
         result
@@ -112,12 +117,12 @@ impl Registry {
         lock(&self.listeners).push(listener);
     }
 
-    /// Begins the entry's trial, unless it has begun or the entry is gone. The caller must end it.
-    pub(super) fn begin(&self, serial: u64) -> Option<Entry> {
+    /// Begins the record's trial, unless it has begun or the record is gone. The caller must end it.
+    pub(super) fn begin(&self, serial: u64) -> Option<Record> {
         let mut state = self.read();
-        let entry = state.entry(serial).filter(|entry| entry.trial == Trial::Due)?;
-        entry.trial = Trial::Begun;
-        Some(entry.clone())
+        let record = state.record(serial).filter(|record| record.trial == Trial::Due)?;
+        record.trial = Trial::Begun;
+        Some(record.clone())
     }
 }
 

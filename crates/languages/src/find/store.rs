@@ -15,22 +15,22 @@ use std::path::{Path, PathBuf};
 use gavel_core::Token;
 use serde::{Deserialize, Serialize};
 
-use super::error::{Result, cannot};
 use crate::Language;
+use crate::error::{Result, cannot};
 
 /// One version of one language. This is a stored format: a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Installation {
-    /// Its slug.
+    /// The language's slug.
     pub language: String,
-    /// As the toolchain itself gives it.
+    /// The version that the toolchain itself reports.
     pub version: Option<String>,
     #[serde(default)]
     pub extras: Vec<String>,
     /// Whether the language's ids run it even where the host has a toolchain.
     #[serde(default)]
     pub default: bool,
-    /// The file has only its last part.
+    /// The list on the disk holds only this path's last part.
     pub prefix: PathBuf,
 }
 
@@ -40,7 +40,7 @@ struct List {
 }
 
 #[derive(Clone, Debug)]
-pub struct Shelf {
+pub struct ToolchainStore {
     root: PathBuf,
 }
 
@@ -54,12 +54,12 @@ impl Installation {
     }
 }
 
-impl Shelf {
+impl ToolchainStore {
     pub fn within(data_dir: &Path) -> Self {
         Self { root: data_dir.join("toolchains") }
     }
 
-    /// The one that all of a host's workers read besides their own. An image's languages are here.
+    /// The store that all of a host's workers read besides their own. An image's languages are here.
     pub(crate) fn shared() -> Self {
         Self::within(Path::new("/opt/gavel"))
     }
@@ -84,16 +84,16 @@ impl Shelf {
         self.root.join("installed.json")
     }
 
-    pub(super) fn cache(&self) -> PathBuf {
+    pub(crate) fn cache(&self) -> PathBuf {
         self.root.join("cache")
     }
 
-    pub(super) fn exists(&self) -> bool {
+    pub(crate) fn exists(&self) -> bool {
         self.root.exists()
     }
 
     /// Makes the folders, such that a run's own user id can pass through them, and opens the lock.
-    pub(super) fn open_lock(&self) -> Result<File> {
+    pub(crate) fn open_lock(&self) -> Result<File> {
         let open = || {
             for folder in [self.root.clone(), self.root.join("prefixes")] {
                 if !folder.exists() {
@@ -107,12 +107,12 @@ impl Shelf {
     }
 
     /// A prefix cannot be moved, so it is made where it will stay, under a name never used before.
-    pub(super) fn new_prefix(&self, slug: &str) -> PathBuf {
+    pub(crate) fn new_prefix(&self, slug: &str) -> PathBuf {
         self.real_prefixes().join(format!("{slug}-{:.8}", Token::random().to_string()))
     }
 
     /// Replaces the list in one step.
-    pub(super) fn save(&self, installations: &[Installation]) -> Result<()> {
+    pub(crate) fn save(&self, installations: &[Installation]) -> Result<()> {
         let mut toolchains = installations.to_vec();
         for Installation { prefix, .. } in &mut toolchains {
             *prefix = prefix.file_name().unwrap_or_default().into();
@@ -130,18 +130,18 @@ impl Shelf {
     }
 
     /// The prefixes on the disk, listed or not.
-    pub(super) fn prefixes(&self) -> Vec<PathBuf> {
+    pub(crate) fn prefixes(&self) -> Vec<PathBuf> {
         children(&self.real_prefixes())
     }
 
-    /// With no link in its path, since that is how sandboxes show it.
+    /// The path has no link in it, since that is how sandboxes show it.
     fn real_prefixes(&self) -> PathBuf {
         let prefixes = self.root.join("prefixes");
         prefixes.canonicalize().unwrap_or(prefixes)
     }
 }
 
-pub(super) fn children(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 

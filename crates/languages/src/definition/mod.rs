@@ -1,0 +1,22 @@
+//! What one language's file says.
+
+mod java;
+mod language;
+mod packages;
+mod pattern;
+mod recipe;
+mod search;
+mod source;
+mod template;
+mod warm;
+
+pub use self::language::Language;
+pub(crate) use self::language::{Definition, IdEntry};
+pub use self::packages::{Conda, Package, Packages};
+pub use self::pattern::Pattern;
+pub use self::recipe::{Build, Minimums, Recipe, Run, host_memory};
+pub(crate) use self::search::{Query, Search};
+pub use self::source::Source;
+pub(crate) use self::source::SourceKind;
+pub use self::template::{Template, Variables};
+pub use self::warm::Warm;
