@@ -119,7 +119,7 @@ impl Service {
         let Some(token) = listed.iter().find(|it| it.outcome().is_none()).map(|it| it.token) else {
             return;
         };
-        if to_the_end(async move { Ok(self.store.secure(token).await?) }).await != Ok(true) {
+        if to_the_end(async move { Ok(self.store.sync_to_disk(token).await?) }).await != Ok(true) {
             listed.retain(|it| it.outcome().is_some());
         }
     }
@@ -187,7 +187,9 @@ impl Service {
     /// Makes sure that a provisional submission is on disk before its token is told.
     async fn secure(&self, found: Option<Submission>) -> Result<Submission> {
         match found {
-            Some(it) if it.outcome().is_some() || self.store.secure(it.token).await? => Ok(it),
+            Some(it) if it.outcome().is_some() || self.store.sync_to_disk(it.token).await? => {
+                Ok(it)
+            }
             _ => Err(lost()),
         }
     }

@@ -1,48 +1,45 @@
-//! How many runs ended in each minute of the last hour, and how.
+//! How many runs ended in each minute of the last hour, by verdict.
 
 use gavel_core::Verdict;
 
-use crate::db::{Row, params};
-use crate::{Error, Store};
+use crate::db::{Error, int};
+use crate::{Store, rows};
 
-const MINUTES_KEPT: u32 = 60;
+const MINUTES_KEPT: i64 = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Activity {
-    /// Zero for the minute that is under way.
+    /// The current minute is number zero.
     pub minutes_ago: u32,
     pub verdict: Verdict,
     pub runs: u64,
 }
 
 impl Store {
-    /// Adds to the present minute. Unlike other steps, it counts twice if it is repeated.
+    /// Adds to the current minute. This step is not safe to repeat, since it would count twice.
     pub async fn record_activity(&self, verdict: Verdict, runs: u64) -> Result<(), Error> {
         let sql = "INSERT INTO gavel.activity (minute, verdict, runs)
-            VALUES (gavel.now() / 60000, $1, $2)
+            VALUES ((SELECT now FROM gavel.clock) / 60000, $1, $2)
             ON CONFLICT (minute, verdict) DO UPDATE SET runs = activity.runs + excluded.runs
             RETURNING minute";
-        self.db.write_lazily(sql, &params![verdict.name(), runs]).await.map(drop)
+        let query = self.db.query(sql).bind(verdict.name()).bind(int(runs));
+        self.db.write_lazily(query).await.map(drop)
     }
 
-    /// Oldest first. A count of zero is left out.
+    /// Returns the counts that are above zero, oldest first.
     pub async fn activity(&self) -> Result<Vec<Activity>, Error> {
-        let sql = "SELECT gavel.now() / 60000 - minute AS age, verdict, runs FROM gavel.activity
-            WHERE gavel.now() / 60000 - minute BETWEEN 0 AND $1 ORDER BY minute, verdict";
-        let entry = |row: &Row| {
-            let verdict = Verdict::from_name(row.get("verdict")?);
-            Ok(Activity {
-                minutes_ago: row.number("age")?,
-                verdict: verdict.ok_or_else(|| Error::corrupt("verdict"))?,
-                runs: row.number("runs")?,
-            })
-        };
-        self.db.read(sql, &params![MINUTES_KEPT - 1]).await?.iter().map(entry).collect()
+        let sql = "SELECT now / 60000 - minute, verdict, runs FROM gavel.activity, gavel.clock
+            WHERE now / 60000 - minute BETWEEN 0 AND $1 ORDER BY minute, verdict";
+        let rows = self.db.read(self.db.query(sql).bind(MINUTES_KEPT - 1)).await?;
+        rows.map(|(age, verdict, runs): (i64, String, i64)| {
+            let verdict = rows::verdict(&verdict)?;
+            Ok(Activity { minutes_ago: age as u32, verdict, runs: runs as u64 })
+        })
     }
 
     pub async fn forget_old_activity(&self) -> Result<(), Error> {
-        let sql = "DELETE FROM gavel.activity WHERE minute <= gavel.now() / 60000 - $1
-            RETURNING minute";
-        self.db.write_lazily(sql, &params![MINUTES_KEPT]).await.map(drop)
+        let sql = "DELETE FROM gavel.activity
+            WHERE minute <= (SELECT now FROM gavel.clock) / 60000 - $1 RETURNING minute";
+        self.db.write_lazily(self.db.query(sql).bind(MINUTES_KEPT)).await.map(drop)
     }
 }

@@ -1,4 +1,4 @@
-//! Test data, kept once by its digest, and moved in and out a chunk at a time.
+//! Test data, stored once under its digest, and moved in and out a chunk at a time.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -9,45 +9,46 @@ use std::path::PathBuf;
 use bytes::Bytes;
 use gavel_core::{Blob, Digest};
 
-use crate::db::{Row, Session, params};
-use crate::{Error, Store};
+use crate::Store;
+use crate::db::{Durability, Error, Session, Sql, int};
 
 const CHUNK_BYTES: u64 = 1024 * 1024;
-/// Small blobs are written this many to a statement.
-const CHUNKS_AT_ONCE: usize = 100;
-/// One step of removal frees about this much, so that other writers get in between.
+const ROWS_AT_ONCE: usize = 100;
+/// One step of removal frees about this much, so that other writers get in between the steps.
 const REMOVED_BYTES_AT_ONCE: u64 = 32 * CHUNK_BYTES;
 
 struct Chunk {
-    digest: String,
+    digest: Digest,
     file: PathBuf,
     start: u64,
     size: u64,
 }
 
 impl Chunk {
-    fn read(&self) -> io::Result<Vec<u8>> {
+    fn read(self) -> io::Result<(Self, Vec<u8>)> {
         let mut data = vec![0; self.size as usize];
         File::open(&self.file)?.read_exact_at(&mut data, self.start)?;
-        Ok(data)
+        Ok((self, data))
     }
 }
 
-/// Records that `version` uses `blobs`, which keeps them from the sweep. They must be in order, so
-/// that two uploads cannot deadlock.
+/// Records that `version` uses `blobs`, so that the sweep keeps them. The blobs must be sorted, or
+/// two uploads could deadlock.
 pub(crate) async fn use_blobs(
     session: &mut Session<'_>,
     version: &str,
-    blobs: impl IntoIterator<Item = Blob>,
+    blobs: &[Blob],
 ) -> Result<(), Error> {
-    let (counted, used): (Vec<_>, Vec<_>) = (blobs.into_iter())
-        .map(|Blob { digest, size }| {
-            (params![digest.to_string(), size, 1_u32], params![version, digest.to_string()])
-        })
-        .unzip();
-    let count = "ON CONFLICT (digest) DO UPDATE SET uses = blobs.uses + 1";
-    session.insert("gavel.blobs (digest, size, uses)", &counted, count).await?;
-    session.insert("gavel.problem_blobs (version, digest)", &used, "").await.map(drop)
+    for blobs in blobs.chunks(ROWS_AT_ONCE) {
+        let count = (session.query("INSERT INTO gavel.blobs (digest, size, uses) VALUES"))
+            .values(blobs, |row, it| row.bind(it.digest.to_string()).bind(int(it.size)).bind(1_i64))
+            .append(" ON CONFLICT (digest) DO UPDATE SET uses = blobs.uses + 1");
+        session.fetch(count).await?;
+        let link = (session.query("INSERT INTO gavel.problem_blobs (version, digest) VALUES"))
+            .values(blobs, |row, blob| row.bind(version).bind(blob.digest.to_string()));
+        session.fetch(link).await?;
+    }
+    Ok(())
 }
 
 impl Store {
@@ -62,61 +63,62 @@ impl Store {
                 FROM gavel.blob_chunks WHERE blob_chunks.digest = blobs.digest)
             ORDER BY digest";
         let (mut pending, mut pending_bytes) = (Vec::new(), 0);
-        for row in self.db.read(sql, &params![version]).await? {
-            let blob = blob(&row)?;
+        for blob in self.db.read(self.db.query(sql).bind(version)).await?.map(blob)? {
             for start in (0..blob.size).step_by(CHUNK_BYTES as usize) {
                 let size = CHUNK_BYTES.min(blob.size - start);
-                let digest = blob.digest.to_string();
-                pending.push(Chunk { digest, file: file_of(blob), start, size });
+                pending.push(Chunk { digest: blob.digest, file: file_of(blob), start, size });
                 pending_bytes += size;
-                if pending_bytes >= CHUNK_BYTES || pending.len() == CHUNKS_AT_ONCE {
+                if pending_bytes >= CHUNK_BYTES || pending.len() == ROWS_AT_ONCE {
                     self.write_chunks(std::mem::take(&mut pending)).await?;
                     pending_bytes = 0;
                 }
             }
         }
-        self.write_chunks(pending).await
+        if pending.is_empty() { Ok(()) } else { self.write_chunks(pending).await }
     }
 
     async fn write_chunks(&self, chunks: Vec<Chunk>) -> Result<(), Error> {
-        let read = tokio::task::spawn_blocking(|| {
-            chunks.into_iter().map(|chunk| Ok((chunk.read()?, chunk))).collect()
-        });
+        let read = tokio::task::spawn_blocking(|| chunks.into_iter().map(Chunk::read).collect());
         let read: io::Result<Vec<_>> = read.await.unwrap_or_else(|panic| Err(panic.into()));
         let read =
             read.map_err(|cause| Error::Failed(format!("cannot read test data: {cause}")))?;
-        let rows: Vec<_> = (read.iter())
-            .map(|(data, chunk)| params![chunk.digest.as_str(), chunk.start, &data[..]])
-            .collect();
-        let into = "gavel.blob_chunks (digest, start, data)";
-        self.db.writer().await?.insert(into, &rows, "ON CONFLICT DO NOTHING").await.map(drop)
+        let insert = (self.db.query("INSERT INTO gavel.blob_chunks (digest, start, data) VALUES"))
+            .values(read, |row, (chunk, data)| {
+                row.bind(chunk.digest.to_string()).bind(int(chunk.start)).bind_bytes(Some(&data))
+            })
+            .append(" ON CONFLICT DO NOTHING");
+        self.db.writer(Durability::OnDisk).await?.fetch(insert).await.map(drop)
     }
 
-    /// The piece of a blob that begins at `start`: at zero, or where the piece before it ended.
+    /// The chunk of a blob that begins at `start`, which is zero or the end of the chunk before.
     pub async fn blob_chunk(&self, digest: Digest, start: u64) -> Result<Bytes, Error> {
         let sql = "SELECT data FROM gavel.blob_chunks WHERE digest = $1 AND start = $2";
-        let row = self.db.read(sql, &params![digest.to_string(), start]).await?.pop();
-        let data = row.map(|row| row.bytes("data")).transpose()?.flatten();
-        data.filter(|data| !data.is_empty())
-            .ok_or_else(|| Error::Failed("the database lacks some of the test data".to_owned()))
+        let query = self.db.query(sql).bind(digest.to_string()).bind(int(start));
+        match self.db.read_one(query).await?.first::<(Vec<u8>,)>()? {
+            Some((data,)) if !data.is_empty() => Ok(data.into()),
+            _ => Err(Error::Failed("the database lacks some of the test data".to_owned())),
+        }
     }
 
     /// Those of `blobs` that have been removed from the store.
     pub async fn removed_blobs(&self, blobs: &[Blob]) -> Result<Vec<Blob>, Error> {
-        let digests: Vec<_> = blobs.iter().map(|blob| blob.digest.to_string()).collect();
-        let sql = "SELECT digest, size FROM gavel.blobs WHERE digest = ANY($1)";
-        let rows = self.db.read(sql, &params![&digests[..]]).await?;
-        let stored = rows.iter().map(blob).collect::<Result<HashSet<_>, _>>()?;
+        let sql = Sql {
+            postgres: "SELECT digest, size FROM gavel.blobs WHERE digest = ANY($1)",
+            sqlite: "SELECT digest, size FROM gavel.blobs
+                WHERE digest IN (SELECT value FROM json_each($1))",
+        };
+        let digests = Vec::from_iter(blobs.iter().map(|blob| blob.digest.to_string()));
+        let stored = self.db.read(self.db.query(sql).bind_texts(&digests)).await?.map(blob)?;
+        let stored: HashSet<_> = stored.into_iter().collect();
         Ok(blobs.iter().filter(|blob| !stored.contains(blob)).copied().collect())
     }
 
     /// Removes some of the blobs that no problem uses, and says whether there were any.
     pub(crate) async fn remove_unused_blobs(&self) -> Result<bool, Error> {
-        let unused = "SELECT digest, size FROM gavel.blobs WHERE uses = 0 LIMIT 200";
+        let unused = self.db.query("SELECT digest, size FROM gavel.blobs WHERE uses = 0 LIMIT 200");
         let (mut digests, mut bytes) = (Vec::new(), 0);
-        for row in self.db.read(unused, &[]).await? {
+        for blob in self.db.read(unused).await?.map(blob)? {
             if bytes < REMOVED_BYTES_AT_ONCE {
-                let blob = blob(&row)?;
                 digests.push(blob.digest.to_string());
                 bytes += blob.size;
             }
@@ -124,14 +126,22 @@ impl Store {
         if digests.is_empty() {
             return Ok(false);
         }
-        let remove = "DELETE FROM gavel.blobs WHERE digest IN (SELECT digest FROM gavel.blobs
-            WHERE digest = ANY($1) AND uses = 0 FOR UPDATE SKIP LOCKED)";
-        self.db.writer().await?.patient().fetch(remove, &params![&digests[..]]).await?;
+        let remove = Sql {
+            postgres: "DELETE FROM gavel.blobs WHERE digest IN (SELECT digest FROM gavel.blobs
+                WHERE digest = ANY($1) AND uses = 0 FOR UPDATE SKIP LOCKED)",
+            sqlite: "DELETE FROM gavel.blobs
+                WHERE digest IN (SELECT value FROM json_each($1)) AND uses = 0",
+        };
+        let mut session = self.db.writer(Durability::OnDisk).await?.with_long_timeout();
+        session.fetch(session.query(remove).bind_texts(&digests)).await?;
+        if let Some(file) = self.db.sqlite_file() {
+            file.erase_soon();
+        }
         Ok(true)
     }
 }
 
-fn blob(row: &Row) -> Result<Blob, Error> {
-    let digest = row.get::<&str>("digest")?.parse().map_err(|_| Error::corrupt("digest"))?;
-    Ok(Blob { digest, size: row.number("size")? })
+fn blob((digest, size): (String, i64)) -> Result<Blob, Error> {
+    let parsed = digest.parse().ok().zip(size.try_into().ok());
+    parsed.map(|(digest, size)| Blob { digest, size }).ok_or_else(|| Error::corrupt("blob"))
 }

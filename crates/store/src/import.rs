@@ -1,40 +1,31 @@
 //! Copies the submissions of a Judge0 database.
 //!
-//! The source is only read, a short statement at a time. Tokens that the store has are passed over,
-//! so an import can be stopped at any point and run again.
-
-mod judge0_row;
+//! Tokens that the store already has are skipped, so an import can be stopped and run again.
 
 use std::collections::{HashMap, HashSet};
 
-use gavel_core::{Caller, Ceilings, Token};
+use gavel_core::Token;
 
-use self::judge0_row::Imported;
-use crate::accept::create_jobs;
-use crate::db::{Param, Pool, Row, Target, params};
-use crate::rows::{self, OUTCOME_COLUMNS, REQUEST_COLUMNS};
-use crate::{Error, Store};
+use crate::Store;
+use crate::db::{Durability, Error, Sql, StoredToken, int};
+use crate::judge0::{ImportOptions, Imported, Judge0Database};
+use crate::rows::{self, OUTCOME_COLUMNS, REQUEST_COLUMNS, bind_outcome, bind_request};
 
 /// Rows are copied this many at a time, or fewer once they hold `STEP_BYTES`.
-const STEP_ROWS: u32 = 500;
-const STEP_BYTES: u64 = 4 << 20;
-
-/// What Judge0 did not store, and unfinished submissions need in order to run.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ImportOptions {
-    pub ceilings: Ceilings,
-    pub allow_private_callbacks: bool,
-}
+const STEP_ROWS: i64 = 500;
+const STEP_BYTES: i64 = 4 << 20;
+/// Short statements are reused, where each length of a long one would be prepared and kept.
+const ROWS_PER_INSERT: usize = 100;
 
 /// What has become of the rows read so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ImportProgress {
     pub copied: u64,
-    /// Those of the copied that had not finished, and now wait to be run.
+    /// The copied rows that had not finished, and now wait to be run.
     pub queued: u64,
-    /// The store had their tokens already.
+    /// The rows whose tokens the store already had.
     pub present: u64,
-    /// They had no token, or held what Judge0 never writes. Each is logged.
+    /// The rows that had no token, or held what Judge0 never writes. Each is logged.
     pub skipped: u64,
 }
 
@@ -42,46 +33,6 @@ impl ImportProgress {
     pub fn rows_read(&self) -> u64 {
         self.copied + self.present + self.skipped
     }
-}
-
-/// A database to import from.
-pub struct Judge0Database(Pool);
-
-impl Judge0Database {
-    pub fn new(url: &str) -> Result<Self, Error> {
-        Ok(Self(Pool::new(Target::postgres(url)?, 1)))
-    }
-
-    pub async fn count(&self) -> Result<u64, Error> {
-        let rows = self.read("SELECT count(*) FROM public.submissions", &[]).await?;
-        rows.first().ok_or_else(|| Error::corrupt("count"))?.number("count")
-    }
-
-    async fn read(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
-        let rows = async { self.0.session().await?.patient().fetch(sql, params).await };
-        rows.await.map_err(|cause| Error::Failed(format!("cannot read Judge0's data: {cause}")))
-    }
-
-    /// The next rows, without their contents.
-    async fn entries_after(&self, id: i64) -> Result<Vec<Entry>, Error> {
-        let sql = "SELECT id::bigint, token::text,
-                coalesce(octet_length(source_code), 0)::bigint + coalesce(octet_length(stdin), 0)
-                + coalesce(octet_length(expected_output), 0) + coalesce(octet_length(stdout), 0)
-                + coalesce(octet_length(stderr), 0) + coalesce(octet_length(compile_output), 0)
-                + coalesce(octet_length(additional_files), 0) AS size
-            FROM public.submissions old WHERE id > $1 ORDER BY old.id LIMIT $2";
-        let entry = |row: &Row| {
-            let token = row.get::<Option<&str>>("token")?.and_then(|text| text.parse().ok());
-            Ok(Entry { id: row.get("id")?, token, size: row.number("size")? })
-        };
-        self.read(sql, &params![id, STEP_ROWS]).await?.iter().map(entry).collect()
-    }
-}
-
-struct Entry {
-    id: i64,
-    token: Option<Token>,
-    size: u64,
 }
 
 impl Store {
@@ -95,22 +46,26 @@ impl Store {
         let mut progress = ImportProgress::default();
         let mut last_id = i64::MIN;
         loop {
-            let entries = source.entries_after(last_id).await?;
-            let Some(last) = entries.last() else { return Ok(progress) };
+            let summaries = source.summaries_after(last_id, STEP_ROWS).await?;
+            let Some(last) = summaries.last() else { return Ok(progress) };
             last_id = last.id;
 
-            let tokens: Vec<_> = entries.iter().filter_map(|entry| entry.token).collect();
-            let mut seen = self.known(&tokens).await?;
+            let tokens: Vec<_> = summaries.iter().filter_map(|row| row.token).collect();
+            let mut seen = self.known_tokens(&tokens).await?;
             let (mut ids, mut bytes) = (Vec::new(), 0);
-            for entry in &entries {
-                if entry.token.is_some_and(|token| !seen.insert(token)) {
+            for row in &summaries {
+                if row.token.is_some_and(|token| !seen.insert(token)) {
                     progress.present += 1;
                 } else {
-                    ids.push(entry.id);
-                    bytes += entry.size;
+                    ids.push(row.id);
+                    bytes += row.size;
                 }
-                if bytes >= STEP_BYTES || entry.id == last_id {
-                    self.copy(source, &ids, options, &mut progress).await?;
+                if bytes >= STEP_BYTES || row.id == last_id {
+                    if !ids.is_empty() {
+                        let (readable, skipped) = source.submissions(&ids, options).await?;
+                        self.insert_imported(&readable, &mut progress).await?;
+                        progress.skipped += skipped;
+                    }
                     report(&progress);
                     (ids, bytes) = (Vec::new(), 0);
                 }
@@ -118,69 +73,63 @@ impl Store {
         }
     }
 
-    async fn known(&self, tokens: &[Token]) -> Result<HashSet<Token>, Error> {
-        let sql = "SELECT token FROM gavel.submissions WHERE token = ANY($1)";
-        self.db.read(sql, &params![tokens]).await?.iter().map(Row::token).collect()
+    async fn known_tokens(&self, tokens: &[Token]) -> Result<HashSet<Token>, Error> {
+        let sql = Sql {
+            postgres: "SELECT token FROM gavel.submissions WHERE token = ANY($1)",
+            sqlite: "SELECT token FROM gavel.submissions
+                WHERE token IN (SELECT value FROM json_each($1))",
+        };
+        let rows = self.db.read(self.db.query(sql).bind_tokens(tokens)).await?;
+        Ok(rows.map(rows::token)?.into_iter().collect())
     }
 
-    async fn copy(
+    async fn insert_imported(
         &self,
-        source: &Judge0Database,
-        ids: &[i64],
-        options: ImportOptions,
+        submissions: &[Imported],
         progress: &mut ImportProgress,
     ) -> Result<(), Error> {
-        if ids.is_empty() {
-            return Ok(());
-        }
-        let mut submissions = Vec::new();
-        for row in source.read(judge0_row::SELECT, &params![ids]).await? {
-            match Imported::read(&row, options) {
-                Ok(submission) => submissions.push(submission),
-                Err(cause) => {
-                    tracing::warn!("skipped Judge0's row {}: {cause}", row.get::<i64>("id")?);
-                    progress.skipped += 1;
-                }
-            }
-        }
-        let (copied, queued) = self.insert_imported(&submissions).await?;
-        progress.copied += copied;
-        progress.queued += queued;
-        progress.present += submissions.len() as u64 - copied;
-        Ok(())
-    }
+        let requests =
+            &format!("INSERT INTO gavel.submissions (created_at, {REQUEST_COLUMNS}) VALUES");
+        let results =
+            &format!("INSERT INTO gavel.results (id, finished_at, {OUTCOME_COLUMNS}) VALUES");
+        let jobs = "INSERT INTO gavel.jobs (id, token, language, caller) VALUES";
 
-    /// Returns how many were new, and how many of those are unfinished.
-    async fn insert_imported(&self, submissions: &[Imported]) -> Result<(u64, u64), Error> {
-        let mut requests = Vec::new();
-        for Imported { token, request, callback, created_at, .. } in submissions {
-            let created_at = Param::from(*created_at);
-            requests.push(rows::request_params(*token, request, callback.as_ref(), created_at)?);
-        }
-        let mut session = self.db.writer().await?;
+        let mut session = self.db.writer(Durability::OnDisk).await?;
         session.begin().await?;
-        let into = format!("gavel.submissions ({REQUEST_COLUMNS}, created_at)");
-        let then = "ON CONFLICT (token) DO NOTHING RETURNING id, token";
-        let mut ids = HashMap::new();
-        for row in session.insert(&into, &requests, then).await? {
-            ids.insert(row.token()?, row.get::<i64>("id")?);
-        }
+        for chunk in submissions.chunks(ROWS_PER_INSERT) {
+            let query = session.query(requests).values(chunk, |row, it| {
+                bind_request(row.bind(it.created_at), it.token, &it.request, it.callback.as_ref())
+            });
+            let query = query.append(" ON CONFLICT (token) DO NOTHING RETURNING token, id");
+            let ids = session.fetch(query).await?.map(|(StoredToken(it), id)| Ok((it, id)))?;
+            let ids: HashMap<Token, i64> = ids.into_iter().collect();
 
-        let (mut results, mut unfinished) = (Vec::new(), Vec::new());
-        for submission in submissions {
-            match (ids.get(&submission.token), &submission.outcome) {
-                (Some(&id), Some(outcome)) => {
-                    results
-                        .push(rows::outcome_params(outcome, params![id, submission.finished_at])?);
+            let (mut finished, mut unfinished) = (Vec::new(), Vec::new());
+            for submission in chunk {
+                match (ids.get(&submission.token), &submission.outcome) {
+                    (Some(&id), Some(it)) => finished.push((id, submission.finished_at, it)),
+                    (Some(&id), None) => unfinished.push((id, submission)),
+                    (None, _) => progress.present += 1,
                 }
-                (Some(_), None) => unfinished.push(submission.token),
-                (None, _) => {}
+            }
+            progress.copied += ids.len() as u64;
+            progress.queued += unfinished.len() as u64;
+            if !finished.is_empty() {
+                let query = session.query(results).values(finished, |row, (id, at, outcome)| {
+                    bind_outcome(row.bind(id).bind(at), outcome)
+                });
+                session.fetch(query).await?;
+            }
+            if !unfinished.is_empty() {
+                let query = session.query(jobs).values(unfinished, |row, (id, it)| {
+                    row.bind(id)
+                        .bind_token(it.token)
+                        .bind(int(it.request.language.0))
+                        .bind("import")
+                });
+                session.fetch(query).await?;
             }
         }
-        let into = format!("gavel.results ({OUTCOME_COLUMNS}, id, finished_at)");
-        session.insert(&into, &results, "").await?;
-        create_jobs(&mut session, &unfinished, &Caller("import".to_owned())).await?;
-        session.commit().await?;
-        Ok((ids.len() as u64, unfinished.len() as u64))
+        session.commit().await
     }
 }

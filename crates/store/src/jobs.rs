@@ -1,15 +1,18 @@
-//! A job's life: claimed under a lease, then finished, handed back or taken away.
+//! A job's life: a worker claims it under a lease, and then finishes it, hands it back or loses it.
 //!
-//! Statements that change many jobs skip those that are locked, so they never deadlock.
+//! On PostgreSQL, statements that change many jobs skip the locked ones, so they never deadlock.
 
 use std::time::Duration;
 
 use gavel_core::{LanguageId, Outcome, Request, Ticket, Timeline, Token};
+use sqlx::FromRow;
 
-use crate::db::{Row, params};
-use crate::rows::{self, OUTCOME_COLUMNS, TICKET_COLUMNS};
-use crate::workers::Announcement;
-use crate::{Error, Store, WorkerId};
+use crate::Store;
+use crate::db::{Error, Millis, Query, Sql, int, millis};
+use crate::rows::{
+    self, OUTCOME_COLUMNS, OUTCOME_VALUES, RequestRow, TICKET_COLUMNS, TimelineRow, bind_outcome,
+};
+use crate::workers::WorkerId;
 
 /// One attempt's right to a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,81 +21,99 @@ pub struct Lease {
     pub attempt: u32,
 }
 
+impl Lease {
+    /// Binds the token and then the attempt.
+    pub(crate) fn bind(self, query: Query) -> Query {
+        query.bind_token(self.token).bind(int(self.attempt))
+    }
+}
+
 #[derive(Debug)]
 pub struct Claim {
     pub lease: Lease,
     pub language: LanguageId,
-    /// Since it was accepted.
+    /// The time since the job was accepted.
     pub waited: Duration,
-    /// An error when the stored request cannot be read, which no other attempt would mend.
+    /// This is an error when the stored request cannot be read, which no other attempt would mend.
     pub request: Result<Request, Error>,
-    /// How many workers died while running it.
+    /// The number of workers that died while running the job.
     pub deaths: u32,
-    /// How many sandboxes failed while running it.
+    /// The number of attempts that ended in a fault.
     pub faults: u32,
 }
 
 impl Claim {
-    /// After this many deaths a job must run alone, and is blamed for no further one until
-    /// [`Store::mark_alone`] says that it does.
+    /// After this many deaths a job must run alone. No further death counts against it until
+    /// [`Store::mark_alone`] says that it does run alone.
     pub const DEATHS_BEFORE_ALONE: u32 = 2;
 }
 
-/// A result was stored.
+#[derive(FromRow)]
+struct ClaimRow {
+    #[sqlx(try_from = "i64")]
+    attempt: u32,
+    #[sqlx(try_from = "i64")]
+    language: u32,
+    waited: Millis,
+    #[sqlx(try_from = "i64")]
+    deaths: u32,
+    #[sqlx(try_from = "i64")]
+    faults: u32,
+}
+
+/// What came of storing a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Finished {
-    /// A callback was recorded with it, and is now due.
+    /// Whether a callback was recorded with the result, and is now due.
     pub callback: bool,
     pub timeline: Timeline,
 }
 
-const RELEASE: &str = "worker = NULL, started_at = NULL, lease_until = NULL, suspect = false";
-
 impl Store {
-    /// Takes a waiting job. `None` when it is finished, gone or another worker's.
+    /// Claims a waiting job. Returns `None` when it is finished, gone or another worker's.
     ///
-    /// A worker may claim its own job anew, in case it never heard that the first claim worked.
+    /// A worker may claim its own job again, in case the reply to its first claim was lost.
     pub async fn claim(
         &self,
         token: Token,
         worker: &WorkerId,
         lease_time: Duration,
     ) -> Result<Option<Claim>, Error> {
-        let take =
-            "UPDATE gavel.jobs SET worker = $2, attempt = attempt + 1, suspect = deaths < $4,
-            started_at = gavel.now(), lease_until = gavel.now() + $3";
-        let is_free = "jobs.token = $1 AND (worker IS NULL OR worker = $2)";
-        let columns = "attempt, deaths, faults, jobs.language, started_at - queued_at AS waited,
-            options, source, expected_output, archive, stdin, extras";
-        let sql = match self.db.is_sqlite() {
-            // SQLite would copy all that is `RETURNING` into a temporary table.
-            true => format!(
-                "{take} WHERE {is_free};
-                 SELECT {columns} FROM jobs JOIN submissions USING (id)
-                 WHERE jobs.token = $1 AND worker = $2"
-            ),
-            false => format!(
-                "{take} FROM gavel.submissions s WHERE s.id = jobs.id AND {is_free}
-                 RETURNING {columns}"
-            ),
+        let sql = Sql {
+            postgres: "UPDATE gavel.jobs SET worker = $2, attempt = attempt + 1,
+                    suspect = deaths < $4, started_at = gavel.now(), lease_until = gavel.now() + $3
+                FROM gavel.submissions s
+                WHERE s.id = jobs.id AND jobs.token = $1 AND (worker IS NULL OR worker = $2)
+                RETURNING attempt, deaths, faults, started_at - queued_at AS waited, jobs.language,
+                    options, source, expected_output, archive, stdin, extras",
+            // SQLite would copy the columns of a `RETURNING` into a temporary table.
+            sqlite: "UPDATE gavel.jobs SET worker = $2, attempt = attempt + 1,
+                    suspect = deaths < $4, started_at = (SELECT now FROM gavel.clock),
+                    lease_until = (SELECT now FROM gavel.clock) + $3
+                WHERE token = $1 AND (worker IS NULL OR worker = $2);
+                SELECT attempt, deaths, faults, started_at - queued_at AS waited, jobs.language,
+                    options, source, expected_output, archive, stdin, extras
+                FROM gavel.jobs JOIN gavel.submissions USING (id)
+                WHERE jobs.token = +$1 AND worker = +$2",
         };
-        let params = params![token, worker.as_str(), lease_time, Claim::DEATHS_BEFORE_ALONE];
-        let Some(row) = self.db.write_lazily(&sql, &params).await?.pop() else { return Ok(None) };
-        Ok(Some(Claim {
-            lease: Lease { token, attempt: row.number("attempt")? },
-            language: LanguageId(row.number("language")?),
-            waited: row.elapsed("waited")?,
-            request: rows::request(&row),
-            deaths: row.number("deaths")?,
-            faults: row.number("faults")?,
+        let query = self.db.query(sql).bind_token(token).bind(worker.as_str());
+        let query = query.bind(millis(lease_time)).bind(int(Claim::DEATHS_BEFORE_ALONE));
+        let rows = self.db.write_lazily(query).await?;
+        Ok(rows.first()?.map(|ClaimRow { attempt, language, waited, deaths, faults }| Claim {
+            lease: Lease { token, attempt },
+            language: LanguageId(language),
+            waited: waited.into(),
+            request: rows.one().map(RequestRow::into_request),
+            deaths,
+            faults,
         }))
     }
 
-    /// Records that the job is about to run with no other on its worker.
+    /// Records that the job is about to run with no other job on its worker.
     pub async fn mark_alone(&self, lease: Lease) -> Result<(), Error> {
         let sql = "UPDATE gavel.jobs SET suspect = true
             WHERE token = $1 AND attempt = $2 AND worker IS NOT NULL RETURNING id";
-        self.db.write_lazily(sql, &params![lease.token, lease.attempt]).await.map(drop)
+        self.db.write_lazily(lease.bind(self.db.query(sql))).await.map(drop)
     }
 
     /// Extends the worker's leases on these jobs, and says which of them are still its own.
@@ -102,32 +123,37 @@ impl Store {
         worker: &WorkerId,
         lease_time: Duration,
     ) -> Result<Vec<Token>, Error> {
-        let sql = "UPDATE gavel.jobs SET lease_until = gavel.now() + $3
-            WHERE token = ANY($1) AND worker = $2 RETURNING token";
-        let rows = self.db.write_lazily(sql, &params![tokens, worker.as_str(), lease_time]).await?;
-        rows.iter().map(Row::token).collect()
+        let sql = Sql {
+            postgres: "UPDATE gavel.jobs SET lease_until = gavel.now() + $3
+                WHERE token = ANY($1) AND worker = $2 RETURNING token",
+            sqlite: "UPDATE gavel.jobs SET lease_until = (SELECT now FROM gavel.clock) + $3
+                WHERE token IN (SELECT value FROM json_each($1)) AND worker = $2 RETURNING token",
+        };
+        let query = self.db.query(sql).bind_tokens(tokens).bind(worker.as_str());
+        self.db.write_lazily(query.bind(millis(lease_time))).await?.map(rows::token)
     }
 
-    /// Stores the result and records its callback, unless a newer attempt has claimed the job or
-    /// it has a result already.
+    /// Stores the result, unless a newer attempt has claimed the job or it has a result already.
+    /// The trigger `end_job` then deletes the job and records its callback.
     pub async fn finish(&self, lease: Lease, outcome: &Outcome) -> Result<Option<Finished>, Error> {
-        // The job's attempt is lower than the lease's when a crash made the database forget the
-        // claim. The trigger `end_job` does the rest.
+        // The job's attempt is lower than the lease's if the database lost the claim in a crash.
+        let lock = if self.db.sqlite_file().is_some() { "" } else { "FOR UPDATE" };
         let sql = format!(
-            "INSERT INTO gavel.results ({OUTCOME_COLUMNS}, id, started_at, finished_at)
-             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
-                 id, started_at, gavel.now()
-             FROM gavel.jobs WHERE token = $16 AND attempt <= $17 FOR UPDATE
-             RETURNING started_at, finished_at, (SELECT created_at {asked}) AS created_at,
-                 (SELECT callback_receiver IS NOT NULL {asked}) AS callback",
-            asked = "FROM gavel.submissions s WHERE s.id = results.id",
+            "INSERT INTO gavel.results (id, started_at, finished_at, {OUTCOME_COLUMNS})
+             SELECT id, started_at, (SELECT now FROM gavel.clock), {OUTCOME_VALUES}
+             FROM gavel.jobs WHERE token = $1 AND attempt <= $2 {lock}
+             RETURNING (SELECT callback_receiver IS NOT NULL
+                     FROM gavel.submissions WHERE id = results.id),
+                 (SELECT created_at FROM gavel.submissions WHERE id = results.id) AS created_at,
+                 started_at, finished_at"
         );
-        let params = rows::outcome_params(outcome, params![lease.token, lease.attempt])?;
-        let Some(row) = self.db.write(&sql, &params).await?.pop() else { return Ok(None) };
-        Ok(Some(Finished { callback: row.get("callback")?, timeline: rows::timeline(&row)? }))
+        let query = lease.bind(self.db.query(&sql));
+        let rows = self.db.write(bind_outcome(query, outcome)).await?;
+        let Some((callback,)) = rows.first()? else { return Ok(None) };
+        Ok(Some(Finished { callback, timeline: rows.one::<TimelineRow>()?.into_timeline()? }))
     }
 
-    /// Finishes a job whoever holds it. False when it has a result already, or does not exist.
+    /// Finishes a job whoever holds it. Returns false when it is finished already, or gone.
     pub async fn abort(&self, token: Token, outcome: &Outcome) -> Result<bool, Error> {
         Ok(self.finish(Lease { token, attempt: u32::MAX }, outcome).await?.is_some())
     }
@@ -137,93 +163,41 @@ impl Store {
         self.abort(token, &Outcome::cancelled()).await
     }
 
-    /// Makes the job wait again, counting a sandbox fault against it if there was one.
+    /// Makes the job wait again, counting a fault against it if there was one.
     pub async fn hand_back(&self, lease: Lease, fault: bool) -> Result<Option<Ticket>, Error> {
-        let sql = format!(
-            "UPDATE gavel.jobs SET {RELEASE}, faults = faults + $3
+        let sql = &format!(
+            "UPDATE gavel.jobs SET faults = faults + $3,
+                 worker = NULL, started_at = NULL, lease_until = NULL, suspect = false
              WHERE token = $1 AND attempt = $2 AND worker IS NOT NULL RETURNING {TICKET_COLUMNS}"
         );
-        let params = params![lease.token, lease.attempt, u32::from(fault)];
-        self.db.write_lazily(&sql, &params).await?.first().map(rows::ticket).transpose()
+        let query = lease.bind(self.db.query(sql)).bind(i64::from(fault));
+        Ok(self.db.write_lazily(query).await?.map(rows::ticket)?.pop())
     }
 
     /// Makes the jobs whose leases ran out wait again, counting a death against each.
     pub async fn expire_leases(&self) -> Result<Vec<Ticket>, Error> {
-        let sql = format!(
-            "UPDATE gavel.jobs SET {RELEASE}, deaths = deaths + CASE WHEN suspect THEN 1 ELSE 0 END
-             WHERE id IN (SELECT id FROM gavel.jobs
-                 WHERE worker IS NOT NULL AND lease_until <= gavel.now() FOR UPDATE SKIP LOCKED)
-             RETURNING {TICKET_COLUMNS}"
-        );
-        self.db.write_lazily(&sql, &[]).await?.iter().map(rows::ticket).collect()
+        let sql = Sql {
+            postgres: &format!(
+                "UPDATE gavel.jobs SET deaths = deaths + suspect::integer,
+                     worker = NULL, started_at = NULL, lease_until = NULL, suspect = false
+                 WHERE id IN (SELECT id FROM gavel.jobs
+                     WHERE worker IS NOT NULL AND lease_until <= gavel.now() FOR UPDATE SKIP LOCKED)
+                 RETURNING {TICKET_COLUMNS}"
+            ),
+            sqlite: &format!(
+                "UPDATE gavel.jobs SET deaths = deaths + suspect,
+                     worker = NULL, started_at = NULL, lease_until = NULL, suspect = false
+                 WHERE worker IS NOT NULL AND lease_until <= (SELECT now FROM gavel.clock)
+                 RETURNING {TICKET_COLUMNS}"
+            ),
+        };
+        self.db.write_lazily(self.db.query(sql)).await?.map(rows::ticket)
     }
 
     /// Takes back a death that was counted against a job whose worker turned out to be alive.
     pub async fn pardon(&self, token: Token) -> Result<(), Error> {
-        let sql = "UPDATE gavel.jobs SET deaths = deaths - 1 WHERE token = $1 AND deaths > 0 RETURNING id";
-        self.db.write_lazily(sql, &params![token]).await.map(drop)
-    }
-
-    /// Up to `limit` waiting jobs, in order, from after the ticket numbered `after`.
-    pub async fn waiting_tickets(&self, after: i64, limit: u32) -> Result<Vec<Ticket>, Error> {
-        let sql = format!(
-            "SELECT {TICKET_COLUMNS} FROM gavel.jobs WHERE worker IS NULL AND id > $1
-             ORDER BY id LIMIT $2"
-        );
-        self.db.read(&sql, &params![after, limit]).await?.iter().map(rows::ticket).collect()
-    }
-
-    /// Up to `limit` jobs that have waited for `waited`, and whose languages no
-    /// [remembered](Self::languages) worker has all of.
-    pub async fn stranded(&self, waited: Duration, limit: u32) -> Result<Vec<Ticket>, Error> {
-        self.beyond(&self.announcements().await?, waited, limit).await
-    }
-
-    /// Up to `limit` waiting jobs whose languages no live worker has all of.
-    pub async fn unserved(&self, limit: u32) -> Result<Vec<Ticket>, Error> {
-        let mut workers = self.announcements().await?;
-        workers.retain(|worker| worker.is_alive);
-        self.beyond(&workers, Duration::ZERO, limit).await
-    }
-
-    async fn beyond(
-        &self,
-        workers: &[Announcement],
-        waited: Duration,
-        limit: u32,
-    ) -> Result<Vec<Ticket>, Error> {
-        if workers.is_empty() {
-            return Ok(Vec::new());
-        }
-        let old = "FROM gavel.jobs WHERE worker IS NULL AND queued_at <= gavel.now() - $1";
-        let kinds = format!(
-            "SELECT {TICKET_COLUMNS} FROM gavel.jobs
-             WHERE id IN (SELECT min(id) {old} GROUP BY language, version, jury_languages)
-             ORDER BY id"
-        );
-        let of_kind = format!(
-            "SELECT {TICKET_COLUMNS} {old} AND language = $2
-                 AND coalesce(version, '') = coalesce($3, '')
-                 AND coalesce(jury_languages, '') = coalesce($4, '') LIMIT $5"
-        );
-        let mut tickets = Vec::new();
-        for row in self.db.read(&kinds, &params![waited]).await? {
-            let kind = rows::ticket(&row)?;
-            let needs = kind.toolchains();
-            if !workers.iter().any(|it| needs.iter().all(|need| need.is_met_by(&it.languages))) {
-                let jury: Option<&str> = row.get("jury_languages")?;
-                let room = limit - tickets.len() as u32;
-                let params = params![waited, kind.language.0, kind.version.as_deref(), jury, room];
-                for row in self.db.read(&of_kind, &params).await? {
-                    tickets.push(rows::ticket(&row)?);
-                }
-            }
-        }
-        Ok(tickets)
-    }
-
-    /// How many jobs wait for a worker.
-    pub async fn waiting(&self) -> Result<u64, Error> {
-        self.db.count("SELECT count(*) AS count FROM gavel.jobs WHERE worker IS NULL", &[]).await
+        let sql = "UPDATE gavel.jobs SET deaths = deaths - 1
+            WHERE token = $1 AND deaths > 0 RETURNING id";
+        self.db.write_lazily(self.db.query(sql).bind_token(token)).await.map(drop)
     }
 }

@@ -1,29 +1,32 @@
 //! Submissions, their results, stored problems and pending callbacks, in PostgreSQL or SQLite.
 //!
-//! The store is the truth. A submission is a row that never changes, with either a *job* (it is
-//! waiting, or a worker has a lease on it) or a *result*, never both. A change that a caller is told of
-//! waits for the disk; a lease or a heartbeat that a crash forgets is simply taken again.
+//! A submission is a row that never changes. It has either a *job*, while it waits or runs, or a
+//! *result*. Every change that a caller is told of waits for the disk. Leases and heartbeats do
+//! not, because workers simply repeat them after a crash.
 //!
-//! On PostgreSQL each step is one statement, so it costs one round trip and a frozen process holds
-//! no lock. Each is also safe to repeat, for when its reply is lost.
+//! On PostgreSQL each step in a submission's life is one statement, so it costs one round trip and
+//! a frozen process holds no lock. Each is also safe to repeat when its reply is lost.
+//!
+//! `db` runs SQL on either database, `rows` maps the core types to columns, and each other module
+//! adds the methods of one subject to [`Store`].
 
 mod accept;
 mod activity;
-mod backlog;
 mod blobs;
 mod callbacks;
 mod db;
-mod error;
-mod extras;
 mod import;
 mod installs;
 mod jobs;
+mod judge0;
+mod migrations;
 mod problems;
 mod progress;
 mod read;
 mod removal;
 mod rows;
 mod statistics;
+mod waiting;
 mod workers;
 
 use std::path::Path;
@@ -31,18 +34,20 @@ use std::sync::Arc;
 
 pub use accept::{Admission, Batch, Idempotency, NewSubmission};
 pub use activity::Activity;
-pub use backlog::Backlog;
 pub use callbacks::{ClaimedCallback, PendingCallback};
-pub use error::Error;
-pub use import::{ImportOptions, ImportProgress, Judge0Database};
+pub use db::Error;
+pub use import::ImportProgress;
 pub use installs::{Change, Changed, OrderStatus};
 pub use jobs::{Claim, Finished, Lease};
+pub use judge0::{ImportOptions, Judge0Database};
 pub use problems::{ProblemSummary, StoredProblem};
 pub use read::{Page, Parts};
 pub use statistics::Statistics;
+pub use waiting::Backlog;
 pub use workers::{Heartbeat, WorkerId, WorkerStatus};
 
-use db::Db;
+use db::{Db, Pool};
+use migrations::MIGRATIONS;
 
 /// A handle on the database. Clones share their connections.
 ///
@@ -55,39 +60,42 @@ pub struct Store {
 impl Store {
     /// Uses the schema `gavel` of a PostgreSQL database, creating or upgrading it.
     ///
-    /// A database that is down is no error: it is set up on first contact. One that turns Gavel
-    /// away, as for a wrong password, is.
+    /// A database that is down is set up on first contact. A refusal, such as for a wrong
+    /// password, is an error.
     pub async fn postgres(url: &str) -> Result<Self, Error> {
-        Ok(Self { db: Arc::new(Db::postgres(url).await?) })
+        Ok(Self { db: Db::postgres(url, MIGRATIONS).await? })
     }
 
-    /// Connects to a PostgreSQL database and hangs up, changing nothing in it.
+    /// Connects to a PostgreSQL database and disconnects, changing nothing in it.
     pub async fn try_postgres(url: &str) -> Result<(), Error> {
-        db::Pool::new(db::Target::postgres(url)?, 1).session().await.map(drop)
+        Pool::postgres(url, 1)?.session().await.map(drop)
     }
 
     /// Uses a SQLite file, creating or upgrading it.
     pub async fn sqlite(path: &Path) -> Result<Self, Error> {
-        let db = Arc::new(Db::sqlite(path).await?);
-        db.keep_erasing();
-        Ok(Self { db })
+        Ok(Self { db: Db::sqlite(path, MIGRATIONS).await? })
     }
 
     /// The database's name, which keeps deployments that share a Redis apart.
     pub fn name(&self) -> &str {
-        self.db.name()
+        let options = self.db.postgres_options();
+        options.map_or("sqlite", |it| it.get_database().unwrap_or(it.get_username()))
     }
 
     /// The host and port of PostgreSQL.
     pub fn address(&self) -> Option<(String, u16)> {
-        self.db.address()
+        let options = self.db.postgres_options()?;
+        // A server that is reached through a socket file may listen on loopback too.
+        let by_file = options.get_socket().is_some() || options.get_host().starts_with('/');
+        let host = if by_file { "localhost" } else { options.get_host().trim_matches(['[', ']']) };
+        Some((host.to_owned(), options.get_port()))
     }
 
     pub async fn ping(&self) -> Result<(), Error> {
-        self.db.read("SELECT 1", &[]).await.map(drop)
+        self.db.read(self.db.query("SELECT 1")).await.map(drop)
     }
 
-    /// Closes the idle connections. SQLite then folds its log into the main file.
+    /// Closes the idle connections. SQLite then moves its log into the main file.
     pub async fn close(&self) {
         self.db.close().await;
     }

@@ -1,7 +1,7 @@
-//! Stored problems. Each upload is a version that never changes; an id names the current one.
+//! Stored problems. Each upload is a version that never changes, and an id names the current one.
 //!
-//! A version is written while nothing names it, so a failed upload changes nothing. A job refers to
-//! the version it was accepted under, and that keeps it from the sweep.
+//! The id points to a version only once it is complete, so a failed upload changes nothing. A job
+//! refers to the version that it was accepted under, so the sweep keeps that version.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -12,14 +12,13 @@ use gavel_core::{
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
 
+use crate::Store;
 use crate::blobs::use_blobs;
-use crate::db::{Row, params};
-use crate::extras::from_column;
-use crate::{Error, Store};
+use crate::db::{Durability, Error, Json, Sql, millis, timestamp};
 
 /// How long a version may take to be written. What a dead server left is removed after that.
 const WRITING_TIME: Duration = Duration::from_secs(6 * 60 * 60);
-/// How long a replaced version waits for the submissions that have just looked it up.
+/// How long a replaced version is kept for the submissions that have just looked it up.
 const GRACE: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,8 +29,8 @@ pub struct StoredProblem {
     pub summary: ProblemSummary,
 }
 
-/// What may be told of a problem to anyone. It is stored: a new field needs a default, and none
-/// may be renamed.
+/// The public facts about a problem. They are stored as JSON, so a new field needs a default, and
+/// no field may be renamed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ProblemSummary {
@@ -43,9 +42,9 @@ pub struct ProblemSummary {
     /// The checker's type.
     pub checker: String,
     pub interactive: bool,
-    /// Those of its checker and interactor.
+    /// The languages of the checker and the interactor.
     pub languages: Vec<LanguageId>,
-    /// Of its stored data, counting what is repeated once.
+    /// The size of the stored test data, counting identical files once.
     pub bytes: u64,
 }
 
@@ -72,7 +71,7 @@ impl ProblemSummary {
 }
 
 impl StoredProblem {
-    /// What a request carries in the place of its tests.
+    /// The reference that a request carries in place of the problem's tests.
     pub fn reference(&self) -> ProblemVersion {
         ProblemVersion {
             id: self.id.clone(),
@@ -100,14 +99,16 @@ impl Store {
             let replaces = self.hold_current_version(id).await?;
             let sql = "INSERT INTO gavel.problems (id, version) VALUES ($1, $2)
                 ON CONFLICT (id) DO UPDATE SET version = excluded.version";
-            self.db.write(sql, &params![id, version.as_str()]).await?;
+            self.db.write(self.db.query(sql).bind(id).bind(&version)).await?;
             Ok::<_, Error>(replaces)
         };
         let published = published.await;
-        let release = "UPDATE gavel.problem_versions SET held_until = gavel.now() + $2
+        let release = "UPDATE gavel.problem_versions
+            SET held_until = (SELECT now FROM gavel.clock) + $2
             WHERE version = $1 RETURNING version";
-        // If this fails, the hold runs out by itself.
-        let _ = self.db.write_lazily(release, &params![version.as_str(), GRACE]).await;
+        // If this fails, the longer hold runs out by itself.
+        let release = self.db.query(release).bind(&version).bind(millis(GRACE));
+        let _ = self.db.write_lazily(release).await;
         Ok((StoredProblem { id: id.to_owned(), version, created_at, summary }, published?))
     }
 
@@ -117,23 +118,25 @@ impl Store {
         summary: &ProblemSummary,
         tests: &Tests,
     ) -> Result<OffsetDateTime, Error> {
-        let sql =
-            "INSERT INTO gavel.problem_versions (version, created_at, held_until, summary, tests)
-            VALUES ($1, gavel.now(), gavel.now() + $2, $3, $4) RETURNING created_at";
-        let (summary, json) = (serde_json::to_string(summary)?, serde_json::to_string(tests)?);
-        let mut session = self.db.writer().await?;
+        let sql = "INSERT INTO gavel.problem_versions
+                (version, created_at, held_until, summary, tests)
+            SELECT $1, now, now + $2, $3, $4 FROM gavel.clock RETURNING created_at";
+        let query = self.db.query(sql).bind(version).bind(millis(WRITING_TIME));
+        let query = query.bind_json(summary).bind_json(tests);
+        let mut session = self.db.writer(Durability::OnDisk).await?;
         session.begin().await?;
-        let rows = session.fetch(sql, &params![version, WRITING_TIME, summary, json]).await?;
-        use_blobs(&mut session, version, tests.blobs()).await?;
+        let (created_at,) = session.fetch(query).await?.one()?;
+        use_blobs(&mut session, version, &Vec::from_iter(tests.blobs())).await?;
         session.commit().await?;
-        created_at(rows.first().ok_or_else(|| Error::corrupt("version"))?)
+        timestamp(created_at)
     }
 
-    /// False when there is none.
+    /// Keeps the problem's current version for [`GRACE`], and says whether it has one.
     async fn hold_current_version(&self, id: &str) -> Result<bool, Error> {
-        let sql = "UPDATE gavel.problem_versions SET held_until = gavel.now() + $2
+        let sql =
+            "UPDATE gavel.problem_versions SET held_until = (SELECT now FROM gavel.clock) + $2
             WHERE version = (SELECT version FROM gavel.problems WHERE id = $1) RETURNING version";
-        Ok(!self.db.write_lazily(sql, &params![id, GRACE]).await?.is_empty())
+        Ok(!self.db.write_lazily(self.db.query(sql).bind(id).bind(millis(GRACE))).await?.is_empty())
     }
 
     /// The current versions of those of the problems that exist, in any order.
@@ -141,53 +144,51 @@ impl Store {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        let sql = "SELECT id, version, created_at, summary
-            FROM gavel.problems JOIN gavel.problem_versions USING (version) WHERE id = ANY($1)";
-        let stored = |row: &Row| {
-            Ok(StoredProblem {
-                id: row.get("id")?,
-                version: row.get("version")?,
-                created_at: created_at(row)?,
-                summary: from_column(row, "summary")?,
-            })
+        let sql = Sql {
+            postgres: "SELECT id, version, created_at, summary
+                FROM gavel.problems JOIN gavel.problem_versions USING (version) WHERE id = ANY($1)",
+            sqlite: "SELECT id, version, created_at, summary
+                FROM gavel.problems JOIN gavel.problem_versions USING (version)
+                WHERE id IN (SELECT value FROM json_each($1))",
         };
-        self.db.read(sql, &params![ids]).await?.iter().map(stored).collect()
+        let rows = self.db.read(self.db.query(sql).bind_texts(ids)).await?;
+        rows.map(|(id, version, created_at, Json(summary))| {
+            Ok(StoredProblem { id, version, created_at: timestamp(created_at)?, summary })
+        })
     }
 
-    /// The tests of a version, which is there for as long as a job refers to it.
+    /// The tests of a version, which is kept for as long as a job refers to it.
     pub async fn problem_tests(&self, problem: &ProblemVersion) -> Result<Tests, Error> {
         let sql = "SELECT tests FROM gavel.problem_versions WHERE version = $1";
-        match self.db.read(sql, &params![problem.version.as_str()]).await?.first() {
-            Some(row) => from_column(row, "tests"),
+        match self.db.read_one(self.db.query(sql).bind(&problem.version)).await?.first()? {
+            Some((Json(tests),)) => Ok(tests),
             None => Err(Error::Failed(format!("the problem {} is gone", problem.id))),
         }
     }
 
-    /// Says whether there was one. Submissions that were accepted under it are still judged.
+    /// Deletes a problem, and says whether there was one. Its waiting jobs are still judged.
     pub async fn delete_problem(&self, id: &str) -> Result<bool, Error> {
         self.hold_current_version(id).await?;
         let sql = "DELETE FROM gavel.problems WHERE id = $1 RETURNING id";
-        Ok(!self.db.write(sql, &params![id]).await?.is_empty())
+        Ok(!self.db.write(self.db.query(sql).bind(id)).await?.is_empty())
     }
 
     /// Takes one small step in removing the versions and data that nothing refers to, and says
     /// whether there was anything to remove.
     pub async fn remove_unused_problem_data(&self) -> Result<bool, Error> {
-        let sql = "DELETE FROM gavel.problem_versions WHERE version IN (
+        let sql = Sql {
+            postgres: "DELETE FROM gavel.problem_versions WHERE version IN (
                 SELECT version FROM gavel.problem_versions v WHERE held_until <= gavel.now()
                     AND NOT EXISTS (SELECT 1 FROM gavel.problems p WHERE p.version = v.version)
                     AND NOT EXISTS (SELECT 1 FROM gavel.jobs WHERE problem_version = v.version)
-                LIMIT 1 FOR UPDATE SKIP LOCKED)
-            RETURNING version";
-        let versions = self.db.write_lazily(sql, &[]).await?;
-        let removed = self.remove_unused_blobs().await? || !versions.is_empty();
-        if removed {
-            self.db.erase_soon();
-        }
-        Ok(removed)
+                LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING version",
+            sqlite: "DELETE FROM gavel.problem_versions WHERE version IN (
+                SELECT version FROM gavel.problem_versions v, gavel.clock WHERE held_until <= now
+                    AND NOT EXISTS (SELECT 1 FROM gavel.problems p WHERE p.version = v.version)
+                    AND NOT EXISTS (SELECT 1 FROM gavel.jobs WHERE problem_version = v.version)
+                LIMIT 1) RETURNING version",
+        };
+        let versions = self.db.delete_lazily(self.db.query(sql)).await?;
+        Ok(self.remove_unused_blobs().await? || versions > 0)
     }
-}
-
-fn created_at(row: &Row) -> Result<OffsetDateTime, Error> {
-    row.instant("created_at")?.ok_or_else(|| Error::corrupt("created_at"))
 }

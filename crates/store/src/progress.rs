@@ -1,10 +1,10 @@
-//! The cases that a running job has finished. They go with the job, whose result then has them.
+//! The cases that a running job has finished. They are deleted with the job, whose result has them.
 
 use gavel_core::{CaseResult, Token};
 
-use crate::db::params;
-use crate::extras::from_column;
-use crate::{Error, Lease, Store};
+use crate::Store;
+use crate::db::{Error, Json, Sql, int};
+use crate::jobs::Lease;
 
 impl Store {
     /// Records `cases`, which start at number `first`, unless the lease has been lost.
@@ -14,24 +14,28 @@ impl Store {
         first: usize,
         cases: &[CaseResult],
     ) -> Result<(), Error> {
-        let sql = "INSERT INTO gavel.progress (id, attempt, first, next, cases)
-            SELECT id, attempt, $3, $4, $5 FROM gavel.jobs WHERE token = $1 AND attempt = $2
-            FOR UPDATE ON CONFLICT DO NOTHING RETURNING id";
-        let (first, next) = (first as u64, (first + cases.len()) as u64);
-        let cases = serde_json::to_string(cases)?;
-        let params = params![lease.token, lease.attempt, first, next, cases];
-        self.db.write_lazily(sql, &params).await.map(drop)
+        let sql = Sql {
+            postgres: "INSERT INTO gavel.progress (id, attempt, first, next, cases)
+                SELECT id, attempt, $3, $4, $5 FROM gavel.jobs WHERE token = $1 AND attempt = $2
+                FOR UPDATE ON CONFLICT DO NOTHING RETURNING id",
+            sqlite: "INSERT INTO gavel.progress (id, attempt, first, next, cases)
+                SELECT id, attempt, $3, $4, $5 FROM gavel.jobs WHERE token = $1 AND attempt = $2
+                ON CONFLICT DO NOTHING",
+        };
+        let query = lease.bind(self.db.query(sql)).bind(int(first)).bind(int(first + cases.len()));
+        self.db.write_lazily(query.bind_json(cases)).await.map(drop)
     }
 
     /// The cases that the job's latest attempt has finished, in order from number `from`.
     pub async fn progress(&self, token: Token, from: usize) -> Result<Vec<CaseResult>, Error> {
         let sql = "SELECT first, cases FROM gavel.jobs JOIN gavel.progress USING (id, attempt)
             WHERE token = $1 AND next > $2 ORDER BY next";
+        let rows = self.db.read(self.db.query(sql).bind_token(token).bind(int(from))).await?;
         let mut found = Vec::new();
-        for row in self.db.read(sql, &params![token, from as u64]).await? {
+        for (first, Json(cases)) in rows.all::<(i64, Json<Vec<CaseResult>>)>()? {
             // Rows overlap when a write's reply was lost. Only the database's crash leaves a gap.
-            let Some(known) = (from + found.len()).checked_sub(row.number("first")?) else { break };
-            found.extend(from_column::<Vec<_>>(&row, "cases")?.into_iter().skip(known));
+            let Some(known) = (from + found.len()).checked_sub(first as usize) else { break };
+            found.extend(cases.into_iter().skip(known));
         }
         Ok(found)
     }

@@ -1,10 +1,32 @@
+//! Reads submissions.
+
 use std::collections::HashMap;
 
 use gavel_core::{State, Submission, Timeline, Token};
+use sqlx::FromRow;
 
-use crate::db::{Row, params};
-use crate::extras::{Outline, from_column};
-use crate::{Error, Store, rows};
+use crate::Store;
+use crate::db::{Error, Json, Query, Sql, StoredToken};
+use crate::rows::{CallbackRow, OutcomeRow, Outline, RequestRow, TimelineRow};
+
+/// The start of each query for submissions. Its ten parameters are the fields of [`Parts`].
+const SELECT: &str = "SELECT s.token, s.language, created_at, options, callback_url,
+        callback_private, coalesce(r.started_at, j.started_at) AS started_at, finished_at, status,
+        verdict, exit_code, exit_signal, cpu_nanos, wall_nanos, memory_kb, language_version,
+        message, outline, CASE WHEN $1 THEN source END AS source,
+        CASE WHEN $2 THEN stdin END AS stdin,
+        CASE WHEN $3 THEN expected_output END AS expected_output,
+        CASE WHEN $4 THEN archive END AS archive, CASE WHEN $5 THEN extras END AS extras,
+        CASE WHEN $6 THEN stdout END AS stdout, CASE WHEN $7 THEN stderr END AS stderr,
+        CASE WHEN $8 THEN compile_output END AS compile_output,
+        CASE WHEN $8 THEN details END AS details, CASE WHEN $9 THEN tests END AS tests,
+        CASE WHEN $10 THEN artifacts END AS artifacts
+    FROM gavel.submissions s
+    LEFT JOIN gavel.jobs j ON j.id = s.id LEFT JOIN gavel.results r ON r.id = s.id";
+
+/// The condition that a submission has neither expired nor been deleted.
+pub(crate) const VISIBLE: &str =
+    "(expires_at IS NULL OR expires_at > (SELECT now FROM gavel.clock))";
 
 /// Which of a submission's large texts to load. One that is left out reads as absent or empty.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,7 +39,7 @@ pub struct Parts {
     pub extras: bool,
     pub stdout: bool,
     pub stderr: bool,
-    /// With the build's own outcome and the order of output.
+    /// The compiler's output, the build's own outcome and the order of the two output streams.
     pub compile_output: bool,
     /// The cases' results, and the score.
     pub tests: bool,
@@ -45,50 +67,45 @@ impl Parts {
         }
     }
 
-    /// A query for submissions, named `s`, that lacks only its conditions.
-    fn select(self) -> String {
-        let large = [
-            ("source", self.source),
-            ("stdin", self.stdin),
-            ("expected_output", self.expected_output),
-            ("archive", self.archive),
-            ("extras", self.extras),
-            ("stdout", self.stdout),
-            ("stderr", self.stderr),
-            ("compile_output", self.compile_output),
-            ("tests", self.tests),
-            ("artifacts", self.artifacts),
-            ("details", self.compile_output),
-        ]
-        .map(|(name, wanted)| format!("{} AS {name}", if wanted { name } else { "NULL" }))
-        .join(", ");
-        format!(
-            "SELECT s.token, s.language, created_at, options, callback_url, callback_private,
-                 coalesce(r.started_at, j.started_at) AS started_at, finished_at, status, verdict,
-                 exit_code, exit_signal, cpu_nanos, wall_nanos, memory_kb, language_version,
-                 message, outline, {large}
-             FROM gavel.submissions s
-             LEFT JOIN gavel.jobs j ON j.id = s.id LEFT JOIN gavel.results r ON r.id = s.id"
-        )
+    fn bind(self, query: Query) -> Query {
+        let input = [self.source, self.stdin, self.expected_output, self.archive, self.extras];
+        let output = [self.stdout, self.stderr, self.compile_output, self.tests, self.artifacts];
+        input.into_iter().chain(output).fold(query, Query::bind)
     }
 }
 
 #[derive(Debug)]
 pub struct Page {
     pub submissions: Vec<Submission>,
-    /// The number on all pages.
+    /// The number of submissions on all pages.
     pub total: u64,
 }
 
-const NOT_EXPIRED: &str = "(expires_at IS NULL OR expires_at > gavel.now())";
-
 impl Store {
     pub async fn get(&self, token: Token, parts: Parts) -> Result<Option<Submission>, Error> {
-        let sql = format!("{} WHERE s.token = $1 AND {NOT_EXPIRED}", parts.select());
-        self.db.read_one(&sql, &params![token]).await?.first().map(submission).transpose()
+        self.get_if(VISIBLE, token, parts).await
     }
 
-    /// One entry for each token, in order, repeats included.
+    /// A submission with its output, even one that was deleted and is kept only for its callback.
+    pub async fn get_for_callback(&self, token: Token) -> Result<Option<Submission>, Error> {
+        self.get_if("true", token, Parts::OUTPUT).await
+    }
+
+    async fn get_if(
+        &self,
+        condition: &str,
+        token: Token,
+        parts: Parts,
+    ) -> Result<Option<Submission>, Error> {
+        let sql = Sql {
+            postgres: &format!("{SELECT} WHERE s.token = $11 AND {condition}"),
+            sqlite: &format!("{SELECT} WHERE s.token = +$11 AND {condition}"),
+        };
+        let query = parts.bind(self.db.query(sql)).bind_token(token);
+        Ok(self.db.read_one(query).await?.map(submission)?.pop())
+    }
+
+    /// Returns one entry for each token, in order, repeats included.
     pub async fn get_many(
         &self,
         tokens: &[Token],
@@ -97,61 +114,67 @@ impl Store {
         if let [token] = tokens {
             return Ok(vec![self.get(*token, parts).await?]);
         }
-        let sql = format!("{} WHERE s.token = ANY($1) AND {NOT_EXPIRED}", parts.select());
-        let mut found = HashMap::new();
-        for row in self.db.read(&sql, &params![tokens]).await? {
-            found.insert(row.token()?, submission(&row)?);
-        }
+        let sql = Sql {
+            postgres: &format!("{SELECT} WHERE s.token = ANY($11) AND {VISIBLE}"),
+            sqlite: &format!(
+                "{SELECT} WHERE s.token IN (SELECT value FROM json_each($11)) AND {VISIBLE}"
+            ),
+        };
+        let query = parts.bind(self.db.query(sql)).bind_tokens(tokens);
+        let found = self.db.read(query).await?.map(submission)?;
+        let found: HashMap<_, _> = found.into_iter().map(|it| (it.token, it)).collect();
         Ok(tokens.iter().map(|token| found.get(token).cloned()).collect())
     }
 
-    /// Newest first.
+    /// Lists submissions, newest first.
     pub async fn list(&self, offset: u64, limit: u32, parts: Parts) -> Result<Page, Error> {
-        let total = self.total().await?;
+        let count = "SELECT CAST(coalesce(sum(submissions), 0) AS bigint)
+                - (SELECT count(*) FROM gavel.clock CROSS JOIN gavel.submissions
+                   WHERE expires_at <= now)
+            FROM gavel.tally";
+        let total = self.db.read_one(self.db.query(count)).await?.number()?;
         if offset >= total {
             return Ok(Page { submissions: Vec::new(), total });
         }
-        // The page is found in the index alone, so skipped rows are never read. With the offset
-        // as a parameter, PostgreSQL would plan it anew each time.
+        // The page is found in the index alone, so skipped rows are never read. The offset is part
+        // of the text, because as a parameter it would make PostgreSQL plan each call anew.
         let sql = format!(
-            "{} WHERE s.id IN (
-                 SELECT id FROM gavel.submissions
-                 WHERE id NOT IN (SELECT id FROM gavel.submissions WHERE expires_at <= gavel.now())
+            "{SELECT} WHERE s.id IN (SELECT id FROM gavel.submissions WHERE id NOT IN (
+                 SELECT id FROM gavel.clock CROSS JOIN gavel.submissions WHERE expires_at <= now)
                  ORDER BY created_at DESC, id DESC LIMIT {limit} OFFSET {offset})
-             ORDER BY created_at DESC, s.id DESC",
-            parts.select()
+             ORDER BY created_at DESC, s.id DESC"
         );
-        let rows = self.db.read(&sql, &[]).await?;
-        let submissions = rows.into_iter().map(|row| submission(&row)).collect::<Result<_, _>>()?;
-        Ok(Page { submissions, total })
-    }
-
-    pub(crate) async fn total(&self) -> Result<u64, Error> {
-        let sql = "SELECT CAST(coalesce(sum(submissions), 0) AS bigint)
-                - (SELECT count(*) FROM gavel.submissions WHERE expires_at <= gavel.now()) AS count
-            FROM gavel.tally";
-        self.db.count(sql, &[]).await
-    }
-
-    /// A submission with its output, even one that was deleted and stays only for its callback.
-    pub async fn get_for_callback(&self, token: Token) -> Result<Option<Submission>, Error> {
-        let sql = format!("{} WHERE s.token = $1", Parts::OUTPUT.select());
-        self.db.read(&sql, &params![token]).await?.first().map(submission).transpose()
+        let query = parts.bind(self.db.query(&sql));
+        Ok(Page { submissions: self.db.read(query).await?.map(submission)?, total })
     }
 }
 
-fn submission(row: &Row) -> Result<Submission, Error> {
-    let Timeline { created_at, started_at, finished_at } = rows::timeline(row)?;
-    let state = match rows::outcome(row)? {
+#[derive(FromRow)]
+struct SubmissionRow {
+    token: StoredToken,
+    outline: Json<Outline>,
+    #[sqlx(flatten)]
+    request: RequestRow,
+    #[sqlx(flatten)]
+    callback: CallbackRow,
+    #[sqlx(flatten)]
+    outcome: OutcomeRow,
+    #[sqlx(flatten)]
+    timeline: TimelineRow,
+}
+
+fn submission(row: SubmissionRow) -> Result<Submission, Error> {
+    let Timeline { created_at, started_at, finished_at } = row.timeline.into_timeline()?;
+    let state = match row.outcome.into_outcome()? {
         Some(outcome) => State::Finished(Box::new(outcome)),
         None if started_at.is_some() => State::Running,
         None => State::Queued,
     };
     Ok(Submission {
-        token: row.token()?,
-        request: rows::request(row)?,
-        case_count: from_column::<Outline>(row, "outline")?.cases,
-        callback: rows::callback(row)?,
+        token: row.token.0,
+        request: row.request.into_request(),
+        case_count: row.outline.0.cases,
+        callback: row.callback.into_callback(),
         state,
         created_at,
         started_at,

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gavel_core::InstalledLanguage;
+use sqlx::FromRow;
 
-use crate::db::{Row, params};
-use crate::extras::from_column;
-use crate::{Error, Store};
+use crate::Store;
+use crate::db::{Error, Json, int, millis};
 
 /// Names one worker process for as long as it lives.
 #[derive(Clone, Debug)]
@@ -38,55 +38,59 @@ impl fmt::Display for WorkerId {
 pub struct Heartbeat {
     pub name: String,
     pub slots: u32,
-    /// The name of its sandbox level.
+    /// The name of the worker's sandbox level.
     pub sandbox: String,
-    /// It has tried out all its languages.
+    /// Whether the worker has tried out all its languages.
     pub warm: bool,
     pub draining: bool,
     pub languages: Vec<InstalledLanguage>,
-    /// It counts as alive for this long. Zero says goodbye.
+    /// How long the worker counts as alive. A duration of zero removes it from the list.
     pub valid_for: Duration,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, FromRow)]
 pub struct WorkerStatus {
     pub name: String,
+    #[sqlx(try_from = "i64")]
     pub slots: u32,
-    /// Slots that are running a job.
+    /// The number of slots that are running a job.
+    #[sqlx(try_from = "i64")]
     pub busy: u32,
-    /// The name of its sandbox level.
+    /// The name of the worker's sandbox level.
     pub sandbox: String,
-    /// It has tried out all its languages.
+    /// Whether the worker has tried out all its languages.
     pub warm: bool,
     pub draining: bool,
 }
 
+/// The languages that one worker has announced.
+#[derive(FromRow)]
 pub(crate) struct Announcement {
-    pub languages: Vec<InstalledLanguage>,
+    pub languages: Json<Vec<InstalledLanguage>>,
     pub is_alive: bool,
 }
 
 impl Store {
     /// Gives a new worker its id.
     ///
-    /// The workers of a SQLite file share a host, so a lock can show that there is no other. The
-    /// earlier ones and their leases then go at once, and a restart has nothing to wait for.
+    /// The workers of a SQLite file share a host, so a lock can show that no other is alive. The
+    /// earlier workers and their leases are then removed at once, so a restart need not wait.
     pub async fn enlist(&self) -> Result<WorkerId, Error> {
         let id = uuid::Uuid::new_v4().simple().to_string();
-        let Some(database) = self.db.sqlite_path() else {
+        let Some(file) = self.db.sqlite_file() else {
             return Ok(WorkerId { id, _presence: None });
         };
-        let path = database.with_extension("workers");
+        let path = file.path.with_extension("workers");
         let cannot_lock =
             |cause| Error::Unavailable(format!("cannot lock {}: {cause}", path.display()));
         let mut options = OpenOptions::new();
         options.append(true).create(true).mode(0o600);
         let presence = options.open(&path).map_err(cannot_lock)?;
         if presence.try_lock().is_ok() {
-            let end = "UPDATE gavel.jobs SET lease_until = 0 WHERE worker IS NOT NULL RETURNING id";
-            self.db.write_lazily(end, &[]).await?;
+            let end = "UPDATE gavel.jobs SET lease_until = 0 WHERE worker IS NOT NULL";
+            self.db.write_lazily(self.db.query(end)).await?;
             self.expire_leases().await?;
-            self.db.write_lazily("DELETE FROM gavel.workers RETURNING id", &[]).await?;
+            self.db.write_lazily(self.db.query("DELETE FROM gavel.workers")).await?;
             presence.unlock().map_err(cannot_lock)?;
         }
         presence.try_lock_shared().map_err(|cause| cannot_lock(cause.into()))?;
@@ -96,53 +100,36 @@ impl Store {
     pub async fn heartbeat(&self, worker: &WorkerId, beat: &Heartbeat) -> Result<(), Error> {
         let sql = "INSERT INTO gavel.workers
                 (id, name, slots, sandbox, warm, draining, languages, started_at, alive_until)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, gavel.now(), gavel.now() + $8)
+            VALUES ($1, $2, $3, $4, $5, $6, $7,
+                (SELECT now FROM gavel.clock), (SELECT now FROM gavel.clock) + $8)
             ON CONFLICT (id) DO UPDATE SET warm = $5, draining = $6, languages = $7,
                 alive_until = excluded.alive_until
             RETURNING id";
-        let params = params![
-            worker.as_str(),
-            beat.name.as_str(),
-            beat.slots,
-            beat.sandbox.as_str(),
-            beat.warm,
-            beat.draining,
-            serde_json::to_string(&beat.languages)?,
-            beat.valid_for,
-        ];
-        self.db.write_lazily(sql, &params).await.map(drop)
+        let query = self.db.query(sql).bind(worker.as_str()).bind(&beat.name).bind(int(beat.slots));
+        let query = query.bind(&beat.sandbox).bind(beat.warm).bind(beat.draining);
+        let query = query.bind_json(&beat.languages).bind(millis(beat.valid_for));
+        self.db.write_lazily(query).await.map(drop)
     }
 
     /// The workers that are alive, oldest first.
     pub async fn workers(&self) -> Result<Vec<WorkerStatus>, Error> {
-        let sql = "SELECT name, slots, sandbox, warm, draining, coalesce(held, 0) AS held
+        let sql = "SELECT name, slots, sandbox, warm, draining, coalesce(held, 0) AS busy
             FROM gavel.workers
             LEFT JOIN (SELECT worker, count(*) AS held FROM gavel.jobs WHERE worker IS NOT NULL
                 GROUP BY worker) leases ON worker = id
-            WHERE alive_until > gavel.now() ORDER BY started_at, id";
-        let status = |row: &Row| {
-            let slots = row.number("slots")?;
-            // A job is still held, though its slot is free, while its result is being stored.
-            let busy = row.number::<u32>("held")?.min(slots);
-            Ok(WorkerStatus {
-                name: row.get("name")?,
-                slots,
-                busy,
-                sandbox: row.get("sandbox")?,
-                warm: row.get("warm")?,
-                draining: row.get("draining")?,
-            })
-        };
-        self.db.read(sql, &[]).await?.iter().map(status).collect()
+            WHERE alive_until > (SELECT now FROM gavel.clock) ORDER BY started_at, id";
+        let rows = self.db.read(self.db.query(sql)).await?;
+        // A job is still held, though its slot is free, while its result is being stored.
+        rows.map(|it: WorkerStatus| Ok(WorkerStatus { busy: it.busy.min(it.slots), ..it }))
     }
 
-    /// What the workers, alive or not, have announced, by id; `None` if none has. The versions are
-    /// those of the live workers, the newest's first, or else those of the newest dead one.
+    /// The languages that any worker, alive or not, has announced, or `None` if no worker has. A
+    /// language has the live workers' versions, or else those of the newest dead worker.
     pub async fn languages(&self) -> Result<Option<Vec<InstalledLanguage>>, Error> {
         let workers = self.announcements().await?;
         let mut by_id = BTreeMap::new();
         for Announcement { languages, is_alive } in &workers {
-            for language in languages {
+            for language in &languages.0 {
                 let merged = by_id.entry(language.id).or_insert_with(|| language.clone());
                 merged.add_versions(language.versions().filter(|_| *is_alive));
             }
@@ -150,27 +137,23 @@ impl Store {
         Ok((!workers.is_empty()).then(|| by_id.into_values().collect()))
     }
 
-    /// The live workers' first, and among them the newest's.
+    /// Live workers come before dead ones, and newer before older.
     pub(crate) async fn announcements(&self) -> Result<Vec<Announcement>, Error> {
-        let sql = "SELECT languages, alive_until > gavel.now() AS alive FROM gavel.workers
-            ORDER BY alive DESC, started_at DESC, id DESC";
-        let announcement = |row: &Row| {
-            Ok(Announcement {
-                languages: from_column(row, "languages")?,
-                is_alive: row.get("alive")?,
-            })
-        };
-        self.db.read(sql, &[]).await?.iter().map(announcement).collect()
+        let sql = "SELECT languages, alive_until > now AS is_alive FROM gavel.workers, gavel.clock
+            ORDER BY is_alive DESC, started_at DESC, id DESC";
+        self.db.read(self.db.query(sql)).await?.all()
     }
 
     /// Removes the dead workers whose languages a later one has announced too, and all that have
     /// been dead for `dead_for`.
     pub async fn forget_workers(&self, dead_for: Option<Duration>) -> Result<(), Error> {
-        let sql = "DELETE FROM gavel.workers WHERE alive_until <= gavel.now() - $1
-                OR alive_until <= gavel.now() AND EXISTS (SELECT 1 FROM gavel.workers later
+        let sql =
+            "DELETE FROM gavel.workers WHERE alive_until <= (SELECT now FROM gavel.clock) - $1
+                OR alive_until <= (SELECT now FROM gavel.clock)
+                AND EXISTS (SELECT 1 FROM gavel.workers later
                     WHERE later.languages = workers.languages
                         AND later.alive_until > workers.alive_until)
             RETURNING id";
-        self.db.write_lazily(sql, &params![dead_for]).await.map(drop)
+        self.db.write_lazily(self.db.query(sql).bind(dead_for.map(millis))).await.map(drop)
     }
 }

@@ -1,134 +1,97 @@
+//! One connection to either database.
+
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use sqlx::postgres::{PgArguments, PgConnectOptions};
-use sqlx::sqlite::{SqliteArguments, SqliteConnectOptions};
+use sqlx::postgres::PgConnectOptions;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Connection as _, Executor, PgConnection, SqliteConnection,
 };
 use tokio::runtime::{self, Handle};
 
-use super::{Param, Row, for_sqlite};
-use crate::Error;
+use super::query::{Arguments, Query, Rows};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A database to connect to.
-#[derive(Clone)]
-pub(crate) enum Target {
+pub(super) enum Target {
     Postgres(Box<PgConnectOptions>),
-    Sqlite(Box<SqliteConnectOptions>),
+    /// A SQLite file as the main database, which is where migrations create their tables.
+    SqliteMain(PathBuf),
+    /// A SQLite file under the name `gavel`.
+    SqliteAttached(PathBuf),
 }
 
 impl Target {
-    pub fn postgres(url: &str) -> Result<Self, Error> {
-        let invalid = |cause: &str| Error::Failed(format!("invalid PostgreSQL URL: {cause}"));
-        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-            return Err(invalid("it must start with postgres://"));
-        }
-        let mut options: PgConnectOptions =
-            url.parse().map_err(|cause: sqlx::Error| invalid(&cause.to_string()))?;
-        if options.get_application_name().is_none() {
-            options = options.application_name("gavel");
-        }
-        // Connection poolers refuse start-up parameters that they do not know.
-        Ok(Self::Postgres(Box::new(options.extra_float_digits(None).disable_statement_logging())))
-    }
-
-    pub(super) async fn connect(&self) -> sqlx::Result<Connection> {
-        Ok(match self {
+    pub async fn connect(&self) -> sqlx::Result<Connection> {
+        let sqlite = SqliteConnectOptions::new().disable_statement_logging();
+        let mut connection = match self {
             Self::Postgres(options) => {
                 let connection = within(CONNECT_TIMEOUT, options.connect()).await?;
-                Connection::Postgres(connection, Handle::current().id())
+                return Ok(Connection::Postgres(connection, Handle::current().id()));
             }
-            Self::Sqlite(options) => Connection::Sqlite(options.connect().await?),
-        })
-    }
-}
-
-/// Statements in SQLite's dialect, which share their parameters and one trip to its thread.
-pub(super) struct SqliteStatement {
-    pub sql: String,
-    arguments: SqliteArguments,
-    stops_at_first_row: bool,
-}
-
-impl SqliteStatement {
-    pub fn new(sql: &str, params: &[Param<'_>]) -> sqlx::Result<Self> {
-        let mut arguments = SqliteArguments::default();
-        for param in params {
-            param.add_to_sqlite(&mut arguments).map_err(sqlx::Error::Encode)?;
-        }
-        Ok(Self { sql: for_sqlite(sql), arguments, stops_at_first_row: false })
-    }
-
-    /// Never for a change, whose commit could then fail unnoticed.
-    pub fn first_row(self) -> Self {
-        Self { stops_at_first_row: true, ..self }
+            Self::SqliteMain(path) => {
+                sqlite.filename(path).journal_mode(SqliteJournalMode::Wal).connect().await?
+            }
+            Self::SqliteAttached(path) => {
+                let mut connection = sqlite.filename(":memory:").connect().await?;
+                let attach = "ATTACH $1 AS gavel; PRAGMA gavel.journal_size_limit = 16777216";
+                connection.execute(sqlx::query(attach).bind(path.to_str())).await?;
+                connection
+            }
+        };
+        connection.execute("PRAGMA secure_delete = ON").await?;
+        Ok(Connection::Sqlite(connection))
     }
 }
 
 pub(super) enum Connection {
-    /// With the runtime that opened it.
+    /// The id is that of the runtime that opened the connection.
     Postgres(PgConnection, runtime::Id),
     Sqlite(SqliteConnection),
 }
 
 impl Connection {
-    /// Whether its replies come straight to the runtime that asks.
-    pub fn is_at_home(&self) -> bool {
+    /// Whether a reply wakes the current runtime directly.
+    pub fn belongs_to_this_runtime(&self) -> bool {
         match self {
-            Self::Postgres(_, home) => *home == Handle::current().id(),
+            Self::Postgres(_, runtime) => *runtime == Handle::current().id(),
             Self::Sqlite(_) => true,
         }
     }
 
-    /// Runs a statement. `sql` is always the store's own text; users' data travels in `params`.
-    ///
-    /// PostgreSQL is given up on when it is silent for `patience`, plus a second for each megabyte
-    /// that it was sent.
-    pub async fn fetch(
-        &mut self,
-        sql: &str,
-        params: &[Param<'_>],
-        patience: Duration,
-    ) -> sqlx::Result<Vec<Row>> {
-        match self {
-            Self::Postgres(connection, _) => {
-                let mut arguments = PgArguments::default();
-                for param in params {
-                    param.add_to_postgres(&mut arguments).map_err(sqlx::Error::Encode)?;
-                }
-                let bytes: usize = params.iter().map(Param::size).sum();
-                let patience = patience + Duration::from_micros(bytes as u64);
-                let mut stream = connection.fetch(sqlx::query_with(AssertSqlSafe(sql), arguments));
+    /// Fails when PostgreSQL is silent for `timeout`, plus a second for each megabyte sent to it.
+    pub async fn fetch(&mut self, query: Query, timeout: Duration) -> sqlx::Result<Rows> {
+        let sql = AssertSqlSafe(query.sql);
+        match (self, query.arguments) {
+            (Self::Postgres(connection, _), Ok(Arguments::Postgres(arguments))) => {
+                let timeout = timeout + Duration::from_micros(query.bytes as u64);
+                let mut stream = connection.fetch(sqlx::query_with(sql, arguments));
                 let mut rows = Vec::new();
-                while let Some(row) = within(patience, stream.try_next()).await? {
-                    rows.push(Row::Postgres(row));
+                while let Some(row) = within(timeout, stream.try_next()).await? {
+                    rows.push(row);
                 }
                 drop(stream);
-                // It would keep buffers as large as the largest submission.
+                // The connection would otherwise keep buffers as large as the largest submission.
                 connection.shrink_buffers();
-                Ok(rows)
+                Ok(Rows::Postgres(rows))
             }
-            Self::Sqlite(_) => self.run(SqliteStatement::new(sql, params)?).await,
+            (Self::Sqlite(connection), Ok(Arguments::Sqlite(arguments))) => {
+                let statement = sqlx::query_with(sql, arguments);
+                Ok(Rows::Sqlite(match query.stops_at_first_row {
+                    true => Vec::from_iter(connection.fetch_optional(statement).await?),
+                    false => connection.fetch_all(statement).await?,
+                }))
+            }
+            (_, Err(error)) => Err(sqlx::Error::Encode(error.into())),
+            _ => Err(sqlx::Error::InvalidArgument("the query is for another database".to_owned())),
         }
     }
 
-    pub async fn run(&mut self, statement: SqliteStatement) -> sqlx::Result<Vec<Row>> {
-        let Self::Sqlite(connection) = self else {
-            return Err(sqlx::Error::InvalidArgument("the statement is for SQLite".to_owned()));
-        };
-        let query = sqlx::query_with(AssertSqlSafe(statement.sql), statement.arguments);
-        if statement.stops_at_first_row {
-            return Ok(Vec::from_iter(connection.fetch_optional(query).await?.map(Row::Sqlite)));
-        }
-        connection.fetch(query).map_ok(Row::Sqlite).try_collect().await
-    }
-
-    /// Runs any number of statements, in the database's own dialect, for as long as they take.
-    pub async fn script(&mut self, sql: &str) -> sqlx::Result<()> {
+    /// Runs any number of statements, for as long as they take.
+    pub async fn script(&mut self, sql: String) -> sqlx::Result<()> {
         let script = sqlx::raw_sql(AssertSqlSafe(sql));
         match self {
             Self::Postgres(connection, _) => connection.execute(script).await.map(drop),
@@ -137,7 +100,7 @@ impl Connection {
     }
 
     pub async fn close(self) {
-        // A connection that cannot say goodbye is closed all the same.
+        // The connection is closed even if this fails.
         let _ = match self {
             Self::Postgres(connection, _) => within(CONNECT_TIMEOUT, connection.close()).await,
             Self::Sqlite(connection) => connection.close().await,
@@ -149,6 +112,6 @@ async fn within<T>(
     limit: Duration,
     work: impl Future<Output = sqlx::Result<T>>,
 ) -> sqlx::Result<T> {
-    let silence = |_| io::Error::new(io::ErrorKind::TimedOut, "it does not answer");
-    tokio::time::timeout(limit, work).await.map_err(silence)?
+    let timed_out = |_| io::Error::new(io::ErrorKind::TimedOut, "it does not answer");
+    tokio::time::timeout(limit, work).await.map_err(timed_out)?
 }

@@ -1,105 +1,126 @@
 //! A connection pool that tells a busy database from a dead one.
 //!
-//! sqlx's pool has one time-out for both, so it must either fail requests in a flood or hold them
-//! through an outage; it also spends a round trip on every release. Here a caller waits its turn
-//! for as long as the database answers, and fails at once when it does not.
+//! sqlx's pool has one time-out for both, and keeps trying to connect until it ends. A long one
+//! would hold every request through an outage, where `tests/reliability/outages.rs` requires a
+//! quick 503, and a short one would fail the requests of `floods.rs`. It also spends a round trip
+//! on each release. Here a caller waits for as long as the database answers, and no longer.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use sqlx::ConnectOptions;
+use sqlx::postgres::PgConnectOptions;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
-use super::connection::{Connection, SqliteStatement, Target};
-use super::{Param, Row, Rows, placeholders};
-use crate::Error;
+use super::connection::{Connection, Target};
+use super::error::Error;
+use super::query::{Arguments, Query, Rows, Sql};
 
-/// How long an ordinary statement may go unanswered.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long an ordinary statement may go unanswered, and one that reads a whole table.
+const TIMEOUT: Duration = Duration::from_secs(10);
+const LONG_TIMEOUT: Duration = Duration::from_secs(300);
+/// A query up to this size is copied, so that it can be sent again on a new connection.
+const MAX_COPIED_BYTES: usize = 256 << 10;
 
 pub(crate) struct Pool {
-    target: Target,
-    turns: Semaphore,
+    pub(super) target: Target,
+    permits: Semaphore,
     idle: Mutex<Vec<Connection>>,
-    /// How many connections are in use.
-    sessions: watch::Sender<usize>,
-    /// Set when the database stopped answering. One caller at a time then finds out if it is back.
-    silent: AtomicBool,
+    in_use: watch::Sender<usize>,
+    /// Whether the database has stopped answering. Only the holder of `probe` then tries it.
+    is_silent: AtomicBool,
     probe: Semaphore,
 }
 
 impl Pool {
-    pub fn new(target: Target, size: usize) -> Self {
+    pub(super) fn new(target: Target, size: usize) -> Self {
         Self {
             target,
-            turns: Semaphore::new(size),
+            permits: Semaphore::new(size),
             idle: Mutex::default(),
-            sessions: watch::Sender::default(),
-            silent: AtomicBool::new(false),
+            in_use: watch::Sender::default(),
+            is_silent: AtomicBool::new(false),
             probe: Semaphore::new(1),
         }
     }
 
-    pub fn target(&self) -> &Target {
-        &self.target
+    pub fn postgres(url: &str, size: usize) -> Result<Self, Error> {
+        let invalid = |cause: &str| Error::Failed(format!("invalid PostgreSQL URL: {cause}"));
+        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+            return Err(invalid("it must start with postgres://"));
+        }
+        let mut options: PgConnectOptions =
+            url.parse().map_err(|cause: sqlx::Error| invalid(&cause.to_string()))?;
+        if options.get_application_name().is_none() {
+            options = options.application_name("gavel");
+        }
+        // Connection poolers refuse start-up parameters that they do not know.
+        let options = options.extra_float_digits(None).disable_statement_logging();
+        Ok(Self::new(Target::Postgres(Box::new(options)), size))
+    }
+
+    pub fn query<'s>(&self, sql: impl Into<Sql<'s>>) -> Query {
+        let Sql { postgres, sqlite } = sql.into();
+        match self.target {
+            Target::Postgres(_) => Query::new(postgres, Arguments::Postgres(Default::default())),
+            _ => Query::new(sqlite, Arguments::Sqlite(Default::default())),
+        }
     }
 
     pub async fn session(&self) -> Result<Session<'_>, Error> {
-        let turn = self.turns.acquire().await.map_err(|cause| Error::Failed(cause.to_string()))?;
-        let idle = self.nearest_idle();
-        let (connection, maybe_stale) = match idle {
+        let permit = self.permits.acquire().await.map_err(|it| Error::Failed(it.to_string()))?;
+        let (connection, was_idle) = match self.take_idle() {
             Some(connection) => (connection, true),
             None => match self.connect().await {
                 Ok(connection) => (connection, false),
                 Err(error) => (self.next_released().await.ok_or(error)?, true),
             },
         };
-        self.sessions.send_modify(|count| *count += 1);
+        self.in_use.send_modify(|count| *count += 1);
         Ok(Session {
             pool: self,
+            may_be_cut: was_idle && matches!(connection, Connection::Postgres(..)),
             connection: Some(connection),
-            maybe_stale,
             in_transaction: false,
-            patience: PATIENCE,
-            preface: String::new(),
-            _turn: turn,
+            timeout: TIMEOUT,
+            deferred: String::new(),
+            _permit: permit,
         })
     }
 
     /// A socket wakes the runtime that opened it, which must then wake the one that waits. So while
-    /// there is room, each runtime opens a connection of its own.
-    fn nearest_idle(&self) -> Option<Connection> {
+    /// there is room, each runtime opens connections of its own.
+    fn take_idle(&self) -> Option<Connection> {
         let mut idle = self.idle();
-        if let Some(position) = idle.iter().rposition(Connection::is_at_home) {
+        if let Some(position) = idle.iter().rposition(Connection::belongs_to_this_runtime) {
             return Some(idle.remove(position));
         }
-        let is_full = idle.len() > self.turns.available_permits();
+        let is_full = idle.len() > self.permits.available_permits();
         if is_full { idle.pop() } else { None }
     }
 
     async fn connect(&self) -> Result<Connection, Error> {
-        let silent = self.silent.load(Ordering::Relaxed);
-        let _probe = silent
-            .then(|| self.probe.try_acquire())
-            .transpose()
-            .map_err(|_| Error::Unavailable("it does not answer".to_owned()))?;
+        let probe = self.is_silent.load(Ordering::Relaxed).then(|| self.probe.try_acquire());
+        let _probe =
+            probe.transpose().map_err(|_| Error::Unavailable("it does not answer".to_owned()))?;
         let connected = self.target.connect().await;
-        self.silent.store(connected.as_ref().is_err_and(is_silence), Ordering::Relaxed);
+        self.is_silent.store(connected.as_ref().is_err_and(is_timeout), Ordering::Relaxed);
         Ok(connected?)
     }
 
-    /// A database too busy or too full for a new connection may still serve those that it has.
-    /// `None` once there are none.
+    /// A database that takes no new connection may still serve those that it has. This waits for
+    /// one of them, and returns `None` once there are none.
     async fn next_released(&self) -> Option<Connection> {
-        let mut sessions = self.sessions.subscribe();
+        let mut in_use = self.in_use.subscribe();
         loop {
-            let none_in_use = *sessions.borrow_and_update() == 0;
+            let none_in_use = *in_use.borrow_and_update() == 0;
             let idle = self.idle().pop();
             if idle.is_some() || none_in_use {
                 return idle;
             }
-            sessions.changed().await.ok()?;
+            in_use.changed().await.ok()?;
         }
     }
 
@@ -115,139 +136,103 @@ impl Pool {
     }
 }
 
-/// A turn on one connection.
+/// The use of one connection.
 ///
 /// The connection goes back to the pool only in a known state. After an error, an abandoned
 /// statement or an unfinished transaction it is closed, which rolls back.
 pub(crate) struct Session<'a> {
     pool: &'a Pool,
     connection: Option<Connection>,
-    /// The connection lay idle and has not been used since, so it may have been cut.
-    maybe_stale: bool,
+    /// Whether the connection is to PostgreSQL, and has not been used since it was idle.
+    may_be_cut: bool,
     in_transaction: bool,
-    patience: Duration,
-    /// SQLite statements that go along with the next one, to spare a trip to its thread.
-    preface: String,
-    _turn: SemaphorePermit<'a>,
+    timeout: Duration,
+    /// SQLite statements that are sent along with the next one, to save a trip to its thread.
+    deferred: String,
+    _permit: SemaphorePermit<'a>,
 }
 
 impl Session<'_> {
-    pub fn is_sqlite(&self) -> bool {
-        matches!(self.pool.target, Target::Sqlite(_))
+    pub fn query<'s>(&self, sql: impl Into<Sql<'s>>) -> Query {
+        self.pool.query(sql)
     }
 
-    /// For statements that read a whole table.
-    pub fn patient(mut self) -> Self {
-        self.patience = Duration::from_secs(300);
+    pub fn with_long_timeout(mut self) -> Self {
+        self.timeout = LONG_TIMEOUT;
         self
     }
 
-    pub(super) fn preface_with(&mut self, sqlite_statement: &str) {
-        self.preface.extend([sqlite_statement, "; "]);
+    pub(super) fn defer(&mut self, sqlite_statement: &str) {
+        self.deferred.extend([sqlite_statement, "; "]);
     }
 
-    pub(super) async fn run(&mut self, mut statement: SqliteStatement) -> Result<Vec<Row>, Error> {
-        statement.sql.insert_str(0, &std::mem::take(&mut self.preface));
-        let mut connection = self.take()?;
-        let rows = connection.run(statement).await?;
-        self.connection = Some(connection);
-        Ok(rows)
-    }
-
-    pub fn fetch<'a>(&'a mut self, sql: &'a str, params: &'a [Param<'a>]) -> Rows<'a> {
-        Box::pin(self.fetch_until_connected(sql, params))
-    }
-
-    async fn fetch_until_connected(
-        &mut self,
-        sql: &str,
-        params: &[Param<'_>],
-    ) -> Result<Vec<Row>, Error> {
-        if self.is_sqlite() {
-            return self.run(SqliteStatement::new(sql, params)?).await;
+    pub async fn fetch(&mut self, query: Query) -> Result<Rows, Error> {
+        if query.bytes > MAX_COPIED_BYTES && self.may_be_cut {
+            self.send(self.query("SELECT 1")).await?;
         }
+        let deferred = std::mem::take(&mut self.deferred);
+        self.send(query.prepend(&deferred)).await
+    }
+
+    /// Replaces a connection that was cut while it was idle, and sends the query again.
+    async fn send(&mut self, mut query: Query) -> Result<Rows, Error> {
+        let mut connection = self.take_connection()?;
+        let mut copy = std::mem::take(&mut self.may_be_cut).then(|| query.clone());
         loop {
-            let mut connection = self.take()?;
-            match connection.fetch(sql, params, self.patience).await {
+            let error = match connection.fetch(query, self.timeout).await {
                 Ok(rows) => {
-                    (self.connection, self.maybe_stale) = (Some(connection), false);
+                    self.connection = Some(connection);
                     return Ok(rows);
                 }
-                Err(error) => self.reconnect_after(error).await?,
+                Err(error) if is_disconnection(&error) => error,
+                Err(error) => return Err(error.into()),
+            };
+            self.pool.idle().clear();
+            if is_timeout(&error) {
+                self.pool.is_silent.store(true, Ordering::Relaxed);
+                copy = None;
             }
+            query = copy.take().ok_or(error)?;
+            connection = self.pool.connect().await?;
         }
     }
 
-    /// Runs statements that take no parameters, in the database's own dialect.
-    pub async fn script(&mut self, sql: &str) -> Result<(), Error> {
-        let mut connection = self.take()?;
-        connection.script(&(std::mem::take(&mut self.preface) + sql)).await?;
+    /// Runs statements that take no arguments, with no time-out.
+    pub async fn script<'s>(&mut self, sql: impl Into<Sql<'s>>) -> Result<(), Error> {
+        let sql = std::mem::take(&mut self.deferred) + &self.query(sql).sql;
+        let mut connection = self.take_connection()?;
+        connection.script(sql).await?;
         self.connection = Some(connection);
         Ok(())
-    }
-
-    /// Runs `INSERT INTO {into} VALUES {rows} {then}`, a hundred rows at a time.
-    pub async fn insert<const N: usize>(
-        &mut self,
-        into: &str,
-        rows: &[[Param<'_>; N]],
-        then: &str,
-    ) -> Result<Vec<Row>, Error> {
-        let mut returned = Vec::new();
-        for chunk in rows.chunks(100) {
-            let values = placeholders(1, chunk.len(), N);
-            let sql = format!("INSERT INTO {into} VALUES {values} {then}");
-            returned.extend(self.fetch(&sql, chunk.as_flattened()).await?);
-        }
-        Ok(returned)
     }
 
     pub async fn begin(&mut self) -> Result<(), Error> {
         self.in_transaction = true;
-        if self.is_sqlite() {
-            self.preface_with("BEGIN IMMEDIATE");
+        if !matches!(self.pool.target, Target::Postgres(_)) {
+            self.defer("BEGIN IMMEDIATE");
             return Ok(());
         }
-        self.fetch("BEGIN", &[]).await?;
-        // A process that freezes here must not keep its locks.
-        self.fetch("SET LOCAL idle_in_transaction_session_timeout = '30s'", &[]).await.map(drop)
+        self.fetch(self.query("BEGIN")).await?;
+        // A process that freezes in a transaction must not keep its locks.
+        let limit = self.query("SET LOCAL idle_in_transaction_session_timeout = '30s'");
+        self.fetch(limit).await.map(drop)
     }
 
     pub async fn commit(&mut self) -> Result<(), Error> {
-        self.fetch("COMMIT", &[]).await?;
+        self.fetch(self.query("COMMIT")).await?;
         self.in_transaction = false;
         Ok(())
     }
 
-    /// Runs a last statement and commits, in one trip. Only for SQLite.
-    pub async fn commit_after(
-        &mut self,
-        sql: &str,
-        params: &[Param<'_>],
-    ) -> Result<Vec<Row>, Error> {
-        let rows = self.run(SqliteStatement::new(&format!("{sql}; COMMIT"), params)?).await?;
+    /// Runs a last statement and commits, in one trip. Only SQLite allows this.
+    pub async fn commit_after(&mut self, query: Query) -> Result<Rows, Error> {
+        let rows = self.fetch(query.append("; COMMIT")).await?;
         self.in_transaction = false;
         Ok(rows)
     }
 
-    fn take(&mut self) -> Result<Connection, Error> {
+    fn take_connection(&mut self) -> Result<Connection, Error> {
         self.connection.take().ok_or_else(|| Error::Unavailable("connection lost".to_owned()))
-    }
-
-    /// Replaces a connection that was cut while it lay idle. Any other error is passed on.
-    async fn reconnect_after(&mut self, error: sqlx::Error) -> Result<(), Error> {
-        let silence = is_silence(&error);
-        if silence {
-            self.pool.silent.store(true, Ordering::Relaxed);
-        }
-        if silence || is_disconnection(&error) {
-            self.pool.idle().clear();
-            if !silence && std::mem::take(&mut self.maybe_stale) {
-                self.connection = Some(self.pool.connect().await?);
-                return Ok(());
-            }
-        }
-        Err(error.into())
     }
 }
 
@@ -256,18 +241,18 @@ impl Drop for Session<'_> {
         if let Some(connection) = self.connection.take().filter(|_| !self.in_transaction) {
             self.pool.idle().push(connection);
         }
-        self.pool.sessions.send_modify(|count| *count -= 1);
+        self.pool.in_use.send_modify(|count| *count -= 1);
     }
 }
 
-fn is_silence(error: &sqlx::Error) -> bool {
+fn is_timeout(error: &sqlx::Error) -> bool {
     matches!(error, sqlx::Error::Io(cause) if cause.kind() == io::ErrorKind::TimedOut)
 }
 
 fn is_disconnection(error: &sqlx::Error) -> bool {
     match error {
         sqlx::Error::Io(_) => true,
-        // The last words of a PostgreSQL process that was told to end.
+        // A PostgreSQL process that was told to end reports one of these codes first.
         sqlx::Error::Database(cause) => cause.code().is_some_and(|code| code.starts_with("57P")),
         _ => false,
     }

@@ -106,20 +106,20 @@ async fn a_key_lasts_a_day(db: &Database) {
     assert_eq!(db.accept(&keyed(1, "k", 2)).await.unwrap(), Admission::Replayed(tokens(&second)));
 }
 
-async fn a_provisional_submission_can_be_secured_until_it_is_gone(db: &Database) {
+async fn a_provisional_submission_can_be_synced_until_it_is_gone(db: &Database) {
     let batch = batch(1);
     let token = tokens(&batch)[0];
-    assert!(!db.secure(token).await.unwrap());
+    assert!(!db.sync_to_disk(token).await.unwrap());
     assert!(accepted(&db.accept_provisionally(&batch).await.unwrap()));
-    assert!(db.secure(token).await.unwrap());
+    assert!(db.sync_to_disk(token).await.unwrap());
     assert!(db.abort(token, &printed("done")).await.unwrap());
-    assert!(db.secure(token).await.unwrap());
+    assert!(db.sync_to_disk(token).await.unwrap());
     assert!(db.delete(token).await.unwrap());
-    assert!(!db.secure(token).await.unwrap());
+    assert!(!db.sync_to_disk(token).await.unwrap());
 }
 
 on_both!(
-    a_provisional_submission_can_be_secured_until_it_is_gone,
+    a_provisional_submission_can_be_synced_until_it_is_gone,
     the_largest_batch_gets_its_tickets_in_order,
     a_batch_that_would_pass_the_cap_leaves_nothing,
     the_queue_cap_holds_in_a_race,

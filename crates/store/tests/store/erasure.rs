@@ -1,7 +1,6 @@
 //! What is deleted cannot be read from SQLite's files.
 
 use std::fs;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use gavel_core::{Blob, Data, Digest, LanguageId, Outcome, Problem, Request, TestCase, Token};
@@ -12,11 +11,8 @@ use crate::support::*;
 
 const SECRET: &str = "a-secret-";
 
-/// Another process looks, since closing the file here would drop SQLite's locks on it.
 fn is_readable(db: &Database) -> bool {
-    let Place::Sqlite(folder) = &db.place else { panic!() };
-    let found = Command::new("grep").args(["-rq", SECRET]).arg(folder.path()).status().unwrap();
-    found.success()
+    db.place.holds(SECRET)
 }
 
 async fn until_erased(db: &Database) {
@@ -92,4 +88,18 @@ async fn a_long_reader_delays_the_erasure_but_not_the_deletion() {
     db.add(new()).await;
     reader.close().await.unwrap();
     until_erased(&db).await;
+}
+
+#[tokio::test]
+async fn what_an_older_version_deleted_is_erased_by_the_upgrade() {
+    let place = Place::sqlite();
+    let Place::Sqlite(folder) = &place else { panic!() };
+    let released = "/../../tests/fixtures/storage/schema-5/data/gavel.db";
+    fs::create_dir(folder.path().join("data")).unwrap();
+    fs::copy(format!("{}{released}", env!("CARGO_MANIFEST_DIR")), Place::file(folder)).unwrap();
+    let text = SECRET.repeat(5000);
+    place.sql(&format!("CREATE TABLE gone AS SELECT '{text}' AS text; DROP TABLE gone")).await;
+    assert!(place.holds(SECRET));
+    let _store = place.open().await.unwrap();
+    assert!(!place.holds(SECRET));
 }

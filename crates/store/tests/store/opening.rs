@@ -1,8 +1,8 @@
 use std::os::unix::fs::PermissionsExt;
 
 use futures_util::future::join_all;
-use gavel_core::Problem;
-use gavel_store::Store;
+use gavel_core::{LanguageId, Problem, Request};
+use gavel_store::{NewSubmission, Store};
 
 use crate::support::*;
 
@@ -25,12 +25,22 @@ async fn many_can_set_up_postgres_at_once() {
 }
 
 async fn a_schema_from_a_later_version_is_refused(db: &Database) {
-    db.place.sql("INSERT INTO gavel.migrations VALUES (1000)").await;
+    db.place.sql("INSERT INTO gavel.migrations (version) VALUES (1000)").await;
     let error = db.place.open().await.err().unwrap();
     assert!(error.to_string().ends_with("upgrade it"), "{error}");
 }
 
-on_both!(a_schema_from_a_later_version_is_refused,);
+async fn a_migration_that_was_applied_with_another_text_is_refused(db: &Database) {
+    db.place.open().await.unwrap();
+    db.place.sql("UPDATE gavel.migrations SET checksum = 'another' WHERE version = 2").await;
+    let error = db.place.open().await.err().unwrap();
+    assert!(error.to_string().starts_with("migration 2 was applied with another text"), "{error}");
+}
+
+on_both!(
+    a_schema_from_a_later_version_is_refused,
+    a_migration_that_was_applied_with_another_text_is_refused,
+);
 
 #[tokio::test]
 async fn sqlite_files_are_private_and_fold_into_one_when_closed() {
@@ -83,7 +93,11 @@ async fn connections_that_were_cut_while_idle_cost_no_request() {
         WHERE datname = current_database() AND application_name = 'gavel'";
     db.place.sql(cut).await;
     join_all((0..5).map(|_| db.add(new()))).await;
-    assert_eq!(db.waiting().await.unwrap(), 10);
+    // A large statement is not kept for a second try, so its connection is tested first.
+    db.place.sql(cut).await;
+    let request = Request::new(LanguageId(71), vec![b' '; 1 << 20]);
+    db.add(NewSubmission { request, ..new() }).await;
+    assert_eq!(db.waiting().await.unwrap(), 11);
 }
 
 #[tokio::test]

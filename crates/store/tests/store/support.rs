@@ -1,5 +1,6 @@
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::Duration;
 
 use gavel_core::{Callback, Caller, LanguageId, Outcome, Request, Status, Token, Verdict};
@@ -46,6 +47,12 @@ impl Place {
         }
     }
 
+    /// Another process searches SQLite's files, since closing them here would drop its locks.
+    pub fn holds(&self, text: &str) -> bool {
+        let Self::Sqlite(folder) = self else { panic!() };
+        Command::new("grep").args(["-rq", text]).arg(folder.path()).status().unwrap().success()
+    }
+
     /// Goes behind the store's back, mostly to move the clock.
     pub async fn sql(&self, sql: &str) {
         match self {
@@ -56,6 +63,7 @@ impl Place {
                     .execute(&mut db)
                     .await
                     .unwrap();
+                db.close().await.unwrap();
             }
             Self::Postgres(url) => {
                 let mut db = PgConnection::connect(url).await.unwrap();

@@ -1,4 +1,4 @@
-/// Why the store could not do what was asked. No message holds a password or a submission's text.
+/// The reason that a store method failed. No message holds a password or a submission's text.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// The database is down, overloaded or out of space. Trying again later may work.
@@ -26,12 +26,14 @@ impl From<sqlx::Error> for Error {
             sqlx::Error::Protocol(_) | sqlx::Error::WorkerCrashed => {
                 Self::Unavailable(error.to_string())
             }
-            sqlx::Error::Database(cause) if is_passing(cause.as_ref()) => {
+            sqlx::Error::Database(cause) if is_temporary(cause.as_ref()) => {
                 Self::Unavailable(cause.message().to_owned())
             }
             sqlx::Error::Database(cause) => {
                 Self::Failed(format!("the database refused: {}", cause.message()))
             }
+            // The cause could quote the column's text.
+            sqlx::Error::ColumnDecode { index, .. } => Self::corrupt(index.trim_matches('"')),
             _ => Self::Failed(error.to_string()),
         }
     }
@@ -44,14 +46,14 @@ impl From<serde_json::Error> for Error {
     }
 }
 
-fn is_passing(error: &dyn sqlx::error::DatabaseError) -> bool {
+fn is_temporary(error: &dyn sqlx::error::DatabaseError) -> bool {
     let code = error.code().unwrap_or_default();
     if error.try_downcast_ref::<sqlx::sqlite::SqliteError>().is_some() {
-        // The low byte: busy, locked, out of memory, read-only, I/O error, full, cannot open, and
-        // a race on the log's locks.
+        // The low byte is the primary code. These mean busy, locked, out of memory, read-only,
+        // I/O error, disk full, cannot open, and a race on the log's locks.
         return code.parse().is_ok_and(|code: u32| matches!(code & 0xff, 5..=8 | 10 | 13..=15));
     }
-    // Connection, transaction state (a read-only standby), rollback, resources, lock time-out,
-    // shutdown and system error.
+    // These classes are connection errors, invalid transaction state (as on a read-only standby),
+    // rollbacks, lack of resources, lock time-outs, shutdowns and system errors.
     ["08", "25", "40", "53", "55P03", "57", "58"].iter().any(|class| code.starts_with(class))
 }

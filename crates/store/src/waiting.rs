@@ -1,0 +1,95 @@
+//! The jobs that wait for a worker. Finished submissions add nothing to the cost of these queries.
+
+use std::time::Duration;
+
+use gavel_core::Ticket;
+use sqlx::FromRow;
+
+use crate::Store;
+use crate::db::{Error, Millis, int, millis};
+use crate::rows::{self, TICKET_COLUMNS};
+use crate::workers::Announcement;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRow)]
+pub struct Backlog {
+    #[sqlx(try_from = "i64")]
+    pub submissions: u64,
+    /// The age of the oldest waiting job, or zero when none waits.
+    #[sqlx(try_from = "Millis")]
+    pub oldest_wait: Duration,
+    #[sqlx(try_from = "i64")]
+    pub callbacks: u64,
+}
+
+impl Store {
+    /// The number of jobs that wait for a worker.
+    pub async fn waiting(&self) -> Result<u64, Error> {
+        let sql = "SELECT count(*) FROM gavel.jobs WHERE worker IS NULL";
+        self.db.read_one(self.db.query(sql)).await?.number()
+    }
+
+    pub async fn backlog(&self) -> Result<Backlog, Error> {
+        let sql = "SELECT count(*) AS submissions,
+                coalesce((SELECT now FROM gavel.clock) - min(queued_at), 0) AS oldest_wait,
+                (SELECT count(*) FROM gavel.callbacks) AS callbacks
+            FROM gavel.jobs WHERE worker IS NULL";
+        self.db.read_one(self.db.query(sql)).await?.one()
+    }
+
+    /// Up to `limit` waiting jobs, in order, starting after the ticket numbered `after`.
+    pub async fn waiting_tickets(&self, after: i64, limit: u32) -> Result<Vec<Ticket>, Error> {
+        let sql = &format!(
+            "SELECT {TICKET_COLUMNS} FROM gavel.jobs
+             WHERE worker IS NULL AND id > $1 ORDER BY id LIMIT $2"
+        );
+        self.db.read(self.db.query(sql).bind(after).bind(int(limit))).await?.map(rows::ticket)
+    }
+
+    /// Up to `limit` jobs that have waited for `waited`, and that no worker, alive or
+    /// [remembered](Self::languages), has all the languages for.
+    pub async fn stranded(&self, waited: Duration, limit: u32) -> Result<Vec<Ticket>, Error> {
+        self.unrunnable_by(&self.announcements().await?, waited, limit).await
+    }
+
+    /// Up to `limit` waiting jobs that no live worker has all the languages for.
+    pub async fn unserved(&self, limit: u32) -> Result<Vec<Ticket>, Error> {
+        let mut workers = self.announcements().await?;
+        workers.retain(|worker| worker.is_alive);
+        self.unrunnable_by(&workers, Duration::ZERO, limit).await
+    }
+
+    async fn unrunnable_by(
+        &self,
+        workers: &[Announcement],
+        waited: Duration,
+        limit: u32,
+    ) -> Result<Vec<Ticket>, Error> {
+        let one_of_each_kind = &format!(
+            "SELECT {TICKET_COLUMNS} FROM gavel.jobs WHERE id IN (SELECT min(id) FROM gavel.jobs
+                 WHERE worker IS NULL AND queued_at <= (SELECT now FROM gavel.clock) - $1
+                 GROUP BY language, version, jury_languages) ORDER BY id"
+        );
+        let all_of_its_kind = &format!(
+            "SELECT {TICKET_COLUMNS} FROM gavel.jobs
+             WHERE worker IS NULL AND queued_at <= (SELECT now FROM gavel.clock) - $1
+                 AND (language, coalesce(version, ''), coalesce(jury_languages, '')) = (
+                     SELECT language, coalesce(version, ''), coalesce(jury_languages, '')
+                     FROM gavel.jobs WHERE token = $2)
+             LIMIT $3"
+        );
+        let mut tickets = Vec::new();
+        if workers.is_empty() {
+            return Ok(tickets);
+        }
+        let query = |sql| self.db.query(sql).bind(millis(waited));
+        for sample in self.db.read(query(one_of_each_kind)).await?.map(rows::ticket)? {
+            let needs = sample.toolchains();
+            if !workers.iter().any(|it| needs.iter().all(|need| need.is_met_by(&it.languages.0))) {
+                let room = int(limit) - int(tickets.len());
+                let query = query(all_of_its_kind).bind_token(sample.token).bind(room);
+                tickets.extend(self.db.read(query).await?.map(rows::ticket)?);
+            }
+        }
+        Ok(tickets)
+    }
+}
