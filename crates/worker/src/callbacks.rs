@@ -22,7 +22,7 @@ use tracing::Instrument;
 pub(crate) use self::budget::Budget;
 use self::delivery::{Failure, Letter};
 pub use self::signature::{InvalidSecret, Secret};
-use crate::{RETRY_DELAY, Worker, persist};
+use crate::{RETRY_DELAY, Worker, retry};
 
 const MAX_PER_RECEIVER: usize = 16;
 /// The upper half is only for receivers that have no delivery under way.
@@ -199,8 +199,8 @@ async fn try_once(worker: Arc<Worker>, callback: ClaimedCallback, start_by: Inst
         }
     };
     let recorded = match next_try {
-        Some(delay) => persist(|| store.postpone_callback(&callback, delay)).await,
-        None => persist(|| store.settle_callback(callback.token)).await,
+        Some(delay) => retry(|| store.postpone_callback(&callback, delay)).await,
+        None => retry(|| store.settle_callback(callback.token)).await,
     };
     if let Err(error) = recorded {
         tracing::error!("cannot record the try: {error}");

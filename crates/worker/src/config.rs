@@ -12,7 +12,8 @@ pub struct Config {
     pub slots: usize,
     /// How many live runs go on beside those.
     pub live_runs: usize,
-    /// How long a job stays with a worker that has gone silent.
+    /// How long a job stays with a worker that has gone silent. Heartbeats, the sweep and the
+    /// takeover of callbacks are timed by it too.
     pub lease: Duration,
     /// How long a dead worker's languages stay listed, and a job waits for an unlisted one.
     pub language_patience: Duration,

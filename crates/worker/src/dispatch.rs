@@ -11,14 +11,14 @@ use tracing::Instrument;
 
 use crate::attempt::Attempt;
 use crate::live::LiveRun;
-use crate::{Worker, persist};
+use crate::{Worker, retry};
 
 /// Returns once the worker is draining and its last job is done with.
 pub(crate) async fn run(worker: &Arc<Worker>) {
     let draining = &worker.shutdown.draining;
     let slots = Arc::new(Semaphore::new(worker.config.slots));
     let (mut attempts, mut live_runs) = (JoinSet::new(), JoinSet::new());
-    let mut offer = Offer::new(worker);
+    let mut available = AvailableLanguages::new(worker);
     while let Some(Ok(slot)) =
         draining.run_until_cancelled(Arc::clone(&slots).acquire_owned()).await
     {
@@ -27,7 +27,7 @@ pub(crate) async fn run(worker: &Arc<Worker>) {
         if attempts.len() >= 2 * worker.config.slots {
             attempts.join_next().await;
         }
-        let Some(token) = pop(worker, &mut offer).await else { break };
+        let Some(token) = pop(worker, &mut available).await else { break };
         let Some(claim) = claim(worker, token).await else { continue };
 
         let alone = claim.deaths == Claim::DEATHS_BEFORE_ALONE;
@@ -59,13 +59,13 @@ async fn wait_for(attempts: &mut JoinSet<()>) {
 }
 
 /// The engine's languages, which are too many to list anew for each job.
-struct Offer {
+struct AvailableLanguages {
     /// Ends with the mark of a worker that has room for a live run.
     languages: Vec<InstalledLanguage>,
     changes: watch::Receiver<()>,
 }
 
-impl Offer {
+impl AvailableLanguages {
     fn new(worker: &Worker) -> Self {
         let changes = worker.engine_changes.subscribe();
         let mut languages = worker.engine.languages();
@@ -75,7 +75,7 @@ impl Offer {
 }
 
 /// `None` when the worker is draining.
-async fn pop(worker: &Worker, offer: &mut Offer) -> Option<Token> {
+async fn pop(worker: &Worker, available: &mut AvailableLanguages) -> Option<Token> {
     let draining = &worker.shutdown.draining;
     let mut resting_until = worker.resting_until.subscribe();
     while !draining.is_cancelled() {
@@ -84,12 +84,13 @@ async fn pop(worker: &Worker, offer: &mut Offer) -> Option<Token> {
             draining.run_until_cancelled(sleep_until(rest)).await;
             continue;
         }
-        if offer.changes.has_changed().unwrap_or(true) {
-            *offer = Offer::new(worker);
+        if available.changes.has_changed().unwrap_or(true) {
+            *available = AvailableLanguages::new(worker);
         }
         let takes_live = worker.live_runs.available_permits() > 0;
-        let languages = &offer.languages[..offer.languages.len() - usize::from(!takes_live)];
-        let mut engine_changes = offer.changes.clone();
+        let languages =
+            &available.languages[..available.languages.len() - usize::from(!takes_live)];
+        let mut engine_changes = available.changes.clone();
         let anything_changed = async {
             tokio::select! {
                 () = draining.cancelled() => {}
@@ -117,6 +118,6 @@ async fn claim(worker: &Worker, token: Token) -> Option<Claim> {
         }
         worker.store.claim(token, &worker.id, worker.config.lease).await
     };
-    let claimed = persist(claim).await;
+    let claimed = retry(claim).await;
     claimed.inspect_err(|error| tracing::error!(%token, "cannot claim it: {error}")).ok()?
 }

@@ -13,7 +13,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Worker, persist, sweep};
+use crate::{Worker, retry, sweep};
 
 /// How long before a failed install is tried again, and between looks for an order whose event
 /// was lost.
@@ -80,10 +80,10 @@ impl Duties<'_> {
 
     async fn carry_out_orders(&self) -> Result<(), Error> {
         let Worker { id, store, queue, .. } = self.worker;
-        while let Some((order, change)) = persist(|| store.next_order(id)).await? {
+        while let Some((order, change)) = retry(|| store.next_order(id)).await? {
             let answer = self.carry_out(&change).await;
             self.announce_languages().await;
-            persist(|| store.answer_order(order, id, &answer)).await?;
+            retry(|| store.answer_order(order, id, &answer)).await?;
             queue.announce(Event::Changed(Topic::Installs)).await;
         }
         Ok(())

@@ -9,7 +9,7 @@ use gavel_store::{Error, Lease};
 use tokio::runtime::Handle;
 
 use crate::progress::Reporter;
-use crate::{Worker, persist};
+use crate::{Worker, retry};
 
 pub(crate) struct Judging {
     worker: Arc<Worker>,
@@ -57,6 +57,6 @@ impl Judging {
             }
             question().await
         };
-        self.runtime.block_on(persist(unless_stopped)).map_err(io::Error::other)
+        self.runtime.block_on(retry(unless_stopped)).map_err(io::Error::other)
     }
 }

@@ -1,6 +1,6 @@
 //! Pops, claims, judges, finishes and calls back; and recovers what other processes dropped.
 //!
-//! A worker is five loops. `dispatch` takes jobs and starts an `attempt` on each, `pulse` keeps
+//! A worker is five loops. `dispatch` takes jobs and starts an `attempt` on each, `heartbeat` keeps
 //! their leases, `sweep` mends the queue and removes what is old, `callbacks` delivers results, and
 //! `installs` adds and removes toolchains.
 
@@ -11,12 +11,12 @@ mod callbacks;
 mod config;
 mod dispatch;
 mod engine;
+mod heartbeat;
 mod held;
 mod installs;
 mod judging;
 mod live;
 mod progress;
-mod pulse;
 mod shutdown;
 mod sweep;
 #[cfg(test)]
@@ -138,7 +138,7 @@ async fn run_on(
     let work = async {
         tokio::join!(
             jobs,
-            pulse::run(&worker, &jobs_done),
+            heartbeat::run(&worker, &jobs_done),
             worker.shutdown.draining.run_until_cancelled(sweep::run(&worker)),
             worker.shutdown.draining.run_until_cancelled(sweep::prune_cache(&worker)),
             worker.shutdown.draining.run_until_cancelled(installs),
@@ -176,7 +176,7 @@ impl Worker {
 }
 
 /// Repeats a step for as long as the database is unavailable.
-async fn persist<T, F>(step: impl Fn() -> F) -> Result<T, gavel_store::Error>
+async fn retry<T, F>(step: impl Fn() -> F) -> Result<T, gavel_store::Error>
 where
     F: Future<Output = Result<T, gavel_store::Error>>,
 {

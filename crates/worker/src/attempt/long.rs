@@ -9,7 +9,7 @@ use gavel_store::Claim;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{sleep, timeout};
 
-use super::{Attempt, Ending};
+use super::{Attempt, AttemptEnd};
 
 /// After this, a job with many cases no longer keeps others waiting.
 const LONG: Duration = Duration::from_secs(1);
@@ -22,11 +22,11 @@ impl Attempt {
         &self,
         claim: Claim,
         slot: &mut OwnedSemaphorePermit,
-    ) -> Ending {
+    ) -> AttemptEnd {
         let was_handed_back = claim.lease.attempt > 1 + claim.deaths + claim.faults;
         if was_handed_back {
             let Ok(place) = Arc::clone(&self.worker.long_jobs).try_acquire_owned() else {
-                return Ending::NoRoom;
+                return AttemptEnd::NoRoom;
             };
             *slot = place;
             return self.decide(claim).await;
@@ -37,9 +37,9 @@ impl Attempt {
             () = self.step_aside(slot) => self.hold.cancel.cancel(),
         }
         match deciding.await {
-            Ending::Stopped => {
+            AttemptEnd::Stopped => {
                 tracing::info!("handed back until there is room for another long job");
-                Ending::NoRoom
+                AttemptEnd::NoRoom
             }
             ending => ending,
         }

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 
 use crate::held::Hold;
 use crate::judging::Judging;
-use crate::{Worker, persist};
+use crate::{Worker, retry};
 
 /// How often a job is tried before a fault becomes its result.
 const MAX_TRIES: u32 = 3;
@@ -28,7 +28,7 @@ pub(crate) struct Attempt {
     pub hold: Hold,
 }
 
-enum Ending {
+enum AttemptEnd {
     Result(Box<Outcome>),
     /// Cancelled, handed back, or taken by another worker.
     Stopped,
@@ -51,25 +51,25 @@ impl Attempt {
             false => self.decide(claim).await,
         };
         let Self { worker, hold } = self;
-        if let Ending::Fault(cause) = &ending {
+        if let AttemptEnd::Fault(cause) = &ending {
             tracing::warn!("will be tried again: {cause}");
             worker.resting_until.send_replace(Instant::now() + REST);
         }
         drop((busy, slot));
         let was_ours = match ending {
-            Ending::Result(outcome) => finish(&worker, lease, language, &outcome).await,
-            Ending::Stopped => hand_back(&worker, lease, hold, false).await,
+            AttemptEnd::Result(outcome) => finish(&worker, lease, language, &outcome).await,
+            AttemptEnd::Stopped => hand_back(&worker, lease, hold, false).await,
             // The next sweep queues it. At once, it would come back ahead of its caller's others.
-            Ending::NoRoom => {
-                persist(|| worker.store.hand_back(lease, false)).await.map(|it| it.is_some())
+            AttemptEnd::NoRoom => {
+                retry(|| worker.store.hand_back(lease, false)).await.map(|it| it.is_some())
             }
-            Ending::Fault(_) => hand_back(&worker, lease, hold, true).await,
+            AttemptEnd::Fault(_) => hand_back(&worker, lease, hold, true).await,
         };
         let settled = match was_ours {
             Ok(true) => Ok(()),
             Ok(false) => {
                 tracing::info!("dropped: it was cancelled, or its lease went to another worker");
-                persist(|| worker.store.pardon(lease.token)).await
+                retry(|| worker.store.pardon(lease.token)).await
             }
             Err(error) => Err(error),
         };
@@ -78,10 +78,10 @@ impl Attempt {
         }
     }
 
-    async fn decide(&self, Claim { lease, request, deaths, faults, .. }: Claim) -> Ending {
+    async fn decide(&self, Claim { lease, request, deaths, faults, .. }: Claim) -> AttemptEnd {
         let failed = |cause: String| {
             tracing::error!("given up: {cause}");
-            Ending::Result(Box::new(Outcome::internal_error(cause)))
+            AttemptEnd::Result(Box::new(Outcome::internal_error(cause)))
         };
         let request = match request {
             Ok(request) => request,
@@ -94,32 +94,32 @@ impl Attempt {
         }
         if deaths == Claim::DEATHS_BEFORE_ALONE {
             tracing::warn!("runs alone, because {deaths} workers died while running it");
-            if let Err(error) = persist(|| self.worker.store.mark_alone(lease)).await {
+            if let Err(error) = retry(|| self.worker.store.mark_alone(lease)).await {
                 return failed(error.to_string());
             }
         }
 
         match self.judge(lease, request).await {
-            Ending::Fault(cause) if faults + 1 >= MAX_TRIES => failed(cause),
+            AttemptEnd::Fault(cause) if faults + 1 >= MAX_TRIES => failed(cause),
             ending => ending,
         }
     }
 
-    async fn judge(&self, lease: Lease, request: Request) -> Ending {
+    async fn judge(&self, lease: Lease, request: Request) -> AttemptEnd {
         let judging = Judging::start(Arc::clone(&self.worker), lease, self.hold.cancel.clone());
         let span = tracing::Span::current();
         let judging =
             async { spawn_blocking(move || span.in_scope(|| judging.run(request))).await };
         let (judged, stalled) = stall::watch(judging).await;
         match judged {
-            Ok(Ok(outcome)) if stalled && stall::may_have_changed(&outcome) => Ending::Fault(
+            Ok(Ok(outcome)) if stalled && stall::may_have_changed(&outcome) => AttemptEnd::Fault(
                 "the worker was suspended while it judged, which may have cost the program time"
                     .to_owned(),
             ),
-            Ok(Ok(outcome)) => Ending::Result(Box::new(outcome)),
-            _ if self.hold.cancel.is_cancelled() => Ending::Stopped,
-            Ok(Err(fault)) => Ending::Fault(fault.to_string()),
-            Err(_) => Ending::Fault("the judge panicked".to_owned()),
+            Ok(Ok(outcome)) => AttemptEnd::Result(Box::new(outcome)),
+            _ if self.hold.cancel.is_cancelled() => AttemptEnd::Stopped,
+            Ok(Err(fault)) => AttemptEnd::Fault(fault.to_string()),
+            Err(_) => AttemptEnd::Fault("the judge panicked".to_owned()),
         }
     }
 }
@@ -132,11 +132,11 @@ pub(crate) async fn finish(
     outcome: &Outcome,
 ) -> Result<bool, gavel_store::Error> {
     let stand_in;
-    let (finished, outcome) = match persist(|| worker.store.finish(lease, outcome)).await {
+    let (finished, outcome) = match retry(|| worker.store.finish(lease, outcome)).await {
         Err(error) => {
             tracing::error!("cannot store its result: {error}");
             stand_in = Outcome::internal_error(format!("the result could not be stored: {error}"));
-            (persist(|| worker.store.finish(lease, &stand_in)).await?, &stand_in)
+            (retry(|| worker.store.finish(lease, &stand_in)).await?, &stand_in)
         }
         Ok(finished) => (finished, outcome),
     };
@@ -164,7 +164,7 @@ async fn hand_back(
     hold: Hold,
     fault: bool,
 ) -> Result<bool, gavel_store::Error> {
-    let ticket = persist(|| worker.store.hand_back(lease, fault)).await?;
+    let ticket = retry(|| worker.store.hand_back(lease, fault)).await?;
     if ticket.is_some() {
         gavel_metrics::retried(if fault { Retry::Fault } else { Retry::Shutdown });
     }

@@ -1,7 +1,7 @@
 //! Notices when the worker itself stands still, and says which results that puts in doubt.
 //!
-//! A suspended worker reads no output and passes nothing between a program and its interactor, while
-//! the sandbox goes on counting wall time. On a paused machine, the program's own timers expire too.
+//! A suspended worker reads no output, while the sandbox goes on counting wall time. On a paused
+//! machine, the program's own timers expire too.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -25,7 +25,7 @@ pub(super) async fn watch<T>(work: impl Future<Output = T>) -> (T, bool) {
     }
 }
 
-/// Whether a stall could have caused any failure in `outcome`, and not only the one that it reports.
+/// Whether a stall could have caused any failure in `outcome`, in whichever case.
 pub(super) fn may_have_changed(outcome: &Outcome) -> bool {
     let cases = outcome.tests.iter().flat_map(|tests| &tests.cases);
     let mut runs = cases.filter_map(|case| case.run.as_ref()).peekable();

@@ -11,16 +11,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{RETRY_DELAY, Worker};
 
-/// Beats until `stop`, then says goodbye.
+/// Sends heartbeats until `stop`, and then takes this worker off the list.
 pub(crate) async fn run(worker: &Worker, stop: &CancellationToken) {
     let now = Instant::now();
-    let mut pulse = Pulse { worker, name: host_name(), announced: None, last: now, steady: now };
-    stop.run_until_cancelled(pulse.keep_beating()).await;
-    // Without it, this worker is merely listed for a few seconds more.
-    let _ = timeout(Duration::from_secs(1), pulse.announce(Duration::ZERO)).await;
+    let mut beats =
+        HeartbeatLoop { worker, name: host_name(), announced: None, last: now, steady: now };
+    stop.run_until_cancelled(beats.keep_beating()).await;
+    // If this fails, the worker is merely listed for a few seconds more.
+    let _ = timeout(Duration::from_secs(1), beats.announce(Duration::ZERO)).await;
 }
 
-struct Pulse<'a> {
+struct HeartbeatLoop<'a> {
     worker: &'a Worker,
     name: String,
     /// The languages, and whether they were warm, that the servers were last told of.
@@ -30,7 +31,7 @@ struct Pulse<'a> {
     steady: Instant,
 }
 
-impl Pulse<'_> {
+impl HeartbeatLoop<'_> {
     async fn keep_beating(&mut self) {
         let Worker { config, shutdown, engine_changes, .. } = self.worker;
         let mut engine_changes = engine_changes.subscribe();
