@@ -1,7 +1,5 @@
 //! Processes that die or freeze.
 
-use std::time::{Duration, Instant};
-
 use rustix::process::Signal;
 
 use crate::rig::*;
@@ -42,11 +40,10 @@ async fn a_job_that_three_workers_died_under_is_an_internal_error_and_its_neighb
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
-async fn a_dead_workers_job_runs_elsewhere_within_30_seconds_ahead_of_the_backlog() {
-    let mut gavel = setup(Deployment::Split).set("COUNT", "1").start().await;
-    let token = start_running(&gavel, bash("sleep 5; echo survived")).await;
+async fn a_dead_workers_job_runs_elsewhere_ahead_of_the_backlog() {
+    let mut gavel = with_short_lease(setup(Deployment::Split)).set("COUNT", "1").start().await;
+    let token = start_running(&gavel, bash("sleep 3; echo survived")).await;
     gavel.workers[0].kill();
-    let killed_at = Instant::now();
     let first_start = gavel.wait_for_status(&token, 2).await["started_at"].clone();
     gavel.add_worker();
     let mut backlog = Vec::new();
@@ -58,8 +55,6 @@ async fn a_dead_workers_job_runs_elsewhere_within_30_seconds_ahead_of_the_backlo
         (gavel.wait_for_status(&token, 2).await["started_at"] != first_start).then_some(())
     };
     eventually("the job to move", has_moved).await;
-    println!("running elsewhere after {:.1?}", killed_at.elapsed());
-    assert!(killed_at.elapsed() < Duration::from_secs(30));
     assert_eq!(status(&gavel, &backlog[19]).await, 1);
     assert_printed(&gavel.result(&token).await, "survived\n");
 }
@@ -67,7 +62,8 @@ async fn a_dead_workers_job_runs_elsewhere_within_30_seconds_ahead_of_the_backlo
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
 async fn a_worker_frozen_past_its_lease_changes_nothing_and_calls_nobody() {
-    let (mut gavel, receiver) = (setup(Deployment::Split).start().await, Listener::start().await);
+    let (mut gavel, receiver) =
+        (with_short_lease(setup(Deployment::Split)).start().await, Listener::start().await);
     let submission = with(bash("sleep 3; echo $SRANDOM"), "callback_url", receiver.url("/"));
     let token = start_running(&gavel, submission).await;
     pause(0.5).await;
@@ -90,8 +86,10 @@ async fn a_worker_frozen_past_its_lease_changes_nothing_and_calls_nobody() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
 async fn a_job_longer_than_a_lease_runs_once() {
-    let gavel = setup(Deployment::Split).workers(2).start().await;
-    let token = start_running(&gavel, bash("sleep 22; echo long")).await;
+    let gavel = with_short_lease(setup(Deployment::Split)).workers(2).start().await;
+    let token =
+        start_running(&gavel, bash(&format!("sleep {}; echo long", SHORT_LEASE.as_secs() + 2)))
+            .await;
     let started_at = gavel.wait_for_status(&token, 2).await["started_at"].clone();
     let result = gavel.result(&token).await;
     assert_printed(&result, "long\n");

@@ -16,7 +16,7 @@ fn is_readable(gavel: &Gavel) -> bool {
 }
 
 async fn start() -> Gavel {
-    let setup = setup(Deployment::Single).set("ENABLE_SUBMISSION_DELETE", "true");
+    let setup = with_short_lease(setup(Deployment::Single)).set("ENABLE_SUBMISSION_DELETE", "true");
     setup.set("AUTHZ_TOKEN", "setter").start().await
 }
 

@@ -100,6 +100,7 @@ struct Cluster {
     workers: Vec<Process>,
     /// A frozen worker, and when its leases will surely have gone to others.
     frozen: Option<(usize, Instant)>,
+    lease: Duration,
     postgres: Postgres,
     redis: Redis,
     proxies: [Proxy; 2],
@@ -161,7 +162,7 @@ impl Victim for Cluster {
                 self.thaw_when_due().await;
                 let index = random.usize(..3);
                 self.workers[index].signal(Signal::STOP);
-                self.frozen = Some((index, Instant::now() + Duration::from_secs(24)));
+                self.frozen = Some((index, Instant::now() + self.lease * 8 / 5));
             }
             ClusterFault::KillServer => {
                 let server = &mut self.servers[random.usize(..2)];
@@ -209,6 +210,11 @@ async fn two_servers_and_three_workers_lose_nothing() {
     let setup = setup(Deployment::Split)
         .set("DATABASE_URL", Postgres::url_at(proxies[0].port))
         .set("REDIS_URL", Redis::url_at(proxies[1].port));
+    // A run of a chosen size is a measurement, so it has the lease that users have.
+    let (setup, lease) = match std::env::var_os("GAVEL_FAULT_SUBMISSIONS") {
+        Some(_) => (setup, Duration::from_secs(15)),
+        None => (with_short_lease(setup), SHORT_LEASE),
+    };
     let mut servers = [(); 2].map(|()| setup.launch("gavel-server", &[]));
     let ledger = Ledger::new(servers.iter_mut().map(on_fixed_port).collect()).await;
     let servers = servers.iter().map(|server| server.spawn()).collect();
@@ -217,7 +223,7 @@ async fn two_servers_and_three_workers_lose_nothing() {
         worker.wait_for_log("Sandbox").await;
     }
 
-    let mut cluster = Cluster { servers, workers, frozen: None, postgres, redis, proxies };
+    let mut cluster = Cluster { servers, workers, frozen: None, lease, postgres, redis, proxies };
     torment(&mut cluster, &ledger).await;
     assert!(cluster.servers.iter_mut().chain(&mut cluster.workers).all(Process::is_running));
     let logs: String = cluster.workers.iter().map(Process::log).collect();

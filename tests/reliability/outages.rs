@@ -33,7 +33,7 @@ async fn assert_quickly_refused(gavel: &Gavel) {
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
 async fn submissions_are_taken_while_redis_is_down_and_run_when_it_is_back() {
     let (postgres, mut redis) = (Postgres::start().await, Redis::start().await);
-    let gavel = on(postgres.port, redis.port).start().await;
+    let gavel = with_short_lease(on(postgres.port, redis.port)).start().await;
     let waiting = gavel.run(bash("sleep 3; echo waited"));
     let outage = async {
         let running = "SELECT count(*) FROM gavel.jobs WHERE worker IS NOT NULL";
@@ -54,7 +54,7 @@ async fn submissions_are_taken_while_redis_is_down_and_run_when_it_is_back() {
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
 async fn emptying_redis_loses_nothing() {
     let (postgres, redis) = (Postgres::start().await, Redis::start().await);
-    let mut gavel = on(postgres.port, redis.port).workers(0).start_cold().await;
+    let mut gavel = with_short_lease(on(postgres.port, redis.port)).workers(0).start_cold().await;
     let tokens = submit_batch(&gavel, vec![bash("echo kept"); 20]).await;
     redis.run("FLUSHALL").await;
     gavel.add_worker();
@@ -67,9 +67,10 @@ async fn emptying_redis_loses_nothing() {
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
 async fn results_are_held_through_an_outage_longer_than_a_lease_and_nothing_runs_twice() {
     let (mut postgres, redis) = (Postgres::start().await, Redis::start().await);
-    let gavel = on(postgres.port, redis.port).workers(3).start().await;
+    let gavel = with_short_lease(on(postgres.port, redis.port)).workers(3).start().await;
     let mut jobs = Vec::new();
-    for seconds in [5, 26] {
+    // One job ends during the outage. The other runs on until its lease could have been ended.
+    for seconds in [3, 3 * SHORT_LEASE.as_secs()] {
         let token = start_running(&gavel, bash(&format!("sleep {seconds}; echo held"))).await;
         jobs.push(gavel.wait_for_status(&token, 2).await);
     }
@@ -77,7 +78,7 @@ async fn results_are_held_through_an_outage_longer_than_a_lease_and_nothing_runs
     assert_quickly_refused(&gavel).await;
     let token = jobs[0]["token"].as_str().unwrap();
     gavel.get(&format!("/submissions/{token}")).await.error(503);
-    pause(17.0).await;
+    pause(SHORT_LEASE.as_secs_f64() + 1.0).await;
 
     postgres.start_again().await;
     for job in &jobs {

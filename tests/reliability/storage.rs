@@ -157,7 +157,7 @@ fn data_folder(setup: &Setup) -> String {
 
 /// Restores the data, with its pending callback turned towards `url` and all leases run out.
 async fn restore(deployment: Deployment, data: &Path, url: &str) -> Gavel {
-    let setup = setup(deployment);
+    let setup = with_short_lease(setup(deployment));
     let adjust = |schema, blob| {
         format!(
             "UPDATE {schema}.submissions SET callback_url = CAST('{url}' AS {blob})

@@ -96,7 +96,7 @@ async fn a_cancel_at_one_server_frees_the_slot_answers_the_other_and_calls_back(
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
 async fn retention_removes_what_is_old_and_nothing_else() {
-    let gavel = setup(Deployment::Split).set("RETENTION_DAYS", "7").start().await;
+    let gavel = with_short_lease(setup(Deployment::Split)).set("RETENTION_DAYS", "7").start().await;
     let url = gavel.database.as_ref().unwrap().url();
     let age = async |days: u32| {
         let sql = format!(

@@ -44,7 +44,8 @@ async fn retries_are_signed_logged_and_outlast_a_restart() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
 async fn another_worker_delivers_what_a_dead_one_was_sending() {
-    let mut gavel = setup(Deployment::Split).set("CALLBACKS_MAX_TRIES", "1").start().await;
+    let mut gavel =
+        with_short_lease(setup(Deployment::Split)).set("CALLBACKS_MAX_TRIES", "1").start().await;
     let silent_at_first =
         |earlier, _: &_| if earlier == 0 { Answer::Silence } else { Answer::Status(200) };
     let receiver = Listener::answering(silent_at_first).await;

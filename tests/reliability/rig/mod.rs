@@ -7,10 +7,10 @@ mod proxy;
 mod redis;
 
 use std::net::TcpListener;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -29,6 +29,14 @@ pub const BASH: u32 = 46;
 /// A deployment whose workers have only Bash, so that they start at once.
 pub fn setup(deployment: Deployment) -> Setup {
     Setup::new(deployment).set("WORKER_LANGUAGES", "bash").set("MAX_WALL_TIME_LIMIT", "300")
+}
+
+/// A lease that tests can wait out, yet that a worker on a busy machine still renews in time.
+pub const SHORT_LEASE: Duration = Duration::from_secs(4);
+
+/// The workers of this deployment also sweep, and take over callbacks, that much sooner.
+pub fn with_short_lease(setup: Setup) -> Setup {
+    setup.set("GAVEL_TEST_LEASE_MS", SHORT_LEASE.as_millis().to_string())
 }
 
 /// A Bash submission that has time to sleep.
@@ -84,9 +92,13 @@ pub async fn pause(seconds: f64) {
 /// A port that a service can come back to after a restart. It lies below the range that the kernel
 /// hands out and above that of `scripts/with-services`.
 pub fn free_port() -> u16 {
-    static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(30_000..32_500).into());
-    std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed))
-        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+    // Other tests run in other processes, so a socket's name reserves the port for this one.
+    let reserve = |port| {
+        let name = SocketAddr::from_abstract_name(format!("gavel-test-port-{port}")).unwrap();
+        UnixDatagram::bind_addr(&name).map(std::mem::forget).is_ok()
+    };
+    std::iter::repeat_with(|| fastrand::u16(30_000..32_500))
+        .find(|&port| reserve(port) && TcpListener::bind(("127.0.0.1", port)).is_ok())
         .unwrap()
 }
 

@@ -17,6 +17,7 @@ use std::env::{self, VarError};
 use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use gavel_api::config::Callbacks;
 use gavel_judge::{NetworkPolicy, SandboxConfig};
@@ -175,6 +176,10 @@ fn worker(
 ) -> Result<gavel_worker::Config> {
     let cache_dir = data_dir.join("problem-cache");
     let mut worker = gavel_worker::Config::new(slots, cache_dir, gavel_api::callback_body);
+    // This is not a setting. It lets tests wait out a lease, and all that is timed by it, quickly.
+    if let Some(lease) = env::var("GAVEL_TEST_LEASE_MS").ok().and_then(|it| it.parse().ok()) {
+        worker.lease = Duration::from_millis(u64::clamp(lease, 100, 60_000));
+    }
     values.set(&mut worker.cache_size, "PROBLEM_CACHE_SIZE", parse::size(0))?;
     if let Some(most) = values.get("MAX_LIVE_RUNS", parse::count(0..=2 * MAX_SLOTS))? {
         worker.live_runs = most as usize;
