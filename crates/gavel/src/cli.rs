@@ -138,7 +138,7 @@ pub fn gavel() -> ExitCode {
     let command = command.unwrap_or(Command::Serve);
     let options = Options { working_folder: command.working_folder(), ..options };
     match command {
-        Command::Serve => run(options, serve::run::<true, true>),
+        Command::Serve => run_service(options, serve::run::<true, true>),
         Command::Run(arguments) => {
             run_or(run::OWN_FAILURE.into(), options, |settings| run::run(&arguments, &settings))
         }
@@ -159,13 +159,18 @@ pub fn gavel() -> ExitCode {
 
 /// The `main` of `gavel-server`.
 pub fn server() -> ExitCode {
-    run(Server::parse().options, serve::run::<true, false>)
+    run_service(Server::parse().options, serve::run::<true, false>)
 }
 
 /// The `main` of `gavel-worker`.
 pub fn worker() -> ExitCode {
     gavel_judge::init();
-    run(Worker::parse().options, serve::run::<false, true>)
+    run_service(Worker::parse().options, serve::run::<false, true>)
+}
+
+fn run_service(options: Options, serve: fn(Settings) -> Result<ExitCode>) -> ExitCode {
+    crate::allocator::restart_tuned();
+    run(options, serve)
 }
 
 fn run(options: Options, command: impl FnOnce(Settings) -> Result<ExitCode>) -> ExitCode {

@@ -1,5 +1,6 @@
 //! Runs strangers' code in a sandbox and judges it. This crate wires the others into programs.
 
+mod allocator;
 mod cli;
 mod commands;
 mod environment;

@@ -1,7 +1,7 @@
 //! The files that a request wants back from its run.
 //!
-//! A relative pattern names files in the working folder. An absolute one names that folder as `/box`
-//! and the temporary folder as `/tmp`, wherever the sandbox's level keeps them.
+//! A relative pattern names files in the working folder. An absolute one names that folder as
+//! `/box` and the temporary folder as `/tmp`, wherever the sandbox's level keeps them.
 
 use std::path::Path;
 use std::time::{Duration, Instant};

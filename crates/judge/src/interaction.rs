@@ -1,7 +1,8 @@
 //! A program and an interactor, each reading what the other writes, and the rule for who failed.
 //!
 //! The judge keeps its own copy of both read ends, so that neither side dies of `SIGPIPE`. It also
-//! keeps a write end of the program's output, so that it decides when the interactor is shown the end.
+//! keeps a write end of the program's output, so that it decides when the interactor is shown the
+//! end.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -27,12 +28,13 @@ const PIPE_BYTES: usize = 1 << 20;
 /// How long an interactor has to reject the last output of a program that has not exited cleanly.
 /// Without it, a program that crashes on being told "wrong" would race the interactor's exit.
 const TIME_TO_REJECT: Duration = Duration::from_millis(250);
-/// The same for an interactor whose output is closed. It has most likely exited, and a busy host may
-/// be slow to report that.
+/// The same for an interactor whose output is closed. It has most likely exited, and a busy host
+/// may be slow to report that.
 const TIME_TO_REPORT: Duration = Duration::from_secs(2);
 
 /// For each query, at least one side stops to wait for the other. So an interactor was answering a
-/// stream of queries if there were this many waits, and it worked less than [`PROMPT_REPLY`] for each.
+/// stream of queries if there were this many waits, and it worked less than [`PROMPT_REPLY`] for
+/// each.
 const MANY_WAITS: u32 = 100;
 const PROMPT_REPLY: Duration = Duration::from_millis(5);
 /// A program that is this far ahead of the interactor's reading was not waiting for a reply.
@@ -170,8 +172,8 @@ fn blame_for_timeout(run: &ProgramRun, interactor: &Heard, options: &Options) ->
     (interactor.cpu_time > limits.wall_time / 2).then_some(Blame::Interactor)
 }
 
-/// Waits until the interactor may be shown the end of the program's output. Says whether it has ended
-/// before that without accepting.
+/// Waits until the interactor may be shown the end of the program's output. Says whether it has
+/// ended before that without accepting.
 fn rejects_first(
     events: &Receiver<Event>,
     interactor_input: &PipeReader,

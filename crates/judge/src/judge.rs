@@ -17,7 +17,7 @@ use crate::tools::Tools;
 use crate::warm::WarmUps;
 use crate::{
     Cancel, Fault, Hooks, Installs, Level, SandboxConfig, SandboxError, ToolchainReport, cases,
-    verdict,
+    systemd_scope, verdict,
 };
 
 #[derive(Clone, Debug)]
@@ -72,7 +72,7 @@ impl Judge {
     /// [`init`](crate::init) must have been called first in `main`.
     pub fn open(config: Config) -> Result<Self, Fault> {
         let catalogue = config.catalogue.clone().map_or_else(Catalogue::builtin, Ok)?;
-        let sandbox = Sandbox::open(config.sandbox.clone())?;
+        let sandbox = Sandbox::open(config.sandbox.clone(), systemd_scope::enter)?;
         if let Some(reason) = sandbox.why_not_cgroup() {
             tracing::info!("the sandbox level is {}, not cgroup: {reason}", sandbox.level());
         }

@@ -28,6 +28,7 @@ mod live;
 mod program;
 mod run;
 mod slots;
+mod systemd_scope;
 mod toolchains;
 mod tools;
 mod unbuffered;
@@ -38,7 +39,7 @@ mod wrappers;
 pub use fault::Fault;
 pub use gavel_sandbox::{
     Cancel, Config as SandboxConfig, Error as SandboxError, Features as HostFeatures, Level,
-    NetworkPolicy, enter_if_slot as init, return_freed_memory,
+    NetworkPolicy, enter_if_slot as init,
 };
 pub use hooks::Hooks;
 pub use judge::{Config, Judge};

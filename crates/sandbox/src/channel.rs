@@ -45,21 +45,21 @@ impl Channel {
     }
 
     /// Makes sending and receiving fail rather than wait longer than this.
-    pub fn set_patience(&self, patience: Duration) -> Result<()> {
-        self.0.set_read_timeout(Some(patience)).step("set a time-out")?;
-        self.0.set_write_timeout(Some(patience)).step("set a time-out")
+    pub fn set_timeout(&self, timeout: Duration) -> Result<()> {
+        self.0.set_read_timeout(Some(timeout)).step("set a time-out")?;
+        self.0.set_write_timeout(Some(timeout)).step("set a time-out")
     }
 
     pub fn send<T: Serialize>(&self, message: &T, descriptors: &[BorrowedFd<'_>]) -> Result<()> {
         self.write_frame(message, descriptors).step("reach a sandbox process")
     }
 
-    /// `None` once the other side has hung up.
+    /// Gives `None` once the other side has hung up.
     pub fn receive<T: DeserializeOwned>(&self) -> Result<Option<(T, Attached)>> {
         self.read_frame().step("hear from a sandbox process")
     }
 
-    /// The answer to a request, which may be the other side's error.
+    /// Receives the answer to a request, which may be the other side's error.
     pub fn reply<T: DeserializeOwned>(&self) -> Result<(T, Attached)> {
         let (reply, attached): (Result<T>, _) =
             self.receive()?.ok_or_else(|| Error::fault("a sandbox process ended unexpectedly"))?;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::{Bundle, Live};
 
-/// One program to run, and the world it finds.
+/// One program to run, and its files, streams and limits.
 #[derive(Clone, Debug)]
 pub struct Command<'a> {
     /// The program's path, absolute or relative to the box, then its arguments. There is no
@@ -20,22 +20,23 @@ pub struct Command<'a> {
     pub env: Vec<(OsString, OsString)>,
     /// Host folders and files to show read-only at the same paths, beyond the system's.
     pub toolchain: Vec<PathBuf>,
-    /// Unpacked into the box, which is the working folder. A later file replaces an earlier one.
+    /// These are unpacked into the box, which is the working folder. A later file replaces an
+    /// earlier one.
     pub files: Vec<Bundle>,
     pub stdin: Input<'a>,
     /// A pipe that takes standard output, which is then not capped or reported.
     pub stdout: Option<&'a OutputPipe>,
     pub stderr_to_stdout: bool,
     pub excess_stderr: ExcessStderr,
-    /// Report the order in which standard output and error arrived.
+    /// Whether to report the order in which standard output and error arrived.
     pub keep_order: bool,
     pub live: Option<Live<'a>>,
     pub network: bool,
     pub limits: Limits,
-    /// Bring the box back after a clean exit, if it holds at most this many bytes. A larger
+    /// The box is brought back after a clean exit, if it holds at most this many bytes. A larger
     /// one is reported as [`Limit::FileSize`](crate::Limit::FileSize).
     pub keep_box: Option<u64>,
-    /// Bring files back however the run ends. Not together with `keep_box`.
+    /// These files are brought back however the run ends. A command sets this or `keep_box`.
     pub collect: Option<Collect>,
 }
 
@@ -107,26 +108,28 @@ impl Command<'_> {
     }
 }
 
-/// What a run may use. Sizes are in bytes, and zero is zero.
+/// What a run may use. Sizes are in bytes, and zero does not mean unlimited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     pub cpu_time: Duration,
-    /// Count only the first process's time and, once it ends, that of the children it waited for.
+    /// Whether to count only the first process's time and, once it ends, that of the children it
+    /// waited for.
     pub main_process_time_only: bool,
     /// Time spent waiting for a core on a busy host is not counted, up to as much again.
     pub wall_time: Duration,
     /// Touched memory of all processes, and the scratch files they write.
     pub memory: u64,
-    /// Makes allocation fail in any one process beyond this.
+    /// Allocation fails in any one process beyond this size.
     pub address_space: Option<u64>,
     /// The soft limit, which a program may raise. It is lowered where threads could not start.
     pub stack: u64,
     /// Processes and threads alive at once.
     pub processes: u32,
-    /// For each process. The sandbox has a cap of its own, which this can only lower.
+    /// The most descriptors in each process. The sandbox has a cap of its own, which this can only
+    /// lower.
     pub open_files: Option<u32>,
-    /// For each file written.
+    /// The largest file that may be written.
     pub file_size: u64,
-    /// For each of standard output and standard error.
+    /// The most that standard output may take, and likewise standard error.
     pub output: u64,
 }

@@ -16,13 +16,13 @@ mod bundle;
 mod cancel;
 mod cgroup;
 mod channel;
-mod claim;
 mod command;
 mod config;
 mod error;
 mod host;
 mod inside;
 mod live;
+mod locked_folder;
 mod network;
 mod protocol;
 mod report;
@@ -33,15 +33,15 @@ mod tree;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use bundle::{Bundle, BundleBuilder, Entry, EntryKind};
+pub use bundle::{Bundle, BundleBuilder, BundleEntry, EntryKind};
 pub use cancel::Cancel;
+pub use cgroup::EnterDelegatedCgroup;
 pub use command::{Collect, Command, ExcessStderr, Input, Limits, OutputPipe};
 pub use config::{Config, Level, NetworkPolicy};
 pub use error::Error;
 pub use host::{Features, Sandbox, Slot};
 pub use live::{Event, Live, Remote, Sample, UNBUFFERING_LIBRARY};
 pub use report::{Exit, Limit, Report};
-pub use sys::return_freed_memory;
 
 static HOOK_WAS_CALLED: AtomicBool = AtomicBool::new(false);
 

@@ -12,10 +12,11 @@ use crate::error::{Result, Step};
 /// C++ as it is printed.
 pub const UNBUFFERING_LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/unbuffer.so"));
 
-/// A caller's part in a run. Output is then neither capped nor reported.
+/// How a caller follows a run. Output is then neither capped nor reported.
 #[derive(Clone, Copy)]
 pub struct Live<'a> {
-    /// Is told of each event. While it blocks the program's pipes fill, and its limits still hold.
+    /// This is called for each event. While it blocks the program's pipes fill, and its limits
+    /// still hold.
     pub on_event: &'a (dyn Fn(Event<'_>) + Sync),
     /// How often to take a [`Sample`], if at all.
     pub sample_every: Option<Duration>,
@@ -44,7 +45,7 @@ pub struct Sample {
     pub memory: u64,
 }
 
-/// A line to the init of one run, for signals one way and samples the other.
+/// A channel to the init of one run, for signals one way and samples the other.
 ///
 /// Neither end ever waits: an init that did would not be keeping the limits. Messages are small
 /// enough to be sent whole or not at all.
@@ -58,7 +59,7 @@ impl Remote {
     pub fn new() -> Result<Self> {
         let (near, far) = Channel::pair()?;
         for end in [&near, &far] {
-            rustix::io::ioctl_fionbio(end, true).step("set up a line to the run")?;
+            rustix::io::ioctl_fionbio(end, true).step("set up a channel to the run")?;
         }
         Ok(Self { near, far })
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cgroup::Handover;
+use crate::cgroup::CgroupFiles;
 use crate::{Collect, Exit, Level, Limit, Limits};
 
 /// The host user ids of one slot. Each is also a group id.
@@ -19,11 +19,11 @@ pub struct Ids {
     pub guard: u32,
 }
 
-/// Caller to slot, once.
+/// The caller sends this to the slot, once.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Setup {
     pub level: Level,
-    /// Absent when the caller has no right to other user ids.
+    /// These are absent when the caller has no right to other user ids.
     pub ids: Option<Ids>,
     /// Everything that a command may name in its `toolchain`.
     pub toolchains: Vec<PathBuf>,
@@ -34,19 +34,21 @@ pub struct Setup {
     pub nest_user_namespace: bool,
 }
 
-/// Caller to slot, for each run. Attached: the init's end of a channel, then the cgroup's files.
+/// The caller sends this to the slot for each run, with the init's end of a channel and then the
+/// cgroup's files.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Prepare {
-    pub cgroup: Option<Handover>,
+    pub cgroup: Option<CgroupFiles>,
     pub network: bool,
 }
 
-/// Init to caller. Attached: the output and error pipes, then for a run with a network its user
-/// and network namespaces.
+/// The init sends this to the caller with the output and error pipes. For a run with a network, its
+/// user and network namespaces follow.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Ready;
 
-/// Caller to init, with the program's streams, a live run's line and then the bundles attached.
+/// The caller sends this to the init with the program's streams, a live run's channel, and then the
+/// bundles.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Start {
     pub argv: Vec<OsString>,
@@ -62,7 +64,7 @@ pub struct Start {
     pub collect: Option<Collect>,
 }
 
-/// Init to caller. Attached: the box as a bundle, if it was kept.
+/// The init sends this to the caller, with a bundle if any files were kept.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Finished {
     pub exit: Exit,

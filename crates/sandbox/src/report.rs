@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Bundle;
 
-/// What happened. Every process of the run is dead by the time this exists.
+/// What happened in a run. Every process of the run is dead by the time this exists.
 #[derive(Clone, Debug)]
 pub struct Report {
     pub exit: Exit,
@@ -20,8 +20,9 @@ pub struct Report {
     pub waits: u64,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-    /// If [`Command::keep_order`](crate::Command::keep_order) asked: the length of each turn that
-    /// the two streams took. Standard output has the first, which may be empty.
+    /// The length of each turn that the two streams took, if
+    /// [`Command::keep_order`](crate::Command::keep_order) asked. Standard output has the first,
+    /// which may be empty.
     pub turns: Vec<usize>,
     /// The box, if [`Command::keep_box`](crate::Command::keep_box) asked for it and the program
     /// exited with 0 within its limits. Or the files that a [`Collect`](crate::Collect) names.

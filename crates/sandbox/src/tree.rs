@@ -40,22 +40,23 @@ pub fn open_entry(
     let needed =
         if flags.contains(OFlags::DIRECTORY) { Mode::RUSR | Mode::XUSR } else { Mode::RUSR };
     if !mode.contains(needed) {
-        // Through the descriptor, so that a link put in its place meanwhile is not followed.
+        // The mode is changed through the descriptor, so that a link put in its place meanwhile is
+        // not followed.
         let itself = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&handle));
         fs::chmod(itself, mode | needed)?;
     }
     open_beneath(folder, name, flags | OFlags::NONBLOCK, Mode::empty())
 }
 
-pub struct Found<'a> {
+pub struct WalkEntry<'a> {
     pub folder: BorrowedFd<'a>,
     pub name: &'a CStr,
-    /// From the top of the walk.
+    /// The path is relative to the top of the walk.
     pub path: &'a Path,
     pub stat: Stat,
 }
 
-impl Found<'_> {
+impl WalkEntry<'_> {
     pub fn file_type(&self) -> FileType {
         FileType::from_raw_mode(self.stat.st_mode)
     }
@@ -73,7 +74,7 @@ pub fn is_too_large(error: &io::Error) -> bool {
 /// Visits everything beneath `top`, each folder before its content.
 pub fn walk(
     top: BorrowedFd<'_>,
-    visit: &mut dyn FnMut(&Found<'_>) -> io::Result<()>,
+    visit: &mut dyn FnMut(&WalkEntry<'_>) -> io::Result<()>,
 ) -> io::Result<()> {
     // The program may have locked itself out.
     fs::fchmod(top, Mode::RWXU)?;
@@ -81,7 +82,7 @@ pub fn walk(
 }
 
 struct Walk<'a> {
-    visit: &'a mut dyn FnMut(&Found<'_>) -> io::Result<()>,
+    visit: &'a mut dyn FnMut(&WalkEntry<'_>) -> io::Result<()>,
     path: PathBuf,
     entries: usize,
 }
@@ -92,7 +93,7 @@ impl Walk<'_> {
             return Err(too_large());
         }
         let folder = match open_entry(parent, name, OFlags::DIRECTORY) {
-            // Changed under the walk by a program that still runs, or a toolchain's mount.
+            // A program that still runs has changed the folder, or it is a toolchain's mount.
             Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::XDEV) => return Ok(()),
             opened => opened?,
         };
@@ -106,7 +107,7 @@ impl Walk<'_> {
                 stat => stat?,
             };
             self.path.push(OsStr::from_bytes(name.to_bytes()));
-            let found = Found { folder: folder.as_fd(), name: &name, path: &self.path, stat };
+            let found = WalkEntry { folder: folder.as_fd(), name: &name, path: &self.path, stat };
             (self.visit)(&found)?;
             if found.file_type() == FileType::Directory {
                 self.enter(folder.as_fd(), &name, depth + 1)?;

@@ -19,13 +19,13 @@ use crate::error::{Error, Result, Step};
 
 const HEADER_BYTES: usize = 1 + 2 + 8;
 
-/// Files that nobody can change, so any number of runs may share them. Cheap to clone.
+/// Files that nobody can change, so any number of runs may share them. It is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Bundle(Arc<File>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
-    /// Relative, with no `.` or `..`.
+pub struct BundleEntry {
+    /// The path is relative, with no `.` or `..`.
     pub path: PathBuf,
     pub kind: EntryKind,
     pub size: u64,
@@ -55,7 +55,7 @@ impl Bundle {
         Ok(self.0.metadata().step("measure a bundle")?.len())
     }
 
-    pub fn entries(&self) -> Result<Vec<Entry>> {
+    pub fn entries(&self) -> Result<Vec<BundleEntry>> {
         let (mut entries, mut offset, end) = (Vec::new(), 0, self.size()?);
         while offset < end {
             let entry = self.entry_at(offset, end).step("read a bundle")?;
@@ -65,11 +65,11 @@ impl Bundle {
         Ok(entries)
     }
 
-    pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
+    pub fn read(&self, entry: &BundleEntry) -> Result<Vec<u8>> {
         self.bytes_at(entry.offset, entry.size).step("read a bundle")
     }
 
-    fn entry_at(&self, offset: u64, end: u64) -> io::Result<Entry> {
+    fn entry_at(&self, offset: u64, end: u64) -> io::Result<BundleEntry> {
         let mut header = [0; HEADER_BYTES];
         self.0.read_exact_at(&mut header, offset)?;
         let [kind, low, high, size @ ..] = header;
@@ -80,7 +80,7 @@ impl Bundle {
         let offset = offset + path_length;
         match EntryKind::ALL.get(usize::from(kind)) {
             Some(&kind) if size <= end - offset && stays_inside(&path) => {
-                Ok(Entry { path, kind, size, offset })
+                Ok(BundleEntry { path, kind, size, offset })
             }
             _ => Err(io::ErrorKind::InvalidData.into()),
         }
@@ -177,7 +177,8 @@ pub(crate) fn sealed_file(content: &[u8]) -> io::Result<File> {
     Ok(file)
 }
 
-/// The same for the rest of `original`, which does not pass through this process's memory.
+/// A sealed file that holds the rest of `original`, which does not pass through this process's
+/// memory.
 pub(crate) fn sealed_copy(mut original: &File) -> io::Result<File> {
     let mut file = memory_file()?;
     io::copy(&mut original, &mut file)?;
@@ -221,7 +222,7 @@ mod tests {
                 builder.file(path, content, false).unwrap();
             }
             let bundle = builder.finish().unwrap();
-            let read = |entry: &Entry| (entry.path.display().to_string(), bundle.read(entry).unwrap());
+            let read = |entry: &BundleEntry| (entry.path.display().to_string(), bundle.read(entry).unwrap());
             prop_assert_eq!(bundle.entries().unwrap().iter().map(read).collect::<Vec<_>>(), files);
         }
 

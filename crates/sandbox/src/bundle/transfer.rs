@@ -8,21 +8,22 @@ use std::path::Path;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
-use super::{Bundle, BundleBuilder, Entry, EntryKind};
+use super::{Bundle, BundleBuilder, BundleEntry, EntryKind};
 use crate::error::{Result, Step};
-use crate::tree::{self, Found};
+use crate::tree::{self, WalkEntry};
 
 const FILE_MODE: Mode = Mode::from_raw_mode(0o644);
 const EXECUTABLE_MODE: Mode = Mode::from_raw_mode(0o755);
 
 impl Bundle {
-    /// Makes a new folder of it that anyone can read, and waits until that is on the disk.
+    /// Unpacks the bundle into a new folder that anyone can read, and waits until that is on the
+    /// disk.
     pub fn extract(&self, folder: &Path) -> Result<()> {
         let step = format_args!("fill {}", folder.display());
         std::fs::create_dir(folder).step(step)?;
         let top = tree::open_folder(folder).step(step)?;
         self.unpack(top.as_fd())?;
-        // Whatever the caller's umask took away.
+        // This restores the rights that the caller's umask took away.
         let settle = |file: OwnedFd, mode| fs::fchmod(&file, mode).and_then(|()| fs::fsync(&file));
         for entry in self.entries()?.iter().filter(|entry| entry.kind != EntryKind::Link) {
             let mode = if entry.kind == EntryKind::File { FILE_MODE } else { EXECUTABLE_MODE };
@@ -38,7 +39,7 @@ impl Bundle {
         })
     }
 
-    fn place(&self, entry: &Entry, top: BorrowedFd<'_>) -> io::Result<()> {
+    fn place(&self, entry: &BundleEntry, top: BorrowedFd<'_>) -> io::Result<()> {
         let (Some(parent), Some(name)) = (entry.path.parent(), entry.path.file_name()) else {
             return Err(io::ErrorKind::InvalidFilename.into());
         };
@@ -62,20 +63,22 @@ impl Bundle {
         }
     }
 
-    /// Folders as one bundle, without their pipes, sockets and devices. The paths of each begin with
-    /// the prefix beside it. `None` if they are larger than `most` bytes or than a walk allows.
+    /// Folders as one bundle, without their pipes, sockets and devices. The paths of each begin
+    /// with the prefix beside it. `None` if they are larger than `most` bytes or than a walk
+    /// allows.
     pub(crate) fn pack(folders: &[(&str, BorrowedFd<'_>)], most: u64) -> Result<Option<Self>> {
         let mut builder = Self::builder()?;
         let mut room = most;
         let packed = folders.iter().try_for_each(|&(prefix, folder)| {
             tree::walk(folder, &mut |found| {
                 let path = Path::new(prefix).join(found.path);
-                // Lengths, not blocks: holes and hard links are written out in full.
+                // Lengths count rather than blocks, since holes and hard links are written out in
+                // full.
                 let size =
                     if found.file_type() == FileType::Directory { 0 } else { found.stat.st_size };
                 let size = size as u64 + path.as_os_str().len() as u64;
                 room = room.checked_sub(size).ok_or_else(tree::too_large)?;
-                builder.take(&Found { path: &path, ..*found })
+                builder.take(&WalkEntry { path: &path, ..*found })
             })
         });
         if packed.as_ref().is_err_and(tree::is_too_large) {
@@ -87,7 +90,7 @@ impl Bundle {
 }
 
 impl BundleBuilder {
-    fn take(&mut self, found: &Found<'_>) -> io::Result<()> {
+    fn take(&mut self, found: &WalkEntry<'_>) -> io::Result<()> {
         match found.file_type() {
             FileType::Directory => self.append(EntryKind::Folder, found.path, &[]),
             FileType::Symlink => {

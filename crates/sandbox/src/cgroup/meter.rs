@@ -5,23 +5,24 @@ use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
-use super::{Handover, Version};
+use super::{CgroupFiles, Version};
 use crate::channel::Attached;
 use crate::error::{Error, Result, Step};
 
-impl Handover {
-    pub fn receive(self, attached: &mut Attached) -> Result<(Entrance, Meter)> {
+impl CgroupFiles {
+    pub fn receive(self, attached: &mut Attached) -> Result<(JoinFiles, Meter)> {
         let mut next = || attached.take().map(File::from);
-        let entrance = Entrance((0..self.entrances).map(|_| next()).collect::<Result<_>>()?);
+        let join_files =
+            JoinFiles((0..self.join_file_count).map(|_| next()).collect::<Result<_>>()?);
         let (cpu, oom) = (next()?, next()?);
         let peak = self.has_peak.then(next).transpose()?;
-        Ok((entrance, Meter { version: self.version, cpu, oom, peak }))
+        Ok((join_files, Meter { version: self.version, cpu, oom, peak }))
     }
 }
 
-pub struct Entrance(Vec<File>);
+pub struct JoinFiles(Vec<File>);
 
-impl Entrance {
+impl JoinFiles {
     /// The kernel checks the rights of whoever opened the files: on v2 since 5.16, and in older
     /// kernels with the fix for CVE-2021-4197.
     pub fn join(self) -> Result<()> {

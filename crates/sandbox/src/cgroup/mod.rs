@@ -4,7 +4,6 @@
 
 mod meter;
 mod run;
-mod scope;
 mod v1;
 mod v2;
 
@@ -17,10 +16,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::meter::{Entrance, Meter};
+pub use self::meter::{JoinFiles, Meter};
 pub use self::run::{RunCgroup, SlotCgroups};
-use crate::claim::Claim;
 use crate::error::{Error, Result, Step};
+use crate::locked_folder::LockedFolder;
+
+/// Moves this process into a cgroup that is delegated to it, such as a systemd scope. The error is
+/// a clause that says why it could not.
+pub type EnterDelegatedCgroup = fn() -> std::result::Result<(), String>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Version {
@@ -28,11 +31,12 @@ pub enum Version {
     V2,
 }
 
-/// Says which descriptors follow: `entrances` files to join by, CPU time, OOM count, then peak.
+/// Says which descriptors follow: `join_file_count` files to join by, CPU time, OOM count, then
+/// peak.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Handover {
+pub struct CgroupFiles {
     version: Version,
-    entrances: usize,
+    join_file_count: usize,
     /// On v2 before Linux 5.19 there is no peak to read.
     has_peak: bool,
 }
@@ -42,20 +46,20 @@ pub struct Handover {
 struct Layout {
     version: Version,
     parents: Vec<PathBuf>,
-    // Indices into `parents`.
+    // These are indices into `parents`.
     memory: usize,
     pids: usize,
     cpu_time: usize,
 }
 
 impl Layout {
-    /// Found once: on v2 finding it may move this process to another cgroup.
-    fn get() -> Result<Self> {
+    /// The layout is found only once, since on v2 that may move this process to another cgroup.
+    fn get(delegate: EnterDelegatedCgroup) -> Result<Self> {
         static FOUND: Mutex<Option<Layout>> = Mutex::new(None);
         let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
         match &*found {
             Some(layout) => Ok(layout.clone()),
-            None if version() == Version::V2 => Ok(found.insert(v2::layout()?).clone()),
+            None if version() == Version::V2 => Ok(found.insert(v2::layout(delegate)?).clone()),
             None => Ok(found.insert(v1::layout()?).clone()),
         }
     }
@@ -69,22 +73,22 @@ pub fn version() -> Version {
 #[derive(Debug)]
 pub struct Cgroups {
     layout: Layout,
-    claims: Vec<Claim>,
+    own_folders: Vec<LockedFolder>,
     runs: AtomicU64,
 }
 
 impl Cgroups {
-    /// Also clears what dead workers left.
-    pub fn open() -> Result<Arc<Self>> {
-        let layout = Layout::get()?;
+    /// Makes this process's folders, and clears those that dead workers left.
+    pub fn open(delegate: EnterDelegatedCgroup) -> Result<Arc<Self>> {
+        let layout = Layout::get(delegate)?;
         let mut cgroups =
-            Self { layout: layout.clone(), claims: Vec::new(), runs: AtomicU64::new(0) };
+            Self { layout: layout.clone(), own_folders: Vec::new(), runs: AtomicU64::new(0) };
         for parent in &layout.parents {
-            Claim::abandoned(parent).for_each(|stale| remove_with_children(stale.path()));
-            cgroups.claims.push(Claim::create(parent)?);
+            LockedFolder::abandoned(parent).for_each(|stale| remove_with_children(stale.path()));
+            cgroups.own_folders.push(LockedFolder::create(parent)?);
         }
         if layout.version == Version::V2 {
-            v2::enable_controllers(cgroups.claims[0].path())?;
+            v2::enable_controllers(cgroups.own_folders[0].path())?;
         }
         Ok(Arc::new(cgroups))
     }
@@ -92,7 +96,7 @@ impl Cgroups {
 
 impl Drop for Cgroups {
     fn drop(&mut self) {
-        self.claims.iter().for_each(|claim| remove_with_children(claim.path()));
+        self.own_folders.iter().for_each(|locked| remove_with_children(locked.path()));
     }
 }
 
@@ -100,7 +104,7 @@ fn open(folder: &Path, name: &str, for_writing: bool) -> Result<File> {
     open_if_present(folder, name, for_writing)?.ok_or_else(|| missing(folder, name))
 }
 
-/// For a file that only some kernels have.
+/// Opens a file that only some kernels have.
 fn open_if_present(folder: &Path, name: &str, for_writing: bool) -> Result<Option<File>> {
     let path = folder.join(name);
     match File::options().read(!for_writing).write(for_writing).open(&path) {

@@ -1,7 +1,8 @@
 //! One run's cgroups.
 //!
 //! On v1, the hierarchies other than memory's only count processes and time. An empty cgroup there
-//! holds nothing of its last run, so its slot uses it again: making one costs as much as a small run.
+//! holds nothing of its last run, so its slot uses it again: making one costs as much as a small
+//! run.
 
 use std::fs;
 use std::os::fd::OwnedFd;
@@ -9,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Cgroups, Handover, Layout, Version, open, open_if_present, remove, v1, v2, write};
+use super::{CgroupFiles, Cgroups, Layout, Version, open, open_if_present, remove, v1, v2, write};
 use crate::Limits;
 use crate::error::{Result, Step};
 
@@ -29,9 +30,9 @@ impl SlotCgroups {
         let number = self.all.runs.fetch_add(1, Ordering::Relaxed);
         let counters = self.spare_counters().pop().unwrap_or(number);
         let mut run = RunCgroup { owner: self.clone(), folders: Vec::new(), counters };
-        for (index, claim) in self.all.claims.iter().enumerate() {
+        for (index, locked) in self.all.own_folders.iter().enumerate() {
             let name = if index == self.all.layout.memory { number } else { counters };
-            let folder = claim.path().join(name.to_string());
+            let folder = locked.path().join(name.to_string());
             if name == number {
                 fs::create_dir(&folder)
                     .step(format_args!("make the cgroup {}", folder.display()))?;
@@ -49,7 +50,7 @@ impl SlotCgroups {
 impl Drop for SlotCgroups {
     fn drop(&mut self) {
         for name in self.spare_counters().iter().map(u64::to_string) {
-            self.all.claims.iter().for_each(|claim| _ = remove(&claim.path().join(&name)));
+            self.all.own_folders.iter().for_each(|locked| _ = remove(&locked.path().join(&name)));
         }
     }
 }
@@ -62,10 +63,10 @@ pub struct RunCgroup {
 }
 
 impl RunCgroup {
-    pub fn hand_over(&self) -> Result<(Handover, Vec<OwnedFd>)> {
+    pub fn open_files(&self) -> Result<(CgroupFiles, Vec<OwnedFd>)> {
         let Layout { version, memory, cpu_time, .. } = self.owner.all.layout;
         // Joining by thread spares v1 a wait of about 10 ms for the kernel's global lock.
-        let ([entrance, cpu, oom], peaks): (_, &[&str]) = match version {
+        let ([join, cpu, oom], peaks): (_, &[&str]) = match version {
             Version::V1 => (
                 ["tasks", "cpuacct.usage", "memory.oom_control"],
                 &["memory.memsw.max_usage_in_bytes", "memory.max_usage_in_bytes"],
@@ -74,7 +75,7 @@ impl RunCgroup {
         };
         let mut files = Vec::new();
         for folder in &self.folders {
-            files.push(open(folder, entrance, true)?);
+            files.push(open(folder, join, true)?);
         }
         files.push(open(&self.folders[cpu_time], cpu, false)?);
         files.push(open(&self.folders[memory], oom, false)?);
@@ -82,8 +83,8 @@ impl RunCgroup {
         let peak = peaks.iter().find_map(peak).transpose()?;
         let has_peak = peak.is_some();
         files.extend(peak);
-        let handover = Handover { version, entrances: self.folders.len(), has_peak };
-        Ok((handover, files.into_iter().map(OwnedFd::from).collect()))
+        let cgroup_files = CgroupFiles { version, join_file_count: self.folders.len(), has_peak };
+        Ok((cgroup_files, files.into_iter().map(OwnedFd::from).collect()))
     }
 
     pub fn limit(&self, limits: &Limits) -> Result<()> {
@@ -107,7 +108,7 @@ impl Drop for RunCgroup {
         // A dead process counts until it is collected, though its cgroups can be removed by then.
         let is_empty =
             || fs::read(self.folders[pids].join("pids.current")).is_ok_and(|it| it == b"0\n");
-        let has_counters = self.folders.len() == self.owner.all.claims.len() && pids != memory;
+        let has_counters = self.folders.len() == self.owner.all.own_folders.len() && pids != memory;
         if has_counters && remove(&self.folders[memory]) && is_empty() {
             self.owner.spare_counters().push(self.counters);
         } else {

@@ -8,7 +8,7 @@ use cgroups_rs::fs::cgroup::get_cgroups_relative_paths;
 use cgroups_rs::fs::hierarchies::UNIFIED_MOUNTPOINT;
 use rustix::fs::Access;
 
-use super::{Layout, Version, scope, write, write_if_present};
+use super::{EnterDelegatedCgroup, Layout, Version, write, write_if_present};
 use crate::error::{Error, Result, Step};
 
 const NEEDED: [&str; 2] = ["memory", "pids"];
@@ -17,11 +17,17 @@ const WANTED: &str = "cpu";
 /// Where the processes of a cgroup go so that it can have children with controllers.
 const LEAF: &str = "gavel-main";
 
-pub(super) fn layout() -> Result<Layout> {
-    Ok(Layout { version: Version::V2, parents: vec![parent()?], memory: 0, pids: 0, cpu_time: 0 })
+pub(super) fn layout(delegate: EnterDelegatedCgroup) -> Result<Layout> {
+    Ok(Layout {
+        version: Version::V2,
+        parents: vec![parent(delegate)?],
+        memory: 0,
+        pids: 0,
+        cpu_time: 0,
+    })
 }
 
-fn parent() -> Result<PathBuf> {
+fn parent(delegate: EnterDelegatedCgroup) -> Result<PathBuf> {
     let own = own_cgroup()?;
     if let Some(above) = own.parent().filter(|_| own.ends_with(LEAF)) {
         return take_over(above);
@@ -29,7 +35,7 @@ fn parent() -> Result<PathBuf> {
     if is_writable(&own) && is_ours(&own)? {
         return take_over(&own);
     }
-    let no_scope = match scope::enter() {
+    let not_delegated = match delegate() {
         Ok(()) => return take_over(&own_cgroup()?),
         Err(error) => error,
     };
@@ -44,18 +50,22 @@ fn parent() -> Result<PathBuf> {
             } else {
                 "is not writable"
             };
-            Err(Error::fault(format!("the cgroup {} {trouble}, and {no_scope}", own.display())))
+            Err(Error::fault(format!(
+                "the cgroup {} {trouble}, and {not_delegated}",
+                own.display()
+            )))
         }
     }
 }
 
-pub(super) fn own_cgroup() -> Result<PathBuf> {
+fn own_cgroup() -> Result<PathBuf> {
     let paths = get_cgroups_relative_paths().step("read /proc/self/cgroup")?;
     let own = paths.get("").ok_or_else(|| Error::fault("this process is in no v2 cgroup"))?;
     Ok(Path::new(UNIFIED_MOUNTPOINT).join(own.trim_start_matches('/')))
 }
 
-/// The top of the host or of a container, a cgroup that systemd delegated, or one we are alone in.
+/// Whether `cgroup` is the top of the host or of a container, was delegated by systemd, or holds
+/// only this process.
 fn is_ours(cgroup: &Path) -> Result<bool> {
     let marked = |name| rustix::fs::getxattr(cgroup, name, &mut [0u8; 1]).is_ok();
     Ok(cgroup == Path::new(UNIFIED_MOUNTPOINT)
@@ -74,7 +84,8 @@ fn take_over(cgroup: &Path) -> Result<PathBuf> {
     if cgroup.join("cgroup.type").exists() {
         let leaf = cgroup.join(LEAF);
         fs::create_dir_all(&leaf).step(format_args!("make the cgroup {}", leaf.display()))?;
-        // Twice more, for processes that forked meanwhile. One that has exited cannot be moved.
+        // The later rounds catch processes that forked meanwhile. One that has exited cannot be
+        // moved.
         for _ in 0..3 {
             for process in words(cgroup, "cgroup.procs")? {
                 let _ = write(&leaf, "cgroup.procs", process);

@@ -23,7 +23,7 @@ pub struct Features {
     /// The kernel's release, such as `6.1.0-18-amd64`.
     pub kernel: String,
     pub cgroup_v2: bool,
-    /// 0 where Landlock is missing or turned off.
+    /// This is 0 where Landlock is missing or turned off.
     pub landlock_abi: u32,
     pub is_root: bool,
     /// Whether slots can have user ids of their own.

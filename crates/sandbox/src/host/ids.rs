@@ -14,13 +14,13 @@ const IDS_PER_SLOT: u32 = 2;
 const TRIES: usize = 4096;
 
 #[derive(Debug)]
-pub struct IdClaim {
+pub struct LockedIds {
     pub ids: Ids,
     /// An abstract socket name: it needs no writable folder and is freed however its holder ends.
     _lock: UnixDatagram,
 }
 
-impl IdClaim {
+impl LockedIds {
     pub fn take() -> Result<Self> {
         let read = |path| std::fs::read_to_string(path).step(format_args!("read {path}"));
         let (users, groups) = (read("/proc/self/uid_map")?, read("/proc/self/gid_map")?);
@@ -33,7 +33,8 @@ impl IdClaim {
                     .to_owned(),
             });
         };
-        // At random, since workers in other containers share the ids but cannot see the locks.
+        // Ids are picked at random, since workers in other containers share the ids but cannot see
+        // the locks.
         let pick =
             || range.start + fastrand::u32(..range.len() as u32 / IDS_PER_SLOT) * IDS_PER_SLOT;
         (0..TRIES)
@@ -79,9 +80,9 @@ mod tests {
     #[test]
     fn a_held_id_cannot_be_claimed_again() {
         let first = UNASSIGNED[0].end + fastrand::u32(..1 << 20);
-        let held = IdClaim::lock(first).unwrap();
-        assert!(IdClaim::lock(first).is_none());
+        let held = LockedIds::lock(first).unwrap();
+        assert!(LockedIds::lock(first).is_none());
         drop(held);
-        assert!(IdClaim::lock(first).is_some());
+        assert!(LockedIds::lock(first).is_some());
     }
 }

@@ -1,8 +1,8 @@
 //! The caller's side: chooses a level, and hands out slots.
 
+mod arrival_order;
 mod features;
 mod ids;
-mod order;
 mod process;
 mod slot;
 mod streams;
@@ -16,13 +16,13 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub use self::features::Features;
-use self::ids::IdClaim;
+use self::ids::LockedIds;
 pub(crate) use self::process::start_self;
 pub use self::slot::Slot;
-use crate::cgroup::Cgroups;
-use crate::claim::Claim;
+use crate::cgroup::{Cgroups, EnterDelegatedCgroup};
 use crate::error::{Error, Result};
 use crate::inside::is_system_path;
+use crate::locked_folder::LockedFolder;
 use crate::{Cancel, Command, Config, Exit, Level, Limits, network, tree};
 
 const TRIAL_LIMITS: Limits = Limits {
@@ -38,7 +38,7 @@ const TRIAL_LIMITS: Limits = Limits {
     output: 1024,
 };
 
-/// A way to isolate runs that is known to work on this host. Cheap to clone.
+/// A way to isolate runs that is known to work on this host. It is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Sandbox(Arc<Host>);
 
@@ -49,7 +49,7 @@ struct Host {
     features: Features,
     cgroups: Option<Arc<Cgroups>>,
     /// Holds the slots' private folders where there is no mount namespace.
-    scratch: Option<Claim>,
+    scratch: Option<LockedFolder>,
     why_not_cgroup: Option<Error>,
 }
 
@@ -57,15 +57,15 @@ impl Sandbox {
     /// Checks the host and runs one trial command. Clears what dead workers left behind.
     ///
     /// On cgroup v2 this may move the process to another cgroup, so call it before starting any
-    /// child process.
-    pub fn open(config: Config) -> Result<Self> {
+    /// child process. `delegate` is called only if the present cgroup cannot be used.
+    pub fn open(config: Config, delegate: EnterDelegatedCgroup) -> Result<Self> {
         if !crate::HOOK_WAS_CALLED.load(Ordering::Relaxed) {
             return Err(Error::fault("`main` must begin by calling the sandbox's hook"));
         }
         match config.level {
-            Some(level) => Self::open_at(level, config, None),
-            None => Self::open_at(Level::Cgroup, config.clone(), None)
-                .or_else(|why_not| Self::open_at(Level::Rootless, config, Some(why_not))),
+            Some(level) => Self::open_at(level, config, delegate, None),
+            None => Self::open_at(Level::Cgroup, config.clone(), delegate, None)
+                .or_else(|why_not| Self::open_at(Level::Rootless, config, delegate, Some(why_not))),
         }
     }
 
@@ -78,9 +78,9 @@ impl Sandbox {
         self.0.why_not_cgroup.as_ref()
     }
 
-    /// A place for one run at a time. Its processes start with its first run.
+    /// Makes a place for one run at a time. Its processes start with its first run.
     pub fn slot(&self) -> Result<Slot> {
-        let ids = self.0.features.can_switch_user.then(IdClaim::take).transpose()?;
+        let ids = self.0.features.can_switch_user.then(LockedIds::take).transpose()?;
         Ok(Slot::new(self.0.clone(), ids))
     }
 
@@ -108,15 +108,20 @@ impl Sandbox {
             .map_err(|cause| Error::fault(format!("runs cannot see {}: {cause}", folder.display())))
     }
 
-    fn open_at(level: Level, config: Config, why_not_cgroup: Option<Error>) -> Result<Self> {
+    fn open_at(
+        level: Level,
+        config: Config,
+        delegate: EnterDelegatedCgroup,
+        why_not_cgroup: Option<Error>,
+    ) -> Result<Self> {
         let features = Features::detect();
         features.check(level)?;
         if config.network.is_some() {
             network::check(level)?;
         }
-        let cgroups = (level == Level::Cgroup).then(Cgroups::open).transpose();
+        let cgroups = (level == Level::Cgroup).then(|| Cgroups::open(delegate)).transpose();
         let cgroups = cgroups.map_err(|error| error.with_remedy(features.cgroup_remedy()))?;
-        let scratch = (level == Level::Landlock).then(claim_scratch).transpose()?;
+        let scratch = (level == Level::Landlock).then(lock_scratch).transpose()?;
         let sandbox =
             Self(Arc::new(Host { level, config, features, cgroups, scratch, why_not_cgroup }));
         sandbox
@@ -131,10 +136,10 @@ impl Sandbox {
     /// With no pid namespace, programs live on if their init and slot were killed too. A slot
     /// that starts under their user id, which names their folder, ends them.
     fn clear_abandoned_scratch(&self) {
-        for stale in Claim::abandoned(&std::env::temp_dir()) {
+        for stale in LockedFolder::abandoned(&std::env::temp_dir()) {
             let folders = fs::read_dir(stale.path()).into_iter().flatten().flatten();
             let ids = folders.filter_map(|folder| {
-                IdClaim::take_over(folder.file_name().to_str()?.parse().ok()?)
+                LockedIds::take_over(folder.file_name().to_str()?.parse().ok()?)
             });
             ids.for_each(|ids| drop(Slot::new(self.0.clone(), Some(ids)).start_process()));
             let _ = tree::remove(stale.path());
@@ -150,14 +155,14 @@ impl Sandbox {
         let report = self.slot()?.run(&command, &Cancel::new())?;
         match (report.exit, report.exceeded) {
             (Exit::Code(0), None) => Ok(()),
-            ending => Err(Error::fault(format!("a trial run ended with {ending:?}"))),
+            ended => Err(Error::fault(format!("a trial run ended with {ended:?}"))),
         }
     }
 }
 
-fn claim_scratch() -> Result<Claim> {
-    let claim = Claim::create(&std::env::temp_dir());
-    claim.map_err(|error| error.with_remedy("Set TMPDIR to a writable folder."))
+fn lock_scratch() -> Result<LockedFolder> {
+    let locked = LockedFolder::create(&std::env::temp_dir());
+    locked.map_err(|error| error.with_remedy("Set TMPDIR to a writable folder."))
 }
 
 impl Drop for Host {

@@ -11,20 +11,21 @@ use crate::channel::Channel;
 use crate::error::{Result, Step};
 
 /// How long a sandbox process may take over any step but the run itself, on the busiest host.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const STEP_TIMEOUT: Duration = Duration::from_secs(60);
 const TIME_TO_CLEAN_UP: Timespec = Timespec { tv_sec: 5, tv_nsec: 0 };
 
 /// A fresh start of this program, which ends when this is dropped.
 #[derive(Debug)]
-pub struct Process {
+pub struct HelperProcess {
     child: process::Child,
     pub channel: Channel,
 }
 
-/// It gets no environment, no arguments and no descriptor but its channel, so it holds no secret.
-pub fn start_self(name: &str) -> Result<Process> {
+/// The new process gets no environment, no arguments and no descriptor but its channel, so it holds
+/// no secret.
+pub fn start_self(name: &str) -> Result<HelperProcess> {
     let (channel, theirs) = Channel::pair()?;
-    channel.set_patience(PATIENCE)?;
+    channel.set_timeout(STEP_TIMEOUT)?;
     let child = process::Command::new("/proc/self/exe")
         .arg0(name)
         .env_clear()
@@ -36,10 +37,10 @@ pub fn start_self(name: &str) -> Result<Process> {
         .stderr(Stdio::null())
         .spawn()
         .step(format_args!("start {name}"))?;
-    Ok(Process { child, channel })
+    Ok(HelperProcess { child, channel })
 }
 
-impl Drop for Process {
+impl Drop for HelperProcess {
     fn drop(&mut self) {
         self.channel.hang_up();
         let _ = poll(&mut [PollFd::new(&self.channel, PollFlags::HUP)], Some(&TIME_TO_CLEAN_UP));

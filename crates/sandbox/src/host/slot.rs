@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Host;
-use super::ids::IdClaim;
-use super::process::{PATIENCE, Process, start_self};
+use super::ids::LockedIds;
+use super::process::{HelperProcess, STEP_TIMEOUT, start_self};
 use super::streams::Streams;
 use crate::bundle::{sealed_copy, sealed_file};
 use crate::cgroup::{RunCgroup, SlotCgroups};
@@ -22,12 +22,13 @@ use crate::{Bundle, Cancel, Command, Input, Level, Limit, OutputPipe, Report, ne
 
 #[derive(Debug)]
 pub struct Slot {
-    // Dropped in this order: sandboxes, then the process that made them, then its ids.
+    // The fields are dropped in this order: sandboxes, then the process that made them, then its
+    // ids.
     next: Option<Prepared>,
     last: Option<RunCgroup>,
-    process: Option<Process>,
+    process: Option<HelperProcess>,
     cgroups: Option<Arc<SlotCgroups>>,
-    ids: Option<IdClaim>,
+    ids: Option<LockedIds>,
     /// What the process was started with, and which file each of those paths was then.
     toolchains: BTreeSet<PathBuf>,
     mounted: HashMap<PathBuf, Option<(u64, u64)>>,
@@ -42,9 +43,9 @@ struct Prepared {
 }
 
 impl Slot {
-    pub(super) fn new(host: Arc<Host>, ids: Option<IdClaim>) -> Self {
+    pub(super) fn new(host: Arc<Host>, ids: Option<LockedIds>) -> Self {
         let scratch = match (&host.scratch, &ids) {
-            (Some(folder), Some(claim)) => folder.path().join(claim.ids.program.to_string()),
+            (Some(folder), Some(locked)) => folder.path().join(locked.ids.program.to_string()),
             _ => PathBuf::from("/"),
         };
         Self {
@@ -77,7 +78,8 @@ impl Slot {
         }
         let report = self.try_run(command, cancel);
         if matches!(report, Err(Error::Fault(_))) {
-            // Whatever went wrong, the next run starts from nothing, and nothing of this one lives on.
+            // Whatever went wrong, the next run starts from nothing, and nothing of this one lives
+            // on.
             self.stop_process();
         }
         report
@@ -85,7 +87,7 @@ impl Slot {
 
     fn try_run(&mut self, command: &Command<'_>, cancel: &Cancel) -> Result<Report> {
         let start = start_message(command);
-        self.learn(&start.toolchain);
+        self.refresh_mounts(&start.toolchain);
         let Prepared { init, cgroup } = match self.next.take() {
             Some(prepared) if !command.network => prepared,
             unused => {
@@ -93,12 +95,12 @@ impl Slot {
                 self.prepare(command.network)?
             }
         };
-        // Kept in the slot, so that on any error it is removed only after its processes.
+        // The slot keeps the cgroup, so that on any error it is removed only after its processes.
         let previous = std::mem::replace(&mut self.last, cgroup);
 
         let (Ready, mut attached) = init.reply()?;
         let mut streams = Streams::new([attached.take()?, attached.take()?], command)?;
-        let ids = self.ids.as_ref().map(|claim| claim.ids);
+        let ids = self.ids.as_ref().map(|locked| locked.ids);
         let policy = self.host.config.network.as_ref().filter(|_| command.network);
         let _router = policy.map(|policy| network::connect(policy, ids, attached)).transpose()?;
         self.last.iter().try_for_each(|cgroup| cgroup.limit(&command.limits))?;
@@ -122,7 +124,7 @@ impl Slot {
 
         streams.collect_until_report(
             &init,
-            command.limits.wall_time.saturating_mul(2).saturating_add(PATIENCE),
+            command.limits.wall_time.saturating_mul(2).saturating_add(STEP_TIMEOUT),
         )?;
         let (finished, mut attached) = init.reply::<Finished>()?;
         if cancel.is_cancelled() {
@@ -153,7 +155,7 @@ impl Slot {
 
     /// The slot process makes its mounts before it gives up the right to, so a new toolchain needs
     /// a new process. So does a replaced file: its old mount, or the cover on a secret, is lost.
-    fn learn(&mut self, toolchain: &[PathBuf]) {
+    fn refresh_mounts(&mut self, toolchain: &[PathBuf]) {
         let identify = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         let secrets = self.host.config.secrets.iter().map(PathBuf::as_path);
         let always = SYSTEM_PATHS.iter().chain(&PRIVATE_FOLDERS).map(Path::new).chain(secrets);
@@ -183,21 +185,21 @@ impl Slot {
         };
         let process = self.process.insert(process);
         let cgroup = self.cgroups.as_ref().map(SlotCgroups::create_run).transpose()?;
-        let (handover, files) = cgroup.as_ref().map(RunCgroup::hand_over).transpose()?.unzip();
+        let (cgroup_files, files) = cgroup.as_ref().map(RunCgroup::open_files).transpose()?.unzip();
         let (init, theirs) = Channel::pair()?;
-        init.set_patience(PATIENCE)?;
+        init.set_timeout(STEP_TIMEOUT)?;
         let attached: Vec<BorrowedFd<'_>> =
             [theirs.as_fd()].into_iter().chain(files.iter().flatten().map(AsFd::as_fd)).collect();
-        process.channel.send(&Prepare { cgroup: handover, network }, &attached)?;
+        process.channel.send(&Prepare { cgroup: cgroup_files, network }, &attached)?;
         Ok(Prepared { init: Arc::new(init), cgroup })
     }
 
-    pub(super) fn start_process(&self) -> Result<Process> {
+    pub(super) fn start_process(&self) -> Result<HelperProcess> {
         let Host { level, config, features, .. } = &*self.host;
         let process = start_self(SLOT_NAME)?;
         let setup = Setup {
             level: *level,
-            ids: self.ids.as_ref().map(|claim| claim.ids),
+            ids: self.ids.as_ref().map(|locked| locked.ids),
             toolchains: self.toolchains.iter().cloned().collect(),
             secrets: config.secrets.iter().filter_map(|path| path.canonicalize().ok()).collect(),
             scratch: self.scratch.clone(),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
-use super::order::Order;
+use super::arrival_order::ArrivalOrder;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::{Command, Event, ExcessStderr, Live};
@@ -21,12 +21,13 @@ pub struct Streams<'a> {
     streams: [Stream; 2],
     cap: u64,
     excess_stderr: ExcessStderr,
-    order: Option<Order>,
+    order: Option<ArrivalOrder>,
     live: Option<Live<'a>>,
 }
 
 struct Stream {
-    /// Left open once full, so that the program is ended by the init and not by `SIGPIPE`.
+    /// The pipe is left open once full, so that the program is ended by the init and not by
+    /// `SIGPIPE`.
     pipe: File,
     done: bool,
     /// Holds one byte more than the cap if the program passed it.
@@ -39,7 +40,7 @@ impl<'a> Streams<'a> {
             rustix::io::ioctl_fionbio(pipe, true).step("set up an output pipe")?;
         }
         let order = (command.keep_order || command.live.is_some())
-            .then(|| Order::new(pipes.each_ref().map(AsFd::as_fd)));
+            .then(|| ArrivalOrder::new(pipes.each_ref().map(AsFd::as_fd)));
         Ok(Self {
             order: order.transpose().step("watch the output pipes")?,
             streams: pipes.map(|pipe| Stream { pipe: pipe.into(), done: false, bytes: Vec::new() }),
@@ -50,16 +51,16 @@ impl<'a> Streams<'a> {
     }
 
     /// Reads until the init's report can be read. Ends the run if a stream passes the cap.
-    pub fn collect_until_report(&mut self, init: &Channel, patience: Duration) -> Result<()> {
+    pub fn collect_until_report(&mut self, init: &Channel, timeout: Duration) -> Result<()> {
         let started = Instant::now();
         loop {
-            let left = patience.saturating_sub(started.elapsed());
+            let left = timeout.saturating_sub(started.elapsed());
             let reported = self.wait(init, left).step("wait for the run")?;
-            let first = self.order.as_ref().map_or(0, Order::first);
+            let first = self.order.as_ref().map_or(0, ArrivalOrder::first);
             // After a report every writer is dead, so this takes all that is left.
             for stream in [first, 1 - first] {
                 match self.live {
-                    Some(live) => self.hand_over(stream, live, reported),
+                    Some(live) => self.forward(stream, live, reported),
                     None => self.keep(stream),
                 }
                 .step("read the run's output")?;
@@ -67,7 +68,7 @@ impl<'a> Streams<'a> {
             if reported {
                 return Ok(());
             }
-            self.hand_over_samples();
+            self.forward_samples();
             if self.overflowed() {
                 init.hang_up();
             }
@@ -94,12 +95,13 @@ impl<'a> Streams<'a> {
         let stream = &mut self.streams[index];
         let had = stream.bytes.len() as u64;
         let discards_excess = index == STDERR && self.excess_stderr == ExcessStderr::IsDiscarded;
-        // Excess is discarded one chunk at a time, so that a flood does not hold up the other stream.
+        // Excess is discarded one chunk at a time, so that a flood does not hold up the other
+        // stream.
         let excess = if discards_excess { CHUNK_BYTES } else { 1 };
         stream.read_available(self.cap.saturating_sub(had).saturating_add(excess))?;
         if let Some(order) = &mut self.order {
             let kept = self.cap.min(stream.bytes.len() as u64).saturating_sub(had);
-            order.note(index, kept as usize);
+            order.record(index, kept as usize);
         }
         if discards_excess && stream.bytes.len() as u64 > self.cap {
             stream.bytes.truncate(self.cap as usize);
@@ -108,8 +110,9 @@ impl<'a> Streams<'a> {
         Ok(())
     }
 
-    /// One chunk, so that a flood on one stream does not hold up the other; or `all`.
-    fn hand_over(&mut self, index: usize, live: Live<'_>, all: bool) -> io::Result<()> {
+    /// Forwards one chunk unless `all` is set, so that a flood on one stream does not hold up the
+    /// other.
+    fn forward(&mut self, index: usize, live: Live<'_>, all: bool) -> io::Result<()> {
         let stream = &mut self.streams[index];
         loop {
             stream.read_available(CHUNK_BYTES)?;
@@ -125,8 +128,8 @@ impl<'a> Streams<'a> {
         }
     }
 
-    /// Only the latest of those that piled up behind a slow caller.
-    fn hand_over_samples(&self) {
+    /// Forwards only the latest of the samples that piled up behind a slow caller.
+    fn forward_samples(&self) {
         let Some(live) = self.live else { return };
         let waiting = std::iter::from_fn(|| live.remote.near.receive().ok()?);
         if let Some((sample, _)) = waiting.last() {
@@ -147,7 +150,7 @@ impl<'a> Streams<'a> {
 }
 
 impl Stream {
-    /// It is done once the pipe has ended, or `room` is used up.
+    /// The stream is done once the pipe has ended, or `room` is used up.
     fn read_available(&mut self, room: u64) -> io::Result<()> {
         if self.done {
             return Ok(());

@@ -7,7 +7,7 @@ use rustix::thread::{self, CapabilitySet, CapabilitySets, UnshareFlags};
 
 use crate::error::{Result, Step};
 use crate::protocol::Ids;
-use crate::sys::{self, Alone};
+use crate::sys::{self, SingleThreaded};
 
 /// The user and group id that a program sees as its own, where it has a user namespace.
 pub const INNER_ID: u32 = 60_000;
@@ -39,9 +39,13 @@ pub fn set_users(real: u32, effective: u32) -> Result<()> {
 
 /// Enters a new user namespace, in which this process's ids are `id` and no others exist, along
 /// with `others` that it owns. Afterwards nothing may read this process's memory or descriptors.
-pub fn enter_user_namespace(alone: Alone, id: u32, others: UnshareFlags) -> Result<()> {
+pub fn enter_user_namespace(
+    single_threaded: SingleThreaded,
+    id: u32,
+    others: UnshareFlags,
+) -> Result<()> {
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
-    alone.unshare(UnshareFlags::NEWUSER | others).step("make a user namespace")?;
+    single_threaded.unshare(UnshareFlags::NEWUSER | others).step("make a user namespace")?;
     write_own_files(&[
         ("setgroups", "deny"),
         ("gid_map", &format!("{id} {group} 1")),
@@ -89,10 +93,10 @@ fn keep_only(kept: CapabilitySet) -> Result<()> {
 }
 
 /// Proof that every process this one can signal belongs to one slot's run.
-pub struct Reach(());
+pub struct KillScope(());
 
-impl Reach {
-    /// For the first process of a new pid namespace.
+impl KillScope {
+    /// Only the first process of a new pid namespace gets one this way.
     pub fn of_pid_namespace() -> Option<Self> {
         rustix::process::getpid().is_init().then_some(Self(()))
     }

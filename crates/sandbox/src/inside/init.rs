@@ -8,13 +8,13 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::process::{self, Signal};
 
-use super::follower::Follower;
-use super::identity::{self, Reach};
+use super::identity::{self, KillScope};
+use super::live_endpoint::LiveEndpoint;
 use super::program::Program;
 use super::root::Root;
 use super::scratch::Scratch;
-use super::slot::{Slot, Walls};
-use super::supervise::{Gauge, Supervisor};
+use super::slot::{Isolation, SlotState};
+use super::supervise::{Supervisor, UsageSource};
 use super::watchdog::Watchdog;
 use super::{landlock, trace};
 use crate::channel::{Attached, Channel};
@@ -26,18 +26,18 @@ use crate::{Bundle, Exit, Limit, Limits, sys};
 const SPARE_SCRATCH_BYTES: u64 = 64 << 20;
 
 pub fn serve(
-    slot: &Slot,
+    slot: &SlotState,
     prepare: &Prepare,
     mut attached: Attached,
     caller: &Channel,
 ) -> Result<()> {
-    let (entrance, meter) =
+    let (join_files, meter) =
         prepare.cgroup.map(|cgroup| cgroup.receive(&mut attached)).transpose()?.unzip();
-    let (reach, root, mut scratch) = enclose(slot, prepare.network)?;
+    let (kill_scope, root, mut scratch) = isolate(slot, prepare.network)?;
     sys::discard_dead_children(false).step("restore SIGCHLD")?;
-    let deaths = sys::child_signals().step("watch for dead children")?;
-    let (program, output) = Program::prepare(slot, entrance, prepare.network)?;
-    let is_traced = meter.is_none() && trace::begin(&slot.walls, program.pid())?;
+    let child_signals = sys::child_signals().step("watch for dead children")?;
+    let (program, output) = Program::prepare(slot, join_files, prepare.network)?;
+    let is_traced = meter.is_none() && trace::begin(&slot.isolation, program.pid())?;
     let _pinned = landlock::pin_proc_files(&slot.setup, program.pid());
 
     let namespaces = if prepare.network { network_namespaces()? } else { Vec::new() };
@@ -46,12 +46,12 @@ pub fn serve(
     drop((output, namespaces));
 
     let Some((start, mut attached)) = caller.receive::<Start>()? else {
-        reach.kill_all();
+        kill_scope.kill_all();
         return sys::reap(program.pid()).step("wait for the unused program process").map(drop);
     };
     let stdin = attached.take()?;
     let stdout = start.has_stdout.then(|| attached.take()).transpose()?;
-    let line = start.is_live.then(|| attached.take()).transpose()?;
+    let channel = start.is_live.then(|| attached.take()).transpose()?;
     let bundles: Vec<_> = attached.rest().map(Bundle::from_descriptor).collect();
     if let Some(root) = root {
         let placed: u64 = bundles.iter().map(space_needed).sum::<Result<_>>()?;
@@ -63,46 +63,46 @@ pub fn serve(
     }
     scratch.place(&bundles, start.limits.file_size)?;
 
-    let gauge = match meter {
-        Some(meter) => Gauge::cgroup(meter)?,
-        None => Gauge::Watchdog(Watchdog::new(&scratch, is_traced)?),
+    let usage = match meter {
+        Some(meter) => UsageSource::cgroup(meter)?,
+        None => UsageSource::Watchdog(Watchdog::new(&scratch, is_traced)?),
     };
     let supervisor = Supervisor {
         limits: start.limits,
         cores: slot.cores,
         main: program.pid(),
-        gauge,
-        reach,
-        deaths,
+        usage,
+        kill_scope,
+        child_signals,
         caller,
-        follower: line.map(|line| Follower::new(line.into(), start.sample_every)),
+        live: channel.map(|channel| LiveEndpoint::new(channel.into(), start.sample_every)),
     };
     let mut exec_failure = None;
     let mut finished = supervisor
         .run(|| program.start(&start, stdin, stdout).map(|errno| exec_failure = errno))?;
     finished.exit = exec_failure.map_or(finished.exit, Exit::NotStarted);
-    let kept = judge_files(&mut finished, &scratch, &start.limits, start.keep_box)?;
+    let kept = check_files(&mut finished, &scratch, &start.limits, start.keep_box)?;
     let kept = kept.or_else(|| scratch.collect(start.collect.as_ref()?));
     caller.send_reply(finished, kept.as_ref().map(Bundle::descriptor).as_slice())
 }
 
-/// Takes this process to where the program will be.
-fn enclose(slot: &Slot, network: bool) -> Result<(Reach, Option<Root<'_>>, Scratch)> {
+/// Gives this process the root and the user ids that the program will have.
+fn isolate(slot: &SlotState, network: bool) -> Result<(KillScope, Option<Root<'_>>, Scratch)> {
     process::setsid().step("start a session")?;
-    match &slot.walls {
-        Walls::Namespaces(site) => {
+    match &slot.isolation {
+        Isolation::Namespaces(namespaces) => {
             // When the init of a pid namespace dies, the kernel kills all that is in it.
             process::set_parent_process_death_signal(Some(Signal::KILL))
                 .step("tie the init to the slot")?;
-            let reach = Reach::of_pid_namespace()
+            let kill_scope = KillScope::of_pid_namespace()
                 .ok_or_else(|| Error::fault("the init is not process 1"))?;
-            let root = Root::build(slot.alone, site, network)?;
-            Ok((reach, Some(root), Scratch::in_own_root()?))
+            let root = Root::build(slot.single_threaded, namespaces, network)?;
+            Ok((kill_scope, Some(root), Scratch::in_own_root()?))
         }
-        Walls::UserIds(ids) => {
-            let reach = Reach::as_guard(*ids)?;
+        Isolation::UserIds(ids) => {
+            let kill_scope = KillScope::as_guard(*ids)?;
             process::set_child_subreaper(Some(process::getpid())).step("adopt orphans")?;
-            Ok((reach, None, Scratch::in_private_folder(&slot.setup.scratch)?))
+            Ok((kill_scope, None, Scratch::in_private_folder(&slot.setup.scratch)?))
         }
     }
 }
@@ -119,7 +119,7 @@ fn network_namespaces() -> Result<Vec<OwnedFd>> {
 }
 
 /// Settles whether files broke a limit, and packs the box if it is wanted and the run went well.
-fn judge_files(
+fn check_files(
     finished: &mut Finished,
     scratch: &Scratch,
     limits: &Limits,

@@ -1,4 +1,4 @@
-//! Landlock: a second wall where there are namespaces, and the only one around files where not.
+//! Landlock: a second barrier where there are namespaces, and elsewhere the only one around files.
 
 use std::io;
 use std::os::unix::fs::MetadataExt;

@@ -1,17 +1,17 @@
 //! The sandbox's own processes. Each has one thread, and each is a child of the one before.
 
 mod cpu_ledger;
-mod follower;
 mod identity;
 mod init;
 mod landlock;
+mod live_endpoint;
 mod processes;
 mod program;
 mod rlimits;
 mod root;
 mod scratch;
 mod slot;
-mod stage;
+mod slot_mounts;
 mod supervise;
 mod trace;
 mod watchdog;
@@ -23,7 +23,7 @@ pub use self::identity::become_user;
 use crate::channel::Channel;
 use crate::error::{Result, Step};
 use crate::protocol::Setup;
-use crate::sys::{self, Alone};
+use crate::sys::{self, SingleThreaded};
 
 pub const SLOT_NAME: &str = "gavel-slot";
 
@@ -31,8 +31,8 @@ pub const SLOT_NAME: &str = "gavel-slot";
 pub const SYSTEM_PATHS: [&str; 6] =
     ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"];
 
-/// Folders within those where hosts and images keep their own applications, settings and data. A run
-/// sees nothing in them but its toolchain.
+/// Folders within those where hosts and images keep their own applications, settings and data. A
+/// run sees nothing in them but its toolchain.
 pub const PRIVATE_FOLDERS: [&str; 10] = [
     "/usr/app",
     "/usr/etc",
@@ -75,10 +75,12 @@ pub fn slot_main() -> ! {
 }
 
 /// The `main` of a process that the caller started: standard input is its channel.
-pub fn serve_caller(serve: fn(Alone, Channel) -> Result<()>) -> ! {
-    let alone = Alone::at_start().step("start a sandbox process");
+pub fn serve_caller(serve: fn(SingleThreaded, Channel) -> Result<()>) -> ! {
+    let single_threaded = SingleThreaded::at_start().step("start a sandbox process");
     let stdin = rustix::stdio::stdin();
-    if let Err(error) = alone.and_then(|alone| serve(alone, own_channel()?)) {
+    if let Err(error) =
+        single_threaded.and_then(|single_threaded| serve(single_threaded, own_channel()?))
+    {
         stdin
             .try_clone_to_owned()
             .into_iter()
@@ -92,7 +94,8 @@ fn own_channel() -> Result<Channel> {
     Ok(std::io::stdin().as_fd().try_clone_to_owned().step("take the caller's channel")?.into())
 }
 
-/// For a fork of such a process, so that the caller sees the channel close when its owner ends.
+/// A fork of such a process calls this, so that the caller sees the channel close when its owner
+/// ends.
 fn leave_channel(channel: Channel) -> Result<()> {
     drop(channel);
     rustix::stdio::dup2_stdin(rustix::stdio::stdout()).step("close the slot's channel")

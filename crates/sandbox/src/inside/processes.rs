@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use crate::error::{Result, Step};
 
-/// The same on every supported architecture. Asking would need a file that an init cannot read.
+/// A tick is the same on every supported architecture. Asking would need a file that an init cannot
+/// read.
 const TICK_MILLISECONDS: u64 = 10;
 
 pub struct Process {
@@ -89,7 +90,8 @@ impl Process {
             .collect()
     }
 
-    /// From any live thread: once the first thread has exited, the process's own file shows none.
+    /// Reads any live thread's figures: once the first thread has exited, the process's own file
+    /// shows none.
     pub fn memory(&self) -> Memory {
         // Threads may hand over to new ones faster than one listing can catch.
         const LISTINGS: usize = 8;
@@ -99,8 +101,8 @@ impl Process {
         of(self).or_else(|| with_other_threads.find_map(|process| of(&process))).unwrap_or_default()
     }
 
-    /// Its private and shared memory with each page divided among those who map it. Slow, and
-    /// `None` where the process is closed to inspection.
+    /// Its private and shared memory with each page divided among those who map it. This is slow,
+    /// and gives `None` where the process is closed to inspection.
     pub fn proportional_memory(&self) -> Option<Memory> {
         self.of_threads("smaps_rollup").find_map(|text| {
             let private = bytes(&text, "Pss_Anon:")? + bytes(&text, "SwapPss:")?;

@@ -10,17 +10,17 @@ use rustix::stdio;
 use rustix::thread::UnshareFlags;
 
 use super::identity::{self, INNER_ID};
-use super::slot::{Slot, Walls};
+use super::slot::{Isolation, SlotState};
 use super::{landlock, rlimits};
-use crate::cgroup::Entrance;
+use crate::cgroup::JoinFiles;
 use crate::error::{Error, Result, Step};
 use crate::protocol::Start;
-use crate::sys::{self, Exec, Twin};
+use crate::sys::{self, Exec, SharedMemoryChild};
 
-/// The init's handle on it.
+/// The init's handle on the program process.
 pub struct Program<'a> {
-    slot: &'a Slot,
-    twin: Twin,
+    slot: &'a SlotState,
+    child: SharedMemoryChild,
     /// The write ends of its output and error pipes.
     output: [io::PipeWriter; 2],
 }
@@ -28,21 +28,22 @@ pub struct Program<'a> {
 impl<'a> Program<'a> {
     /// Returns once the process is confined, with the read ends of its output and error pipes.
     pub fn prepare(
-        slot: &'a Slot,
-        entrance: Option<Entrance>,
+        slot: &'a SlotState,
+        join_files: Option<JoinFiles>,
         network: bool,
     ) -> Result<(Self, [OwnedFd; 2])> {
-        // Made here, so that they are the program's own and it can open /dev/stdout.
+        // The pipes are made here, so that they are the program's own and it can open /dev/stdout.
         let pipe = || io::pipe().step("make a pipe");
         let ((stdout, stdout_end), (stderr, stderr_end)) = (pipe()?, pipe()?);
-        let mut twin = Twin::start(slot.alone).step("start the program process")?;
-        let confined = twin.call(|| give_up_rights(slot, entrance, network));
+        let mut child =
+            SharedMemoryChild::start(slot.single_threaded).step("start the program process")?;
+        let confined = child.call(|| give_up_rights(slot, join_files, network));
         confined.ok_or_else(|| Error::fault("the program process ended unexpectedly"))??;
-        Ok((Self { slot, twin, output: [stdout_end, stderr_end] }, [stdout.into(), stderr.into()]))
+        Ok((Self { slot, child, output: [stdout_end, stderr_end] }, [stdout.into(), stderr.into()]))
     }
 
     pub fn pid(&self) -> i32 {
-        self.twin.pid()
+        self.child.pid()
     }
 
     /// Gives the error number if `execve` failed. The process has then ended.
@@ -57,22 +58,23 @@ impl<'a> Program<'a> {
         let stderr = if start.stderr_to_stdout { stdout } else { own_stderr };
         let nowhere = stdio::stdout().try_clone_to_owned().step("set the init's streams aside")?;
         connect([stdin.as_fd(), stdout, stderr])?;
-        let failure = self.twin.call(|| become_command(self.slot, start));
+        let failure = self.child.call(|| become_command(self.slot, start));
         // A stream must close when the program closes it.
         connect([nowhere.as_fd(); 3])?;
-        self.twin.call(|| sys::exit(127));
+        self.child.call(|| sys::exit(127));
         failure.transpose()
     }
 }
 
-/// For both the init and the program process, as long as that has not become the command.
+/// Sets the streams of both the init and the program process, which share their descriptors until
+/// the command starts.
 fn connect([stdin, stdout, stderr]: [BorrowedFd<'_>; 3]) -> Result<()> {
     let connected = stdio::dup2_stdin(stdin).and(stdio::dup2_stdout(stdout));
     connected.and(stdio::dup2_stderr(stderr)).step("connect the standard streams")
 }
 
 /// Returns only if the command could not be started, with the reason `execve` gave.
-fn become_command(slot: &Slot, start: &Start) -> Result<i32> {
+fn become_command(slot: &SlotState, start: &Start) -> Result<i32> {
     if !slot.setup.level.has_namespaces() {
         landlock::confine(&slot.setup, &start.toolchain)?;
     }
@@ -86,20 +88,26 @@ fn become_command(slot: &Slot, start: &Start) -> Result<i32> {
     Ok(error.raw_os_error().unwrap_or(libc::EINVAL))
 }
 
-fn give_up_rights(slot: &Slot, entrance: Option<Entrance>, network: bool) -> Result<()> {
+fn give_up_rights(slot: &SlotState, join_files: Option<JoinFiles>, network: bool) -> Result<()> {
     sys::unblock_signals().step("unblock signals")?;
     process::setsid().step("start a session")?;
-    if let Some(entrance) = entrance {
-        entrance.join()?;
+    if let Some(join_files) = join_files {
+        join_files.join()?;
     }
-    match slot.walls {
-        Walls::Namespaces(..) => {
-            slot.alone.unshare(UnshareFlags::NEWCGROUP).step("make a cgroup namespace")?;
+    match slot.isolation {
+        Isolation::Namespaces(..) => {
+            slot.single_threaded
+                .unshare(UnshareFlags::NEWCGROUP)
+                .step("make a cgroup namespace")?;
             if slot.setup.nest_user_namespace {
-                identity::enter_user_namespace(slot.alone, INNER_ID, UnshareFlags::empty())?;
+                identity::enter_user_namespace(
+                    slot.single_threaded,
+                    INNER_ID,
+                    UnshareFlags::empty(),
+                )?;
             }
         }
-        Walls::UserIds(ids) => {
+        Isolation::UserIds(ids) => {
             identity::set_users(ids.program, ids.program)?;
             // A change of user resets this, and the memory is the init's too.
             identity::forbid_inspection()?;
@@ -116,7 +124,7 @@ fn give_up_rights(slot: &Slot, entrance: Option<Entrance>, network: bool) -> Res
     sys::install_seccomp(slot.filter(network)).step("install the system call filter")
 }
 
-/// `None` if one holds a NUL.
+/// Gives `None` if a string holds a NUL.
 fn c_strings(strings: &[OsString]) -> Option<Vec<CString>> {
     strings.iter().map(|string| CString::new(string.as_bytes()).ok()).collect()
 }

@@ -12,8 +12,8 @@ const PENDING_SIGNALS: u64 = 1024;
 /// A larger stack moves the libraries out of the addresses where ThreadSanitizer expects them.
 const LARGEST_STACK: u64 = 256 << 30;
 
-/// Sets the limits that every run of a slot inherits. Only root may raise a hard limit that Gavel was
-/// started under, so failure is no error.
+/// Sets the limits that every run of a slot inherits. Only root may raise a hard limit that Gavel
+/// was started under, so failure is no error.
 pub fn apply_to_slot() {
     let _ = setrlimit(Resource::Stack, Rlimit { maximum: None, ..getrlimit(Resource::Stack) });
     // Too small for a core file, and unlike 0 it also stops a dump to the host's crash handler.

@@ -10,9 +10,11 @@ use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags, MountFlags}
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 
 use super::identity::INNER_ID;
-use super::stage::{self, NEW_ROOT, PROC_FLAGS, Source, Stage, make_read_only, relative};
+use super::slot_mounts::{
+    self, NEW_ROOT, PROC_FLAGS, SlotMounts, Source, make_read_only, relative,
+};
 use crate::error::{Result, Step};
-use crate::sys::Alone;
+use crate::sys::SingleThreaded;
 use crate::{network, tree};
 
 const FLAGS: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
@@ -21,57 +23,62 @@ const FLAGS: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 const HIDDEN_IN_PROC: [&str; 5] = ["cmdline", "bootconfig", "keys", "key-users", "sched_debug"];
 
 /// The two mount namespaces that a slot keeps for its inits.
-pub struct Site {
-    stage: Stage,
+pub struct SlotNamespaces {
+    mounts: SlotMounts,
     /// Where the slot process and each new init are.
-    stage_namespace: File,
+    mounts_namespace: File,
     /// Holds one empty folder. A run's namespace is a copy of it, which is cheap however many
-    /// toolchains the stage has, and leaves nothing beneath the run's root.
+    /// toolchains the slot has, and leaves nothing beneath the run's root.
     bare_namespace: File,
 }
 
-impl Site {
-    /// This process must be in the stage, and is again afterwards.
-    pub fn clear(alone: Alone, stage: Stage) -> Result<Self> {
-        let stage_namespace = open_mount_namespace()?;
-        alone.unshare(UnshareFlags::NEWNS).step("make a mount namespace")?;
+impl SlotNamespaces {
+    /// This process must be in the namespace of `mounts`, and is again afterwards.
+    pub fn new(single_threaded: SingleThreaded, mounts: SlotMounts) -> Result<Self> {
+        let mounts_namespace = open_mount_namespace()?;
+        single_threaded.unshare(UnshareFlags::NEWNS).step("make a mount namespace")?;
         let bare_namespace = open_mount_namespace()?;
         enter_new_tmpfs(c"mode=755,size=4k")?;
         fs::create_dir(relative(Path::new(NEW_ROOT))).step("make a place for roots")?;
-        stage::pivot_here()?;
+        slot_mounts::pivot_here()?;
         make_read_only("/")?;
-        enter(&stage_namespace)?;
-        Ok(Self { stage, stage_namespace, bare_namespace })
+        enter(&mounts_namespace)?;
+        Ok(Self { mounts, mounts_namespace, bare_namespace })
     }
 }
 
-pub struct Root<'a>(&'a Site);
+pub struct Root<'a>(&'a SlotNamespaces);
 
 impl<'a> Root<'a> {
-    /// Gives this process, the init of a fresh pid namespace, a mount namespace and root of its own.
-    pub fn build(alone: Alone, site: &'a Site, network: bool) -> Result<Self> {
+    /// Gives this process, the init of a fresh pid namespace, a mount namespace and root of its
+    /// own.
+    pub fn build(
+        single_threaded: SingleThreaded,
+        namespaces: &'a SlotNamespaces,
+        network: bool,
+    ) -> Result<Self> {
         let mut copies = Vec::new();
-        for part in &site.stage.system {
+        for part in &namespaces.mounts.system {
             if let Source::Mount(place) = &part.source {
-                copies.push((stage::copy_mount(place)?, relative(&part.path)));
+                copies.push((slot_mounts::copy_mount(place)?, relative(&part.path)));
             }
         }
         copies.push((new_proc()?, Path::new("proc")));
-        enter(&site.bare_namespace)?;
-        alone.unshare(UnshareFlags::NEWNS).step("make a mount namespace")?;
+        enter(&namespaces.bare_namespace)?;
+        single_threaded.unshare(UnshareFlags::NEWNS).step("make a mount namespace")?;
         let options = format!("mode=755,size=1m,nr_inodes={}", tree::MAX_ENTRIES);
         enter_new_tmpfs(&CString::new(options).step("name mount options")?)?;
 
         for folder in ["box", "tmp", "dev", "etc"] {
             fs::create_dir(folder).step(format_args!("make /{folder}"))?;
         }
-        // Mounts of their own, so that they stay writable when the root no longer is. The folder
-        // that /dev will cover serves as /dev/shm.
+        // These get mounts of their own, so that they stay writable when the root no longer is. The
+        // folder that /dev will cover serves as /dev/shm.
         for (folder, place) in [("box", "box"), ("tmp", "tmp"), ("dev", "dev/shm")] {
-            copies.push((stage::copy_mount(Path::new(folder))?, Path::new(place)));
+            copies.push((slot_mounts::copy_mount(Path::new(folder))?, Path::new(place)));
         }
-        copies.iter().try_for_each(|(copy, place)| stage::attach(copy, place))?;
-        for part in &site.stage.system {
+        copies.iter().try_for_each(|(copy, place)| slot_mounts::attach(copy, place))?;
+        for part in &namespaces.mounts.system {
             if let Source::Link(target) = &part.source {
                 symlink(target, relative(&part.path)).step("link a system folder")?;
             }
@@ -85,20 +92,23 @@ impl<'a> Root<'a> {
         // Unlike `pivot_root`, this visits no other process and waits for no unmount.
         mount::mount_move(".", "/").step("raise the root")?;
         rustix::process::chroot(".").step("enter the root")?;
-        Ok(Self(site))
+        Ok(Self(namespaces))
     }
 
     /// Adds what depends on the command, and makes the root read-only.
     pub fn finish(self, toolchain: &[PathBuf], scratch_bytes: u64) -> Result<()> {
         if !toolchain.is_empty() {
             let own = open_mount_namespace()?;
-            enter(&self.0.stage_namespace)?;
+            enter(&self.0.mounts_namespace)?;
             let copies: Result<Vec<_>> = toolchain
                 .iter()
-                .map(|path| stage::copy_mount(self.0.stage.toolchain(path)?))
+                .map(|path| slot_mounts::copy_mount(self.0.mounts.toolchain(path)?))
                 .collect();
             enter(&own)?;
-            copies?.iter().zip(toolchain).try_for_each(|(copy, path)| stage::attach(copy, path))?;
+            copies?
+                .iter()
+                .zip(toolchain)
+                .try_for_each(|(copy, path)| slot_mounts::attach(copy, path))?;
         }
         mount::mount_remount("/box", FLAGS, format!("size={scratch_bytes}"))
             .step("size the scratch folders")?;
@@ -120,7 +130,7 @@ fn enter(namespace: &File) -> Result<()> {
         .step("switch mount namespaces")
 }
 
-/// The kernel allows this only in the stage, where an uncovered one is in sight.
+/// The kernel allows this only in the slot's namespace, where an uncovered `/proc` is in sight.
 fn new_proc() -> Result<OwnedFd> {
     let attributes = MountAttrFlags::MOUNT_ATTR_NOSUID
         | MountAttrFlags::MOUNT_ATTR_NODEV

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
-use super::follower::Follower;
-use super::identity::Reach;
+use super::identity::KillScope;
+use super::live_endpoint::LiveEndpoint;
 use super::watchdog::{self, Watchdog};
 use super::{processes, trace};
 use crate::cgroup::Meter;
@@ -22,12 +22,12 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
 /// How soon the rest of a run is ended after cgroup v1 has killed one process for memory.
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
-pub enum Gauge<'a> {
+pub enum UsageSource<'a> {
     Cgroup { meter: Meter, spent_preparing: Duration },
     Watchdog(Watchdog<'a>),
 }
 
-impl Gauge<'_> {
+impl UsageSource<'_> {
     pub fn cgroup(meter: Meter) -> Result<Self> {
         Ok(Self::Cgroup { spent_preparing: meter.cpu_time()?, meter })
     }
@@ -60,7 +60,7 @@ impl Gauge<'_> {
         }
     }
 
-    /// Once all is dead.
+    /// The final figure, for when every process is dead.
     fn peak_memory(&mut self, largest_resident: u64, limits: &Limits) -> Result<u64> {
         match self {
             Self::Cgroup { meter, .. } => Ok(meter.peak_memory()?.unwrap_or(largest_resident)),
@@ -74,7 +74,7 @@ impl Gauge<'_> {
     fn longest_pause(&self, elapsed: Duration) -> Duration {
         match self {
             Self::Cgroup { .. } => LONGEST_PAUSE,
-            // Sooner at first, so that a short run is seen at all.
+            // The first looks come sooner, so that a short run is seen at all.
             Self::Watchdog(_) => elapsed.clamp(SHORTEST_PAUSE, watchdog::INTERVAL),
         }
     }
@@ -85,11 +85,11 @@ pub struct Supervisor<'a> {
     pub cores: u32,
     /// The run ends when this process does.
     pub main: i32,
-    pub gauge: Gauge<'a>,
-    pub reach: Reach,
-    pub deaths: OwnedFd,
+    pub usage: UsageSource<'a>,
+    pub kill_scope: KillScope,
+    pub child_signals: OwnedFd,
     pub caller: &'a Channel,
-    pub follower: Option<Follower>,
+    pub live: Option<LiveEndpoint>,
 }
 
 /// The children that the init has waited for.
@@ -105,19 +105,19 @@ impl Supervisor<'_> {
         let started = Instant::now();
         let watched = start().and_then(|()| self.watch(started, &mut collected));
         let wall_time = started.elapsed();
-        self.reach.kill_all();
+        self.kill_scope.kill_all();
         self.collect(&mut collected, true)?;
 
         let broken = watched?;
         let main = collected.main.ok_or_else(|| Error::fault("the program process was lost"))?;
         let largest_process = collected.usage.largest_resident_bytes;
-        let memory = self.gauge.peak_memory(largest_process, &self.limits)?;
+        let memory = self.usage.peak_memory(largest_process, &self.limits)?;
         let cpu_time = if self.limits.main_process_time_only {
             main.usage.cpu_time
         } else {
-            self.gauge.cpu_time(collected.usage.cpu_time, &self.limits)?
+            self.usage.cpu_time(collected.usage.cpu_time, &self.limits)?
         };
-        let exceeded = if self.gauge.out_of_memory(&self.limits)? {
+        let exceeded = if self.usage.out_of_memory(&self.limits)? {
             Some(Limit::Memory)
         } else {
             broken.or((cpu_time > self.limits.cpu_time).then_some(Limit::CpuTime))
@@ -133,32 +133,32 @@ impl Supervisor<'_> {
         let limits = self.limits;
         let (mut cpu_time, mut wall_limit) = (Duration::ZERO, limits.wall_time);
         loop {
-            let to_sample = self.follower.as_ref().map(|it| it.time_to_sample(started.elapsed()));
+            let to_sample = self.live.as_ref().map(|it| it.time_to_sample(started.elapsed()));
             // No limit can be broken sooner than this, even with every core busy.
             let pause = (limits.cpu_time.saturating_sub(cpu_time) / self.cores.max(1))
                 .min(wall_limit.saturating_sub(started.elapsed()))
                 .min(to_sample.unwrap_or(Duration::MAX))
-                .clamp(SHORTEST_PAUSE, self.gauge.longest_pause(started.elapsed()));
+                .clamp(SHORTEST_PAUSE, self.usage.longest_pause(started.elapsed()));
             if self.wait_for_end(pause, collected)? {
                 return Ok(None);
             }
-            let whole_run = self.gauge.cpu_time(collected.usage.cpu_time, &limits)?;
+            let whole_run = self.usage.cpu_time(collected.usage.cpu_time, &limits)?;
             cpu_time = if limits.main_process_time_only {
                 sys::process_cpu_time(self.main).unwrap_or_default()
             } else {
                 whole_run
             };
-            if self.gauge.out_of_memory(&limits)? {
+            if self.usage.out_of_memory(&limits)? {
                 return Ok(Some(Limit::Memory));
             }
             if cpu_time > limits.cpu_time {
                 return Ok(Some(Limit::CpuTime));
             }
-            if let Some(follower) = &mut self.follower
-                && follower.time_to_sample(started.elapsed()).is_zero()
+            if let Some(live) = &mut self.live
+                && live.time_to_sample(started.elapsed()).is_zero()
             {
-                let memory = self.gauge.peak_memory_so_far(&limits)?;
-                follower.send(Sample { cpu_time, wall_time: started.elapsed(), memory });
+                let memory = self.usage.peak_memory_so_far(&limits)?;
+                live.send(Sample { cpu_time, wall_time: started.elapsed(), memory });
             }
             if started.elapsed() >= wall_limit {
                 wall_limit = limits
@@ -176,10 +176,10 @@ impl Supervisor<'_> {
         let until = Instant::now() + pause;
         loop {
             let left = until.saturating_duration_since(Instant::now());
-            let line = self.follower.as_ref().map(|follower| follower.line.as_fd());
-            let mut watched: Vec<_> = [self.caller.as_fd(), self.deaths.as_fd()]
+            let channel = self.live.as_ref().map(|live| live.channel.as_fd());
+            let mut watched: Vec<_> = [self.caller.as_fd(), self.child_signals.as_fd()]
                 .into_iter()
-                .chain(line)
+                .chain(channel)
                 .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN))
                 .collect();
             match poll(&mut watched, Timespec::try_from(left).ok().as_ref()) {
@@ -188,8 +188,8 @@ impl Supervisor<'_> {
                 Err(error) => return Err(error).step("wait for the program"),
             }
             let has_hung_up = !watched[0].revents().is_empty();
-            self.follower.iter().for_each(|follower| follower.pass_signal(self.main));
-            let _ = rustix::io::read(&self.deaths, &mut [0u8; 256]);
+            self.live.iter().for_each(|live| live.pass_signal(self.main));
+            let _ = rustix::io::read(&self.child_signals, &mut [0u8; 256]);
             self.collect(collected, false)?;
             let over = collected.main.is_some() || has_hung_up;
             if over || left.is_zero() {
@@ -199,7 +199,8 @@ impl Supervisor<'_> {
     }
 
     /// Collects every child, or those now dead, and resumes traced threads. Of those now dead it
-    /// takes a bounded number, so that a stream of them cannot keep the init from looking at the limits.
+    /// takes a bounded number, so that a stream of them cannot keep the init from looking at the
+    /// limits.
     fn collect(&mut self, collected: &mut Collected, all: bool) -> Result<()> {
         for _ in 0..if all { u32::MAX } else { self.limits.processes.saturating_add(1) } {
             let pid = match sys::peek_at_children(all).step("wait for a process")? {
@@ -210,7 +211,7 @@ impl Supervisor<'_> {
                     continue;
                 }
             };
-            if let Gauge::Watchdog(watchdog) = &mut self.gauge {
+            if let UsageSource::Watchdog(watchdog) = &mut self.usage {
                 watchdog.cpu.record(pid);
             }
             let Some(child) = sys::reap(pid).step("collect a process")? else { continue };

@@ -1,29 +1,30 @@
 //! Traces a run that has no cgroup, only so that no process ends unseen.
 //!
-//! The kernel removes a dead child at once if its parent ignores `SIGCHLD`, and its CPU time is then
-//! added to nobody's. A traced process stays until its tracer has collected it. The init never reads
-//! or changes a tracee, and resumes each one as if it were not traced.
+//! The kernel removes a dead child at once if its parent ignores `SIGCHLD`, and its CPU time is
+//! then added to nobody's. A traced process stays until its tracer has collected it. The init never
+//! reads or changes a tracee, and resumes each one as if it were not traced.
 
 use rustix::process::{DumpableBehavior, Uid, set_dumpable_behavior};
 use rustix::thread::set_thread_res_uid;
 
 use super::identity;
-use super::slot::Walls;
+use super::slot::Isolation;
 use crate::error::{Result, Step};
 use crate::sys::{self, Ptrace};
 
 /// Traces the program process, which must not have started its command, and all that it will start.
 /// Says whether the host allows that.
-pub fn begin(walls: &Walls, program: i32) -> Result<bool> {
-    // A tracer needs the tracee's user id as its real one, and the tracee's memory must be dumpable.
-    // That memory is still the init's too, but no stranger's code runs yet that could use either.
+pub fn begin(isolation: &Isolation, program: i32) -> Result<bool> {
+    // A tracer needs the tracee's user id as its real one, and the tracee's memory must be
+    // dumpable. That memory is still the init's too, but no stranger's code runs yet that could use
+    // either.
     let set_real_user = |id| set_thread_res_uid(Uid::from_raw(id), None, None).step("change user");
-    if let Walls::UserIds(ids) = walls {
+    if let Isolation::UserIds(ids) = isolation {
         set_real_user(ids.program)?;
     }
     set_dumpable_behavior(DumpableBehavior::Dumpable).step("allow tracing")?;
     let is_traced = sys::ptrace(program, Ptrace::SeizeWithDescendants).is_ok();
-    if let Walls::UserIds(ids) = walls {
+    if let Isolation::UserIds(ids) = isolation {
         set_real_user(ids.guard)?;
     }
     identity::forbid_inspection()?;

@@ -48,7 +48,8 @@ impl<'a> Watchdog<'a> {
         processes.iter().for_each(|process| self.cpu.record(process.pid));
         let mut cpu_time = self.cpu.total();
         if !self.is_traced {
-            // The ledger misses what a process used after the last look, which a parent's wait adds.
+            // The ledger misses what a process used after the last look, which a parent's wait
+            // adds.
             let alive = processes.iter().map(|process| processes::cpu_time(process.pid));
             cpu_time = cpu_time.max(collected + alive.sum::<Duration>());
         }
@@ -62,7 +63,8 @@ impl<'a> Watchdog<'a> {
         let largest = each.iter().map(|memory| total(&[*memory], files)).max().unwrap_or(files);
         let mut sum = total(&each, files);
         if each.len() > 1 && sum > memory_limit {
-            // Read afresh, since a child that has ended meanwhile no longer holds anything.
+            // Each process is read afresh, since a child that has ended meanwhile no longer holds
+            // anything.
             let exact = |process: &Process| {
                 process.proportional_memory().unwrap_or_else(|| process.memory())
             };
@@ -75,7 +77,7 @@ impl<'a> Watchdog<'a> {
         Ok(cpu_time)
     }
 
-    /// Once all is dead: counts the files left, and a peak that fell between two looks.
+    /// Counts the files left, and a peak that fell between two looks. Every process must be dead.
     pub fn finish(&mut self, largest_resident: u64, memory_limit: u64) -> Result<()> {
         // Libraries that were loaded after the last look must not decide a verdict.
         const UNSEEN_FILE_PAGES: u64 = 8 << 20;

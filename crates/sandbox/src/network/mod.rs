@@ -16,7 +16,7 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use self::router::Plan;
+use self::router::RouterSetup;
 use crate::channel::Attached;
 use crate::error::{Error, Result, Step};
 use crate::host::start_self;
@@ -69,10 +69,13 @@ pub fn connect(
         }));
     }
     let own = sys::own_addresses().step("list the host's addresses")?;
-    let plan =
-        Plan { ids, pasta: find_pasta()?, rules: rules::rules(&policy.allowed, &services, &own) };
+    let setup = RouterSetup {
+        ids,
+        pasta: find_pasta()?,
+        rules: rules::rules(&policy.allowed, &services, &own),
+    };
     let router = start_self(ROUTER_NAME)?;
-    router.channel.send(&plan, &[attached.take()?.as_fd(), attached.take()?.as_fd()])?;
+    router.channel.send(&setup, &[attached.take()?.as_fd(), attached.take()?.as_fd()])?;
     router.channel.reply::<()>()?;
     Ok(router)
 }

@@ -18,40 +18,40 @@ use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::inside::become_user;
 use crate::protocol::Ids;
-use crate::sys::{self, Alone};
+use crate::sys::{self, SingleThreaded};
 
 const VETH: &str = "eth0";
 const TAP: &str = "tap0";
 const TUN_DEVICE: &str = "/dev/net/tun";
 
-/// Caller to router. Attached: the run's user and network namespaces.
+/// The caller sends this to the router, with the run's user and network namespaces.
 #[derive(Serialize, Deserialize)]
-pub struct Plan {
+pub struct RouterSetup {
     pub ids: Option<Ids>,
     pub pasta: PathBuf,
     pub rules: Vec<Rule>,
 }
 
 /// Stays in the host's network, where `pasta` must start, and forks to enter the run's.
-pub fn serve(alone: Alone, caller: Channel) -> Result<()> {
-    let Some((plan, mut attached)) = caller.receive::<Plan>()? else { return Ok(()) };
+pub fn serve(single_threaded: SingleThreaded, caller: Channel) -> Result<()> {
+    let Some((setup, mut attached)) = caller.receive::<RouterSetup>()? else { return Ok(()) };
     let (user, run) = (attached.take()?, attached.take()?);
-    if let Some(ids) = plan.ids {
-        lend_tun_device(alone)?;
+    if let Some(ids) = setup.ids {
+        lend_tun_device(single_threaded)?;
         become_user(ids.program, false)?;
     }
 
     let (inner, outer) = Channel::pair()?;
-    let Some(holder) = alone.fork(UnshareFlags::empty()).step("start the router")? else {
+    let Some(holder) = single_threaded.fork(UnshareFlags::empty()).step("start the router")? else {
         drop(inner);
-        if let Err(error) = hold_namespace(alone, &plan.rules, &user, &run, &outer) {
+        if let Err(error) = hold_namespace(single_threaded, &setup.rules, &user, &run, &outer) {
             outer.send_error(error);
         }
         sys::exit(0);
     };
     drop(outer);
     inner.reply::<()>()?;
-    let pasta = Pasta::start(&plan.pasta, holder.as_raw_pid())?;
+    let pasta = Pasta::start(&setup.pasta, holder.as_raw_pid())?;
     inner.send(&(), &[])?;
     inner.reply::<()>()?;
 
@@ -62,14 +62,14 @@ pub fn serve(alone: Alone, caller: Channel) -> Result<()> {
 }
 
 /// Hosts without udev keep the device to root. `pasta` is not root, so it gets a node of its own.
-fn lend_tun_device(alone: Alone) -> Result<()> {
+fn lend_tun_device(single_threaded: SingleThreaded) -> Result<()> {
     let device = fs::stat(TUN_DEVICE).step(format_args!("find {TUN_DEVICE}"))?;
     let open_to_all = Mode::ROTH | Mode::WOTH;
     if Mode::from_raw_mode(device.st_mode).contains(open_to_all) {
         return Ok(());
     }
     let step = format_args!("open {TUN_DEVICE} to pasta");
-    alone.unshare(UnshareFlags::NEWNS).step(step)?;
+    single_threaded.unshare(UnshareFlags::NEWNS).step(step)?;
     let private = MountPropagationFlags::PRIVATE | MountPropagationFlags::REC;
     mount::mount_change("/", private).step(step)?;
     mount::mount("tmpfs", "/dev/net", "tmpfs", MountFlags::NOSUID, c"mode=755,size=4k")
@@ -80,7 +80,7 @@ fn lend_tun_device(alone: Alone) -> Result<()> {
 }
 
 fn hold_namespace(
-    alone: Alone,
+    single_threaded: SingleThreaded,
     rules: &[Rule],
     user: &OwnedFd,
     run: &OwnedFd,
@@ -92,7 +92,7 @@ fn hold_namespace(
     enter(user.as_fd())?;
     enter(run.as_fd())?;
     let run_side = Netlink::open()?;
-    alone.unshare(UnshareFlags::NEWNET).step("make the router's namespace")?;
+    single_threaded.unshare(UnshareFlags::NEWNET).step("make the router's namespace")?;
     let router_side = Netlink::open()?;
 
     router_side.add_veth(VETH, run.as_fd())?;

@@ -1,7 +1,7 @@
 //! Compiles rules to classic BPF.
 //!
-//! Every run loads a filter, and the kernel's time for that grows with its length. So it is a binary
-//! search over ranges of system call numbers, whose leaves share their few returns.
+//! Every run loads a filter, and the kernel's time for that grows with its length. So it is a
+//! binary search over ranges of system call numbers, whose leaves share their few returns.
 
 use std::collections::BTreeMap;
 
@@ -163,7 +163,7 @@ mod tests {
 
     use super::*;
     use crate::Level;
-    use crate::seccomp::{Situation, policy};
+    use crate::seccomp::{FilterContext, policy};
 
     /// What the kernel would do with `filter`.
     fn interpret(filter: &[Instruction], arch: u32, number: u32, arguments: [u32; 12]) -> u32 {
@@ -205,7 +205,7 @@ mod tests {
     #[test]
     fn foreign_calling_conventions_are_killed() {
         const I386: u32 = 0x4000_0003;
-        let filter = compile(&policy::rules(Situation {
+        let filter = compile(&policy::rules(FilterContext {
             level: Level::Cgroup,
             landlock_abi: 0,
             network: false,
@@ -243,7 +243,7 @@ mod tests {
             (landlock_abi, network) in (2u32..4, any::<bool>()),
             arguments in prop::array::uniform12(prop_oneof![4 => 0u32..12, 1 => any::<u32>()]),
         ) {
-            let rules = policy::rules(Situation { level, landlock_abi, network });
+            let rules = policy::rules(FilterContext { level, landlock_abi, network });
             let filter = compile(&rules);
             for number in 0..1024 {
                 let wanted = intended(rules.get(&number).unwrap_or(&UNLISTED), arguments);

@@ -5,8 +5,8 @@ mod policy;
 
 pub use bpf::Instruction;
 
-pub use self::policy::Situation;
+pub use self::policy::FilterContext;
 
-pub fn filter(situation: Situation) -> Vec<Instruction> {
-    bpf::compile(&policy::rules(situation))
+pub fn filter(context: FilterContext) -> Vec<Instruction> {
+    bpf::compile(&policy::rules(context))
 }

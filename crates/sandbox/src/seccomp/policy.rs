@@ -110,14 +110,14 @@ const REFUSE: Action = Action::Fail(EPERM);
 const IGNORE: Action = Action::Fail(0);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Situation {
+pub struct FilterContext {
     pub level: Level,
     pub landlock_abi: u32,
     /// Whether the run has a network namespace of its own.
     pub network: bool,
 }
 
-pub fn rules(Situation { level, landlock_abi, network }: Situation) -> Rules {
+pub fn rules(FilterContext { level, landlock_abi, network }: FilterContext) -> Rules {
     let mut rules = Rules::new();
     let mut add = |calls: &[c_long], action: Action| {
         rules.extend(calls.iter().map(|&call| (call as u32, action.clone())));

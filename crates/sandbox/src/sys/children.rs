@@ -25,7 +25,8 @@ pub struct Reaped {
     pub usage: Usage,
 }
 
-/// Waits for the child `pid`, or for [`ANY_CHILD`], and collects it. `None` if there is no such child.
+/// Waits for the child `pid`, or for [`ANY_CHILD`], and collects it. `None` if there is no such
+/// child.
 pub fn reap(pid: i32) -> io::Result<Option<Reaped>> {
     let mut status = 0;
     let mut usage = MaybeUninit::<libc::rusage>::zeroed();
@@ -53,7 +54,8 @@ pub enum ChildEvent {
     },
 }
 
-/// Finds an event and leaves it pending. `None` if there are no children or, unless `block`, no event.
+/// Finds an event and leaves it pending. `None` if there are no children or, unless `block`, no
+/// event.
 pub fn peek_at_children(block: bool) -> io::Result<Option<ChildEvent>> {
     let flags =
         libc::WEXITED | libc::WNOWAIT | libc::__WALL | if block { 0 } else { libc::WNOHANG };

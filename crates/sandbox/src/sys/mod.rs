@@ -1,7 +1,8 @@
-//! Every `unsafe` block of Gavel's processes: the system calls that `rustix` and `std` do not make safe.
+//! Every `unsafe` block of Gavel's processes: the system calls that `rustix` and `std` do not make
+//! safe.
 
 mod children;
-mod twin;
+mod shared_memory_child;
 
 use std::convert::Infallible;
 use std::ffi::{CStr, CString};
@@ -18,7 +19,7 @@ use rustix::thread::UnshareFlags;
 pub use self::children::{
     ANY_CHILD, ChildEvent, Ptrace, Reaped, Usage, peek_at_children, process_cpu_time, ptrace, reap,
 };
-pub use self::twin::Twin;
+pub use self::shared_memory_child::SharedMemoryChild;
 use crate::seccomp::Instruction;
 
 fn check<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
@@ -28,10 +29,10 @@ fn check<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
 /// Proof that this process has one thread, so that a copy of it inherits no held lock.
 /// Whoever holds one starts no thread.
 #[derive(Clone, Copy)]
-pub struct Alone(PhantomData<*const ()>);
+pub struct SingleThreaded(PhantomData<*const ()>);
 
-impl Alone {
-    /// For the start of a fresh process. Also closes every inherited descriptor above standard
+impl SingleThreaded {
+    /// A fresh process calls this first. It also closes every inherited descriptor above standard
     /// error and undoes inherited signal settings.
     pub fn at_start() -> io::Result<Self> {
         if std::fs::read_dir("/proc/self/task")?.count() != 1 {
@@ -40,7 +41,7 @@ impl Alone {
         // SAFETY: `main` has only just begun on the only thread, so no value owns a descriptor.
         check(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) })?;
         for signal in 1..=libc::SIGRTMAX() {
-            // Fails, harmlessly, for signals that cannot be caught or that libc reserves.
+            // This fails, harmlessly, for signals that cannot be caught or that libc reserves.
             let _ = set_disposition(signal, libc::SIG_DFL);
         }
         unblock_signals()?;
@@ -62,17 +63,6 @@ impl Alone {
     pub fn unshare(self, namespaces: UnshareFlags) -> io::Result<()> {
         // SAFETY: unsharing is unsound only when it parts the descriptor tables of threads.
         Ok(unsafe { rustix::thread::unshare_unsafe(namespaces) }?)
-    }
-}
-
-/// Has the C library give large allocations back to the system once they are freed. By itself it
-/// learns to keep those of up to 32 MB, for each thread.
-pub fn return_freed_memory() {
-    #[cfg(target_env = "gnu")]
-    for (threshold, bytes) in [(libc::M_MMAP_THRESHOLD, 1 << 20), (libc::M_TRIM_THRESHOLD, 2 << 20)]
-    {
-        // SAFETY: `mallopt` takes the allocator's lock, and only sets a number.
-        unsafe { libc::mallopt(threshold, bytes) };
     }
 }
 

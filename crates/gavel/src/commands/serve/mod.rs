@@ -40,7 +40,6 @@ pub fn run<const SERVES: bool, const WORKS: bool>(settings: Settings) -> Result<
     );
     ensure!(SERVES || settings.judge.slots > 0, "a worker needs a COUNT above 0");
     raise_open_file_limit();
-    gavel_judge::return_freed_memory();
     // A spare thread would be woken for every task, only to find nothing to do. A worker has
     // two at least, so that its timers run on while one reads a large request.
     let threads = if WORKS { settings.judge.slots.div_ceil(SLOTS_PER_THREAD).max(2) } else { 1 };

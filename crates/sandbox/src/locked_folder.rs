@@ -12,12 +12,12 @@ use crate::tree;
 const PREFIX: &str = "gavel-runs-";
 
 #[derive(Debug)]
-pub struct Claim {
+pub struct LockedFolder {
     path: PathBuf,
     _lock: File,
 }
 
-impl Claim {
+impl LockedFolder {
     /// Makes a folder in `parent` that others can pass through but not list.
     pub fn create(parent: &Path) -> Result<Self> {
         for _ in 0..8 {
@@ -28,10 +28,10 @@ impl Claim {
                 .create(&path)
                 .step(format_args!("make {}", path.display()))?;
             // Until it is locked, another process that starts may take it for stale and remove it.
-            if let Some(claim) = Self::lock(path) {
-                fs::set_permissions(&claim.path, fs::Permissions::from_mode(0o711))
-                    .step(format_args!("set the mode of {}", claim.path.display()))?;
-                return Ok(claim);
+            if let Some(locked) = Self::lock(path) {
+                fs::set_permissions(&locked.path, fs::Permissions::from_mode(0o711))
+                    .step(format_args!("set the mode of {}", locked.path.display()))?;
+                return Ok(locked);
             }
         }
         Err(Error::fault(format!("cannot lock a folder in {}", parent.display())))
@@ -64,12 +64,13 @@ mod tests {
     fn a_folder_is_abandoned_only_once_its_owner_lets_go() {
         let parent = tempfile::tempdir().unwrap();
         fs::create_dir(parent.path().join("somebody-elses")).unwrap();
-        let claim = Claim::create(parent.path()).unwrap();
-        let path = claim.path().to_owned();
-        assert_eq!(Claim::abandoned(parent.path()).count(), 0);
+        let locked = LockedFolder::create(parent.path()).unwrap();
+        let path = locked.path().to_owned();
+        assert_eq!(LockedFolder::abandoned(parent.path()).count(), 0);
 
-        drop(claim);
-        let found: Vec<_> = Claim::abandoned(parent.path()).map(|claim| claim.path).collect();
+        drop(locked);
+        let found: Vec<_> =
+            LockedFolder::abandoned(parent.path()).map(|locked| locked.path).collect();
         assert_eq!(found, [path]);
     }
 }

@@ -32,14 +32,14 @@ const LINKS: [(&str, &str); 4] = [
     ("dev/stderr", "/proc/self/fd/2"),
 ];
 
-pub struct Stage {
+pub struct SlotMounts {
     /// The parts of every root.
-    pub system: Vec<Part>,
-    /// One that could not be mounted fails only the runs that ask for it.
-    toolchains: Vec<(PathBuf, Result<Part>)>,
+    pub system: Vec<RootPart>,
+    /// A toolchain that could not be mounted fails only the runs that ask for it.
+    toolchains: Vec<(PathBuf, Result<RootPart>)>,
 }
 
-pub struct Part {
+pub struct RootPart {
     /// Its place on the host and in a run.
     pub path: PathBuf,
     pub source: Source,
@@ -47,11 +47,11 @@ pub struct Part {
 
 pub enum Source {
     Link(PathBuf),
-    /// Its place in the stage.
+    /// Its place among the slot's mounts.
     Mount(PathBuf),
 }
 
-impl Stage {
+impl SlotMounts {
     /// Replaces this process's root. It must be in a mount namespace of its own.
     pub fn build(setup: &Setup) -> Result<Self> {
         let private = MountPropagationFlags::PRIVATE | MountPropagationFlags::REC;
@@ -61,37 +61,37 @@ impl Stage {
         // mount one over a container's covered one; anyone else must make do with the host's.
         let _ = mount::mount("proc", "/proc", "proc", PROC_FLAGS, None);
 
-        let mut pending = Pending::default();
+        let mut detached = DetachedMounts::default();
         let data = MountAttrFlags::MOUNT_ATTR_NODEV;
         // Toolchains are copied first, since one may lie in a private folder.
         let toolchains =
-            setup.toolchains.iter().map(|path| (path.clone(), pending.add(path, data))).collect();
+            setup.toolchains.iter().map(|path| (path.clone(), detached.add(path, data))).collect();
         cover_private_folders(&setup.toolchains)?;
         let mut system = Vec::new();
         for path in SYSTEM_PATHS.map(Path::new).into_iter().filter(|path| path.exists()) {
             system.push(match fs::read_link(path) {
-                Ok(target) => Part { path: path.to_owned(), source: Source::Link(target) },
-                Err(_) => pending.add(path, data)?,
+                Ok(target) => RootPart { path: path.to_owned(), source: Source::Link(target) },
+                Err(_) => detached.add(path, data)?,
             });
         }
         for device in DEVICES {
             let copy = read_only_copy(Path::new(device), MountAttrFlags::MOUNT_ATTR_NOEXEC)?;
-            pending.0.push((copy, PathBuf::from(device)));
+            detached.0.push((copy, PathBuf::from(device)));
         }
-        system.push(Part { path: "/dev".into(), source: Source::Mount("/dev".into()) });
-        pending.0.push((copy_mount(Path::new("/proc"))?, PathBuf::from("/proc")));
+        system.push(RootPart { path: "/dev".into(), source: Source::Mount("/dev".into()) });
+        detached.0.push((copy_mount(Path::new("/proc"))?, PathBuf::from("/proc")));
 
         // Any folder will do to build on, now that the copies are made.
         mount::mount("tmpfs", "/usr", "tmpfs", MountFlags::NOSUID, c"mode=755,size=1m")
-            .step("mount the stage")?;
-        rustix::process::chdir("/usr").step("enter the stage")?;
+            .step("mount the slot's root")?;
+        rustix::process::chdir("/usr").step("enter the slot's root")?;
         for folder in [NEW_ROOT, "/dev/shm", "/dev/mqueue"] {
-            fs::create_dir_all(relative(Path::new(folder))).step("furnish the stage")?;
+            fs::create_dir_all(relative(Path::new(folder))).step("fill the slot's root")?;
         }
         for (name, target) in LINKS {
             symlink(target, name).step(format_args!("link /{name}"))?;
         }
-        for (copy, place) in &pending.0 {
+        for (copy, place) in &detached.0 {
             attach(copy, relative(place))?;
         }
         pivot_here()?;
@@ -99,26 +99,26 @@ impl Stage {
         Ok(Self { system, toolchains })
     }
 
-    /// Where a toolchain stands in the stage.
+    /// Where a toolchain stands among the slot's mounts.
     pub fn toolchain(&self, path: &Path) -> Result<&Path> {
         match self.toolchains.iter().find(|(known, _)| known == path) {
-            Some((_, Ok(Part { source: Source::Mount(place), .. }))) => Ok(place),
+            Some((_, Ok(RootPart { source: Source::Mount(place), .. }))) => Ok(place),
             Some((_, Err(error))) => Err(error.clone()),
             _ => Err(Error::fault(format!("{} is not mounted in the slot", path.display()))),
         }
     }
 }
 
-/// Detached copies of mounts, each with its place in the stage.
+/// Detached copies of mounts, each with its place in the slot's root.
 #[derive(Default)]
-struct Pending(Vec<(OwnedFd, PathBuf)>);
+struct DetachedMounts(Vec<(OwnedFd, PathBuf)>);
 
-impl Pending {
-    fn add(&mut self, path: &Path, restriction: MountAttrFlags) -> Result<Part> {
+impl DetachedMounts {
+    fn add(&mut self, path: &Path, restriction: MountAttrFlags) -> Result<RootPart> {
         let copy = read_only_copy(path, restriction)?;
         let place = PathBuf::from(format!("/{}", self.0.len()));
         self.0.push((copy, place.clone()));
-        Ok(Part { path: path.to_owned(), source: Source::Mount(place) })
+        Ok(RootPart { path: path.to_owned(), source: Source::Mount(place) })
     }
 }
 
@@ -130,7 +130,7 @@ fn read_only_copy(path: &Path, restriction: MountAttrFlags) -> Result<OwnedFd> {
     Ok(copy)
 }
 
-/// The mount at `path`, and none beneath it.
+/// Changes the mount at `path`, and none beneath it.
 pub fn make_read_only(path: &str) -> Result<()> {
     let step = format_args!("make {path} read-only");
     let mount = tree::open_folder(Path::new(path)).step(step)?;
@@ -138,7 +138,7 @@ pub fn make_read_only(path: &str) -> Result<()> {
 }
 
 fn cover_secrets(setup: &Setup) -> Result<()> {
-    // One that lies within another is gone once that is covered.
+    // A secret that lies within another is gone once that is covered.
     for secret in secrets_in_view(setup).filter(|secret| secret.exists()) {
         let covered = if secret.is_dir() {
             mount::mount("tmpfs", secret, "tmpfs", MountFlags::RDONLY, c"mode=000")

@@ -6,14 +6,14 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use rustix::event::{Timespec, epoll};
 use rustix::io::Result;
 
-pub struct Order {
+pub struct ArrivalOrder {
     /// `poll` only says that both pipes hold output. This lists them as they were written to.
     arrivals: OwnedFd,
     /// The length of each stream's turn, alternating. Standard output has the first.
     pub turns: Vec<usize>,
 }
 
-impl Order {
+impl ArrivalOrder {
     pub fn new(pipes: [BorrowedFd<'_>; 2]) -> Result<Self> {
         let arrivals = epoll::create(epoll::CreateFlags::CLOEXEC)?;
         for (stream, pipe) in (0..).zip(pipes) {
@@ -30,7 +30,7 @@ impl Order {
         arrived.ok().and_then(|(events, _)| Some(events.first()?.data.u64() as usize)).unwrap_or(0)
     }
 
-    pub fn note(&mut self, stream: usize, length: usize) {
+    pub fn record(&mut self, stream: usize, length: usize) {
         if length == 0 {
             return;
         }
