@@ -26,6 +26,8 @@ fn files(deployment: Deployment, folder: &Path) -> (PathBuf, PathBuf) {
 }
 
 async fn view(client: &Client, token: &str) -> Value {
+    // Only an authorized reader sees all that is stored of a hidden case's times and memory.
+    let client = client.with_header("X-Auth-User", "setter");
     let mut found = client.get(&format!("/submissions/{token}?{VIEW}")).await.expect(200);
     // These two depend on the host and the test, not on what was stored.
     found["language"]["name"].take();
@@ -48,7 +50,7 @@ fn tests() -> Value {
 }
 
 fn against_the_problem(source: &str) -> Value {
-    with(bash(source), "problem", "kept")
+    json!({ "language": "bash", "source_code": source, "problem": "kept" })
 }
 
 /// Stores every kind of thing, and backs it up from under the running deployment.
@@ -157,7 +159,7 @@ fn data_folder(setup: &Setup) -> String {
 
 /// Restores the data, with its pending callback turned towards `url` and all leases run out.
 async fn restore(deployment: Deployment, data: &Path, url: &str) -> Gavel {
-    let setup = with_short_lease(setup(deployment));
+    let setup = with_short_lease(setup(deployment)).set("AUTHZ_TOKEN", "setter");
     let adjust = |schema, blob| {
         format!(
             "UPDATE {schema}.submissions SET callback_url = CAST('{url}' AS {blob})
