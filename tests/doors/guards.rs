@@ -19,7 +19,7 @@ const TOKEN: &str = "secret";
 const RUNNING: [(&str, u16); 6] = [
     ("/run", 503),
     ("/eval/run", 503),
-    ("/run_code", 503),
+    ("/run_code", 504),
     ("/mcp", 200),
     ("/api/v2/execute", 503),
     ("/api/v2/connect", 101),

@@ -6,6 +6,7 @@
 mod support;
 
 mod command_line;
+mod field_cases;
 mod guards;
 mod live;
 mod manual;

@@ -18,10 +18,15 @@ pub fn installed(offer: &Offer) -> Vec<&str> {
     languages(offer).into_iter().filter(|(_, it)| offer.includes(it)).map(|it| it.0).collect()
 }
 
-/// Finds an installed language by any of its names, or says which there are.
-pub fn language<'a>(offer: &'a Offer, name: &str) -> Result<&'a Language, String> {
+/// Finds an installed language by any of its names, or says which there are. A name such as
+/// `python@3.11` also gives the exact version.
+pub fn language<'a>(
+    offer: &'a Offer,
+    sent: &str,
+) -> Result<(&'a Language, Option<String>), String> {
+    let name = sent.split_once('@').map_or(sent, |(name, _)| name);
     let cause = match offer.catalogue.by_name(name).filter(|it| takes_snippets(it)) {
-        Some(language) if offer.accepts(language) => return Ok(language),
+        Some(language) if offer.accepts(language) => return offer.select(&quoted(sent)),
         Some(language) => format!("is not installed; {}", language.install_hint()),
         None => "is not supported".to_owned(),
     };

@@ -34,6 +34,12 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// These limits with a stack that may take all of the memory, for a caller who cannot state one.
+    #[must_use]
+    pub fn with_whole_stack(self) -> Self {
+        Self { stack: self.memory, ..self }
+    }
+
     /// These limits with each zero that means "the ceiling" replaced by it.
     pub fn resolved(self, ceilings: &Ceilings) -> Self {
         Self {

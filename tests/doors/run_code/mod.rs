@@ -43,6 +43,32 @@ async fn a_runtime_starts_under_a_limit_far_above_the_hosts_memory() {
     assert_eq!(answer["run_result"]["stdout"], "7", "{answer}");
 }
 
+#[tokio::test]
+#[ignore = "needs a sandbox and toolchains"]
+async fn a_limit_that_the_server_lowered_is_not_the_programs_failure() {
+    let setup = Setup::new(Deployment::Single).set("WORKER_LANGUAGES", "bash");
+    let setup = setup.set("MAX_CPU_TIME_LIMIT", "0.3").set("MAX_WALL_TIME_LIMIT", "3");
+    let gavel = setup.set("MAX_MEMORY_LIMIT", "16000").set("MAX_MAX_FILE_SIZE", "8").start().await;
+    let (spin, hoard) = ("while :; do :; done", "head -c 50M /dev/zero | tail -n 1 >/dev/null");
+    for (code, setting) in [
+        (spin, "MAX_CPU_TIME_LIMIT"),
+        ("sleep 60", "MAX_WALL_TIME_LIMIT"),
+        (hoard, "MAX_MEMORY_LIMIT"),
+        ("yes", "MAX_MAX_FILE_SIZE"),
+    ] {
+        let answer = bash(&gavel, json!({ "code": code })).await;
+        assert_eq!(answer["status"], "SandboxError", "{answer}");
+        assert!(answer["message"].as_str().unwrap().contains(setting), "{answer}");
+    }
+    for own_doing in [
+        json!({ "code": spin, "run_timeout": 0.2 }),
+        json!({ "code": hoard, "memory_limit_MB": 8 }),
+        json!({ "code": "exit 1" }),
+    ] {
+        assert_eq!(bash(&gavel, own_doing).await["status"], "Failed");
+    }
+}
+
 async fn bash(gavel: &Client, mut body: Value) -> Value {
     body["language"] = json!("bash");
     gavel.post("/run_code", &body).await.expect(200)
@@ -58,6 +84,11 @@ async fn files_go_in_and_out(gavel: &Client) {
     assert_eq!(answer["run_result"]["stdout"], "a\nempty\n");
     assert_eq!(answer["files"], json!({ "./[x]*": "AP8=", ".hidden": "Cg==", "in/empty": "" }));
 
+    let absolute = json!({
+        "code": "printf 7 >/tmp/r", "fetch_files": ["/tmp//r", "/etc/passwd", "/tmp/missing"],
+    });
+    assert_eq!(bash(gavel, absolute).await["files"], json!({ "/tmp//r": "Nw==" }));
+
     let namesake = json!({ "code": "cat script.sh", "files": { "script.sh": "aGk=" } });
     assert_eq!(bash(gavel, namesake).await["run_result"]["stdout"], "hi");
 
@@ -71,12 +102,14 @@ async fn what_is_not_the_programs_doing_is_a_sandbox_error(gavel: &Client) {
         ("language", json!("cuda"), 200, "\"cuda\" is not supported"),
         ("language", json!("pytest"), 200, "\"pytest\" is not installed"),
         ("language", json!("nodejs"), 200, "\"javascript\" is not installed"),
+        ("language", json!("nodejs@20"), 200, "\"javascript\" is not installed"),
+        ("language", json!("bash@1"), 200, "bash@1 is not installed"),
         ("code", json!(null), 422, "code: invalid type"),
         ("run_timeout", json!(0), 422, "run_timeout must be from"),
         ("files", json!({ "../a": "" }), 422, "leaves the working folder"),
         ("files", json!({ "a": "not Base64!" }), 422, "\"a\" is not Base64"),
         ("files", json!({ "a": "", "a/b": "" }), 422, "both as a file and as a folder"),
-        ("fetch_files", json!(["/etc/passwd"]), 422, "leaves the working folder"),
+        ("fetch_files", json!(["/tmp/../etc/passwd"]), 422, "leaves the working folder"),
         ("fetch_files", json!(["a", "./a"]), 422, "are one file"),
         ("fetch_files", json!(many), 422, "more than 64"),
     ] {

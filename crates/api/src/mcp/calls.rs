@@ -84,8 +84,9 @@ fn program(name: &str, code: String, offer: &Offer, options: &Options) -> Result
     if code.len() > MAX_CODE_KB * 1024 {
         return Err(format!("code is larger than {MAX_CODE_KB} KB"));
     }
-    let language = snippet::language(offer, name)?;
-    let mut request = Request { options: options.clone(), ..Request::new(language.id(), code) };
+    let (language, version) = snippet::language(offer, name)?;
+    let options = Options { version, ..options.clone() };
+    let mut request = Request { options, ..Request::new(language.id(), code) };
     snippet::tune(&mut request, language);
     Ok(request)
 }

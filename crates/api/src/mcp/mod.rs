@@ -43,7 +43,7 @@ impl<R: Runner> Tools<R> {
     /// Every run gets the default limits of `config`, and no network whatever that says.
     pub fn new(runner: R, config: &Config) -> Self {
         let usual = config.door_options();
-        let limits = usual.limits.resolved(&usual.ceilings);
+        let limits = usual.limits.resolved(&usual.ceilings).with_whole_stack();
         Self { runner, options: Options { limits, network: false, detailed: false, ..usual } }
     }
 

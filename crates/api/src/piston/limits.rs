@@ -110,6 +110,7 @@ pub fn apply(
         cpu_time: run_cpu_time,
         wall_time: run_wall_time,
         memory: run_memory,
+        stack: run_memory,
         processes: count(MaxProcessCount),
         open_files: Some(count(MaxOpenFiles)),
         file_size: Kilobytes::from_bytes(ceiling(MaxFileSize).most),

@@ -34,7 +34,7 @@ impl Wishes {
 
     pub fn granted(self, config: &Config) -> Limits {
         let seconds = Duration::from_secs_f64;
-        config.maxima.imposed.lower(Limits {
+        let limits = config.maxima.imposed.lower(Limits {
             cpu_time: seconds(clamp(self.cpu_seconds, 5.0, [0.001, 30.0])),
             cpu_extra_time: Duration::ZERO,
             wall_time: seconds(clamp(self.wall_clock_seconds, 10.0, [0.001, 60.0])),
@@ -46,7 +46,8 @@ impl Wishes {
             open_files: None,
             per_process_time: false,
             per_process_memory: false,
-        })
+        });
+        limits.with_whole_stack()
     }
 }
 

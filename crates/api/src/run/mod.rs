@@ -108,11 +108,12 @@ async fn try_run(request: &HttpRequest, payload: web::Payload) -> Result<HttpRes
         return Err(Error::bad_request(cause));
     }
     let offer = visit.service.languages.recent().await?;
-    let language = snippet::language(&offer, &language).map_err(Error::bad_request)?;
+    let (language, version) = snippet::language(&offer, &language).map_err(Error::bad_request)?;
 
     let mut request = Request::new(language.id(), code);
     request.stdin = stdin.map(Into::into);
     request.options = visit.service.config.door_options();
+    request.options.version = version;
     request.options.limits = limits.unwrap_or_default().granted(&visit.service.config);
     snippet::tune(&mut request, language);
     let outcome = visit.run(request).await?;

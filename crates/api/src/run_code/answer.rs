@@ -62,9 +62,6 @@ impl Answer {
     }
 
     pub fn of(outcome: &Outcome, wanted: &Wanted) -> Self {
-        if let Some(cause) = ending::fault(outcome) {
-            return Self::sandbox_error(&cause);
-        }
         let succeeded = outcome.verdict == Verdict::Accepted;
         Self {
             status: if succeeded { Status::Success } else { Status::Failed },

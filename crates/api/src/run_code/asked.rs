@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gavel_core::{Attachment, FilePath, Kilobytes, Limits, Options, Request};
+use gavel_core::{Attachment, BuildLimits, FilePath, Kilobytes, Limits, Options, Request};
 use gavel_languages::Language;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use super::files::{Given, MAX_WANTED, Wanted};
+use super::lowered::Lowered;
 use crate::Config;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -27,11 +30,13 @@ pub struct Asked {
     stdin: Option<String>,
     /// Seconds.
     #[schemars(range(min = 0.001, max = MAX_TIMEOUT_SECONDS), extend("default" = DEFAULT_TIMEOUT.as_secs()))]
+    #[serde(default, deserialize_with = "number_or_text")]
     compile_timeout: Option<f64>,
     /// Seconds, of both CPU time and wall time.
     #[schemars(range(min = 0.001, max = MAX_TIMEOUT_SECONDS), extend("default" = DEFAULT_TIMEOUT.as_secs()))]
+    #[serde(default, deserialize_with = "number_or_text")]
     run_timeout: Option<f64>,
-    #[serde(rename = "memory_limit_MB")]
+    #[serde(rename = "memory_limit_MB", default, deserialize_with = "number_or_text")]
     #[schemars(range(max = MAX_MEMORY_MB), extend("default" = DEFAULT_MEMORY_MB))]
     memory_limit_mb: Option<f64>,
     /// Paths, and their contents in Base64.
@@ -48,9 +53,10 @@ impl Asked {
         language: &Language,
         mut options: Options,
         config: &Config,
-    ) -> Result<(Request, Wanted), String> {
+    ) -> Result<(Request, Wanted, Lowered), String> {
         let imposed = &config.maxima.imposed;
-        options.limits = imposed.lower(self.limits(config)?);
+        let requested = self.limits(config)?;
+        options.limits = imposed.lower(requested).with_whole_stack();
         let compile_time = timeout("compile_timeout", self.compile_timeout)?;
         // Past a ceiling, the build is left to its own rule, which knows what each compiler needs.
         let within =
@@ -58,6 +64,16 @@ impl Asked {
         options.build_limits.cpu_time = within(imposed.cpu_time);
         options.build_limits.wall_time = within(imposed.wall_time);
 
+        let lowered = Lowered {
+            requested,
+            granted: options.limits,
+            requested_build_time: compile_time,
+            build_time_setting: match options.build_limits {
+                BuildLimits { cpu_time: None, .. } => Some("MAX_CPU_TIME_LIMIT"),
+                BuildLimits { wall_time: None, .. } => Some("MAX_WALL_TIME_LIMIT"),
+                _ => None,
+            },
+        };
         let wanted = self.fetch_files.unwrap_or_default();
         options.output_files = wanted.patterns();
         let files = self.files.unwrap_or_default().allowed_by(config)?;
@@ -70,7 +86,7 @@ impl Asked {
 
         let stdin = self.stdin.map(Into::into);
         let request = Request { stdin, files, options, ..Request::new(language.id(), code) };
-        Ok((request, wanted))
+        Ok((request, wanted, lowered))
     }
 
     fn limits(&self, config: &Config) -> Result<Limits, String> {
@@ -94,6 +110,17 @@ impl Asked {
             per_process_memory: false,
         })
     }
+}
+
+/// SandboxFusion also takes a number that is sent as a string, as a value from a shell often is.
+fn number_or_text<'a, D: Deserializer<'a>>(from: D) -> Result<Option<f64>, D::Error> {
+    let number = match Value::deserialize(from)? {
+        Value::Null => return Ok(None),
+        Value::String(text) => text.trim().parse().ok(),
+        other => other.as_f64(),
+    };
+    let number = number.filter(|number: &f64| number.is_finite());
+    number.map(Some).ok_or_else(|| D::Error::custom("expected a number"))
 }
 
 /// Another name for the code, if one of the files has the usual one. Callers do not know it.
@@ -150,6 +177,17 @@ mod tests {
         for (asked, megabytes) in [(json!(null), 1024), (json!(-1), 1024), (json!(4096), 4096)] {
             let limits = options("memory_limit_MB", asked).unwrap().limits;
             assert_eq!(limits.memory, Kilobytes(megabytes * 1024));
+        }
+    }
+
+    #[test]
+    fn numbers_may_be_sent_as_strings() {
+        let wall_time = options("run_timeout", json!(" 2.5")).unwrap().limits.wall_time;
+        assert_eq!(wall_time, Duration::from_millis(2500));
+        assert_eq!(options("memory_limit_MB", json!("64")).unwrap().limits.memory.0, 64 * 1024);
+        for wrong in ["", "five", "NaN", "inf"] {
+            let cause = options("compile_timeout", json!(wrong)).unwrap_err();
+            assert!(cause.starts_with("compile_timeout: expected a number"), "{cause}");
         }
     }
 

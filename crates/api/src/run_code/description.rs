@@ -17,5 +17,6 @@ pub fn run(Subject { sample, .. }: &Subject) -> Operation {
         .reply(200, "The code ran or did not compile, or its language is missing.", answer.clone())
         .reply(403, "The address or the origin is not allowed.", any_of([answer.clone(), error()]))
         .refuses(422, "The request cannot be read.")
+        .refuses(504, "The server is overloaded or in trouble. Send the request again.")
         .refusing_with(answer)
 }

@@ -58,17 +58,17 @@ impl<'a> Visitor<'a> for Given {
 
 /// The files to bring back, under the names that they were asked for by.
 #[derive(Default)]
-pub struct Wanted(Vec<(String, FilePath)>);
+pub struct Wanted(Vec<(String, String)>);
 
 impl Wanted {
     pub fn patterns(&self) -> Vec<String> {
-        self.0.iter().map(|(_, path)| glob::Pattern::escape(path.as_str())).collect()
+        self.0.iter().map(|(_, path)| glob::Pattern::escape(path)).collect()
     }
 
     /// In Base64. A file that was not made is left out.
     pub fn among(&self, found: &[Artifact]) -> BTreeMap<String, String> {
-        let fetch = |(name, path): &(String, FilePath)| {
-            let file = found.iter().find(|file| file.name == path.as_str())?;
+        let fetch = |(name, path): &(String, String)| {
+            let file = found.iter().find(|file| file.name == *path)?;
             Some((name.clone(), STANDARD.encode(&file.content)))
         };
         self.0.iter().filter_map(fetch).collect()
@@ -90,7 +90,10 @@ impl<'a> Visitor<'a> for Wanted {
 
     fn visit_seq<A: SeqAccess<'a>>(mut self, mut names: A) -> Result<Self, A::Error> {
         while let Some(name) = names.next_element::<String>()? {
-            let path = path(&name)?;
+            let path = match name.strip_prefix('/') {
+                Some(rest) => format!("/{}", path::<A::Error>(rest.trim_start_matches('/'))?),
+                None => path::<A::Error>(&name)?.to_string(),
+            };
             match self.0.iter().find(|(_, known)| *known == path) {
                 Some((known, _)) if *known == name => {}
                 // One file under many spellings would multiply the size of the reply.

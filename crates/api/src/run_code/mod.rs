@@ -7,9 +7,11 @@ mod answer;
 mod asked;
 mod description;
 mod files;
+mod lowered;
 
 use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse, web};
+use gavel_core::Options;
 use gavel_languages::Language;
 
 use self::answer::Answer;
@@ -26,7 +28,20 @@ pub fn endpoints() -> Vec<Endpoint> {
 
 async fn run(request: HttpRequest, payload: web::Payload) -> HttpResponse {
     let answered = try_run(&request, payload).await;
-    answered.unwrap_or_else(|error| error.reply(&Answer::sandbox_error(error.cause())))
+    answered.unwrap_or_else(|error| {
+        let mut response = error.reply(&Answer::sandbox_error(error.cause()));
+        // verl retries only after a 504, and scores any other code as a failed program.
+        if may_pass(response.status()) {
+            *response.status_mut() = StatusCode::GATEWAY_TIMEOUT;
+        }
+        response
+    })
+}
+
+/// Whether the same request may succeed when it is sent again.
+fn may_pass(status: StatusCode) -> bool {
+    status.is_server_error()
+        || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT)
 }
 
 async fn try_run(request: &HttpRequest, payload: web::Payload) -> Result<HttpResponse> {
@@ -37,26 +52,35 @@ async fn try_run(request: &HttpRequest, payload: web::Payload) -> Result<HttpRes
     let asked = asked.map_err(invalid)?;
 
     let offer = visit.service.languages.recent().await?;
-    let language = match language(&offer, &asked.language) {
+    let (language, version) = match language(&offer, &asked.language) {
         Ok(language) => language,
         Err(cause) => return Ok(reply::ok(&Answer::sandbox_error(&cause))),
     };
-    let (request, wanted) = asked
-        .into_request(language, visit.service.config.door_options(), &visit.service.config)
-        .map_err(invalid)?;
+    let options = Options { version, ..visit.service.config.door_options() };
+    let (request, wanted, lowered) =
+        asked.into_request(language, options, &visit.service.config).map_err(invalid)?;
     let outcome = visit.run(request).await?;
+    if let Some(cause) = ending::fault(&outcome) {
+        return Err(Error::unavailable(cause));
+    }
+    if let Some(cause) = lowered.blame(&outcome) {
+        return Ok(reply::ok(&Answer::sandbox_error(&cause)));
+    }
     ending::answer(outcome, move |outcome| reply::to_json(&Answer::of(outcome, &wanted))).await
 }
 
-fn language<'a>(offer: &'a Offer, name: &str) -> Result<&'a Language, String> {
+fn language<'a>(offer: &'a Offer, name: &str) -> Result<(&'a Language, Option<String>), String> {
     // It must be there already: a run must not wait for it where plain Python would do.
     let is_there = |language| offer.is_announced() && offer.includes(language);
-    let name = match name {
-        "python" if offer.catalogue.by_name("python-ml").is_some_and(is_there) => "python-ml",
-        "nodejs" => "javascript",
-        _ => name,
-    };
-    snippet::language(offer, name)
+    if name == "python" && offer.catalogue.by_name("python-ml").is_some_and(is_there) {
+        return snippet::language(offer, "python-ml");
+    }
+    match name.strip_prefix("nodejs") {
+        Some(version) if version.is_empty() || version.starts_with('@') => {
+            snippet::language(offer, &format!("javascript{version}"))
+        }
+        _ => snippet::language(offer, name),
+    }
 }
 
 #[cfg(test)]
