@@ -60,3 +60,13 @@ async fn the_stack_may_take_all_memory_where_a_caller_cannot_state_a_limit() {
         assert!(reply.text.contains(&format!("stack {kilobytes}\\n")), "{}", reply.text);
     }
 }
+
+#[tokio::test]
+#[ignore = "needs a sandbox and toolchains"]
+async fn too_much_on_standard_error_fails_no_tool_call() {
+    let gavel = Setup::new(Deployment::Single).set("WORKER_LANGUAGES", "bash").start().await;
+    let call = mcp::run_bash(1, "yes | head -c 3M >&2; echo done");
+    let reply = mcp::post(gavel.client.clone(), call).await.expect(200);
+    let result = &reply["result"]["structuredContent"];
+    assert_eq!((&result["ok"], &result["stdout"]), (&json!(true), &json!("done\n")));
+}

@@ -31,7 +31,7 @@ pub use data::{Attachment, Blob, Data, Digest, InvalidDigest};
 pub use disclosure::Disclosure;
 pub use file::{File, FileKind, FilePath, InvalidPath};
 pub use language::{InstalledLanguage, LanguageId, Need};
-pub use limits::{BuildLimits, Ceilings, Limits};
+pub use limits::{BuildLimits, Ceilings, ExcessStderr, Limits};
 pub use live::{Live, LiveEvent, LiveInput, OutputStream, Stage};
 pub use outcome::{Outcome, Usage};
 pub use problem::{

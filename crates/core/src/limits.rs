@@ -27,10 +27,21 @@ pub struct Limits {
     /// Caps each of the two streams, in bytes.
     #[serde(default)]
     pub output: Option<u64>,
+    #[serde(default)]
+    pub excess_stderr: ExcessStderr,
     /// Count only the main process's time and that of the children it waited for.
     pub per_process_time: bool,
     /// Apply `memory` to each process's address space.
     pub per_process_memory: bool,
+}
+
+/// What becomes of standard error beyond the output limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ExcessStderr {
+    #[default]
+    EndsRun,
+    /// A forgotten debugging line then does not fail a right program.
+    IsDiscarded,
 }
 
 impl Limits {
@@ -62,6 +73,7 @@ impl Default for Limits {
             open_files: None,
             file_size: Kilobytes(1024),
             output: None,
+            excess_stderr: ExcessStderr::EndsRun,
             per_process_time: false,
             per_process_memory: false,
         }

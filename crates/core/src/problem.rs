@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Attachment, Blob, Ceilings, Data, Kilobytes, LanguageId, Limits};
+use crate::{
+    Amount, Attachment, Blob, Ceilings, Data, ExcessStderr, Kilobytes, LanguageId, Limits,
+};
 
 /// Tests with the limits that they were made for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +41,8 @@ pub struct ProblemLimits {
     pub stack: Option<Kilobytes>,
     pub processes: Option<u32>,
     pub file_size: Option<Kilobytes>,
+    /// Unless a problem says otherwise, as a package's format does, it is discarded.
+    pub excess_stderr: Option<ExcessStderr>,
 }
 
 impl ProblemLimits {
@@ -56,6 +60,7 @@ impl ProblemLimits {
             stack: self.stack.unwrap_or(memory),
             processes: self.processes.unwrap_or(base.processes),
             file_size: self.file_size.unwrap_or(base.file_size),
+            excess_stderr: self.excess_stderr.unwrap_or(ExcessStderr::IsDiscarded),
             per_process_time: false,
             per_process_memory: false,
             ..base

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::os::fd::BorrowedFd;
 use std::path::Path;
 
-use gavel_core::{Data, Kilobytes, Options, Outcome, TestCase, Usage};
+use gavel_core::{Data, ExcessStderr, Kilobytes, Options, Outcome, TestCase, Usage};
 use gavel_sandbox::{Bundle, Exit, Input, OutputPipe, Slot};
 
 use crate::program::{Program, execute};
@@ -62,6 +62,10 @@ impl Program<'_> {
         command.files.extend(files_of(case, hooks)?);
         command.collect = artifacts::wanted(options, &self.files)?;
         command.stderr_to_stdout = options.stderr_to_stdout && command.stdout.is_none();
+        command.excess_stderr = match limits.excess_stderr {
+            ExcessStderr::EndsRun => gavel_sandbox::ExcessStderr::EndsRun,
+            ExcessStderr::IsDiscarded => gavel_sandbox::ExcessStderr::IsDiscarded,
+        };
         command.network = options.network;
         command.limits.file_size = command.limits.file_size.max(step.file_size_at_least.bytes());
         command.keep_order = options.detailed;

@@ -11,7 +11,7 @@ mod results;
 
 use std::sync::Arc;
 
-use gavel_core::{Options, Outcome, Request};
+use gavel_core::{ExcessStderr, Limits, Options, Outcome, Request};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -44,6 +44,7 @@ impl<R: Runner> Tools<R> {
     pub fn new(runner: R, config: &Config) -> Self {
         let usual = config.door_options();
         let limits = usual.limits.resolved(&usual.ceilings).with_whole_stack();
+        let limits = Limits { excess_stderr: ExcessStderr::IsDiscarded, ..limits };
         Self { runner, options: Options { limits, network: false, detailed: false, ..usual } }
     }
 

@@ -44,8 +44,7 @@ impl Wishes {
             file_size: config.maxima.file_size,
             output: Some(clamp(self.max_output_bytes, 200_000.0, [1.0, 1_000_000.0]) as u64),
             open_files: None,
-            per_process_time: false,
-            per_process_memory: false,
+            ..Limits::default()
         });
         limits.with_whole_stack()
     }

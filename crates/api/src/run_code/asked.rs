@@ -106,8 +106,7 @@ impl Asked {
             file_size: OUTPUT_SIZE,
             output: None,
             open_files: None,
-            per_process_time: false,
-            per_process_memory: false,
+            ..Limits::default()
         })
     }
 }

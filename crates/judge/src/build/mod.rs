@@ -111,8 +111,7 @@ fn limits(options: &Options, at_least: Minimums) -> Limits {
         open_files: None,
         file_size: FILE_SIZE,
         output: own.output.or(Some(OUTPUT_SIZE.bytes())),
-        per_process_time: false,
-        per_process_memory: false,
+        ..Limits::default()
     }
 }
 

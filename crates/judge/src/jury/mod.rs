@@ -159,8 +159,7 @@ fn limits(options: &Options) -> Limits {
         file_size: FILE_SIZE.max(limits.file_size),
         output: None,
         open_files: None,
-        per_process_time: false,
-        per_process_memory: false,
+        ..Limits::default()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gavel_core::{Kilobytes, ProblemLimits};
+use gavel_core::{ExcessStderr, Kilobytes, ProblemLimits};
 
 use super::error::{PackageError, Result, unsupported};
 use super::tree::Tree;
@@ -134,6 +134,8 @@ fn limits(limits: &Settings, domjudge: &Settings) -> Result<ProblemLimits> {
         // Contests let the stack take all of the memory.
         stack: memory,
         file_size: megabytes("output")?,
+        // The format counts standard error as output.
+        excess_stderr: Some(ExcessStderr::EndsRun),
         ..ProblemLimits::default()
     })
 }

@@ -47,6 +47,7 @@ impl Check<'_> {
                 .count("max_processes_and_or_threads", most.processes)
                 .unwrap_or(default.processes),
             output: None,
+            excess_stderr: default.excess_stderr,
             open_files: None,
             per_process_time: self.switch(
                 "enable_per_process_and_thread_time_limit",

@@ -39,6 +39,7 @@ pub fn read(params: &Params) -> Result<ProblemLimits, Wrong> {
         stack: number(STACK, 1.0)?.map(size),
         processes: number(PROCESSES, 1.0)?.map(|count| count as u32),
         file_size: number(FILE_SIZE, 0.0)?.map(size),
+        excess_stderr: None,
     })
 }
 

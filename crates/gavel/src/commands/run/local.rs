@@ -81,7 +81,7 @@ fn options(arguments: &Arguments, settings: &Settings) -> Options {
     let mut ceilings = settings.api.maxima.ceilings;
     ceilings.memory = ceilings.memory.max(limits.memory);
     Options {
-        limits,
+        limits: limits.with_whole_stack(),
         ceilings,
         compiler_options: arguments.compiler_options.clone(),
         arguments: Some(join_words(&arguments.words)),
