@@ -38,6 +38,13 @@ async fn decimals_are_compared_exactly() {
     });
     assert_eq!(verdicts(&gavel, "cat", tests).await, expected);
 
+    // A tolerance is stored as a JSON number, and must come back with its last digit.
+    let tiny = json!({
+        "checker": { "type": "tokens", "absolute_tolerance": 1e-30 },
+        "test_cases": [{ "stdin": "1e-30", "expected_output": "0" }],
+    });
+    assert_eq!(verdicts(&gavel, "cat", tiny).await, json!(["accepted"]));
+
     let files = pairs.iter().zip(1..).flat_map(|((found, answer), number)| {
         [
             (format!("data/secret/{number}.in"), *found),
