@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::support::{Deployment, Setup, output_of, python_with};
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/api/clients");
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/api/clients");
 
 #[tokio::test]
 #[ignore = "needs a sandbox, toolchains, python3-venv and the PyPI clients"]

@@ -2,9 +2,6 @@
 
 #![allow(clippy::expect_used, clippy::unwrap_used)]
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod access;
 mod clients;
 mod command_line;
@@ -14,6 +11,8 @@ mod overload;
 mod problems;
 mod recording;
 mod ways_of_use;
+
+use gavel_tests as support;
 
 use serde_json::{Value, json};
 

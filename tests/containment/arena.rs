@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::gaps;
-use crate::support::{Deployment, Gavel, Setup};
+use crate::support::{Deployment, Gavel, Scratch, Setup};
 
 /// An id that no account has.
 pub const ORDINARY_USER: u32 = 47_011;
@@ -62,10 +62,14 @@ pub fn open_to_all(path: &Path) {
 /// All the probes in one program. `GAVEL_TEST_PROBES` names one that is already built.
 pub static PROBES: LazyLock<PathBuf> = LazyLock::new(|| {
     std::env::var_os("GAVEL_TEST_PROBES").map(PathBuf::from).unwrap_or_else(|| {
-        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/containment/probes");
-        let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("probes");
-        run(Command::new(sources.join("build")).arg(&program));
-        program
+        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("containment/probes");
+        let program = Scratch::lock("probes");
+        let modified = |path: &Path| fs::metadata(path).and_then(|it| it.modified()).ok();
+        let newest = fs::read_dir(&sources).unwrap().map(|it| modified(&it.unwrap().path())).max();
+        if modified(&program.path) < newest.flatten() {
+            run(Command::new(sources.join("build")).arg(&program.path));
+        }
+        program.path
     })
 });
 

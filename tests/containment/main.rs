@@ -5,9 +5,6 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod allowances;
 mod arena;
 mod build_stage;
@@ -26,6 +23,8 @@ mod peers;
 mod private_folders;
 mod reach;
 mod time;
+
+use gavel_tests as support;
 
 /// Makes a test of `check` for each way of running Gavel.
 macro_rules! at_every_site {

@@ -3,14 +3,13 @@
 
 #![allow(clippy::expect_used, clippy::unwrap_used)]
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod logs;
 mod metrics;
 mod monitoring;
 mod networks;
 mod scrape;
+
+use gavel_tests as support;
 
 use support::{Deployment, Setup, bash};
 

@@ -17,7 +17,7 @@ const ALERTS: &str = "deploy/monitoring/alerts.yml";
 const MANUAL: &str = "docs/operations.md";
 
 fn path(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name)
 }
 
 fn read(name: &str) -> String {

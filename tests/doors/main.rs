@@ -2,9 +2,6 @@
 
 #![allow(clippy::expect_used, clippy::unwrap_used)]
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod command_line;
 mod field_cases;
 mod guards;
@@ -18,3 +15,5 @@ mod run;
 mod run_code;
 mod scripts;
 mod sleeper;
+
+use gavel_tests as support;

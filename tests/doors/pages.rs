@@ -10,7 +10,7 @@ use crate::support::{Client, Deployment, Response, Setup, output_of};
 #[tokio::test]
 #[ignore = "needs a sandbox, Python, GCC, PostgreSQL, Redis, Node.js and Chromium"]
 async fn the_pages_work_in_chromium() {
-    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     output_of(&mut Command::new(repository.join("scripts/install-javascript-tools")));
     let working = Setup::new(Deployment::Single)
         .set("WORKER_LANGUAGES", "bash c python")

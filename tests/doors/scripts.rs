@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::support::{output_of, python_with};
+use crate::support::{Scratch, output_of, python_with};
 
 static PYTHON: LazyLock<PathBuf> =
     LazyLock::new(|| python_with("agent-clients", &script("agents-requirements.txt")));
@@ -15,19 +15,20 @@ pub fn python() -> &'static Path {
 }
 
 pub fn script(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/doors").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("doors").join(name)
 }
 
 /// A `PATH` whose first `python3` can import pytest, in a sandbox too: it is no link, and the
 /// standard library that it uses is the system's.
 pub fn path_with_pytest() -> String {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("python-with-pytest");
+    let scratch = Scratch::lock("python-with-pytest");
+    let folder = &scratch.path;
     if !folder.join("bin/pytest").exists() {
         let create = ["-m", "venv", "--copies", "--without-pip"];
-        output_of(Command::new("/usr/bin/python3").args(create).arg(&folder));
+        output_of(Command::new("/usr/bin/python3").args(create).arg(folder));
         let mut pip = Command::new(python());
         output_of(
-            pip.args(["-m", "pip", "--python"]).arg(&folder).args(["install", "pytest==9.2.0"]),
+            pip.args(["-m", "pip", "--python"]).arg(folder).args(["install", "pytest==9.2.0"]),
         );
     }
     format!("{}/bin:{}", folder.display(), env::var("PATH").unwrap())

@@ -16,7 +16,7 @@ use crate::support::binary;
 fn the_core_languages_pass_the_check_of_every_language() {
     let data = tempfile::tempdir().unwrap();
     let output =
-        Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts/check-languages"))
+        Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../scripts/check-languages"))
             .args([
                 "--no-install",
                 "bash",

@@ -11,6 +11,6 @@ mod languages;
 mod options;
 mod runtimes;
 mod statuses;
-#[path = "../support/mod.rs"]
-mod support;
 mod toolchains;
+
+use gavel_tests as support;

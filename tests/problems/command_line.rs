@@ -20,7 +20,7 @@ fn judge(setup: &Setup, arguments: &[&str]) -> (i32, String) {
 
 /// Checks a package's own submissions, and gives each one's report by its name.
 fn check(package: &str, verdicts: &[(&str, &str)]) -> Vec<Value> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/problems/packages");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("problems/packages");
     let (code, output) = judge(&setup(""), &[path.join(package).to_str().unwrap(), "--json"]);
     assert_eq!(code, 0, "{output}");
     let report: Value = serde_json::from_str(&output).unwrap();

@@ -7,5 +7,5 @@ mod command_line;
 mod common;
 mod interactors;
 mod secrets;
-#[path = "../support/mod.rs"]
-mod support;
+
+use gavel_tests as support;

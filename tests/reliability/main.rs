@@ -1,9 +1,6 @@
 //! The real binaries under real faults: kills, freezes, outages, full disks and floods.
 #![cfg(test)]
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod callbacks;
 mod crashes;
 mod draining;
@@ -19,3 +16,5 @@ mod stalls;
 mod storage;
 mod tls;
 mod workers;
+
+use gavel_tests as support;

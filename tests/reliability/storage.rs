@@ -219,7 +219,7 @@ async fn a_live_backup_can_be_restored(deployment: Deployment) {
 }
 
 async fn every_versions_data_opens(deployment: Deployment) {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/storage");
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/storage");
     let versions: Vec<_> =
         fixtures.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!versions.is_empty());

@@ -3,16 +3,18 @@
 use std::fs;
 use std::ops::Deref;
 use std::path::Path;
-use std::sync::OnceLock;
 
 use tempfile::TempDir;
 
-use super::{Client, Database, Launch, Process, binary, eventually, redis_url};
+use super::{Client, Database, Launch, Process, Scratch, binary, eventually, redis_url};
 
 /// Where a worker keeps what its trials of the toolchains found.
 const FINDINGS_FILE: &str = "data/toolchains-cgroup.json";
 /// Those trials take seconds, so later deployments get the findings of the first plain one.
-static FINDINGS: OnceLock<Vec<u8>> = OnceLock::new();
+fn shared_findings() -> Scratch {
+    let run = std::env::var("NEXTEST_RUN_ID").unwrap_or_else(|_| std::process::id().to_string());
+    Scratch::lock(&format!("findings-{run}.json"))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Deployment {
@@ -93,14 +95,16 @@ impl Setup {
         if gavel.setup.is_plain()
             && let Ok(findings) = fs::read(gavel.setup.folder().join(FINDINGS_FILE))
         {
-            FINDINGS.get_or_init(|| findings);
+            fs::write(shared_findings().path.as_path(), findings).unwrap();
         }
         gavel
     }
 
     /// Starts it, and waits only until it listens.
     pub async fn start_cold(mut self) -> Gavel {
-        if let Some(findings) = FINDINGS.get().filter(|_| self.is_plain()) {
+        if self.is_plain()
+            && let Ok(findings) = fs::read(shared_findings().path.as_path())
+        {
             fs::create_dir_all(self.folder().join("data")).unwrap();
             fs::write(self.folder().join(FINDINGS_FILE), findings).unwrap();
         }

@@ -1,6 +1,6 @@
 //! Starts the real binaries for the end-to-end tests, and talks to them.
 //!
-//! ```ignore
+//! ```text
 //! let gavel = Setup::new(Deployment::Single).set("COUNT", "1").start().await;
 //! let result = gavel.run(json!({ "language_id": 46, "source_code": "echo hi" })).await;
 //! assert_eq!(result["stdout"], "hi\n");
@@ -8,8 +8,7 @@
 //!
 //! `GAVEL_TEST_BIN_DIR` names a folder of prebuilt binaries to test instead of Cargo's.
 
-// Each test binary uses only part of this module.
-#![allow(dead_code, unused_imports, unused_macros)]
+#![allow(clippy::expect_used, clippy::unwrap_used)]
 
 mod bodies;
 mod client;
@@ -18,6 +17,7 @@ mod database;
 mod deployment;
 mod listener;
 mod process;
+mod scratch;
 mod socket;
 mod wire;
 
@@ -30,6 +30,7 @@ pub use database::{Database, redis_url};
 pub use deployment::{Deployment, Gavel, Setup};
 pub use listener::{Answer, Listener};
 pub use process::{Launch, Process, binary};
+pub use scratch::{Scratch, build_folder};
 pub use socket::{Socket, Transcript, init};
 pub use wire::{Connection, Message};
 
@@ -52,10 +53,11 @@ pub async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> Option<
 }
 
 /// Makes two tests of each `async fn(Deployment)`, one for each deployment.
+#[macro_export]
 macro_rules! in_both_deployments {
     ($($test:ident),* $(,)?) => {$(
         mod $test {
-            use crate::support::Deployment;
+            use $crate::Deployment;
 
             #[tokio::test]
             #[ignore = "needs a sandbox and toolchains"]
@@ -71,4 +73,3 @@ macro_rules! in_both_deployments {
         }
     )*};
 }
-pub(crate) use in_both_deployments;

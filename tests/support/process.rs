@@ -11,7 +11,7 @@ use std::{env, thread};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
 
-use super::eventually;
+use super::{build_folder, eventually};
 
 /// All that a binary inherits, so that no setting leaks in from the shell that runs the tests.
 const INHERITED: [&str; 9] = [
@@ -30,7 +30,7 @@ const INHERITED: [&str; 9] = [
 pub fn binary(name: &str) -> PathBuf {
     match env::var_os("GAVEL_TEST_BIN_DIR") {
         Some(folder) => Path::new(&folder).join(name),
-        None => Path::new(env!("CARGO_BIN_EXE_gavel")).with_file_name(name),
+        None => build_folder().join(name),
     }
 }
 

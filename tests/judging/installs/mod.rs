@@ -20,7 +20,7 @@ fn with_stand_in(deployment: Deployment) -> Setup {
     let bin = setup.folder().join("bin");
     fs::create_dir(&bin).unwrap();
     // Written by another process, so that no fork of ours holds it open for writing.
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/judging/installs/micromamba");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/judging/installs/micromamba");
     assert!(Command::new("cp").arg(script).arg(&bin).status().unwrap().success());
     let home = setup.folder().display().to_string();
     setup.set("PATH", format!("{}:/usr/bin:/bin", bin.display())).set("HOME", home)
