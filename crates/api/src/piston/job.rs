@@ -84,7 +84,11 @@ pub fn translate(
         return Err(Rejection::UnknownRuntime { language, version });
     };
 
-    let options = Options { version: runtime.exact.map(str::to_owned), ..defaults };
+    let options = Options {
+        version: runtime.exact.map(str::to_owned),
+        convention: gavel_core::Convention::Launcher,
+        ..defaults
+    };
     let mut request = Request { options, ..Request::new(runtime.language.id(), "") };
     files::arrange(sent, &runtime, &mut request)?;
     limits::apply(&fields, &runtime, config, &mut request.options)?;

@@ -81,6 +81,7 @@ impl Asked {
 
         // Without these, a wrong program would exit with 0: PHP would only print it.
         options.assertions = true;
+        options.convention = gavel_core::Convention::Script;
         let lacks_tag = language.slug() == Some("php") && !self.code.contains("<?");
         let code = if lacks_tag { format!("<?php {}", self.code) } else { self.code };
 

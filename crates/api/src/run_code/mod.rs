@@ -97,7 +97,7 @@ mod tests {
         let chosen = |names: Option<&[&'static str]>| {
             let installed = |&name| InstalledLanguage::new(id(name), Some("3.12.1"));
             let installed = names.map(|names| names.iter().map(installed).collect());
-            language(&Offer::new(catalogue.clone(), installed), "python").map(Language::id)
+            language(&Offer::new(catalogue.clone(), installed), "python").map(|it| it.0.id())
         };
         assert_eq!(chosen(Some(&["python", "python-ml"])), Ok(id("python-ml")));
         assert_eq!(chosen(Some(&["python"])), Ok(id("python")));
