@@ -6,7 +6,7 @@ step() {
     local name=$1 started=$SECONDS status=0
     shift
     "$@" || status=$?
-    printf '%s: %s in %d min %02d s\n' "$name" "$( ((status == 0)) && echo done || echo FAILED)" \
+    printf '%s: %s in %d min %02d s\n' "$name" "$( ((status == 0)) && echo "done" || echo FAILED)" \
         $(((SECONDS - started) / 60)) $(((SECONDS - started) % 60))
     return "$status"
 }

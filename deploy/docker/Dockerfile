@@ -32,7 +32,7 @@ ENTRYPOINT ["tini", "--"]
 CMD ["gavel-server"]
 
 FROM base AS languages
-ARG LANGUAGE_PACKAGES="gcc g++ libc6-dev python3 nodejs default-jdk-headless golang-go rustc"
+ARG LANGUAGE_PACKAGES="gcc g++ libc6-dev libssl-dev python3 nodejs default-jdk-headless golang-go rustc"
 RUN install-packages ${LANGUAGE_PACKAGES} && install -d -m 700 /var/lib/gavel
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
 COPY --from=build /out/bin/gavel /usr/local/bin/

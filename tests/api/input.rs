@@ -39,7 +39,7 @@ async fn every_form_of_a_request_stores_the_same() {
     });
     let forms: [(_, Vec<u8>); 5] = [
         ("application/x-www-form-urlencoded", saved.into()),
-        ("text/plain", saved.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        ("text/plain", saved.into()),
         ("application/x-www-form-urlencoded", form.into()),
         (
             "multipart/form-data; boundary=x",
@@ -93,6 +93,7 @@ async fn what_is_ambiguous_is_refused_by_name_and_stores_nothing() {
     }
     for (body, cause) in [
         (b"{\"language_id\": 46, \"source_code\": \"echo caf\xe9\"}".to_vec(), "not UTF-8"),
+        ("\u{feff}{}".encode_utf16().flat_map(u16::to_le_bytes).collect(), "not UTF-8"),
         (b"{'language_id': 46}".to_vec(), "line 1 column 2"),
         (vec![b'['; 1 << 20], "16 deep"),
         (format!("[{}0]", "0,".repeat(300_000)).into(), "250000 values"),

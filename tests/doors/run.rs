@@ -124,18 +124,20 @@ async fn runtimes_with_many_threads_fit_the_default_limits() {
 
 #[tokio::test]
 #[ignore = "needs a sandbox and toolchains"]
-async fn ceilings_that_the_operator_set_lower_both_doors() {
+async fn ceilings_that_the_operator_set_lower_both_apis() {
     let setup = Setup::new(Deployment::Single).set("WORKER_LANGUAGES", "bash python");
     let setup = setup.set("MAX_MEMORY_LIMIT", "32000").set("MAX_CPU_TIME_LIMIT", "0.5");
     let gavel = setup.start().await;
-    for (code, cause) in [("b'x' * (64 << 20)", "memory limit"), ("while 1: 0", "ime limit")] {
+    for (code, cause, setting) in [
+        ("b'x' * (64 << 20)", "memory limit", "MAX_MEMORY_LIMIT"),
+        ("while 1: 0", "time limit", "MAX_CPU_TIME_LIMIT"),
+    ] {
         let limits = json!({ "memoryMb": 1024, "cpuSeconds": 30, "wallClockSeconds": 60 });
         let answer = run(&gavel, "python", code, limits).await;
         assert!(answer["error"].as_str().unwrap().contains(cause), "{answer}");
 
         let body = json!({ "language": "python", "code": code, "run_timeout": 60 });
         let answer = gavel.post("/run_code", &body).await.expect(200);
-        assert!(answer["message"].as_str().unwrap().contains(cause), "{answer}");
-        assert!(answer["run_result"]["cpu_time"].as_f64().unwrap() < 10.0, "{answer}");
+        assert!(answer["message"].as_str().unwrap().contains(setting), "{answer}");
     }
 }

@@ -134,3 +134,11 @@ fn a_mark_is_passed_over_in_an_answer_and_refused_in_an_input() {
     let (code, output) = judge(&setup, &["tests", "copy.sh"]);
     assert!(code != 0 && output.contains(r#""1.in", which begins with a byte order"#), "{output}");
 }
+
+#[test]
+#[ignore = "needs a sandbox and Python"]
+fn the_librarys_example_runs() {
+    let example = crate::support::build_folder().join("examples/two_cases");
+    let output = std::process::Command::new(example).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}

@@ -2,10 +2,8 @@
 #![cfg(test)]
 
 mod cases;
-mod checkers;
 mod command_line;
 mod common;
-mod interactors;
 mod secrets;
 
 use gavel_tests as support;

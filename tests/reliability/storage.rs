@@ -203,11 +203,8 @@ async fn check(deployment: Deployment, folder: &Path) {
     let total = &gavel.get("/statistics").await.expect(200)["submissions"]["total"];
     assert_eq!(total, count("finished") + count("unfinished") + 1);
 
-    // The oldest backups have none.
-    if let Some(problem) = said.get("problem") {
-        assert_eq!(&gavel.get("/problems/kept").await.expect(200), problem);
-        assert_eq!(gavel.run(against_the_problem("cat; echo ished")).await["score"], 2.5);
-    }
+    assert_eq!(gavel.get("/problems/kept").await.expect(200), said["problem"]);
+    assert_eq!(gavel.run(against_the_problem("cat; echo ished")).await["score"], 2.5);
 }
 
 async fn a_live_backup_can_be_restored(deployment: Deployment) {

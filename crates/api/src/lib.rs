@@ -1,43 +1,25 @@
-//! Gavel's HTTP front doors.
+//! Gavel's HTTP APIs. Each one only translates between its wire format and `gavel_service`.
 //!
-//! A door only translates between its clients' wire format and `gavel_core`. All doors share one
-//! gate, one set of limits and one way of submitting, and none of them ever runs code.
+//! Imports run one way. `native` uses `http`. The APIs in `compat` and `agents` use both of those,
+//! and never each other.
 
-mod access;
-mod body;
+mod agents;
+mod app;
+mod compat;
 pub mod config;
-mod door;
-mod ending;
-mod error;
-mod files;
-mod follow;
-mod hangup;
-mod health;
-mod installs;
-mod json;
-mod judge0;
-mod languages;
-mod live;
-pub mod mcp;
-mod metrics;
-mod monitor;
-mod openapi;
-mod pages;
-mod piston;
-mod reply;
-mod run;
-mod run_code;
+mod http;
+mod native;
+mod ops;
 mod server;
-mod service;
-mod snippet;
-mod submit;
 #[cfg(test)]
 mod testing;
-mod upload;
-mod wait;
 
+pub use agents::mcp;
+pub use app::Application;
+pub use compat::judge0::callback_body;
+pub use compat::piston::piston_name;
 pub use config::Config;
-pub use judge0::callback_body;
-pub use monitor::Monitor;
-pub use piston::{piston_name, signal_number};
-pub use server::{ListenError, Server, Stopper};
+pub use native::exit::Exit;
+pub use native::{live, signals};
+pub use ops::monitor::Monitor;
+pub use server::{ListenError, Server};

@@ -1,10 +1,23 @@
-//! Shared by the unit tests.
+//! Helpers that the unit tests share.
 
+use gavel_core::{InstalledLanguage, LanguageId};
+use gavel_languages::Catalogue;
+use gavel_service::AvailableLanguages;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
-/// The same cases on every run. To fuzz, set `PROPTEST_RNG_SEED` and `PROPTEST_CASES`.
+/// The languages of a server whose workers have these ids, each in these versions.
+pub fn languages(installed: &[(u32, &[&str])]) -> AvailableLanguages {
+    let installed = installed.iter().map(|(id, versions)| {
+        let mut language = InstalledLanguage::new(LanguageId(*id), versions.first().copied());
+        language.add_versions(versions.iter().copied());
+        language
+    });
+    AvailableLanguages::new(Catalogue::builtin().unwrap(), Some(installed.collect()))
+}
+
+/// Gives the same cases on every run. To fuzz, set `PROPTEST_RNG_SEED` and `PROPTEST_CASES`.
 pub fn seeded() -> Config {
     let mut config = Config { failure_persistence: None, ..Config::default() };
     if config.rng_seed == RngSeed::Random {

@@ -9,8 +9,9 @@ use anyhow::{Context, Result, bail};
 use crate::client::{self, Client, Server};
 use crate::local::{self, Toolchain, Wrapper};
 use crate::programs::{self, Language, Program};
+use crate::report;
 use crate::rounds::{Contender, Pace, Samples, interleave};
-use crate::{Row, report};
+use crate::row::Row;
 
 pub const ROWS: [Row; 9] = {
     use Row::{Batch, Cases, Cpp, Get, Go, Java, Python, Spaced, Sustained};

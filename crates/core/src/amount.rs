@@ -3,11 +3,8 @@ use std::fmt;
 use std::iter::Sum;
 use std::ops::Mul;
 
-use serde::{Deserialize, Serialize};
-
 /// A finite number that is not negative: points, a fraction or a tolerance.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "f64", into = "f64")]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Amount(f64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,14 +54,6 @@ impl Mul for Amount {
 impl Sum for Amount {
     fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
         Self(amounts.fold(0.0, |sum, amount| sum + amount.0).min(f64::MAX))
-    }
-}
-
-impl TryFrom<f64> for Amount {
-    type Error = InvalidAmount;
-
-    fn try_from(value: f64) -> Result<Self, InvalidAmount> {
-        Self::new(value)
     }
 }
 

@@ -4,14 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 
 use crate::FilePath;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Data {
-    Inline(#[serde(with = "as_base64")] Bytes),
+    Inline(Bytes),
     Stored(Blob),
 }
 
@@ -44,7 +42,7 @@ impl From<&str> for Data {
 }
 
 /// Names stored bytes by their content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Blob {
     pub digest: Digest,
     /// In bytes.
@@ -52,8 +50,7 @@ pub struct Blob {
 }
 
 /// A SHA-256 digest, written as 64 hexadecimal digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest(pub [u8; 32]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -77,43 +74,12 @@ impl FromStr for Digest {
     }
 }
 
-impl TryFrom<String> for Digest {
-    type Error = InvalidDigest;
-
-    fn try_from(text: String) -> Result<Self, InvalidDigest> {
-        text.parse()
-    }
-}
-
-impl From<Digest> for String {
-    fn from(digest: Digest) -> Self {
-        digest.to_string()
-    }
-}
-
 /// A file to put in a program's working folder.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Attachment {
     pub path: FilePath,
     pub content: Data,
     pub executable: bool,
-}
-
-pub(crate) mod as_base64 {
-    use base64::Engine;
-    use base64::engine::general_purpose::STANDARD;
-    use bytes::Bytes;
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    pub fn serialize<S: Serializer>(bytes: &Bytes, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&STANDARD.encode(bytes))
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        STANDARD.decode(text).map(Bytes::from).map_err(D::Error::custom)
-    }
 }
 
 #[cfg(test)]
@@ -121,12 +87,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn data_comes_back_from_its_stored_form() {
-        let blob = Blob { digest: Digest(std::array::from_fn(|index| index as u8 * 8)), size: 3 };
-        for data in [Data::Inline(b"\0\xff\n"[..].into()), Data::Stored(blob)] {
-            let stored = serde_json::to_string(&data).unwrap();
-            assert_eq!(serde_json::from_str::<Data>(&stored).unwrap(), data);
-        }
+    fn a_digest_is_read_from_its_text_and_from_nothing_else() {
+        let digest = Digest(std::array::from_fn(|index| index as u8 * 8));
+        assert_eq!(digest.to_string().parse(), Ok(digest));
         for text in ["", "0", &"0".repeat(63), &"+1".repeat(32), &"é".repeat(32)] {
             assert_eq!(text.parse::<Digest>(), Err(InvalidDigest));
         }

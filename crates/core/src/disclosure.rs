@@ -8,19 +8,19 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use crate::{
-    CaseResult, CaseRun, Kilobytes, Limits, Outcome, State, Status, Submission, TestResults, Usage,
-    Verdict,
+    CaseResult, CaseRun, Ending, Kilobytes, Limits, Outcome, State, Step, Submission, TestResults,
+    Usage, Verdict,
 };
 
 /// How much of a hidden case a reader may see.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Disclosure {
-    /// The name, the verdict, the points, and a status that says no more than the verdict.
+    /// The reader sees the name, the verdict and the points.
     #[default]
     Verdicts,
-    /// The exact status, times and memory too.
+    /// The reader also sees the kind of ending, the times and the memory.
     Figures,
-    /// All that a visible case shows, and the checker's message for judges on every case.
+    /// The reader sees all that a visible case shows, and the checker's message for judges on every case.
     Everything,
 }
 
@@ -31,12 +31,8 @@ impl CaseResult {
         let run = self.run.as_ref().map(|run| match (disclosure, self.hidden) {
             (Disclosure::Everything, _) => run.clone(),
             (_, false) => CaseRun { judge_message: None, ..run.clone() },
-            (Disclosure::Figures, true) => {
-                CaseRun { usage: run.usage, ..CaseRun::bare(run.verdict, run.status) }
-            }
-            (Disclosure::Verdicts, true) => {
-                CaseRun::bare(run.verdict, coarse_status(run.verdict, run.status))
-            }
+            (Disclosure::Figures, true) => CaseRun::new(run.verdict, run.step.concealed()),
+            (Disclosure::Verdicts, true) => CaseRun::new(run.verdict, Step::default().concealed()),
         });
         Self { name: self.name.clone(), run, ..*self }
     }
@@ -50,21 +46,22 @@ impl Submission {
         let Some(outcome) = self.outcome().filter(|_| self.case_count > 0) else {
             return Cow::Borrowed(self);
         };
-        let options = &self.request.options;
-        let outcome = outcome.disclosed(disclosure, &options.limits.resolved(&options.ceilings));
+        let outcome = outcome.disclosed(disclosure, &self.request.limits);
         Cow::Owned(Self { state: State::Finished(Box::new(outcome)), ..self.clone() })
     }
 }
 
-impl Outcome {
-    /// The part of a hidden case's outcome that may stand for its whole submission.
+impl CaseRun {
+    /// The part of a hidden case's run that may stand for its whole submission.
     #[must_use]
     pub fn concealed(&self) -> Self {
         let message = (self.verdict == Verdict::JudgeError)
             .then(|| "The checker or the interactor failed on a hidden case".to_owned());
-        Self { message, usage: self.usage, ..Self::bare(self.verdict, self.status) }
+        Self { message, ..Self::new(self.verdict, self.step.concealed()) }
     }
+}
 
+impl Outcome {
     fn disclosed(&self, disclosure: Disclosure, limits: &Limits) -> Self {
         let tests = self.tests.as_ref().map(|tests| TestResults {
             cases: tests.cases.iter().map(|case| case.disclosed(disclosure)).collect(),
@@ -72,28 +69,20 @@ impl Outcome {
         });
         let mut shown = Self { tests: None, ..self.clone() };
         let deciding = tests.as_ref().and_then(TestResults::deciding);
-        if let Some(run) = deciding.filter(|case| case.hidden).and_then(|case| case.run.clone()) {
-            (shown.status, shown.stdout, shown.stderr) = (run.status, run.stdout, run.stderr);
-            (shown.exit_code, shown.exit_signal) = (run.exit_code, run.exit_signal);
-            shown.message = run.message.or(self.concealed().message);
+        if let Some(run) = deciding.filter(|case| case.hidden).and_then(|case| case.run.as_ref()) {
+            shown.run = Some(Step { usage: self.usage(), ..run.step.clone() });
+            shown.message = run.message.clone().or(run.concealed().message);
         }
-        if disclosure == Disclosure::Verdicts {
-            if tests.is_none() {
-                shown.status = coarse_status(shown.verdict, shown.status);
+        if let (Disclosure::Verdicts, Some(run)) = (disclosure, &mut shown.run) {
+            // A program picks its own signal, and whether it spins or sleeps.
+            if run.is_concealed {
+                run.ending = Ending::Unknown;
             }
             if tests.as_ref().is_none_or(|tests| tests.cases.iter().any(|case| case.hidden)) {
-                shown.usage = shown.usage.map(|usage| coarse_usage(usage, limits));
+                run.usage = run.usage.map(|usage| coarse_usage(usage, limits));
             }
         }
         Self { tests, ..shown }
-    }
-}
-
-/// A program picks its own signal, and may do so after a failed allocation too.
-fn coarse_status(verdict: Verdict, status: Status) -> Status {
-    match verdict {
-        Verdict::RuntimeError | Verdict::MemoryLimitExceeded => Status::NonZeroExit,
-        _ => status,
     }
 }
 
@@ -120,52 +109,52 @@ mod tests {
     use super::*;
     use crate::{Amount, TestCase};
 
-    fn crash() -> Outcome {
-        let (cpu_time, wall_time) = (Duration::from_millis(501), Duration::from_millis(600));
-        Outcome {
-            stdout: "out".into(),
-            stderr: "err".into(),
-            message: Some("Caught fatal signal 8".to_owned()),
-            exit_signal: Some(8),
-            usage: Some(Usage { cpu_time, wall_time, memory: Kilobytes(30_000) }),
-            ..Outcome::bare(Verdict::RuntimeError, Status::ArithmeticError)
-        }
-    }
-
-    /// A crash on each case. The submission's own fields are left whole, which a judge never does.
-    fn judged(hidden: &[bool]) -> Outcome {
-        let cases: Vec<_> =
-            hidden.iter().map(|&hidden| TestCase { hidden, ..TestCase::default() }).collect();
-        let finished = cases.iter().map(|case| {
-            let said = Some("for judges".to_owned());
-            (CaseResult::new(case, &crash(), Amount::ZERO).with_judge_message(said), Amount::ZERO)
-        });
-        Outcome { tests: Some(TestResults::new(&cases, finished.collect())), ..crash() }
-    }
-
-    fn shown(outcome: &Outcome, disclosure: Disclosure) -> (Outcome, Vec<CaseRun>) {
-        let mut shown = outcome.disclosed(disclosure, &Limits::default());
-        let cases = shown.tests.take().map(|tests| tests.cases).unwrap_or_default();
-        (shown, cases.into_iter().filter_map(|case| case.run).collect())
-    }
-
+    const USED: Usage = Usage {
+        cpu_time: Duration::from_millis(501),
+        wall_time: Duration::from_millis(600),
+        memory: Kilobytes(30_000),
+    };
     const ROUNDED: Option<Usage> = Some(Usage {
         cpu_time: Duration::from_secs(1),
         wall_time: Duration::from_secs(1),
         memory: Kilobytes(38_400),
     });
 
+    fn crash() -> Step {
+        let (stdout, stderr) = ("out".into(), "err".into());
+        Step { ending: Ending::Signalled(8), usage: Some(USED), stdout, stderr, ..Step::default() }
+    }
+
+    /// A crash on each case. The submission's own run is left whole, which a judge never does.
+    fn judged(hidden: &[bool]) -> Outcome {
+        let cases: Vec<_> =
+            hidden.iter().map(|&hidden| TestCase { hidden, ..TestCase::default() }).collect();
+        let mut run = CaseRun::new(Verdict::RuntimeError, crash());
+        run.judge_message = Some("for judges".to_owned());
+        let finished =
+            cases.iter().map(|case| (CaseResult::new(case, &run, Amount::ZERO), Amount::ZERO));
+        let tests = Some(TestResults::new(&cases, finished.collect()));
+        Outcome { tests, run: Some(crash()), ..Outcome::new(Verdict::RuntimeError) }
+    }
+
+    fn shown(outcome: &Outcome, disclosure: Disclosure) -> (Step, Vec<CaseRun>) {
+        let shown = outcome.disclosed(disclosure, &Limits::default());
+        let cases = shown.tests.map(|tests| tests.cases).unwrap_or_default();
+        (shown.run.unwrap(), cases.into_iter().filter_map(|case| case.run).collect())
+    }
+
     #[test]
     fn each_reader_sees_its_own_part_of_a_hidden_case() {
         let (outcome, verdict) = (judged(&[true]), Verdict::RuntimeError);
-        let own = Outcome { usage: ROUNDED, ..Outcome::bare(verdict, Status::NonZeroExit) };
-        let run = CaseRun::bare(verdict, Status::NonZeroExit);
+        let nothing = Step::default().concealed();
+        let own = Step { usage: ROUNDED, ..nothing.clone() };
+        let run = CaseRun::new(verdict, nothing);
         assert_eq!(shown(&outcome, Disclosure::default()), (own, vec![run]));
 
-        let run = CaseRun { usage: crash().usage, ..CaseRun::bare(verdict, crash().status) };
+        let run = CaseRun::new(verdict, crash().concealed());
         assert_eq!(shown(&outcome, Disclosure::Figures), (crash().concealed(), vec![run]));
 
-        let stored = Outcome { tests: outcome.tests, ..crash().concealed() };
+        let stored = Outcome { run: Some(crash().concealed()), ..outcome };
         let (own, runs) = shown(&stored, Disclosure::Everything);
         assert_eq!((own, runs[0].judge_message.as_deref()), (crash(), Some("for judges")));
     }
@@ -173,15 +162,16 @@ mod tests {
     #[test]
     fn a_visible_case_keeps_all_but_the_message_for_judges() {
         let (own, runs) = shown(&judged(&[false]), Disclosure::Verdicts);
-        assert_eq!((own, runs[0].usage, &runs[0].judge_message), (crash(), crash().usage, &None));
+        assert_eq!((own, &runs[0].step, &runs[0].judge_message), (crash(), &crash(), &None));
         let (own, _) = shown(&judged(&[false, true]), Disclosure::Verdicts);
-        assert_eq!(own, Outcome { usage: ROUNDED, ..crash() });
+        assert_eq!(own, Step { usage: ROUNDED, ..crash() });
     }
 
     #[test]
     fn cases_that_were_not_loaded_count_as_hidden() {
-        let (own, _) = shown(&crash().concealed(), Disclosure::Verdicts);
-        assert_eq!((own.status, own.usage), (Status::NonZeroExit, ROUNDED));
+        let stored = Outcome { tests: None, run: Some(crash().concealed()), ..judged(&[true]) };
+        let (own, _) = shown(&stored, Disclosure::Verdicts);
+        assert_eq!((own.ending, own.usage), (Ending::Unknown, ROUNDED));
     }
 
     #[test]

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 
 /// A file or folder to put in a program's working folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,8 +21,7 @@ pub enum FileKind {
 }
 
 /// A path that stays beneath the working folder: plain names joined by `/`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FilePath(String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -90,14 +88,6 @@ impl FilePath {
     pub fn beneath(&self, folder: &Self) -> Option<Self> {
         let rest = self.0.strip_prefix(&folder.0)?.strip_prefix('/')?;
         Some(Self(rest.to_owned()))
-    }
-}
-
-impl TryFrom<String> for FilePath {
-    type Error = InvalidPath;
-
-    fn try_from(path: String) -> Result<Self, InvalidPath> {
-        Self::new(&path)
     }
 }
 

@@ -1,6 +1,8 @@
+use std::collections::BTreeMap;
+
 use time::OffsetDateTime;
 
-use crate::{Outcome, Request, Status, Token};
+use crate::{Outcome, Request, Token};
 
 /// An accepted request, and what has become of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,12 +12,17 @@ pub struct Submission {
     /// The request's number of test cases, known even when they were not loaded.
     pub case_count: usize,
     pub callback: Option<Callback>,
+    pub verbatim: Verbatim,
     pub state: State,
     pub created_at: OffsetDateTime,
-    /// When a worker took it.
+    /// The moment at which a worker took it.
     pub started_at: Option<OffsetDateTime>,
     pub finished_at: Option<OffsetDateTime>,
 }
+
+/// Values that an API must repeat exactly as it was given them, by its own names for them. They come
+/// from the caller, or from the server that a submission was imported from. Nothing else reads them.
+pub type Verbatim = BTreeMap<String, Option<String>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum State {
@@ -40,14 +47,6 @@ impl Submission {
         self.finished_at = timeline.finished_at;
     }
 
-    pub fn status(&self) -> Status {
-        match &self.state {
-            State::Queued => Status::InQueue,
-            State::Running => Status::Processing,
-            State::Finished(outcome) => outcome.status,
-        }
-    }
-
     pub fn outcome(&self) -> Option<&Outcome> {
         match &self.state {
             State::Finished(outcome) => Some(outcome),
@@ -59,14 +58,8 @@ impl Submission {
 /// Where a submission's result is sent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Callback {
-    /// As sent.
+    /// The URL as it was sent.
     pub url: String,
     /// Whether private and loopback targets are allowed, as the accepting server decided.
     pub allow_private: bool,
 }
-
-/// Tells one caller from another, for taking turns, caps and idempotency keys.
-///
-/// It is stored and logged, so it holds an address or a token's digest, never the token.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Caller(pub String);

@@ -45,6 +45,11 @@ pub fn whole_length(text: &[u8]) -> usize {
     }
 }
 
+/// The first `most` characters of `text`.
+pub fn shortened(text: &str, most: usize) -> &str {
+    text.char_indices().nth(most).map_or(text, |(end, _)| &text[..end])
+}
+
 fn unix_line_ends(text: &[u8]) -> Vec<u8> {
     // A CR is a line end by itself only in a file that ends all its lines so, the last included.
     if text.ends_with(b"\r") && !text.contains(&b'\n') {

@@ -21,7 +21,7 @@ impl Server {
         ensure!(matches!(url.scheme(), "http" | "https"), "--server takes an http or https URL");
         #[expect(deprecated, reason = "it lacks post-quantum ciphers, but aws-lc is slow to build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        Ok(Self { url, api_key: settings.api.access.authentication.tokens.first().cloned() })
+        Ok(Self { url, api_key: settings.policy.access.authentication.keys.first().cloned() })
     }
 
     /// Gives the URL of `path` on this server. The user's URL may already end in `path`.

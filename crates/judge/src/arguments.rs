@@ -1,6 +1,6 @@
-//! Compiler options and arguments: split into words, with file patterns matched against the box.
+//! Matches the file patterns among a command's arguments against the working folder.
 
-use gavel_core::split_words;
+use gavel_core::Argument;
 use gavel_sandbox::{Bundle, EntryKind};
 use glob::{MatchOptions, Pattern};
 
@@ -18,10 +18,9 @@ pub(crate) const NAME_BY_NAME: MatchOptions = MatchOptions {
 /// A pattern that matches nothing stays as it is, as in a shell.
 pub(crate) fn expand(
     field: &str,
-    line: Option<&str>,
+    words: &[Argument],
     files: &Bundle,
 ) -> Result<Vec<String>, Fault> {
-    let words = split_words(line.unwrap_or_default()).map_err(|why| Fault::invalid(field, why))?;
     let has_pattern = words.iter().any(|word| word.pattern.is_some());
     let entries = if has_pattern { files.entries()? } else { Vec::new() };
     let mut paths: Vec<_> = (entries.iter())
@@ -31,14 +30,15 @@ pub(crate) fn expand(
 
     let (mut expanded, mut bytes) = (Vec::new(), 0);
     for word in words {
-        let found = word.pattern.and_then(|pattern| matches(&pattern, &paths)).unwrap_or_default();
+        let found =
+            word.pattern.as_ref().and_then(|pattern| matches(pattern, &paths)).unwrap_or_default();
         bytes += found.iter().map(String::len).sum::<usize>();
         if bytes > MAX_EXPANDED_BYTES {
             let reason =
                 format!("has patterns that match over {MAX_EXPANDED_BYTES} bytes of names");
             return Err(Fault::invalid(field, reason));
         }
-        expanded.extend(if found.is_empty() { vec![word.text] } else { found });
+        expanded.extend(if found.is_empty() { vec![word.text.clone()] } else { found });
     }
     Ok(expanded)
 }
@@ -70,7 +70,7 @@ mod tests {
                 None => files.file(name, b"", false)?,
             }
         }
-        expand("arguments", Some(line), &files.finish()?)
+        expand("the line", &gavel_core::split_arguments(line).unwrap(), &files.finish()?)
     }
 
     #[test]
@@ -98,6 +98,6 @@ mod tests {
     #[test]
     fn growth_is_limited() {
         let fault = expand_among(&"* ".repeat(256), &[&"a".repeat(255), &"b".repeat(255)]);
-        assert!(fault.unwrap_err().to_string().starts_with("arguments has patterns that match"));
+        assert!(fault.unwrap_err().to_string().starts_with("the line has patterns that match"));
     }
 }

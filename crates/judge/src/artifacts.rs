@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use gavel_core::{Artifact, Options, Outcome};
+use gavel_core::{Artifact, Request};
 use gavel_sandbox::{Bundle, Collect, EntryKind};
 use glob::Pattern;
 
@@ -19,53 +19,61 @@ const MAX_WRITTEN_BYTES: u64 = 128 << 20;
 /// Matching goes on outside the run's limits, and long patterns against long names are slow.
 const MATCHING_TIME: Duration = Duration::from_secs(2);
 
-pub(crate) fn wanted(options: &Options, placed: &Bundle) -> Result<Option<Collect>, Fault> {
-    if options.output_files.is_empty() {
+pub(crate) fn wanted(request: &Request, placed: &Bundle) -> Result<Option<Collect>, Fault> {
+    if request.plan.output_patterns().is_empty() {
         return Ok(None);
     }
     let most_bytes = placed.size()? + MAX_WRITTEN_BYTES;
-    Ok(Some(if has_absolute_pattern(options) {
+    Ok(Some(if has_absolute_pattern(request) {
         Collect::BoxAndTmp { most_bytes }
     } else {
         Collect::Folder { path: ".".into(), most_bytes }
     }))
 }
 
-fn has_absolute_pattern(options: &Options) -> bool {
-    options.output_files.iter().any(|pattern| pattern.starts_with('/'))
+fn has_absolute_pattern(request: &Request) -> bool {
+    request.plan.output_patterns().iter().any(|pattern| pattern.starts_with('/'))
 }
 
 /// The names by which a collected file can be asked for.
-fn names(path: &Path, options: &Options) -> Vec<String> {
+fn names(path: &Path, request: &Request) -> Vec<String> {
     let path = path.to_string_lossy();
-    if !has_absolute_pattern(options) {
+    if !has_absolute_pattern(request) {
         return vec![path.into_owned()];
     }
     path.strip_prefix("box/").map(String::from).into_iter().chain([format!("/{path}")]).collect()
 }
 
-/// Adds the regular files that match, by name, as far as they fit. Says what was left out.
-pub(crate) fn attach(
-    outcome: &mut Outcome,
-    options: &Options,
-    left: Option<&Bundle>,
-) -> Result<(), Fault> {
+#[derive(Default)]
+pub(crate) struct Found {
+    pub artifacts: Vec<Artifact>,
+    /// The reason that some files were left out, if any were.
+    pub shortfall: Option<String>,
+}
+
+/// Finds the regular files that match, by name, as far as they fit.
+pub(crate) fn find(request: &Request, left: Option<&Bundle>) -> Result<Found, Fault> {
+    let mut found = Found::default();
     let Some(left) = left else {
-        let cause = "the working folder is too large or cannot be read";
-        outcome.message.get_or_insert_with(|| format!("No output files: {cause}"));
-        return Ok(());
+        let cause = "No output files: the working folder is too large or cannot be read";
+        found.shortfall = (!request.plan.output_patterns().is_empty()).then(|| cause.to_owned());
+        return Ok(found);
     };
-    let patterns: Vec<_> =
-        options.output_files.iter().map(|it| PathPattern::parse(it)).collect::<Result<_, _>>()?;
+    let patterns: Vec<_> = request
+        .plan
+        .output_patterns()
+        .iter()
+        .map(|it| PathPattern::parse(it))
+        .collect::<Result<_, _>>()?;
     let mut entries = left.entries()?;
     entries.retain(|entry| matches!(entry.kind, EntryKind::File | EntryKind::Executable));
     let mut files: Vec<_> = (entries.iter())
-        .flat_map(|entry| names(&entry.path, options).into_iter().map(move |name| (name, entry)))
+        .flat_map(|entry| names(&entry.path, request).into_iter().map(move |name| (name, entry)))
         .collect();
     files.sort_by(|(one, _), (other, _)| Path::new(one).cmp(Path::new(other)));
     let count = files.len();
 
-    let cap = options.ceilings.unpacked_size;
+    let cap = request.max_files_size;
     let (mut room, mut left_out) = (cap.bytes(), 0);
     let mut spent = Duration::ZERO;
     for (seen, (name, entry)) in files.into_iter().enumerate() {
@@ -74,7 +82,7 @@ pub(crate) fn attach(
             let said = format!(
                 "Output files were looked for until {seconds} s had passed: {rest} names were left"
             );
-            outcome.message.get_or_insert(said);
+            found.shortfall.get_or_insert(said);
             break;
         }
         let started = Instant::now();
@@ -86,16 +94,16 @@ pub(crate) fn attach(
         match room.checked_sub(entry.size + name.len() as u64) {
             Some(rest) => {
                 room = rest;
-                outcome.artifacts.push(Artifact { name, content: left.read(entry)?.into() });
+                found.artifacts.push(Artifact { name, content: left.read(entry)?.into() });
             }
             None => left_out += 1,
         }
     }
     if left_out > 0 {
         let said = format!("Output files past the total of {cap} KB were left out: {left_out}");
-        outcome.message.get_or_insert(said);
+        found.shortfall.get_or_insert(said);
     }
-    Ok(())
+    Ok(found)
 }
 
 struct PathPattern {
@@ -109,7 +117,7 @@ impl PathPattern {
         let parts =
             split(pattern).map(|name| (name != "**").then(|| Pattern::new(name)).transpose());
         let parts = parts.collect::<Result<_, _>>();
-        let parts = parts.map_err(|why| Fault::invalid("output_files", why))?;
+        let parts = parts.map_err(|why| Fault::invalid("a pattern for output files", why))?;
         Ok(Self { is_absolute: pattern.starts_with('/'), parts })
     }
 

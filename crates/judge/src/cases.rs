@@ -1,43 +1,48 @@
-//! Many cases on one build, spread over free seats, with the result of running them in order.
+//! Many cases on one build, spread over free slots, with the result of running them in order.
 //!
-//! The calling thread queues for a seat for each case, so other requests get their turn. Helper
-//! threads take only seats that nobody waits for, and leave as soon as somebody does.
+//! The calling thread queues for a slot for each case, so other requests get their turn. Helper
+//! threads take only slots that nobody waits for, and leave as soon as somebody does.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use gavel_core::{Amount, CaseResult, Outcome, TestCase, TestResults, Usage, Verdict};
+use gavel_core::{Amount, CaseResult, Outcome, TestCase, TestResults, Usage};
 
-use crate::contest::{Contest, Judged};
-use crate::slots::{Seat, Slots};
+use crate::case_runner::CaseRunner;
+use crate::ruling::JudgedRun;
+use crate::slots::{SlotPair, Slots};
 use crate::{Cancel, Fault, Hooks};
 
-pub(crate) fn judge_all(contest: &Contest, slots: &Slots, hooks: &Hooks) -> Result<Outcome, Fault> {
-    let cases = &contest.request.tests.cases;
+pub(crate) fn judge_all(
+    runner: &CaseRunner,
+    slots: &Slots,
+    hooks: &Hooks,
+) -> Result<Outcome, Fault> {
+    let cases = &runner.request.tests.cases;
     let progress = Mutex::new(Progress { end: cases.len(), ..Progress::default() });
-    let round = &Round { contest, hooks, cases, progress };
+    let schedule = &Schedule { runner, hooks, cases, progress };
     thread::scope(|scope| {
-        while round.lock().unclaimed() > 0 {
-            let mut seat = slots.wait();
-            let others = round.lock().unclaimed().saturating_sub(1);
+        while schedule.lock().unclaimed() > 0 {
+            let mut pair = slots.wait();
+            let others = schedule.lock().unclaimed().saturating_sub(1);
             for mut spare in (0..others).map_while(|_| slots.spare()) {
                 let span = tracing::Span::current();
                 let help = move || {
                     let _entered = span.enter();
-                    while !slots.are_wanted() && round.judge_next(&mut spare) {}
+                    while !slots.are_wanted() && schedule.judge_next(&mut spare) {}
                 };
                 // Without a helper it only takes longer.
                 let _ = thread::Builder::new().name("cases".to_owned()).spawn_scoped(scope, help);
             }
-            round.judge_next(&mut seat);
+            schedule.judge_next(&mut pair);
         }
     });
-    std::mem::take(&mut *round.lock()).into_outcome(cases)
+    std::mem::take(&mut *schedule.lock()).into_outcome(cases)
 }
 
-struct Round<'a> {
-    contest: &'a Contest<'a>,
+struct Schedule<'a> {
+    runner: &'a CaseRunner<'a>,
     hooks: &'a Hooks<'a>,
     cases: &'a [TestCase],
     progress: Mutex<Progress>,
@@ -52,46 +57,47 @@ struct Progress {
     /// Those that finished before an earlier one.
     early: BTreeMap<usize, Result<(CaseResult, Amount), Fault>>,
     /// The first cases, which the caller has been told of.
-    told: Vec<(CaseResult, Amount)>,
+    reported: Vec<(CaseResult, Amount)>,
     /// The first case that failed, or else the last. Only its output is kept whole.
-    deciding: Option<(usize, Outcome)>,
+    deciding: Option<(usize, JudgedRun)>,
 }
 
-impl Round<'_> {
+impl Schedule<'_> {
     /// Says whether there was a case left.
-    fn judge_next(&self, seat: &mut Seat) -> bool {
+    fn judge_next(&self, pair: &mut SlotPair) -> bool {
         let cancel = self.hooks.cancel.child();
         let Some(index) = self.lock().claim(&cancel) else { return false };
         let hooks = Hooks { cancel: &cancel, ..*self.hooks };
-        let judged = self.contest.judge(&self.cases[index], seat, &hooks);
+        let judged = self.runner.judge(&self.cases[index], pair, &hooks);
         self.record(index, judged);
         true
     }
 
-    fn record(&self, index: usize, judged: Result<Judged, Fault>) {
+    fn record(&self, index: usize, judged: Result<JudgedRun, Fault>) {
         let mut progress = self.lock();
         progress.running.remove(&index);
         if index >= progress.end {
             return;
         }
-        let failed = judged.as_ref().is_ok_and(|it| it.outcome.verdict != Verdict::Accepted);
-        if judged.is_err() || (failed && self.contest.request.options.stop_on_failure) {
+        let failed = judged.as_ref().is_ok_and(|it| !it.is_accepted());
+        if judged.is_err() || (failed && self.runner.request.plan.stops_on_failure()) {
             progress.end = index + 1;
             progress.running.range(index..).for_each(|(_, later)| later.cancel());
         }
-        let result = judged.map(|Judged { outcome, fraction, judge_message }| {
-            let case = &self.cases[index];
-            let result =
-                CaseResult::new(case, &outcome, fraction).with_judge_message(judge_message);
+        let result = judged.map(|mut judged| {
+            let (case, fraction) = (&self.cases[index], judged.fraction);
+            let result = CaseResult::new(case, &judged.run, fraction);
             let is_earliest = progress.deciding.as_ref().is_none_or(|(other, _)| index < *other);
             if is_earliest && (failed || index + 1 == self.cases.len()) {
-                let shown = if case.hidden { outcome.concealed() } else { outcome };
-                progress.deciding = Some((index, shown));
+                if case.hidden {
+                    judged.run = judged.run.concealed();
+                }
+                progress.deciding = Some((index, judged));
             }
             (result, fraction)
         });
         progress.early.insert(index, result);
-        progress.tell(self.hooks);
+        progress.report(self.hooks);
     }
 
     fn lock(&self) -> MutexGuard<'_, Progress> {
@@ -111,28 +117,32 @@ impl Progress {
         Some(index)
     }
 
-    fn tell(&mut self, hooks: &Hooks) {
-        for index in self.told.len()..self.end {
+    fn report(&mut self, hooks: &Hooks) {
+        for index in self.reported.len()..self.end {
             if !matches!(self.early.get(&index), Some(Ok(_))) {
                 return;
             }
             if let Some(Ok(finished)) = self.early.remove(&index) {
                 (hooks.on_case)(index, &finished.0);
-                self.told.push(finished);
+                self.reported.push(finished);
             }
         }
     }
 
     fn into_outcome(mut self, cases: &[TestCase]) -> Result<Outcome, Fault> {
-        let first_untold = self.early.remove(&self.told.len());
-        first_untold.filter(|_| self.told.len() < self.end).transpose()?;
-        let (_, outcome) = self.deciding.ok_or_else(|| Fault::invalid("test_cases", "is empty"))?;
-        let usages = self.told.iter().filter_map(|(result, _)| result.run.as_ref()?.usage);
-        let usage = usages.reduce(|most, next| Usage {
+        let first_unreported = self.early.remove(&self.reported.len());
+        first_unreported.filter(|_| self.reported.len() < self.end).transpose()?;
+        let (_, mut deciding) =
+            self.deciding.ok_or_else(|| Fault::invalid("the list of cases", "is empty"))?;
+        let usages = self.reported.iter().filter_map(|(result, _)| result.run.as_ref()?.step.usage);
+        deciding.run.step.usage = usages.reduce(|most, next| Usage {
             cpu_time: most.cpu_time.max(next.cpu_time),
             wall_time: most.wall_time.max(next.wall_time),
             memory: most.memory.max(next.memory),
         });
-        Ok(Outcome { usage, tests: Some(TestResults::new(cases, self.told)), ..outcome })
+        Ok(Outcome {
+            tests: Some(TestResults::new(cases, self.reported)),
+            ..deciding.into_outcome()
+        })
     }
 }

@@ -18,7 +18,7 @@ pub enum Fault {
     WarmUp(String),
     #[error("cannot read test data: {0}")]
     Data(std::io::Error),
-    /// A request that a front door would have refused. Trying again cannot help.
+    /// A request that an API would have refused. Trying again cannot help.
     #[error("{0}")]
     InvalidRequest(String),
 }

@@ -12,18 +12,18 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
-use gavel_core::{Options, Outcome, TestCase, Verdict};
+use gavel_core::{Ending, Limit, Limits, Request, TestCase};
 use gavel_sandbox::OutputPipe;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::{FlockOperation, Mode, flock};
+use rustix::fs::{FlockOperation, flock};
 
-use crate::contest::{Contest, Judged};
-use crate::jury::{Heard, Juror, Ruling};
-use crate::run::Streams;
-use crate::slots::Seat;
+use crate::jury::{InteractorRun, Validator};
+use crate::pipe::pipe;
+use crate::program::Prepared;
+use crate::ruling::{JudgedRun, Ruling};
+use crate::run::Connection;
+use crate::slots::SlotPair;
 use crate::{Fault, Hooks};
-
-const PIPE_BYTES: usize = 1 << 20;
 
 /// How long an interactor has to reject the last output of a program that has not exited cleanly.
 /// Without it, a program that crashes on being told "wrong" would race the interactor's exit.
@@ -51,7 +51,7 @@ enum Event {
 
 /// A program's run, with the signs of how it kept up with the interactor.
 struct ProgramRun {
-    outcome: Outcome,
+    judged: JudgedRun,
     waits: u64,
     /// How many bytes of its output were unread when it ended.
     backlog: u64,
@@ -64,31 +64,31 @@ enum Blame {
     Interactor,
 }
 
-/// Also gives what a testlib interactor wrote for a checker.
-pub(crate) fn hold(
-    contest: &Contest,
-    interactor: &Juror,
+/// Runs both sides on one case. It also gives what a testlib interactor wrote for a checker.
+pub(crate) fn run(
+    request: &Request,
+    program: &Prepared,
+    interactor: &Validator,
     case: &TestCase,
-    seat: &mut Seat,
+    pair: &mut SlotPair,
     hooks: &Hooks,
-) -> Result<(Judged, Vec<u8>), Fault> {
+) -> Result<(JudgedRun, Vec<u8>), Fault> {
     let cannot_pipe = |cause| Fault::CannotStart { program: "a pipe".to_owned(), cause };
     let (program_input, interactor_output) = pipe().map_err(cannot_pipe)?;
     let (interactor_input, held_output) = pipe().map_err(cannot_pipe)?;
     let program_output = locked_write_end(&held_output).map_err(cannot_pipe)?;
-    let (program_slot, interactor_slot) = seat.both()?;
+    let (program_slot, interactor_slot) = pair.both()?;
     let (program_cancel, interactor_cancel) = (hooks.cancel.child(), hooks.cancel.child());
-    let options = &contest.request.options;
     let (sender, events) = mpsc::channel();
     let announce = |event| _ = sender.send(event);
 
     let run_interactor = || {
         let hooks = Hooks { cancel: &interactor_cancel, ..*hooks };
         let output = OutputPipe::new(interactor_output);
-        let heard =
-            interactor.talk(case, interactor_input.as_fd(), &output, interactor_slot, &hooks);
+        let interaction =
+            interactor.interact(case, interactor_input.as_fd(), &output, interactor_slot, &hooks);
         drop(output);
-        let ruling = heard.as_ref().map(|heard| &heard.ruling);
+        let ruling = interaction.as_ref().map(|interaction| &interaction.ruling);
         if matches!(ruling, Ok(Ruling::Failed(_)) | Err(_)) {
             program_cancel.kill();
         }
@@ -96,23 +96,24 @@ pub(crate) fn hold(
             has_accepted: matches!(ruling, Ok(Ruling::Accepted(..))),
         });
         drain(&interactor_input);
-        heard
+        interaction
     };
     let run_program = || {
         let hooks = Hooks { cancel: &program_cancel, ..*hooks };
         let output = OutputPipe::new(program_output);
         let waits = &Cell::new(0);
-        let streams = Streams::Pipes { input: program_input.as_fd(), output: &output, waits };
-        let run = contest.program.run(case, streams, options, program_slot, &hooks);
+        let connection =
+            Connection::Interactor { input: program_input.as_fd(), output: &output, waits };
+        let run = program.run(request, case, connection, program_slot, &hooks);
         drop(output);
         let backlog = unread_bytes(&interactor_input);
         match &run {
-            Ok(run) if run.verdict == Verdict::Accepted => announce(Event::ProgramSucceeded),
+            Ok(run) if run.is_accepted() => announce(Event::ProgramSucceeded),
             Ok(_) => {}
             Err(_) => interactor_cancel.cancel(),
         }
         drain(&program_input);
-        run.map(|outcome| ProgramRun { outcome, waits: waits.get(), backlog })
+        run.map(|judged| ProgramRun { judged, waits: waits.get(), backlog })
     };
     let watched_output = held_output.try_clone().map_err(cannot_pipe)?;
     let watch_output = || {
@@ -121,7 +122,7 @@ pub(crate) fn hold(
         announce(Event::OutputClosed);
     };
 
-    let (run, heard, ruled_first) = thread::scope(|scope| {
+    let (run, interaction, ruled_first) = thread::scope(|scope| {
         let interactor = spawn(scope, "interactor", run_interactor);
         let program = spawn(scope, "program", run_program);
         let watcher = spawn(scope, "output watch", watch_output);
@@ -138,35 +139,45 @@ pub(crate) fn hold(
         let (interactor, program, _) = (interactor?, program?, watcher?);
         Ok::<_, Fault>((join(program)?, join(interactor)?, rejected_first))
     })?;
-    let blame = blame_for_timeout(&run, &heard, options);
-    Ok((decide(run.outcome, heard.ruling, ruled_first, blame), heard.notes))
+    let blame = blame_for_timeout(&run, &interaction, &request.limits);
+    Ok((decide(run.judged, interaction.ruling, ruled_first, blame), interaction.notes))
 }
 
-fn decide(run: Outcome, ruling: Ruling, ruled_first: bool, timeout: Option<Blame>) -> Judged {
+fn decide(
+    mut judged: JudgedRun,
+    ruling: Ruling,
+    ruled_first: bool,
+    timeout: Option<Blame>,
+) -> JudgedRun {
     let ruling = match ruling {
-        _ if run.verdict == Verdict::Accepted => return Judged::ruled(run, ruling),
+        _ if judged.is_accepted() => return judged.ruled(ruling),
         Ruling::Rejected(_) if ruled_first => ruling,
-        _ if timeout == Some(Blame::Program) => return Judged::failed(run),
+        _ if timeout == Some(Blame::Program) => return judged,
         Ruling::Failed(_) => ruling,
         _ if timeout == Some(Blame::Interactor) => {
-            Ruling::Failed("The interactor took most of the program's wall time".to_owned())
+            Ruling::failed("The interactor took most of the program's wall time")
         }
-        _ => return Judged::failed(run),
+        _ => return judged,
     };
     // How the program ended after that is of no account, and may be the judge's own kill.
-    Judged::ruled(Outcome { exit_code: None, exit_signal: None, ..run }, ruling)
+    judged.run.step.ending = Ending::Overruled;
+    judged.ruled(ruling)
 }
 
 /// `None` if the program did not run out of time, or if both sides only waited.
-fn blame_for_timeout(run: &ProgramRun, interactor: &Heard, options: &Options) -> Option<Blame> {
-    if run.outcome.verdict != Verdict::TimeLimitExceeded {
-        return None;
+fn blame_for_timeout(
+    run: &ProgramRun,
+    interactor: &InteractorRun,
+    limits: &Limits,
+) -> Option<Blame> {
+    match run.judged.run.step.ending {
+        Ending::Exceeded(Limit::CpuTime) => return Some(Blame::Program),
+        Ending::Exceeded(Limit::WallTime) => {}
+        _ => return None,
     }
-    let limits = options.limits.resolved(&options.ceilings);
-    let used_its_cpu_time = run.outcome.usage.is_some_and(|it| it.cpu_time >= limits.cpu_time);
     let waits = u32::try_from(run.waits + interactor.waits).unwrap_or(u32::MAX);
     let kept_asking = waits >= MANY_WAITS && interactor.cpu_time / waits < PROMPT_REPLY;
-    if used_its_cpu_time || kept_asking || run.backlog >= FLOOD_BYTES {
+    if kept_asking || run.backlog >= FLOOD_BYTES {
         return Some(Blame::Program);
     }
     (interactor.cpu_time > limits.wall_time / 2).then_some(Blame::Interactor)
@@ -224,15 +235,6 @@ fn spawn<'scope, T: Send + 'scope>(
 
 fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-pub(crate) fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
-    let (reader, writer) = io::pipe()?;
-    // Programs run as other users, and may open /dev/stdin by name.
-    rustix::fs::fchmod(&reader, Mode::from_raw_mode(0o666))?;
-    // A host may refuse, which only means that a writer waits sooner.
-    let _ = rustix::pipe::fcntl_setpipe_size(&reader, PIPE_BYTES);
-    Ok((reader, writer))
 }
 
 /// Reads in place of a side that has ended, so that the other never blocks on a full pipe.

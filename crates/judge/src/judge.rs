@@ -1,61 +1,25 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use gavel_core::{
-    InstalledLanguage, JuryProgram, Kilobytes, LanguageId, Options, Outcome, Request, TestResults,
+    Amount, BuildOptions, InstalledLanguage, JuryProgram, LanguageId, Outcome, Phase, Plan,
+    Request, Step, TestCase, TestResults, Verdict,
 };
 use gavel_languages::Catalogue;
 use gavel_sandbox::Sandbox;
 
-use crate::build::{Build, Builds};
-use crate::contest::Contest;
-use crate::jury::{self, Workshop};
-use crate::program::Program;
+use crate::build::{Build, BuildSpec, Builds};
+use crate::case_runner::CaseRunner;
+use crate::jury::{self, CheckerBuilder};
+use crate::program::Prepared;
+use crate::run::Connection;
 use crate::slots::Slots;
 use crate::toolchains::Toolchains;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
 use crate::{
-    Cancel, Fault, Hooks, Installs, Level, SandboxConfig, SandboxError, ToolchainReport, cases,
-    systemd_scope, verdict,
+    Cancel, Config, Console, Fault, Hooks, Installs, Level, SandboxError, ToolchainReport, cases,
+    systemd_scope,
 };
-
-#[derive(Clone, Debug)]
-pub struct Config {
-    /// How many programs run at once. Further requests wait, and take turns case by case.
-    pub slots: usize,
-    /// Where warm-ups and findings about toolchains are kept between starts.
-    pub data_dir: Option<PathBuf>,
-    /// The data folder that holds installed toolchains. It is only read, unless one is installed.
-    pub installed_in: Option<PathBuf>,
-    /// The only languages to look for, or all if empty.
-    pub languages: Vec<LanguageId>,
-    /// Without one, the built-in languages.
-    pub catalogue: Option<Catalogue>,
-    pub sandbox: SandboxConfig,
-    /// Whether to make warm-ups, such as precompiled headers, in the background. That pays only in
-    /// a process that lives long. Those already in `data_dir` are used either way.
-    pub warm_up: bool,
-    /// The memory for submissions' builds, so that the same one is not made again.
-    pub build_cache: Kilobytes,
-}
-
-impl Default for Config {
-    /// A slot for each core that this process may use.
-    fn default() -> Self {
-        let slots = std::thread::available_parallelism().map_or(1, usize::from);
-        Self {
-            slots,
-            data_dir: None,
-            installed_in: None,
-            languages: Vec::new(),
-            catalogue: None,
-            sandbox: SandboxConfig::default(),
-            warm_up: false,
-            build_cache: Kilobytes(128 * 1024),
-        }
-    }
-}
 
 /// Judges requests, from any number of threads.
 pub struct Judge {
@@ -96,7 +60,9 @@ impl Judge {
     /// The same, for a request that names stored data or a caller that wants each case's result.
     pub fn judge_with(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault> {
         let catalogue = self.toolchains.catalogue();
-        let tools = self.tools(&catalogue, request.language, &request.options, hooks.cancel);
+        let program = &request.program;
+        let version = program.version.as_deref();
+        let tools = self.tools(&catalogue, program.language, version, &program.build, hooks.cancel);
         match tools.and_then(|tools| self.build_and_judge(&catalogue, request, &tools, hooks)) {
             Err(Fault::InvalidRequest(reason)) => Ok(Outcome::internal_error(reason)),
             judged => judged,
@@ -110,71 +76,86 @@ impl Judge {
         tools: &Tools,
         hooks: &Hooks,
     ) -> Result<Outcome, Fault> {
-        let Request { tests, options, .. } = request;
-        let with_tools = |spec: &'a JuryProgram| {
-            self.tools(catalogue, spec.language, &jury::build_options(spec), hooks.cancel)
-                .map(|it| (spec, it))
+        let with_tools = |program: &'a JuryProgram| {
+            let options = jury::build_options(program);
+            self.tools(catalogue, program.language, None, &options, hooks.cancel)
+                .map(|tools| (program, tools))
         };
-        let checker = tests.checker.program().map(with_tools).transpose()?;
-        let interactor = tests.interactor.as_ref().map(with_tools).transpose()?;
-        let none_ran = |outcome| {
-            let results = TestResults::new(&tests.cases, Vec::new());
-            Outcome { tests: (!tests.cases.is_empty()).then_some(results), ..outcome }
-        };
-
-        let workshop = Workshop { builds: &self.builds, slots: &self.slots, options, hooks };
-        let jurors = [("checker", &checker), ("interactor", &interactor)].map(|(role, wanted)| {
-            wanted.as_ref().map(|(spec, tools)| workshop.juror(role, spec, tools)).transpose()
-        });
-        let [checker, interactor] = jurors;
+        let checker = request.tests.checker.program().map(with_tools).transpose()?;
+        let interactor = request.tests.interactor.as_ref().map(with_tools).transpose()?;
+        let builder = CheckerBuilder { builds: &self.builds, slots: &self.slots, request, hooks };
+        let [checker, interactor] =
+            [("checker", &checker), ("interactor", &interactor)].map(|(role, wanted)| {
+                wanted.as_ref().map(|(it, tools)| builder.build(role, it, tools)).transpose()
+            });
         let (checker, interactor) = match (checker?.transpose(), interactor?.transpose()) {
             (Ok(checker), Ok(interactor)) => (checker, interactor),
-            (Err(cause), _) | (_, Err(cause)) => return Ok(none_ran(verdict::judge_error(&cause))),
+            (Err(cause), _) | (_, Err(cause)) => {
+                return Ok(Outcome { message: Some(cause), ..unrun(request, Verdict::JudgeError) });
+            }
         };
 
-        let program = Program::of_request(tools, request, hooks)?;
-        hooks.console.iter().for_each(|console| console.before_build(&program));
-        // No seat is held while another request's build is waited for.
-        let mut seat = None;
-        let Build { program, output, outcome: build, .. } =
-            self.builds.submission(program, options, hooks.cancel, |program| {
-                program.build(options, seat.insert(self.slots.wait()).program()?, hooks.cancel)
-            })?;
-        if let Some(console) = hooks.console {
-            drop(seat);
-            return console.after_build(program, build.as_deref(), options, &self.sandbox, hooks);
+        let (program, spec) =
+            (Prepared::of_request(tools, request, hooks)?, BuildSpec::of(request));
+        if tools.recipe.build.is_some() && program.layout.source.is_some() {
+            hooks.console.iter().for_each(|console| console.began(Phase::Build));
         }
-        let outcome = match program.map(|program| Contest { request, program, checker, interactor })
-        {
-            None => none_ran(verdict::compile_error()),
-            Some(contest) if tests.cases.is_empty() => {
-                contest.judge_alone(&mut seat.unwrap_or_else(|| self.slots.wait()), hooks)?
+        // No slot is held while another request's build is waited for.
+        let mut pair = None;
+        let Build { program, step: build } =
+            self.builds.submission(program, &spec, hooks.cancel, |program| {
+                program.build(&spec, pair.insert(self.slots.wait()).program()?, hooks.cancel)
+            })?;
+        // Only a single run goes on in the build's slot. Cases queue for theirs one by one.
+        let is_single_run = request.tests.cases.is_empty() || matches!(request.plan, Plan::Once(_));
+        let pair = pair.filter(|_| is_single_run && hooks.console.is_none());
+        if let Some((console, build)) = hooks.console.zip(build.as_ref()) {
+            let verdict = if program.is_some() { Verdict::Accepted } else { Verdict::CompileError };
+            console.ended(Phase::Build, verdict, build);
+        }
+
+        let runner = program.map(|program| CaseRunner { request, program, checker, interactor });
+        let outcome = match (runner, hooks.console) {
+            (None, _) => unrun(request, Verdict::CompileError),
+            (Some(runner), Some(console)) => self.run_live(&runner, console, hooks)?,
+            (Some(runner), None) if is_single_run => {
+                runner.judge_single_run(&mut pair.unwrap_or_else(|| self.slots.wait()), hooks)?
             }
-            Some(contest) => {
-                drop(seat);
-                cases::judge_all(&contest, &self.slots, hooks)?
-            }
+            (Some(runner), None) => cases::judge_all(&runner, &self.slots, hooks)?,
         };
-        let language_version = tools.toolchain.version.clone();
-        Ok(Outcome { compile_output: output, build, language_version, ..outcome })
+        Ok(Outcome { build, language_version: tools.toolchain.version.clone(), ..outcome })
+    }
+
+    /// The program gets a slot of its own, so that it keeps nobody waiting while it waits for a person.
+    fn run_live(
+        &self,
+        CaseRunner { request, program, .. }: &CaseRunner,
+        console: &Console,
+        hooks: &Hooks,
+    ) -> Result<Outcome, Fault> {
+        let mut slot = self.sandbox.slot()?;
+        console.began(Phase::Run);
+        let mut judged =
+            program.run(request, &TestCase::default(), Connection::Case, &mut slot, hooks)?;
+        // The console has had all of the output already.
+        let Step { ending, usage, .. } = judged.run.step;
+        judged.run.step = Step { ending, usage, ..Step::default() };
+        console.ended(Phase::Run, judged.run.verdict, &judged.run.step);
+        Ok(judged.into_outcome())
     }
 
     fn tools<'a>(
         &self,
         catalogue: &'a Catalogue,
         id: LanguageId,
-        options: &Options,
+        version: Option<&str>,
+        options: &BuildOptions,
         cancel: &Cancel,
     ) -> Result<Tools<'a>, Fault> {
         let language = catalogue.get(id);
         let language = language
             .ok_or_else(|| Fault::NotInstalled(format!("this worker knows no language {id}")))?;
-        let mut tools = self.toolchains.tools_for(
-            catalogue,
-            language,
-            options.version.as_deref(),
-            &self.slots,
-        )?;
+        let mut tools = self.toolchains.tools_for(catalogue, language, version, &self.slots)?;
         self.warm_ups.equip(&mut tools, options, cancel)?;
         Ok(tools)
     }
@@ -215,6 +196,15 @@ impl Judge {
     pub fn toolchains(&self) -> Vec<ToolchainReport> {
         self.toolchains.reports()
     }
+}
+
+/// The outcome of a request whose program never ran, which earns none of its points.
+fn unrun(request: &Request, verdict: Verdict) -> Outcome {
+    let tests = match request.tests.cases.as_slice() {
+        [] => request.tests.programs().next().map(|_| TestResults::of_one_run(Amount::ZERO)),
+        cases => Some(TestResults::new(cases, Vec::new())),
+    };
+    Outcome { tests, ..Outcome::new(verdict) }
 }
 
 impl Drop for Judge {

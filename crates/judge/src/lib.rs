@@ -6,9 +6,7 @@
 //! of each case as it finishes. [`init`] must come first in `main`, because the sandbox's own
 //! processes are fresh starts of the calling program.
 //!
-//! This example needs a sandbox and Python, so it runs with the other ignored tests.
-//!
-//! ```ignore,standalone_crate
+//! ```no_run
 #![doc = include_str!("../examples/two_cases.rs")]
 //! ```
 
@@ -16,32 +14,37 @@ mod arguments;
 mod artifacts;
 mod build;
 mod cache;
+mod case_runner;
 mod cases;
-mod contest;
+mod config;
+mod console;
 mod digest;
+mod ending;
+mod execute;
 mod fault;
 mod hooks;
 mod interaction;
 mod judge;
 mod jury;
-mod live;
+mod pipe;
 mod program;
+mod ruling;
 mod run;
 mod slots;
 mod systemd_scope;
 mod toolchains;
 mod tools;
 mod unbuffered;
-mod verdict;
 mod warm;
 mod wrappers;
 
+pub use config::Config;
+pub use console::Console;
 pub use fault::Fault;
 pub use gavel_sandbox::{
     Cancel, Config as SandboxConfig, Error as SandboxError, Features as HostFeatures, Level,
     NetworkPolicy, enter_if_slot as init,
 };
 pub use hooks::Hooks;
-pub use judge::{Config, Judge};
-pub use live::Console;
+pub use judge::Judge;
 pub use toolchains::{Installs, Preparation, ToolchainReport};

@@ -1,26 +1,32 @@
 //! A program's files with the tools for them.
 
 use std::collections::BTreeMap;
-use std::io;
 
 use bytes::Bytes;
 use gavel_core::{
-    Attachment, Convention, File, FileKind, FilePath, InvalidPath, JuryProgram, Limits, Request,
+    Attachment, Convention, ExcessStderr, File, FileKind, FilePath, InvalidPath, JuryProgram,
+    Limits, Request,
 };
 use gavel_languages::{Source, Template, Variables, host_memory};
 use gavel_packages::{Project, read_zip, without_enclosing_folder};
-use gavel_sandbox::{Bundle, Command, Exit, Report, Slot};
+use gavel_sandbox::{Bundle, Command, Slot};
 
 use crate::tools::Tools;
-use crate::{Cancel, Fault, Hooks};
+use crate::{Fault, Hooks};
 
 /// The kernel takes no argument of over 128 KB.
 const MAX_LIBRARY_PATH_BYTES: usize = 64 * 1024;
 
 /// Files that no run can change, so it can be built once and run any number of times.
 #[derive(Clone)]
-pub(crate) struct Program<'a> {
+pub(crate) struct Prepared<'a> {
     pub tools: &'a Tools<'a>,
+    pub layout: Layout,
+}
+
+/// A program's files, and the part that some of them play.
+#[derive(Clone)]
+pub(crate) struct Layout {
     pub files: Bundle,
     /// What the build is given. A multi-file program may have nothing to build.
     pub source: Option<FilePath>,
@@ -31,24 +37,32 @@ pub(crate) struct Program<'a> {
     pub library_path: String,
 }
 
-impl<'a> Program<'a> {
+impl Layout {
+    fn new(files: &[File], source: Option<FilePath>, entry: String) -> Result<Self, Fault> {
+        let (is_bare_script, library_path) = (false, String::new());
+        Ok(Self { files: bundle(files)?, source, entry, is_bare_script, library_path })
+    }
+}
+
+impl<'a> Prepared<'a> {
     pub(crate) fn of_request(
         tools: &'a Tools,
         request: &Request,
         hooks: &Hooks,
     ) -> Result<Self, Fault> {
-        let mut files = match request.archive.as_deref().unwrap_or_default() {
+        let program = &request.program;
+        let mut files = match program.archive.as_deref().unwrap_or_default() {
             [] => Vec::new(),
-            archive => read_zip(archive, request.options.ceilings.unpacked_size)
-                .map_err(|reason| Fault::invalid("additional_files", reason))?,
+            archive => read_zip(archive, request.max_files_size)
+                .map_err(|reason| Fault::invalid("the archive", reason))?,
         };
         if tools.language.is_multi_file() {
             files = without_enclosing_folder(files);
         }
-        let files = with_attachments(files, &request.files, hooks)?;
-        let source = request.source.as_deref().unwrap_or_default();
-        let convention = request.options.effective_convention();
-        match &request.options.source_name {
+        let files = with_attachments(files, &program.files, hooks)?;
+        let source = program.source.as_deref().unwrap_or_default();
+        let convention = program.build.convention;
+        match &program.source_name {
             Some(name) => Self::of_source(tools, source, Some(name), convention, files),
             None => Self::of_files(tools, source, convention, files),
         }
@@ -77,15 +91,8 @@ impl<'a> Program<'a> {
         texts: &BTreeMap<String, String>,
     ) -> Result<Self, Fault> {
         let files = texts.iter().map(|(name, content)| text_file(name, content));
-        let files = bundle(&files.collect::<Result<Vec<_>, _>>()?)?;
-        Ok(Self {
-            tools,
-            files,
-            source: None,
-            entry: String::new(),
-            is_bare_script: false,
-            library_path: String::new(),
-        })
+        let files = files.collect::<Result<Vec<_>, _>>()?;
+        Ok(Self { tools, layout: Layout::new(&files, None, String::new())? })
     }
 
     fn of_files(
@@ -97,8 +104,9 @@ impl<'a> Program<'a> {
         if !tools.language.is_multi_file() {
             return Self::of_source(tools, source, None, convention, files);
         }
-        let project = Project::of_files(files);
-        Self::of_project(tools, project.map_err(|why| Fault::invalid("additional_files", why))?)
+        let project = Project::of_files(files).map_err(|why| Fault::invalid("the archive", why))?;
+        let entry = project.run_script.to_string();
+        Ok(Self { tools, layout: Layout::new(&project.files, project.compile_script, entry)? })
     }
 
     fn of_source(
@@ -122,30 +130,23 @@ impl<'a> Program<'a> {
             put(&mut files, own?);
         }
         let library_path = library_path(&files, &tools.recipe.library_extensions)?;
-        Ok(Self { tools, files: bundle(&files)?, source, entry, is_bare_script, library_path })
-    }
-
-    fn of_project(tools: &'a Tools, project: Project) -> Result<Self, Fault> {
-        Ok(Self {
-            tools,
-            files: bundle(&project.files)?,
-            source: project.compile_script,
-            entry: project.run_script.to_string(),
-            is_bare_script: false,
-            library_path: String::new(),
-        })
+        let layout = Layout { is_bare_script, library_path, ..Layout::new(&files, source, entry)? };
+        Ok(Self { tools, layout })
     }
 
     pub(crate) fn run_template(&self) -> &'a [Template] {
         let step = &self.tools.recipe.run;
-        step.bare_script_command.as_ref().filter(|_| self.is_bare_script).unwrap_or(&step.command)
+        step.bare_script_command
+            .as_ref()
+            .filter(|_| self.layout.is_bare_script)
+            .unwrap_or(&step.command)
     }
 
     pub(crate) fn variables(&self, slot: &Slot, limits: &Limits) -> Variables {
         let mut variables = self.tools.variables(slot, limits);
-        variables.set("source", self.source.as_ref().map_or("", FilePath::as_str));
-        variables.set_entry(&self.entry);
-        variables.set("library_path", &self.library_path);
+        variables.set("source", self.layout.source.as_ref().map_or("", FilePath::as_str));
+        variables.set_entry(&self.layout.entry);
+        variables.set("library_path", &self.layout.library_path);
         variables
     }
 
@@ -158,8 +159,8 @@ impl<'a> Program<'a> {
         slot: &Slot,
     ) -> Command<'static> {
         let sandbox_limits = gavel_sandbox::Limits {
-            cpu_time: limits.cpu_time.max(limits.cpu_extra_time),
-            main_process_time_only: limits.per_process_time,
+            cpu_time: limits.cpu_time.max(limits.kill_cpu_time),
+            main_process_time_only: limits.main_process_time_only,
             wall_time: limits.wall_time,
             memory: limits.memory.bytes(),
             address_space: None,
@@ -169,34 +170,19 @@ impl<'a> Program<'a> {
             processes: limits.processes,
             open_files: limits.open_files,
             file_size: limits.file_size.bytes(),
-            output: limits.output.unwrap_or(limits.file_size.bytes()),
+            output: limits.output_bytes,
         };
         Command {
             env: self.tools.environment(slot, limits),
             toolchain: self.tools.folders(template),
-            files: vec![self.files.clone()],
+            excess_stderr: match limits.excess_stderr {
+                ExcessStderr::EndsRun => gavel_sandbox::ExcessStderr::EndsRun,
+                ExcessStderr::IsDiscarded => gavel_sandbox::ExcessStderr::IsDiscarded,
+            },
+            files: vec![self.layout.files.clone()],
             ..Command::new(variables.command(template), sandbox_limits)
         }
     }
-}
-
-/// Runs a command. A toolchain that has gone missing is the host's fault, not the program's.
-pub(crate) fn execute(
-    command: &Command,
-    slot: &mut Slot,
-    cancel: &Cancel,
-) -> Result<Report, Fault> {
-    let report = slot.run(command, cancel)?;
-    if let (Exit::NotStarted(errno), Some(program)) = (report.exit, command.argv.first()) {
-        let cause = io::Error::from_raw_os_error(errno);
-        let is_ours = program.as_encoded_bytes().starts_with(b"/");
-        if is_ours
-            && matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied)
-        {
-            return Err(Fault::CannotStart { program: program.display().to_string(), cause });
-        }
-    }
-    Ok(report)
 }
 
 fn with_attachments(

@@ -5,20 +5,23 @@ use std::ffi::OsString;
 use std::os::fd::BorrowedFd;
 use std::path::Path;
 
-use gavel_core::{Data, ExcessStderr, Kilobytes, Options, Outcome, TestCase, Usage};
-use gavel_sandbox::{Bundle, Exit, Input, OutputPipe, Slot};
+use gavel_core::{
+    Amount, CaseRun, Data, Ending, MemoryScope, Request, Step, Streams, TestCase, Verdict,
+};
+use gavel_sandbox::{Bundle, Command, Input, OutputPipe, Report, Slot};
 
-use crate::program::{Program, execute};
+use crate::execute::execute;
+use crate::program::Prepared;
+use crate::ruling::JudgedRun;
 use crate::unbuffered::unbuffer;
-use crate::verdict::Ending;
-use crate::{Fault, Hooks, arguments, artifacts, wrappers};
+use crate::{Fault, Hooks, arguments, artifacts, ending, wrappers};
 
 /// Where a run reads and writes.
 #[derive(Clone, Copy)]
-pub(crate) enum Streams<'a> {
+pub(crate) enum Connection<'a> {
     /// It is given the case's input, and its output is collected.
-    OfCase,
-    Pipes {
+    Case,
+    Interactor {
         input: BorrowedFd<'a>,
         output: &'a OutputPipe,
         /// The run sets this to how often the program stopped to wait.
@@ -26,94 +29,101 @@ pub(crate) enum Streams<'a> {
     },
 }
 
-impl Program<'_> {
-    /// A clean run comes back accepted: its output is yet to be checked.
+impl Prepared<'_> {
+    /// A clean run comes back accepted, though its output is yet to be checked.
     pub(crate) fn run(
         &self,
+        request: &Request,
         case: &TestCase,
-        streams: Streams,
-        options: &Options,
+        connection: Connection,
         slot: &mut Slot,
         hooks: &Hooks,
-    ) -> Result<Outcome, Fault> {
-        let step = &self.tools.recipe.run;
-        let limits = options.limits.resolved(&options.ceilings);
-        let mut variables = self.variables(slot, &limits);
-        let words = case.arguments.as_deref().or(options.arguments.as_deref());
-        let words = arguments::expand("command_line_arguments", words, &self.files)?;
-        variables.set_words("arguments", words);
-        let runtime_options = self.tools.recipe.run_options(options.effective_convention());
-        variables.set_words("options", runtime_options);
-
+    ) -> Result<JudgedRun, Fault> {
         let stored_input;
-        let mut command = self.command(self.run_template(), &variables, &limits, slot);
-        wrappers::add(&mut command, self.tools, slot, &limits)?;
-        (command.stdin, command.stdout) = match (streams, &case.input) {
-            (Streams::Pipes { input, output, .. }, _) => (Input::Pipe(input), Some(output)),
-            (Streams::OfCase, Data::Inline(bytes)) => (Input::Bytes(bytes), None),
-            (Streams::OfCase, Data::Stored(blob)) => {
+        let mut command = self.run_command(request, case, slot, hooks)?;
+        (command.stdin, command.stdout) = match (connection, &case.input) {
+            (Connection::Interactor { input, output, .. }, _) => (Input::Pipe(input), Some(output)),
+            (Connection::Case, Data::Inline(bytes)) => (Input::Bytes(bytes), None),
+            (Connection::Case, Data::Stored(blob)) => {
                 stored_input = hooks.file(*blob)?;
                 (Input::File(&stored_input), None)
             }
         };
-        if options.assertions && !command.argv.is_empty() {
-            command.argv.splice(1..1, step.assertions.iter().map(Into::into));
-        }
-        command.files.extend(files_of(case, hooks)?);
-        command.collect = artifacts::wanted(options, &self.files)?;
-        command.stderr_to_stdout = options.stderr_to_stdout && command.stdout.is_none();
-        command.excess_stderr = match limits.excess_stderr {
-            ExcessStderr::EndsRun => gavel_sandbox::ExcessStderr::EndsRun,
-            ExcessStderr::IsDiscarded => gavel_sandbox::ExcessStderr::IsDiscarded,
-        };
-        command.network = options.network;
-        command.limits.file_size = command.limits.file_size.max(step.file_size_at_least.bytes());
-        command.keep_order = options.detailed;
-        if options.unbuffered {
-            unbuffer(&mut command, self.tools, slot, &limits)?;
-        }
-        command.limits.memory = command.limits.memory.saturating_add(step.extra_memory.bytes());
-        command.limits.processes = limits.processes.saturating_add(self.tools.extra_threads());
-        if limits.per_process_memory && !step.reserves_address_space {
-            // Each process has the limit to itself, and the server's maximum bounds their sum.
-            command.limits.address_space = Some(limits.memory.bytes());
-            command.limits.memory = limits.memory.max(options.ceilings.memory).bytes();
-        }
+        command.stderr_to_stdout &= command.stdout.is_none();
+
         let report = match hooks.console {
-            Some(console) => console.execute(&command, options, slot, hooks.cancel)?,
+            Some(console) => console.execute(&command, &request.plan, slot, hooks.cancel)?,
             None => execute(&command, slot, hooks.cancel)?,
         };
-        if let Streams::Pipes { waits, .. } = streams {
+        if let Connection::Interactor { waits, .. } = connection {
             waits.set(report.waits);
         }
         gavel_metrics::ran(self.tools.language.id(), report.wall_time);
 
-        let ending = match report.exit {
-            Exit::NotStarted(_) if self.lacks(command.argv.first())? => Ending::NothingToRun,
-            _ => Ending::of(&report, limits.cpu_time, step, command.stderr_to_stdout),
-        };
-        let by_process = limits.per_process_time && limits.per_process_memory;
-        let memory = if by_process { report.largest_process } else { report.memory };
-        let usage = Usage {
-            cpu_time: report.cpu_time,
-            wall_time: report.wall_time,
-            memory: Kilobytes::from_bytes(memory),
-        };
-        let mut outcome = ending.outcome();
-        if command.collect.is_some() {
-            artifacts::attach(&mut outcome, options, report.kept.as_ref())?;
+        let found = artifacts::find(request, report.kept.as_ref())?;
+        let mut run = self.interpret(request, &command, report)?;
+        run.message = found.shortfall.filter(|_| run.verdict == Verdict::Accepted);
+        Ok(JudgedRun { run, fraction: Amount::ZERO, artifacts: found.artifacts })
+    }
+
+    fn run_command(
+        &self,
+        request: &Request,
+        case: &TestCase,
+        slot: &Slot,
+        hooks: &Hooks,
+    ) -> Result<Command<'static>, Fault> {
+        let Request { program, run: options, limits, .. } = request;
+        let (recipe, files) = (self.tools.recipe, &self.layout.files);
+        let sent = case.arguments.as_ref().unwrap_or(&program.arguments);
+        let mut variables = self.variables(slot, limits);
+        variables.set_words("arguments", arguments::expand("the command line", sent, files)?);
+        variables.set_words("options", recipe.run_options(program.build.convention));
+
+        let mut command = self.command(self.run_template(), &variables, limits, slot);
+        wrappers::add(&mut command, self.tools, slot, limits)?;
+        if options.assertions && !command.argv.is_empty() {
+            command.argv.splice(1..1, recipe.run.assertions.iter().map(Into::into));
         }
-        let stderr = match ending {
-            Ending::NothingToRun => "The build made no program under the expected name.\n".into(),
-            _ => report.stderr.into(),
-        };
-        Ok(Outcome {
-            stdout: report.stdout.into(),
-            stderr,
-            turns: report.turns,
-            usage: Some(usage),
-            ..outcome
-        })
+        if options.unbuffered {
+            unbuffer(&mut command, self.tools, slot, limits)?;
+        }
+        command.files.extend(files_of(case, hooks)?);
+        command.collect = artifacts::wanted(request, files)?;
+        command.stderr_to_stdout = options.streams == Streams::Merged;
+        command.keep_order = options.streams == Streams::Interleaved;
+        command.network = options.network;
+
+        let granted = &mut command.limits;
+        granted.file_size = granted.file_size.max(recipe.run.file_size_at_least.bytes());
+        granted.memory = granted.memory.saturating_add(recipe.run.extra_memory.bytes());
+        granted.processes = granted.processes.saturating_add(self.tools.extra_threads());
+        if let MemoryScope::EachProcess { total } = limits.memory_scope
+            && !recipe.run.reserves_address_space
+        {
+            granted.address_space = Some(limits.memory.bytes());
+            granted.memory = limits.memory.max(total).bytes();
+        }
+        Ok(command)
+    }
+
+    fn interpret(
+        &self,
+        Request { limits, .. }: &Request,
+        command: &Command,
+        mut report: Report,
+    ) -> Result<CaseRun, Fault> {
+        let errors = if command.stderr_to_stdout { &report.stdout } else { &report.stderr };
+        let (verdict, mut ending) =
+            ending::of_run(&report, limits.cpu_time, &self.tools.recipe.run, errors);
+        if matches!(ending, Ending::NotStarted(_)) && self.lacks(command.argv.first())? {
+            ending = Ending::NothingToRun;
+            report.stderr = "The build made no program under the expected name.\n".into();
+        }
+        if limits.main_process_time_only && limits.memory_scope != MemoryScope::WholeRun {
+            report.memory = report.largest_process;
+        }
+        Ok(CaseRun::new(verdict, Step { ending, ..ending::step(report) }))
     }
 
     /// Whether `program` should be one of the build's products, and is not.
@@ -121,7 +131,7 @@ impl Program<'_> {
         let Some(Ok(name)) = program.map(|program| Path::new(program).strip_prefix(".")) else {
             return Ok(false);
         };
-        Ok(self.files.entries()?.iter().all(|entry| entry.path != name))
+        Ok(self.layout.files.entries()?.iter().all(|entry| entry.path != name))
     }
 }
 

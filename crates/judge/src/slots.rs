@@ -5,102 +5,102 @@ use gavel_sandbox::{Sandbox, Slot};
 
 use crate::Fault;
 
-/// Lends out a fixed number of seats, first come first served.
+/// Lends out a fixed number of slot pairs, first come first served.
 pub(crate) struct Slots {
     sandbox: Sandbox,
-    line: Mutex<Line>,
+    queue: Mutex<Queue>,
     moved: Condvar,
 }
 
-struct Line {
-    /// Started seats come first, the longest idle at the front: it has a sandbox ready.
-    free: VecDeque<Pair>,
-    /// How many have joined the line, and how many of them were served.
+struct Queue {
+    /// Slots that have been started come first, the longest idle at the front: it has a sandbox ready.
+    free: VecDeque<Started>,
+    /// How many have joined the queue, and how many of them were served.
     joined: u64,
     served: u64,
 }
 
-/// Each is started when it is first needed.
+/// Each slot is started when it is first needed.
 #[derive(Default)]
-struct Pair {
+struct Started {
     program: Option<Slot>,
-    /// For checkers and interactors, which so have a user id and namespaces of their own.
+    /// Checkers and interactors run here, and so have a user id and namespaces of their own.
     jury: Option<Slot>,
 }
 
-/// A place to judge in. It goes back to the pool when dropped.
-pub(crate) struct Seat<'a> {
+/// A slot for a program and one for its checker. The pair goes back to the pool when dropped.
+pub(crate) struct SlotPair<'a> {
     slots: &'a Slots,
-    pair: Pair,
+    started: Started,
 }
 
 impl Slots {
     pub(crate) fn new(sandbox: Sandbox, count: usize) -> Self {
-        let free = (0..count.max(1)).map(|_| Pair::default()).collect();
-        let line = Mutex::new(Line { free, joined: 0, served: 0 });
-        Self { sandbox, line, moved: Condvar::new() }
+        let free = (0..count.max(1)).map(|_| Started::default()).collect();
+        let queue = Mutex::new(Queue { free, joined: 0, served: 0 });
+        Self { sandbox, queue, moved: Condvar::new() }
     }
 
-    pub(crate) fn wait(&self) -> Seat<'_> {
-        Seat { slots: self, pair: self.take() }
+    pub(crate) fn wait(&self) -> SlotPair<'_> {
+        SlotPair { slots: self, started: self.take() }
     }
 
-    fn take(&self) -> Pair {
-        let mut line = self.lock();
-        let number = line.joined;
-        line.joined += 1;
-        let line =
-            self.moved.wait_while(line, |line| line.served != number || line.free.is_empty());
-        let mut line = line.unwrap_or_else(PoisonError::into_inner);
-        line.served += 1;
+    fn take(&self) -> Started {
+        let mut queue = self.lock();
+        let number = queue.joined;
+        queue.joined += 1;
+        let queue =
+            self.moved.wait_while(queue, |queue| queue.served != number || queue.free.is_empty());
+        let mut queue = queue.unwrap_or_else(PoisonError::into_inner);
+        queue.served += 1;
         self.moved.notify_all();
-        line.free.pop_front().unwrap_or_default()
+        queue.free.pop_front().unwrap_or_default()
     }
 
-    fn put_back(&self, pair: Pair) {
-        let mut line = self.lock();
-        let after_started = line.free.partition_point(|pair| pair.program.is_some());
-        line.free.insert(after_started, pair);
+    fn put_back(&self, pair: Started) {
+        let mut queue = self.lock();
+        let after_started = queue.free.partition_point(|pair| pair.program.is_some());
+        queue.free.insert(after_started, pair);
         self.moved.notify_all();
     }
 
-    /// A seat that nobody is waiting for.
-    pub(crate) fn spare(&self) -> Option<Seat<'_>> {
-        let mut line = self.lock();
-        let pair = (line.joined == line.served).then(|| line.free.pop_front())??;
-        Some(Seat { slots: self, pair })
+    /// A pair of slots that nobody is waiting for.
+    pub(crate) fn spare(&self) -> Option<SlotPair<'_>> {
+        let mut queue = self.lock();
+        let pair = (queue.joined == queue.served).then(|| queue.free.pop_front())??;
+        Some(SlotPair { slots: self, started: pair })
     }
 
     pub(crate) fn are_wanted(&self) -> bool {
-        let line = self.lock();
-        line.joined > line.served
+        let queue = self.lock();
+        queue.joined > queue.served
     }
 
-    fn lock(&self) -> MutexGuard<'_, Line> {
-        self.line.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Seat<'_> {
-    /// Goes to the back of the line, if there is one.
+impl SlotPair<'_> {
+    /// Goes to the back of the queue, if there is one.
     pub(crate) fn give_way(&mut self) {
         if self.slots.are_wanted() {
-            self.slots.put_back(std::mem::take(&mut self.pair));
-            self.pair = self.slots.take();
+            self.slots.put_back(std::mem::take(&mut self.started));
+            self.started = self.slots.take();
         }
     }
 
     pub(crate) fn program(&mut self) -> Result<&mut Slot, Fault> {
-        started(&mut self.pair.program, &self.slots.sandbox)
+        started(&mut self.started.program, &self.slots.sandbox)
     }
 
     pub(crate) fn jury(&mut self) -> Result<&mut Slot, Fault> {
-        started(&mut self.pair.jury, &self.slots.sandbox)
+        started(&mut self.started.jury, &self.slots.sandbox)
     }
 
     /// The program's slot and the jury's.
     pub(crate) fn both(&mut self) -> Result<(&mut Slot, &mut Slot), Fault> {
-        let (Pair { program, jury }, sandbox) = (&mut self.pair, &self.slots.sandbox);
+        let (Started { program, jury }, sandbox) = (&mut self.started, &self.slots.sandbox);
         Ok((started(program, sandbox)?, started(jury, sandbox)?))
     }
 }
@@ -110,10 +110,10 @@ fn started<'a>(place: &'a mut Option<Slot>, sandbox: &Sandbox) -> Result<&'a mut
     Ok(place.insert(slot))
 }
 
-impl Drop for Seat<'_> {
+impl Drop for SlotPair<'_> {
     /// Slots that saw a panic are replaced.
     fn drop(&mut self) {
-        let pair = Some(std::mem::take(&mut self.pair)).filter(|_| !std::thread::panicking());
+        let pair = Some(std::mem::take(&mut self.started)).filter(|_| !std::thread::panicking());
         self.slots.put_back(pair.unwrap_or_default());
     }
 }

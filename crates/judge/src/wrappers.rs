@@ -34,7 +34,7 @@ pub(crate) fn add(
     let mut files = Bundle::builder()?;
     files.folder(FOLDER)?;
     for (name, script) in scripts {
-        files.file(&format!("{FOLDER}/{name}"), script.as_bytes(), true)?;
+        files.file(format!("{FOLDER}/{name}"), script.as_bytes(), true)?;
     }
     command.files.push(files.finish()?);
     command.env.retain(|(name, _)| name != "PATH");

@@ -142,7 +142,7 @@ fn flags_of_the_default_validator_are_inherited_and_may_differ_by_case() {
     assert_eq!((tests.checker, tests.cases[0].token_rules), (Checker::Tokens(usual), None));
     let own = TokenRules { case_sensitive: false, space_sensitive: true, ..usual };
     assert_eq!(tests.cases[1].token_rules, Some(own));
-    assert_eq!(tests.cases[1].arguments.as_deref(), Some("'a b'"));
+    assert_eq!(tests.cases[1].arguments, Some(vec![gavel_core::Argument::literal("a b")]));
     assert_eq!(tests.cases[1].files[0].path.as_str(), "extra.txt");
 }
 

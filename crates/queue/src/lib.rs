@@ -4,8 +4,9 @@
 //! store, so sending never fails: at worst the work starts a few seconds later.
 //!
 //! Callers take turns. Each pop serves the caller who has waited longest since being served, with
-//! that caller's oldest job among the languages that the worker can run.
+//! that caller's oldest job among those whose needs the worker meets.
 
+mod error;
 mod event;
 mod line;
 mod listeners;
@@ -16,35 +17,24 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use error::Error;
 pub use event::{Event, Topic};
-use gavel_core::{InstalledLanguage, Outcome, Ticket, Timeline, Token};
+use gavel_core::{Capabilities, LiveEvent, LiveInput, Outcome, Ticket, Timeline, Token};
 pub use line::{Line, Message, Receiver, Sender};
 pub use listeners::Watch;
 use tokio::sync::{broadcast, watch};
 
-use self::line::Ringing;
+use self::line::UnjoinedLines;
 use self::listeners::Listeners;
 use self::local::Local;
-use self::redis::Redis;
-
-/// Why Redis, or a live run's line, cannot be used. No message holds a password.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    #[error("Redis is unavailable: {0}")]
-    Unavailable(String),
-    /// The URL or the password is wrong.
-    #[error("cannot use Redis: {0}")]
-    Refused(String),
-    #[error("the other end of the live run is gone")]
-    LineClosed,
-}
+use self::redis::{Redis, Relay, Side};
 
 /// A handle on the queue. Clones share their connection.
 #[derive(Clone)]
 pub struct Queue {
     backend: Arc<Backend>,
     listeners: Arc<Listeners>,
-    ringing: Arc<Ringing>,
+    unjoined: Arc<UnjoinedLines>,
 }
 
 enum Backend {
@@ -55,7 +45,7 @@ enum Backend {
 impl Queue {
     pub fn in_process() -> Self {
         let backend = Arc::new(Backend::Local(Local::default()));
-        Self { backend, listeners: Arc::default(), ringing: Arc::default() }
+        Self { backend, listeners: Arc::default(), unjoined: Arc::default() }
     }
 
     /// Uses Redis 6 or later. Processes share a queue when they give the same `namespace`.
@@ -65,7 +55,7 @@ impl Queue {
         let listeners = Arc::<Listeners>::default();
         let redis = Redis::open(url, namespace, Arc::clone(&listeners)).await?;
         let backend = Arc::new(Backend::Redis(Arc::new(redis)));
-        Ok(Self { backend, listeners, ringing: Arc::default() })
+        Ok(Self { backend, listeners, unjoined: Arc::default() })
     }
 
     /// The host and port of Redis.
@@ -97,20 +87,20 @@ impl Queue {
         }
     }
 
-    /// Waits for a job in one of `languages`, or gives `None` once `stop` is ready.
+    /// Waits for a job whose needs the `worker` meets, or gives `None` once `stop` is ready.
     ///
     /// Stop it that way, not by dropping it: a token may be on its way from Redis.
     pub async fn pop(
         &self,
-        languages: &[InstalledLanguage],
+        worker: Capabilities<'_>,
         stop: impl Future<Output = ()>,
     ) -> Option<Token> {
         let mut stop = pin!(stop);
         let mut work = self.subscribe(Topic::Work);
         loop {
             let popped = match &*self.backend {
-                Backend::Local(local) => local.pop(languages, &self.listeners),
-                Backend::Redis(redis) => redis.pop(languages).await,
+                Backend::Local(local) => local.pop(worker, &self.listeners),
+                Backend::Redis(redis) => redis.pop(worker).await,
             };
             if popped.is_some() {
                 return popped;
@@ -168,6 +158,30 @@ impl Queue {
     pub fn serve_only_awaited(&self) {
         if let Backend::Local(local) = &*self.backend {
             local.serve_only_awaited();
+        }
+    }
+
+    /// Opens the server's end of a live run's line. Open it before the run is queued. What is sent waits for the worker.
+    pub async fn open_line(&self, token: Token) -> Result<Line<LiveInput, LiveEvent>, Error> {
+        let (near, far) = Line::pair();
+        match &*self.backend {
+            Backend::Local(_) => drop(self.unjoined.lines().insert(token, far)),
+            Backend::Redis(redis) => {
+                Relay::start(redis.clone(), self.watch(&[token]), token, Side::Server, far).await?;
+            }
+        }
+        Ok(near)
+    }
+
+    /// Takes the worker's end. Only one worker gets it, and only while the server is there.
+    pub async fn join_line(&self, token: Token) -> Result<Line<LiveEvent, LiveInput>, Error> {
+        match &*self.backend {
+            Backend::Local(_) => self.unjoined.lines().remove(&token).ok_or(Error::LineClosed),
+            Backend::Redis(redis) => {
+                let (near, far) = Line::pair();
+                Relay::start(redis.clone(), self.watch(&[token]), token, Side::Worker, far).await?;
+                Ok(near)
+            }
         }
     }
 }

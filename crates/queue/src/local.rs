@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use gavel_core::{Caller, InstalledLanguage, Need, Ticket, Token};
+use gavel_core::{Caller, Capabilities, Need, Ticket, Token};
 
 use crate::listeners::Listeners;
 
@@ -18,7 +18,7 @@ struct State {
     only_awaited: bool,
 }
 
-/// One caller's jobs by the languages that they need, oldest first. No lane is empty.
+/// One caller's jobs by what they need, oldest first. No lane is empty.
 type Lanes = HashMap<Vec<Need>, BTreeSet<(i64, Token)>>;
 
 impl Local {
@@ -29,14 +29,14 @@ impl Local {
                 turns.push_back(ticket.caller.clone());
                 Lanes::new()
             });
-            lanes.entry(ticket.needs()).or_default().insert((ticket.order, ticket.token));
+            lanes.entry(ticket.needs.clone()).or_default().insert((ticket.order, ticket.token));
         }
     }
 
-    pub fn pop(&self, languages: &[InstalledLanguage], listeners: &Listeners) -> Option<Token> {
+    pub fn pop(&self, worker: Capabilities, listeners: &Listeners) -> Option<Token> {
         let mut state = self.state();
         let only_awaited = state.only_awaited;
-        std::iter::from_fn(|| state.pop(languages))
+        std::iter::from_fn(|| state.pop(worker))
             .find(|&token| !only_awaited || listeners.is_watched(token))
     }
 
@@ -50,11 +50,10 @@ impl Local {
 }
 
 impl State {
-    fn pop(&mut self, languages: &[InstalledLanguage]) -> Option<Token> {
+    fn pop(&mut self, worker: Capabilities) -> Option<Token> {
         let (position, needed) = self.turns.iter().enumerate().find_map(|(position, caller)| {
             let lanes = self.lanes.get(caller)?.iter();
-            let runnable =
-                lanes.filter(|(needed, _)| needed.iter().all(|it| it.is_met_by(languages)));
+            let runnable = lanes.filter(|(needed, _)| needed.iter().all(|it| worker.meet(it)));
             let (needed, _) = runnable.min_by_key(|(_, lane)| lane.first())?;
             Some((position, needed.clone()))
         })?;

@@ -10,7 +10,7 @@
 //! | `sweep` | Present while a recent sweep is good enough. |
 //!
 //! For a job whose checker or interactor needs more languages, `LANGUAGE` is all of them: `71+54`.
-//! One that asks for a version has it after its own: `71@3.12.1+54`.
+//! One that asks for a version has it after its own: `71@3.12.1+54`. A live run's is `71+live`.
 //!
 //! A script cannot block, so an idle worker waits for the event that each push publishes.
 
@@ -20,7 +20,7 @@ mod relay;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{InstalledLanguage, LanguageId, Ticket, Token};
+use gavel_core::{Capabilities, LanguageId, Need, Ticket, Token};
 use redis::io::tcp::TcpSettings;
 use redis::{Client, ConnectionAddr, IntoConnectionInfo, ProtocolVersion, Script};
 
@@ -28,6 +28,8 @@ use self::link::Link;
 pub(crate) use self::relay::{Relay, Side};
 use crate::listeners::Listeners;
 use crate::{Error, Event, Topic};
+
+const LIVE_SLOT: &str = "live";
 
 pub(crate) struct Redis {
     link: Link,
@@ -83,20 +85,25 @@ impl Redis {
     pub async fn push(&self, tickets: &[Ticket]) {
         let mut call = self.push.key(&self.prefix);
         call.arg(&self.channel).arg(Event::Changed(Topic::Work).to_string());
-        for ticket @ Ticket { token, caller, order, .. } in tickets {
-            let needs = ticket.needs();
-            let languages: Vec<_> =
-                needs.iter().map(|need| name(need.language, need.version.as_deref())).collect();
-            call.arg(languages.join("+")).arg(&caller.0).arg(order).arg(token.to_string());
+        for Ticket { token, needs, caller, order, .. } in tickets {
+            let names = needs.iter().map(|need| match need {
+                Need::Toolchain { language, version } => name(*language, version.as_deref()),
+                Need::LiveSlot => LIVE_SLOT.to_owned(),
+            });
+            call.arg(Vec::from_iter(names).join("+"))
+                .arg(&caller.0)
+                .arg(order)
+                .arg(token.to_string());
         }
         // The link has logged any failure, and the sweep will push these again.
         let _ = self.link.invoke::<()>(&call).await;
     }
 
     /// `None` also when Redis is down. The link wakes the workers when it is back.
-    pub async fn pop(&self, languages: &[InstalledLanguage]) -> Option<Token> {
+    pub async fn pop(&self, worker: Capabilities<'_>) -> Option<Token> {
         let mut call = self.pop.key(&self.prefix);
-        for language in languages {
+        call.arg(worker.has_live_slot.then_some(LIVE_SLOT));
+        for language in worker.languages {
             call.arg(language.id.0);
             for version in language.versions() {
                 call.arg(name(language.id, Some(version)));

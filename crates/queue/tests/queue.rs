@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
-use gavel_core::{Caller, InstalledLanguage, LanguageId, Ticket, Token};
+use gavel_core::{Caller, Capabilities, InstalledLanguage, LanguageId, Need, Ticket, Token};
 use gavel_queue::{Error, Event, Queue, Topic};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -51,7 +51,15 @@ async fn connect(namespace: &str) -> Queue {
 fn ticket(caller: &str, language: LanguageId, order: i64) -> Ticket {
     let token = format!("00000000-0000-4000-8000-{order:012x}").parse().unwrap();
     let caller = Caller(caller.to_owned());
-    Ticket { token, language, version: None, jury_languages: Vec::new(), caller, order }
+    Ticket { token, language, needs: vec![toolchain(language, None)], caller, order }
+}
+
+fn toolchain(language: LanguageId, version: Option<&str>) -> Need {
+    Need::Toolchain { language, version: version.map(str::to_owned) }
+}
+
+fn with(languages: &[InstalledLanguage]) -> Capabilities<'_> {
+    Capabilities { languages, has_live_slot: false }
 }
 
 async fn pop(queue: &Queue, languages: &[LanguageId]) -> Option<u32> {
@@ -60,7 +68,7 @@ async fn pop(queue: &Queue, languages: &[LanguageId]) -> Option<u32> {
 }
 
 async fn pop_with(queue: &Queue, languages: &[InstalledLanguage]) -> Option<u32> {
-    queue.pop(languages, ready(())).await.map(|token| token.0.as_u128() as u32)
+    queue.pop(with(languages), ready(())).await.map(|token| token.0.as_u128() as u32)
 }
 
 async fn pop_all(queue: &Queue, languages: &[LanguageId]) -> Vec<u32> {
@@ -73,7 +81,7 @@ async fn pop_all(queue: &Queue, languages: &[LanguageId]) -> Vec<u32> {
 
 async fn a_job_that_names_a_version_waits_for_a_worker_that_has_it(near: Queue, far: Queue) {
     let pinned = |version: &str, order| Ticket {
-        version: Some(version.to_owned()),
+        needs: vec![toolchain(PYTHON, Some(version))],
         ..ticket("a", PYTHON, order)
     };
     near.push(&[pinned("3.14.0+", 1), pinned("3.11.2", 2), ticket("a", PYTHON, 3)]).await;
@@ -115,7 +123,8 @@ async fn a_worker_gets_only_what_it_can_run(near: Queue, far: Queue) {
 }
 
 async fn a_worker_must_have_the_checkers_language_too(near: Queue, far: Queue) {
-    let checked = Ticket { jury_languages: vec![PYTHON], ..ticket("a", C, 1) };
+    let checked =
+        Ticket { needs: vec![toolchain(C, None), toolchain(PYTHON, None)], ..ticket("a", C, 1) };
     near.push(&[checked, ticket("a", C, 2)]).await;
     assert_eq!(pop_all(&far, &[PYTHON, GO]).await, [0_u32; 0]);
     assert_eq!(pop_all(&far, &[C, GO]).await, [2]);
@@ -130,7 +139,7 @@ async fn a_push_wakes_a_waiting_worker(near: Queue, far: Queue) {
         near.push(std::slice::from_ref(&job)).await;
     };
     let c = [InstalledLanguage::new(C, None)];
-    let (popped, ()) = tokio::join!(timeout(SOON, far.pop(&c, pending())), push_later);
+    let (popped, ()) = tokio::join!(timeout(SOON, far.pop(with(&c), pending())), push_later);
     assert_eq!(popped, Ok(Some(job.token)));
 }
 

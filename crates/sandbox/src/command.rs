@@ -69,7 +69,7 @@ impl OutputPipe {
 /// limit either way. Errors that are sent to standard output count as standard output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ExcessStderr {
-    /// The run ends with [`Limit::Output`](crate::Limit::Output).
+    /// The run ends with [`Limit::Stderr`](crate::Limit::Stderr).
     #[default]
     EndsRun,
     /// The rest is read and thrown away, and the program goes on.

@@ -3,6 +3,7 @@
 //! Every answer is a `Result`. Hanging up on an init ends its run.
 
 use std::ffi::OsString;
+use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,6 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::cgroup::CgroupFiles;
 use crate::{Collect, Exit, Level, Limit, Limits};
+
+/// `pasta` passes DNS queries for this address on to the host's resolver.
+pub const RESOLVER: Ipv4Addr = Ipv4Addr::new(169, 254, 78, 1);
 
 /// The host user ids of one slot. Each is also a group id.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -43,7 +43,8 @@ pub enum Limit {
     CpuTime,
     WallTime,
     Memory,
-    Output,
+    Stdout,
+    Stderr,
     /// The program died of `SIGXFSZ`, or failed leaving a file it wrote at the size limit.
     FileSize,
 }

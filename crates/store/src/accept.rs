@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gavel_core::{Callback, Caller, Request, Ticket, Token};
+use gavel_core::{Callback, Caller, Request, Ticket, Token, Verbatim};
 use sqlx::FromRow;
 
 use crate::Store;
@@ -28,6 +28,7 @@ pub struct NewSubmission {
     pub token: Token,
     pub request: Request,
     pub callback: Option<Callback>,
+    pub verbatim: Verbatim,
     /// The submission expires after this long, unless it is deleted sooner.
     pub keep_for: Option<Duration>,
 }
@@ -137,10 +138,8 @@ impl Batch {
                  SELECT gavel.now(), gavel.now() + keep_for, {REQUEST_COLUMNS} FROM admitted, given
                  ON CONFLICT (token) DO NOTHING RETURNING id, token, language, outline::json),
              queued AS (
-                 INSERT INTO gavel.jobs
-                     (id, token, language, caller, problem_version, jury_languages, version)
-                 SELECT id, token, language, $1, outline ->> 'problem_version',
-                     outline ->> 'jury_languages', outline ->> 'version'
+                 INSERT INTO gavel.jobs (id, token, language, caller, problem_version, needs)
+                 SELECT id, token, language, $1, outline ->> 'problem_version', outline ->> 'needs'
                  FROM stored RETURNING {TICKET_COLUMNS}),
              remembered AS (
                  INSERT INTO gavel.idempotency_keys (caller, key, fingerprint, tokens, expires_at)
@@ -182,10 +181,8 @@ impl Batch {
             "INSERT INTO gavel.submissions (created_at, expires_at, {REQUEST_COLUMNS}) VALUES (
                  (SELECT now FROM gavel.clock), (SELECT now FROM gavel.clock) + $2,
                  {REQUEST_VALUES});
-             INSERT INTO gavel.jobs
-                 (id, token, language, caller, problem_version, jury_languages, version)
-             SELECT id, token, language, $1, outline ->> 'problem_version',
-                 outline ->> 'jury_languages', outline ->> 'version'
+             INSERT INTO gavel.jobs (id, token, language, caller, problem_version, needs)
+             SELECT id, token, language, $1, outline ->> 'problem_version', outline ->> 'needs'
              FROM gavel.submissions WHERE token = $3 RETURNING {TICKET_COLUMNS}"
         );
 
@@ -246,6 +243,6 @@ impl Batch {
 impl NewSubmission {
     fn bind(query: Query, new: &Self) -> Query {
         let query = query.bind(new.keep_for.map(millis));
-        bind_request(query, new.token, &new.request, new.callback.as_ref())
+        bind_request(query, new.token, &new.request, &new.verbatim, new.callback.as_ref())
     }
 }

@@ -90,15 +90,17 @@ impl Store {
     ) -> Result<(), Error> {
         let requests =
             &format!("INSERT INTO gavel.submissions (created_at, {REQUEST_COLUMNS}) VALUES");
-        let results =
-            &format!("INSERT INTO gavel.results (id, finished_at, {OUTCOME_COLUMNS}) VALUES");
+        let results = &format!(
+            "INSERT INTO gavel.results (id, finished_at, imported_status, {OUTCOME_COLUMNS}) VALUES"
+        );
         let jobs = "INSERT INTO gavel.jobs (id, token, language, caller) VALUES";
 
         let mut session = self.db.writer(Durability::OnDisk).await?;
         session.begin().await?;
         for chunk in submissions.chunks(ROWS_PER_INSERT) {
             let query = session.query(requests).values(chunk, |row, it| {
-                bind_request(row.bind(it.created_at), it.token, &it.request, it.callback.as_ref())
+                let row = row.bind(it.created_at);
+                bind_request(row, it.token, &it.request, &it.verbatim, it.callback.as_ref())
             });
             let query = query.append(" ON CONFLICT (token) DO NOTHING RETURNING token, id");
             let ids = session.fetch(query).await?.map(|(StoredToken(it), id)| Ok((it, id)))?;
@@ -107,7 +109,7 @@ impl Store {
             let (mut finished, mut unfinished) = (Vec::new(), Vec::new());
             for submission in chunk {
                 match (ids.get(&submission.token), &submission.outcome) {
-                    (Some(&id), Some(it)) => finished.push((id, submission.finished_at, it)),
+                    (Some(&id), Some(it)) => finished.push((id, submission, it)),
                     (Some(&id), None) => unfinished.push((id, submission)),
                     (None, _) => progress.present += 1,
                 }
@@ -115,8 +117,8 @@ impl Store {
             progress.copied += ids.len() as u64;
             progress.queued += unfinished.len() as u64;
             if !finished.is_empty() {
-                let query = session.query(results).values(finished, |row, (id, at, outcome)| {
-                    bind_outcome(row.bind(id).bind(at), outcome)
+                let query = session.query(results).values(finished, |row, (id, it, outcome)| {
+                    bind_outcome(row.bind(id).bind(it.finished_at).bind(it.status), outcome)
                 });
                 session.fetch(query).await?;
             }
@@ -124,7 +126,7 @@ impl Store {
                 let query = session.query(jobs).values(unfinished, |row, (id, it)| {
                     row.bind(id)
                         .bind_token(it.token)
-                        .bind(int(it.request.language.0))
+                        .bind(int(it.request.program.language.0))
                         .bind("import")
                 });
                 session.fetch(query).await?;

@@ -53,7 +53,11 @@ impl Store {
         let sql = "INSERT INTO gavel.install_orders (id, worker, created_at, change)
             SELECT $1, id, now, $2 FROM gavel.workers, gavel.clock
             WHERE alive_until > now AND NOT draining RETURNING worker";
-        Ok(self.db.write_lazily(self.db.query(sql).bind_token(id).bind_json(change)).await?.len())
+        Ok(self
+            .db
+            .write_lazily(self.db.query(sql).bind_token(id).bind_json(Some(change)))
+            .await?
+            .len())
     }
 
     /// The oldest order that the worker has not answered.
@@ -72,7 +76,7 @@ impl Store {
     ) -> Result<(), Error> {
         let sql = "UPDATE gavel.install_orders SET answer = $3
             WHERE id = $1 AND worker = $2 RETURNING worker";
-        let query = self.db.query(sql).bind_token(id).bind(worker.as_str()).bind_json(answer);
+        let query = self.db.query(sql).bind_token(id).bind(worker.as_str()).bind_json(Some(answer));
         self.db.write_lazily(query).await.map(drop)
     }
 

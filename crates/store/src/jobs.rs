@@ -103,7 +103,7 @@ impl Store {
             lease: Lease { token, attempt },
             language: LanguageId(language),
             waited: waited.into(),
-            request: rows.one().map(RequestRow::into_request),
+            request: rows.one().and_then(RequestRow::into_request),
             deaths,
             faults,
         }))

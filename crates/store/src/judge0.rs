@@ -6,19 +6,21 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use gavel_core::{
-    Callback, Ceilings, Kilobytes, LanguageId, Limits, Options, Outcome, Request, Status, Token,
-    Verdict,
+    Callback, Kilobytes, LanguageId, Limits, Outcome, Plan, Request, SingleRun, Step, Streams,
+    Token, Verbatim, Verdict,
 };
 use sqlx::postgres::PgRow;
 use sqlx::{FromRow, Row};
 
 use crate::db::{Error, Pool, Query, Rows, narrow};
-use crate::rows::{self, UsageRow};
+use crate::judge0_terms::{Judge0Options, Judge0Result};
+use crate::rows::UsageRow;
 
 /// The settings that Judge0 did not store, and that unfinished submissions need in order to run.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct ImportOptions {
-    pub ceilings: Ceilings,
+    pub maxima: Limits,
+    pub max_files_size: Kilobytes,
     pub allow_private_callbacks: bool,
 }
 
@@ -36,7 +38,10 @@ pub(crate) struct Imported {
     pub token: Token,
     pub request: Request,
     pub callback: Option<Callback>,
+    pub verbatim: Verbatim,
     pub outcome: Option<Outcome>,
+    /// The status that Judge0 finished it with.
+    pub status: Option<i64>,
     pub created_at: i64,
     pub finished_at: Option<i64>,
 }
@@ -118,26 +123,26 @@ const SELECT: &str = "
 
 fn convert(row: &PgRow, import: ImportOptions) -> Result<Imported, Error> {
     let token = row.try_get::<Option<&str>, _>("token")?.and_then(|text| text.parse().ok());
-    let request = Request {
-        language: LanguageId(
-            number(row, "language_id")?.ok_or_else(|| Error::corrupt("language"))?,
-        ),
-        source: decoded(row, "source_code")?,
-        stdin: decoded(row, "stdin")?,
-        expected_output: decoded(row, "expected_output")?,
-        archive: row.try_get::<Option<Vec<u8>>, _>("additional_files")?.map(Bytes::from),
-        files: Vec::new(),
-        tests: Default::default(),
-        options: Options {
-            compiler_options: row.try_get("compiler_options")?,
-            arguments: row.try_get("command_line_arguments")?,
-            limits: limits(row)?,
-            ceilings: import.ceilings,
-            runs: number(row, "number_of_runs")?.unwrap_or(1).max(1),
-            stderr_to_stdout: flag(row, "redirect_stderr_to_stdout")?,
-            network: flag(row, "enable_network")?,
-            ..Options::default()
-        },
+    let mut request = Request { max_files_size: import.max_files_size, ..request(row)? };
+    let options = Judge0Options {
+        compiler_options: row.try_get("compiler_options")?,
+        command_line_arguments: row.try_get("command_line_arguments")?,
+        limits_each_process_memory: flag(row, "enable_per_process_and_thread_memory_limit")?,
+        maxima: import.maxima,
+    };
+    let (mut verbatim, refusal) = options.apply(&mut request);
+    let result = Judge0Result {
+        status: row.try_get("status_id")?,
+        exit_code: number(row, "exit_code")?,
+        exit_signal: number(row, "exit_signal")?,
+        message: row.try_get("message")?,
+    };
+    let status = Some(result.status).filter(|status| !matches!(status, 1 | 2));
+    let outcome = if status.is_some() {
+        verbatim.extend(result.verbatim());
+        Some(outcome(row, result, &request.limits)?)
+    } else {
+        refusal.map(Outcome::internal_error)
     };
     let allow_private = import.allow_private_callbacks;
     let callback_url: Option<String> = row.try_get("callback_url")?;
@@ -145,11 +150,32 @@ fn convert(row: &PgRow, import: ImportOptions) -> Result<Imported, Error> {
     Ok(Imported {
         token: token.ok_or_else(|| Error::corrupt("token"))?,
         callback: callback_url.map(|url| Callback { url, allow_private }),
-        outcome: outcome(row, &request.options.limits)?,
         request,
+        verbatim,
+        outcome,
+        status,
         created_at: number(row, "created_at")?.or(finished_at).unwrap_or(0),
         finished_at,
     })
+}
+
+fn request(row: &PgRow) -> Result<Request, Error> {
+    let language = number(row, "language_id")?.ok_or_else(|| Error::corrupt("language"))?;
+    let (input, answer) = (decoded(row, "stdin")?, decoded(row, "expected_output")?);
+    let mut request = Request {
+        plan: Plan::Once(SingleRun { input, answer, output_patterns: Vec::new() }),
+        limits: limits(row)?,
+        ..Request::new(LanguageId(language), "")
+    };
+    request.program.source = decoded(row, "source_code")?;
+    request.program.archive =
+        row.try_get::<Option<Vec<u8>>, _>("additional_files")?.map(Bytes::from);
+    request.run.repeats = number(row, "number_of_runs")?.unwrap_or(1).max(1);
+    request.run.network = flag(row, "enable_network")?;
+    if flag(row, "redirect_stderr_to_stdout")? {
+        request.run.streams = Streams::Merged;
+    }
+    Ok(request)
 }
 
 fn limits(row: &PgRow) -> Result<Limits, Error> {
@@ -160,47 +186,44 @@ fn limits(row: &PgRow) -> Result<Limits, Error> {
     let size = |column, default| number(row, column).map(|size| size.map_or(default, Kilobytes));
     Ok(Limits {
         cpu_time: span("cpu_time_limit", default.cpu_time)?,
-        cpu_extra_time: span("cpu_extra_time", default.cpu_extra_time)?,
+        kill_cpu_time: span("cpu_extra_time", default.kill_cpu_time)?,
         wall_time: span("wall_time_limit", default.wall_time)?,
         memory: size("memory_limit", default.memory)?,
         stack: size("stack_limit", default.stack)?,
         processes: number(row, "max_processes_and_or_threads")?.unwrap_or(default.processes),
-        file_size: size("max_file_size", default.file_size)?,
-        per_process_time: flag(row, "enable_per_process_and_thread_time_limit")?,
-        per_process_memory: flag(row, "enable_per_process_and_thread_memory_limit")?,
-        ..default
+        main_process_time_only: flag(row, "enable_per_process_and_thread_time_limit")?,
+        ..default.with_output_size(size("max_file_size", default.file_size)?)
     })
 }
 
-fn outcome(row: &PgRow, limits: &Limits) -> Result<Option<Outcome>, Error> {
-    let status = rows::status(row.try_get("status_id")?)?;
-    let exit_code = number(row, "exit_code")?;
+fn outcome(row: &PgRow, result: Judge0Result, limits: &Limits) -> Result<Outcome, Error> {
     let usage = UsageRow::from_row(row)?.into_usage()?;
     let used_all_memory = usage.is_some_and(|usage| usage.memory >= limits.memory);
     // Judge0 runs a program under a shell, which exits with 128 plus the signal that killed it.
-    let verdict = match (status, exit_code) {
-        (Status::InQueue | Status::Processing, _) => return Ok(None),
-        (Status::Accepted, _) => Verdict::Accepted,
-        (Status::WrongAnswer, _) => Verdict::WrongAnswer,
-        (Status::TimeLimitExceeded, _) => Verdict::TimeLimitExceeded,
-        (Status::CompilationError, _) => Verdict::CompileError,
-        (Status::InternalError, _) => Verdict::InternalError,
-        (Status::NonZeroExit, Some(137)) if used_all_memory => Verdict::MemoryLimitExceeded,
-        (Status::FileSizeExceeded, _) | (Status::NonZeroExit, Some(153)) => {
-            Verdict::OutputLimitExceeded
-        }
-        _ => Verdict::RuntimeError,
+    let verdict = match (result.status, result.exit_code) {
+        (3, _) => Verdict::Accepted,
+        (4, _) => Verdict::WrongAnswer,
+        (5, _) => Verdict::TimeLimitExceeded,
+        (6, _) => Verdict::CompileError,
+        (13, _) => Verdict::InternalError,
+        (11, Some(137)) if used_all_memory => Verdict::MemoryLimitExceeded,
+        (8, _) | (11, Some(153)) => Verdict::OutputLimitExceeded,
+        (7..=14, _) => Verdict::RuntimeError,
+        _ => return Err(Error::corrupt("status")),
     };
-    Ok(Some(Outcome {
+    let run = Step {
+        ending: result.ending(verdict),
+        usage,
         stdout: decoded(row, "stdout")?.unwrap_or_default(),
         stderr: decoded(row, "stderr")?.unwrap_or_default(),
-        compile_output: decoded(row, "compile_output")?.unwrap_or_default(),
-        message: row.try_get("message")?,
-        exit_code,
-        exit_signal: number(row, "exit_signal")?,
-        usage,
-        ..Outcome::bare(verdict, status)
-    }))
+        ..Step::default()
+    };
+    Ok(Outcome {
+        message: result.message,
+        build: decoded(row, "compile_output")?.map(|stdout| Step { stdout, ..Step::default() }),
+        run: Some(run).filter(|run| *run != Step::default()),
+        ..Outcome::new(verdict)
+    })
 }
 
 fn number<T: TryFrom<i64>>(row: &PgRow, column: &str) -> Result<Option<T>, Error> {

@@ -7,18 +7,20 @@
 //! On PostgreSQL each step in a submission's life is one statement, so it costs one round trip and
 //! a frozen process holds no lock. Each is also safe to repeat when its reply is lost.
 //!
-//! `db` runs SQL on either database, `rows` maps the core types to columns, and each other module
-//! adds the methods of one subject to [`Store`].
+//! `db` runs SQL on either database, `rows` and `format` map core's types to columns and to JSON,
+//! and most other modules add the methods of one subject to [`Store`].
 
 mod accept;
 mod activity;
 mod blobs;
 mod callbacks;
 mod db;
+mod format;
 mod import;
 mod installs;
 mod jobs;
 mod judge0;
+mod judge0_terms;
 mod migrations;
 mod problems;
 mod progress;
@@ -42,7 +44,7 @@ pub use jobs::{Claim, Finished, Lease};
 pub use judge0::{ImportOptions, Judge0Database};
 pub use problems::{ProblemSummary, StoredProblem};
 pub use read::{Page, Parts};
-pub use statistics::Statistics;
+pub use statistics::{Statistics, Tally};
 pub use waiting::Backlog;
 pub use workers::{Heartbeat, WorkerId, WorkerStatus};
 

@@ -7,14 +7,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use gavel_core::{
-    Amount, Blob, Checker, LanguageId, Problem, ProblemLimits, ProblemVersion, Tests,
+    Amount, Blob, Checker, LanguageId, PartialLimits, Problem, ProblemVersion, Tests,
 };
-use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use time::OffsetDateTime;
 
 use crate::Store;
 use crate::blobs::use_blobs;
 use crate::db::{Durability, Error, Json, Sql, millis, timestamp};
+use crate::format::{Stored, stored_struct};
 
 /// How long a version may take to be written. What a dead server left is removed after that.
 const WRITING_TIME: Duration = Duration::from_secs(6 * 60 * 60);
@@ -29,13 +30,11 @@ pub struct StoredProblem {
     pub summary: ProblemSummary,
 }
 
-/// The public facts about a problem. They are stored as JSON, so a new field needs a default, and
-/// no field may be renamed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+/// The public facts about a problem.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ProblemSummary {
     pub name: Option<String>,
-    pub limits: ProblemLimits,
+    pub limits: PartialLimits,
     pub cases: usize,
     pub hidden_cases: usize,
     pub max_score: Amount,
@@ -47,6 +46,18 @@ pub struct ProblemSummary {
     /// The size of the stored test data, counting identical files once.
     pub bytes: u64,
 }
+
+stored_struct!(ProblemSummary {
+    name,
+    limits,
+    cases,
+    hidden_cases,
+    max_score,
+    checker,
+    interactive,
+    languages,
+    bytes,
+});
 
 impl ProblemSummary {
     fn of(Problem { name, tests, limits }: &Problem) -> Self {
@@ -122,7 +133,7 @@ impl Store {
                 (version, created_at, held_until, summary, tests)
             SELECT $1, now, now + $2, $3, $4 FROM gavel.clock RETURNING created_at";
         let query = self.db.query(sql).bind(version).bind(millis(WRITING_TIME));
-        let query = query.bind_json(summary).bind_json(tests);
+        let query = query.bind_json(Some(summary.write())).bind_json(Some(tests.write()));
         let mut session = self.db.writer(Durability::OnDisk).await?;
         session.begin().await?;
         let (created_at,) = session.fetch(query).await?.one()?;
@@ -152,7 +163,8 @@ impl Store {
                 WHERE id IN (SELECT value FROM json_each($1))",
         };
         let rows = self.db.read(self.db.query(sql).bind_texts(ids)).await?;
-        rows.map(|(id, version, created_at, Json(summary))| {
+        rows.map(|(id, version, created_at, summary): (_, _, _, Json<Value>)| {
+            let summary = summary.read("problem")?;
             Ok(StoredProblem { id, version, created_at: timestamp(created_at)?, summary })
         })
     }
@@ -160,8 +172,13 @@ impl Store {
     /// The tests of a version, which is kept for as long as a job refers to it.
     pub async fn problem_tests(&self, problem: &ProblemVersion) -> Result<Tests, Error> {
         let sql = "SELECT tests FROM gavel.problem_versions WHERE version = $1";
-        match self.db.read_one(self.db.query(sql).bind(&problem.version)).await?.first()? {
-            Some((Json(tests),)) => Ok(tests),
+        match self
+            .db
+            .read_one(self.db.query(sql).bind(&problem.version))
+            .await?
+            .first::<(Json<Value>,)>()?
+        {
+            Some((tests,)) => tests.read("problem"),
             None => Err(Error::Failed(format!("the problem {} is gone", problem.id))),
         }
     }

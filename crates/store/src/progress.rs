@@ -1,9 +1,11 @@
 //! The cases that a running job has finished. They are deleted with the job, whose result has them.
 
 use gavel_core::{CaseResult, Token};
+use serde_json::Value;
 
 use crate::Store;
 use crate::db::{Error, Json, Sql, int};
+use crate::format::Stored;
 use crate::jobs::Lease;
 
 impl Store {
@@ -23,7 +25,10 @@ impl Store {
                 ON CONFLICT DO NOTHING",
         };
         let query = lease.bind(self.db.query(sql)).bind(int(first)).bind(int(first + cases.len()));
-        self.db.write_lazily(query.bind_json(cases)).await.map(drop)
+        self.db
+            .write_lazily(query.bind_json(Some(Value::from_iter(cases.iter().map(Stored::write)))))
+            .await
+            .map(drop)
     }
 
     /// The cases that the job's latest attempt has finished, in order from number `from`.
@@ -32,10 +37,10 @@ impl Store {
             WHERE token = $1 AND next > $2 ORDER BY next";
         let rows = self.db.read(self.db.query(sql).bind_token(token).bind(int(from))).await?;
         let mut found = Vec::new();
-        for (first, Json(cases)) in rows.all::<(i64, Json<Vec<CaseResult>>)>()? {
+        for (first, cases) in rows.all::<(i64, Json<Value>)>()? {
             // Rows overlap when a write's reply was lost. Only the database's crash leaves a gap.
             let Some(known) = (from + found.len()).checked_sub(first as usize) else { break };
-            found.extend(cases.into_iter().skip(known));
+            found.extend(cases.read::<Vec<_>>("case")?.into_iter().skip(known));
         }
         Ok(found)
     }

@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 
 use gavel_core::{State, Submission, Timeline, Token};
+use serde_json::Value;
 use sqlx::FromRow;
 
 use crate::Store;
 use crate::db::{Error, Json, Query, Sql, StoredToken};
-use crate::rows::{CallbackRow, OutcomeRow, Outline, RequestRow, TimelineRow};
+use crate::rows::{CallbackRow, OutcomeRow, RequestRow, TimelineRow};
 
 /// The start of each query for submissions. Its ten parameters are the fields of [`Parts`].
-const SELECT: &str = "SELECT s.token, s.language, created_at, options, callback_url,
-        callback_private, coalesce(r.started_at, j.started_at) AS started_at, finished_at, status,
-        verdict, exit_code, exit_signal, cpu_nanos, wall_nanos, memory_kb, language_version,
+const SELECT: &str = "SELECT s.token, created_at, options, callback_url,
+        callback_private, coalesce(r.started_at, j.started_at) AS started_at, finished_at,
+        verdict, ending, ending_number, concealed, cpu_nanos, wall_nanos, memory_kb, language_version,
         message, outline, CASE WHEN $1 THEN source END AS source,
         CASE WHEN $2 THEN stdin END AS stdin,
         CASE WHEN $3 THEN expected_output END AS expected_output,
@@ -39,7 +40,7 @@ pub struct Parts {
     pub extras: bool,
     pub stdout: bool,
     pub stderr: bool,
-    /// The compiler's output, the build's own outcome and the order of the two output streams.
+    /// The build with its output, and the order of the run's two streams.
     pub compile_output: bool,
     /// The cases' results, and the score.
     pub tests: bool,
@@ -152,7 +153,7 @@ impl Store {
 #[derive(FromRow)]
 struct SubmissionRow {
     token: StoredToken,
-    outline: Json<Outline>,
+    outline: Json<Value>,
     #[sqlx(flatten)]
     request: RequestRow,
     #[sqlx(flatten)]
@@ -172,8 +173,9 @@ fn submission(row: SubmissionRow) -> Result<Submission, Error> {
     };
     Ok(Submission {
         token: row.token.0,
-        request: row.request.into_request(),
-        case_count: row.outline.0.cases,
+        verbatim: row.request.options.field("verbatim")?,
+        request: row.request.into_request()?,
+        case_count: row.outline.field("cases")?,
         callback: row.callback.into_callback(),
         state,
         created_at,

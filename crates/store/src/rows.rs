@@ -1,25 +1,23 @@
-//! The one place where requests, outcomes and tickets are mapped to columns and to stored JSON.
-//!
-//! In the JSON types a new field needs a default, and no field may be renamed.
+//! The one place where requests, outcomes and tickets are mapped to columns.
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use bytes::Bytes;
 use gavel_core::{
-    Artifact, Attachment, Callback, CallbackTarget, Caller, Kilobytes, LanguageId, Options,
-    Outcome, Request, Status, TestResults, Tests, Ticket, Timeline, Token, Usage, Verdict,
+    Callback, CallbackTarget, Caller, Ending, Kilobytes, LanguageId, Limit, Need, Outcome, Plan,
+    Request, Step, Ticket, Timeline, Token, Usage, Verbatim, Verdict,
 };
-use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use sqlx::FromRow;
 
 use crate::db::{Error, Json, Query, StoredToken, int, narrow, timestamp};
+use crate::format::{Object, Stored, field};
 
 /// The columns of `submissions` that [`bind_request`] fills.
 pub(crate) const REQUEST_COLUMNS: &str = "token, language, options, callback_url,
     callback_receiver, callback_private, source, expected_output, archive, stdin, outline, extras";
 /// The columns of `results` that [`bind_outcome`] fills.
-pub(crate) const OUTCOME_COLUMNS: &str = "status, verdict, exit_code, exit_signal, cpu_nanos,
+pub(crate) const OUTCOME_COLUMNS: &str = "verdict, ending, ending_number, concealed, cpu_nanos,
     wall_nanos, memory_kb, language_version, message, compile_output, stderr, stdout, tests,
     artifacts, details";
 /// The placeholders of those two lists, in statements that first bind two other values.
@@ -27,87 +25,81 @@ pub(crate) const REQUEST_VALUES: &str = "$3, $4, $5, $6, $7, $8, $9, $10, $11, $
 pub(crate) const OUTCOME_VALUES: &str =
     "$3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17";
 /// The columns of `jobs` that [`ticket`] reads.
-pub(crate) const TICKET_COLUMNS: &str = "id, token, language, version, jury_languages, caller";
-
-/// What a job and a reply need to know of a request's tests without loading them. The statements
-/// in `accept.rs` copy the last three fields to `jobs`.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Outline {
-    pub cases: usize,
-    problem_version: Option<String>,
-    jury_languages: Vec<LanguageId>,
-    version: Option<String>,
-}
-
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-struct Extras<'a> {
-    files: Cow<'a, [Attachment]>,
-    tests: Cow<'a, Tests>,
-}
-
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-struct Details<'a> {
-    turns: Cow<'a, [usize]>,
-    build: Cow<'a, Option<Box<Outcome>>>,
-}
+pub(crate) const TICKET_COLUMNS: &str = "id, token, language, needs, caller";
 
 pub(crate) fn bind_request(
     query: Query,
     token: Token,
     request: &Request,
+    verbatim: &Verbatim,
     callback: Option<&Callback>,
 ) -> Query {
+    let Request { program, plan, tests, .. } = request;
     // An imported callback's URL may be invalid. It then has no receiver, and is never called.
     let target = callback.and_then(|callback| CallbackTarget::parse(&callback.url).ok());
-    let outline = Outline {
-        cases: request.case_count(),
-        problem_version: request.options.problem.as_ref().map(|it| it.version.clone()),
-        jury_languages: request.jury_languages(),
-        version: request.options.version.clone(),
-    };
-    let extras = Extras { files: Cow::from(&request.files), tests: Cow::Borrowed(&request.tests) };
+    // The outline is what a job and a reply need to know of the tests without loading them.
+    let outline = Object::default()
+        .with("cases", &request.case_count())
+        .with("problem_version", &plan.problem().map(|it| it.version.clone()))
+        .with_unless("needs", &request.needs(), Some(usual_needs(program.language)));
+    let extras = Object::default().with("files", &program.files).with("tests", tests);
     query
         .bind_token(token)
-        .bind(int(request.language.0))
-        .bind_json(&request.options)
+        .bind(int(program.language.0))
+        .bind_json(Some(options(request, verbatim)))
         .bind(callback.map(|callback| callback.url.as_bytes()))
         .bind(target.map(|target| target.receiver()))
         .bind(callback.is_some_and(|callback| callback.allow_private))
-        .bind_bytes(request.source.as_deref())
-        .bind_bytes(request.expected_output.as_deref())
-        .bind_bytes(request.archive.as_deref())
-        .bind_bytes(request.stdin.as_deref())
-        .bind_json_unless_default(&outline)
-        .bind_json_unless_default(&extras)
+        .bind_bytes(program.source.as_deref())
+        .bind_bytes(plan.single_run().and_then(|run| run.answer.as_deref()))
+        .bind_bytes(program.archive.as_deref())
+        .bind_bytes(plan.single_run().and_then(|run| run.input.as_deref()))
+        .bind_json(outline.unless_empty())
+        .bind_json(extras.unless_empty())
+}
+
+/// The column `options`, which has all of a submission's request that is small.
+pub(crate) fn options(request: &Request, verbatim: &Verbatim) -> Map<String, Value> {
+    Object::default().with("request", request).with("verbatim", verbatim).0
+}
+
+/// The needs that a null in `jobs.needs` stands for.
+fn usual_needs(language: LanguageId) -> Vec<Need> {
+    vec![Need::Toolchain { language, version: None }]
 }
 
 #[derive(FromRow)]
 pub(crate) struct RequestRow {
-    #[sqlx(try_from = "i64")]
-    language: u32,
-    options: Json<Options>,
+    pub options: Json<Value>,
     source: Option<Vec<u8>>,
     stdin: Option<Vec<u8>>,
     expected_output: Option<Vec<u8>>,
     archive: Option<Vec<u8>>,
-    extras: Json<Extras<'static>>,
+    extras: Json<Value>,
 }
 
 impl RequestRow {
-    pub fn into_request(self) -> Request {
-        Request {
-            language: LanguageId(self.language),
-            source: self.source.map(Bytes::from),
-            stdin: self.stdin.map(Bytes::from),
-            expected_output: self.expected_output.map(Bytes::from),
-            archive: self.archive.map(Bytes::from),
-            files: self.extras.0.files.into_owned(),
-            tests: self.extras.0.tests.into_owned(),
-            options: self.options.0,
+    pub fn into_request(self) -> Result<Request, Error> {
+        let mut request: Request = self.options.field("request")?;
+        request.program.source = self.source.map(Bytes::from);
+        request.program.archive = self.archive.map(Bytes::from);
+        request.program.files = self.extras.field("files")?;
+        request.tests = self.extras.field("tests")?;
+        if let Plan::Once(run) = &mut request.plan {
+            run.input = self.stdin.map(Bytes::from);
+            run.answer = self.expected_output.map(Bytes::from);
         }
+        Ok(request)
+    }
+}
+
+impl Json<Value> {
+    pub(crate) fn read<T: Stored>(&self, what: &str) -> Result<T, Error> {
+        T::read(&self.0).ok_or_else(|| Error::corrupt(what))
+    }
+
+    pub(crate) fn field<T: Stored>(&self, key: &str) -> Result<T, Error> {
+        field(&self.0, key).ok_or_else(|| Error::corrupt(key))
     }
 }
 
@@ -124,63 +116,104 @@ impl CallbackRow {
 }
 
 pub(crate) fn bind_outcome(query: Query, outcome: &Outcome) -> Query {
-    let details =
-        Details { turns: Cow::from(&outcome.turns), build: Cow::Borrowed(&outcome.build) };
-    query
-        .bind(int(outcome.status.id()))
-        .bind(outcome.verdict.name())
-        .bind(outcome.exit_code.map(int))
-        .bind(outcome.exit_signal.map(int))
-        .bind(outcome.usage.map(|usage| int(usage.cpu_time.as_nanos())))
-        .bind(outcome.usage.map(|usage| int(usage.wall_time.as_nanos())))
-        .bind(outcome.usage.map(|usage| int(usage.memory.0)))
+    let run = outcome.run.clone().unwrap_or_default();
+    let mut build = outcome.build.clone();
+    let compile_output = build.as_mut().map(|build| std::mem::take(&mut build.stdout));
+    let details = Object::default().with("turns", &run.turns).with("build", &build);
+    bind_ending(query.bind(outcome.verdict.name()), outcome.run.as_ref())
+        .bind(run.usage.map(|usage| int(usage.cpu_time.as_nanos())))
+        .bind(run.usage.map(|usage| int(usage.wall_time.as_nanos())))
+        .bind(run.usage.map(|usage| int(usage.memory.0)))
         .bind(outcome.language_version.as_deref())
         .bind(outcome.message.as_deref().map(str::as_bytes))
-        .bind_bytes(Some(&outcome.compile_output))
-        .bind_bytes(Some(&outcome.stderr))
-        .bind_bytes(Some(&outcome.stdout))
-        .bind_json_unless_default(&outcome.tests)
-        .bind_json_unless_default(&outcome.artifacts)
-        .bind_json_unless_default(&details)
+        .bind_bytes(Some(&compile_output.unwrap_or_default()))
+        .bind_bytes(Some(&run.stderr))
+        .bind_bytes(Some(&run.stdout))
+        .bind_json(outcome.tests.as_ref().map(Stored::write))
+        .bind_json((!outcome.artifacts.is_empty()).then(|| outcome.artifacts.write()))
+        .bind_json(details.unless_empty())
+}
+
+/// Binds the columns `ending`, `ending_number` and `concealed`.
+pub(crate) fn bind_ending(query: Query, run: Option<&Step>) -> Query {
+    let (kind, number): (i64, _) = match run.map(|run| run.ending) {
+        None => (0, None),
+        Some(Ending::Unknown) => (1, None),
+        Some(Ending::Exited(code)) => (2, Some(code)),
+        Some(Ending::Signalled(signal)) => (3, Some(signal)),
+        Some(Ending::NotStarted(errno)) => (4, Some(errno)),
+        Some(Ending::NothingToRun) => (5, None),
+        Some(Ending::Overruled) => (6, None),
+        Some(Ending::Exceeded(Limit::CpuTime)) => (7, None),
+        Some(Ending::Exceeded(Limit::WallTime)) => (8, None),
+        Some(Ending::Exceeded(Limit::Memory)) => (9, None),
+        Some(Ending::Exceeded(Limit::Stdout)) => (10, None),
+        Some(Ending::Exceeded(Limit::Stderr)) => (11, None),
+        Some(Ending::Exceeded(Limit::FileSize)) => (12, None),
+    };
+    query.bind(kind).bind(number.map(int)).bind(run.is_some_and(|run| run.is_concealed))
+}
+
+/// Reads what [`bind_ending`] wrote. There is no ending if nothing ran.
+pub(crate) fn ending(kind: i64, number: Option<i64>) -> Result<Option<Ending>, Error> {
+    Ok(Some(match (kind, narrow(number)?) {
+        (0, _) => return Ok(None),
+        (1, _) => Ending::Unknown,
+        (2, Some(code)) => Ending::Exited(code),
+        (3, Some(signal)) => Ending::Signalled(signal),
+        (4, Some(errno)) => Ending::NotStarted(errno),
+        (5, _) => Ending::NothingToRun,
+        (6, _) => Ending::Overruled,
+        (7, _) => Ending::Exceeded(Limit::CpuTime),
+        (8, _) => Ending::Exceeded(Limit::WallTime),
+        (9, _) => Ending::Exceeded(Limit::Memory),
+        (10, _) => Ending::Exceeded(Limit::Stdout),
+        (11, _) => Ending::Exceeded(Limit::Stderr),
+        (12, _) => Ending::Exceeded(Limit::FileSize),
+        _ => return Err(Error::corrupt("ending")),
+    }))
 }
 
 /// Every column is null for a submission that has no result yet.
 #[derive(FromRow)]
 pub(crate) struct OutcomeRow {
     verdict: Option<String>,
-    status: Option<i64>,
+    ending: Option<i64>,
+    ending_number: Option<i64>,
+    concealed: Option<bool>,
     stdout: Option<Vec<u8>>,
     stderr: Option<Vec<u8>>,
     compile_output: Option<Vec<u8>>,
     message: Option<Vec<u8>>,
-    exit_code: Option<i64>,
-    exit_signal: Option<i64>,
     #[sqlx(flatten)]
     usage: UsageRow,
     language_version: Option<String>,
-    tests: Json<Option<TestResults>>,
-    artifacts: Json<Vec<Artifact>>,
-    details: Json<Details<'static>>,
+    tests: Json<Value>,
+    artifacts: Json<Value>,
+    details: Json<Value>,
 }
 
 impl OutcomeRow {
     pub fn into_outcome(self) -> Result<Option<Outcome>, Error> {
-        let (Some(name), Some(id)) = (self.verdict, self.status) else { return Ok(None) };
-        Ok(Some(Outcome {
-            verdict: verdict(&name)?,
-            status: status(id)?,
+        let (Some(name), Some(kind)) = (self.verdict, self.ending) else { return Ok(None) };
+        let run = Step {
+            ending: Ending::Unknown,
+            usage: self.usage.into_usage()?,
             stdout: self.stdout.unwrap_or_default().into(),
             stderr: self.stderr.unwrap_or_default().into(),
-            compile_output: self.compile_output.unwrap_or_default().into(),
+            turns: self.details.field("turns")?,
+            is_concealed: self.concealed.unwrap_or_default(),
+        };
+        let build: Option<Step> = self.details.field("build")?;
+        let stdout = self.compile_output.unwrap_or_default().into();
+        Ok(Some(Outcome {
+            verdict: verdict(&name)?,
             message: self.message.map(text),
-            exit_code: narrow(self.exit_code)?,
-            exit_signal: narrow(self.exit_signal)?,
-            usage: self.usage.into_usage()?,
+            build: build.map(|build| Step { stdout, ..build }),
+            run: ending(kind, self.ending_number)?.map(|ending| Step { ending, ..run }),
             language_version: self.language_version,
-            tests: self.tests.0,
-            artifacts: self.artifacts.0,
-            turns: self.details.0.turns.into_owned(),
-            build: self.details.0.build.into_owned(),
+            tests: self.tests.read("list of results")?,
+            artifacts: self.artifacts.read("list of artifacts")?,
         }))
     }
 }
@@ -226,20 +259,14 @@ pub(crate) struct TicketRow {
     token: StoredToken,
     #[sqlx(try_from = "i64")]
     language: u32,
-    version: Option<String>,
-    jury_languages: Json<Vec<LanguageId>>,
+    needs: Json<Value>,
     caller: String,
 }
 
 pub(crate) fn ticket(row: TicketRow) -> Result<Ticket, Error> {
-    Ok(Ticket {
-        token: row.token.0,
-        language: LanguageId(row.language),
-        version: row.version,
-        jury_languages: row.jury_languages.0,
-        caller: Caller(row.caller),
-        order: row.id,
-    })
+    let language = LanguageId(row.language);
+    let needs = row.needs.read::<Option<_>>("need")?.unwrap_or_else(|| usual_needs(language));
+    Ok(Ticket { token: row.token.0, language, needs, caller: Caller(row.caller), order: row.id })
 }
 
 pub(crate) fn token((token,): (StoredToken,)) -> Result<Token, Error> {
@@ -250,11 +277,7 @@ pub(crate) fn verdict(name: &str) -> Result<Verdict, Error> {
     Verdict::from_name(name).ok_or_else(|| Error::corrupt("verdict"))
 }
 
-pub(crate) fn status(id: i64) -> Result<Status, Error> {
-    Status::from_id(id).ok_or_else(|| Error::corrupt("status"))
-}
-
 /// Some texts are stored as bytes, because PostgreSQL's text cannot hold a NUL.
-fn text(bytes: Vec<u8>) -> String {
+pub(crate) fn text(bytes: Vec<u8>) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }

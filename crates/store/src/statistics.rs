@@ -1,9 +1,9 @@
 //! Counts of the stored submissions.
 
-use gavel_core::{LanguageId, Status};
+use gavel_core::{Ending, LanguageId, Verdict};
 use time::Date;
 
-use crate::db::{Error, Sql, timestamp};
+use crate::db::{Error, Rows, Sql, narrow, timestamp};
 use crate::{Store, rows};
 
 /// Each list leaves out the counts of zero.
@@ -12,10 +12,24 @@ pub struct Statistics {
     pub total: u64,
     /// The counts of today and of the 30 days before it, in UTC, latest first.
     pub by_day: Vec<(Date, u64)>,
-    /// The largest count comes first, here and in `by_status`.
+    /// The largest count comes first, here and in `by_result`.
     pub by_language: Vec<(LanguageId, u64)>,
-    pub by_status: Vec<(Status, u64)>,
+    pub by_result: Vec<(Tally, u64)>,
     pub size_in_bytes: u64,
+}
+
+/// A group of submissions that are counted together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tally {
+    Queued,
+    Running,
+    /// Every exit code but 0, and every error number, counts as 1. The ending is unknown if the run
+    /// is concealed or nothing ran.
+    Finished {
+        verdict: Verdict,
+        ending: Ending,
+        imported_status: Option<u8>,
+    },
 }
 
 const BY_DAY: &str = "SELECT created_at / 86400000 * 86400000, count(*) FROM gavel.submissions
@@ -25,10 +39,13 @@ const BY_DAY: &str = "SELECT created_at / 86400000 * 86400000, count(*) FROM gav
 const BY_LANGUAGE: &str =
     "SELECT language, count(*) FROM gavel.submissions GROUP BY 1 ORDER BY 2 DESC, 1";
 
-const BY_STATUS: &str = "SELECT status, count(*) FROM gavel.results GROUP BY 1
+/// The kinds of ending 1 and 3 are the unknown one and a signal. A job is a row with no verdict.
+const BY_RESULT: &str = "SELECT verdict, CASE WHEN concealed OR ending = 0 THEN 1 ELSE ending END,
+        CASE WHEN concealed THEN 1 WHEN ending = 3 OR ending_number = 0 THEN ending_number ELSE 1 END,
+        imported_status, false, count(*) FROM gavel.results GROUP BY 1, 2, 3, 4
     UNION ALL
-    SELECT CASE WHEN worker IS NULL THEN 1 ELSE 2 END, count(*) FROM gavel.jobs GROUP BY 1
-    ORDER BY 2 DESC, 1";
+    SELECT NULL, 0, NULL, NULL, worker IS NULL, count(*) FROM gavel.jobs GROUP BY 5
+    ORDER BY 6 DESC, 5 DESC, 1, 2, 3, 4";
 
 const SIZE: Sql = Sql {
     postgres: "SELECT pg_database_size(current_database())",
@@ -39,22 +56,35 @@ const SIZE: Sql = Sql {
 impl Store {
     /// Reads every submission, so callers should keep the answer for a while.
     pub async fn statistics(&self) -> Result<Statistics, Error> {
-        let by_language = self.counts(BY_LANGUAGE, |id| Ok(LanguageId(id as u32))).await?;
+        let by_language = self.scan(BY_LANGUAGE).await?;
+        let by_language =
+            by_language.map(|(id, count): (i64, i64)| Ok((LanguageId(id as u32), count as u64)))?;
         Ok(Statistics {
             total: by_language.iter().map(|(_, count)| count).sum(),
-            by_day: self.counts(BY_DAY, |day| Ok(timestamp(day)?.date())).await?,
+            by_day: (self.scan(BY_DAY).await?)
+                .map(|(day, count): (i64, i64)| Ok((timestamp(day)?.date(), count as u64)))?,
             by_language,
-            by_status: self.counts(BY_STATUS, rows::status).await?,
+            by_result: self.scan(BY_RESULT).await?.map(tally)?,
             size_in_bytes: self.db.read_one(self.db.query(SIZE)).await?.number()?,
         })
     }
 
-    async fn counts<K>(
-        &self,
-        sql: &'static str,
-        key: fn(i64) -> Result<K, Error>,
-    ) -> Result<Vec<(K, u64)>, Error> {
-        let rows = self.db.reader().await?.with_long_timeout().fetch(self.db.query(sql)).await?;
-        rows.map(|(number, count): (i64, i64)| Ok((key(number)?, count as u64)))
+    async fn scan(&self, sql: &'static str) -> Result<Rows, Error> {
+        self.db.reader().await?.with_long_timeout().fetch(self.db.query(sql)).await
     }
+}
+
+type TallyRow = (Option<String>, i64, Option<i64>, Option<i64>, bool, i64);
+
+fn tally((verdict, kind, number, status, waits, count): TallyRow) -> Result<(Tally, u64), Error> {
+    let tally = match verdict {
+        None if waits => Tally::Queued,
+        None => Tally::Running,
+        Some(name) => Tally::Finished {
+            verdict: rows::verdict(&name)?,
+            ending: rows::ending(kind, number)?.unwrap_or_default(),
+            imported_status: narrow(status)?,
+        },
+    };
+    Ok((tally, count as u64))
 }

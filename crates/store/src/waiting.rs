@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gavel_core::Ticket;
+use gavel_core::{Capabilities, Ticket};
 use sqlx::FromRow;
 
 use crate::Store;
@@ -67,14 +67,13 @@ impl Store {
         let one_of_each_kind = &format!(
             "SELECT {TICKET_COLUMNS} FROM gavel.jobs WHERE id IN (SELECT min(id) FROM gavel.jobs
                  WHERE worker IS NULL AND queued_at <= (SELECT now FROM gavel.clock) - $1
-                 GROUP BY language, version, jury_languages) ORDER BY id"
+                 GROUP BY language, needs) ORDER BY id"
         );
         let all_of_its_kind = &format!(
             "SELECT {TICKET_COLUMNS} FROM gavel.jobs
              WHERE worker IS NULL AND queued_at <= (SELECT now FROM gavel.clock) - $1
-                 AND (language, coalesce(version, ''), coalesce(jury_languages, '')) = (
-                     SELECT language, coalesce(version, ''), coalesce(jury_languages, '')
-                     FROM gavel.jobs WHERE token = $2)
+                 AND (language, coalesce(needs, '')) = (
+                     SELECT language, coalesce(needs, '') FROM gavel.jobs WHERE token = $2)
              LIMIT $3"
         );
         let mut tickets = Vec::new();
@@ -83,8 +82,12 @@ impl Store {
         }
         let query = |sql| self.db.query(sql).bind(millis(waited));
         for sample in self.db.read(query(one_of_each_kind)).await?.map(rows::ticket)? {
-            let needs = sample.toolchains();
-            if !workers.iter().any(|it| needs.iter().all(|need| need.is_met_by(&it.languages.0))) {
+            let can_run = |worker: &Announcement| {
+                let capabilities =
+                    Capabilities { languages: &worker.languages.0, has_live_slot: true };
+                sample.needs.iter().all(|need| capabilities.meet(need))
+            };
+            if !workers.iter().any(can_run) {
                 let room = int(limit) - int(tickets.len());
                 let query = query(all_of_its_kind).bind_token(sample.token).bind(room);
                 tickets.extend(self.db.read(query).await?.map(rows::ticket)?);

@@ -107,7 +107,7 @@ impl Store {
             RETURNING id";
         let query = self.db.query(sql).bind(worker.as_str()).bind(&beat.name).bind(int(beat.slots));
         let query = query.bind(&beat.sandbox).bind(beat.warm).bind(beat.draining);
-        let query = query.bind_json(&beat.languages).bind(millis(beat.valid_for));
+        let query = query.bind_json(Some(&beat.languages)).bind(millis(beat.valid_for));
         self.db.write_lazily(query).await.map(drop)
     }
 

@@ -1,4 +1,4 @@
-//! Counts finished runs between beats, so that the status page costs a run no write of its own.
+//! Counts finished runs between heartbeats, so that the status page costs a run no write of its own.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -4,27 +4,27 @@ use std::time::Duration;
 use gavel_core::{Kilobytes, Submission};
 use gavel_languages::install::Spec;
 
-use crate::Secret;
+use crate::signature::Secret;
 
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// How many jobs run at once. The judge must have as many slots.
+    /// The number of jobs that run at once. The judge must have as many slots.
     pub slots: usize,
-    /// How many live runs go on beside those.
+    /// The number of live runs that go on beside those jobs.
     pub live_runs: usize,
-    /// How long a job stays with a worker that has gone silent. Heartbeats, the sweep and the
+    /// A job stays this long with a worker that has gone silent. Heartbeats, the sweep and the
     /// takeover of callbacks are timed by it too.
     pub lease: Duration,
-    /// How long a dead worker's languages stay listed, and a job waits for an unlisted one.
+    /// A dead worker's languages stay listed this long, and a job waits as long for an unlisted one.
     pub language_patience: Duration,
-    /// How long finished submissions are kept. `None` is for ever.
+    /// Finished submissions are kept this long, or for ever if it is `None`.
     pub retention: Option<Duration>,
-    /// Toolchains to install at start-up, unless they are there.
+    /// These toolchains are installed at start-up, unless they are there.
     pub install: Vec<Spec>,
     /// Whether a language that a job waits for is installed.
     pub install_on_first_use: bool,
     pub callbacks: CallbackConfig,
-    /// Where stored problems' data is cached. No sandbox may be able to read it.
+    /// The folder in which stored problems' data is cached. No sandbox may be able to read it.
     pub cache_dir: PathBuf,
     pub cache_size: Kilobytes,
 }
@@ -32,11 +32,11 @@ pub struct Config {
 #[derive(Clone, Debug)]
 pub struct CallbackConfig {
     pub max_tries: u32,
-    /// For one try, its redirects included.
+    /// The time limit of one try, its redirects included.
     pub timeout: Duration,
-    /// Signs each callback.
+    /// The key with which each callback is signed.
     pub secret: Option<Secret>,
-    /// Makes the JSON body. The submission has its output loaded, but not its input.
+    /// This function makes the JSON body. The submission has its output loaded, but not its input.
     pub render: fn(&Submission) -> Vec<u8>,
 }
 
@@ -57,8 +57,8 @@ impl Config {
         }
     }
 
-    /// How often leases are renewed and the sweep runs.
-    pub(crate) fn beat(&self) -> Duration {
+    /// Leases are renewed, and the sweep runs, once in this time.
+    pub(crate) fn heartbeat_interval(&self) -> Duration {
         self.lease / 5
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gavel_core::{InstalledLanguage, LanguageId, Token};
+use gavel_core::{Capabilities, InstalledLanguage, Plan, Token};
 use gavel_store::Claim;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
@@ -11,9 +11,10 @@ use tracing::Instrument;
 
 use crate::attempt::Attempt;
 use crate::live::LiveRun;
-use crate::{Worker, retry};
+use crate::retry::retry;
+use crate::state::Worker;
 
-/// Returns once the worker is draining and its last job is done with.
+/// Returns once the worker is draining and its last job has ended.
 pub(crate) async fn run(worker: &Arc<Worker>) {
     let draining = &worker.shutdown.draining;
     let slots = Arc::new(Semaphore::new(worker.config.slots));
@@ -31,17 +32,17 @@ pub(crate) async fn run(worker: &Arc<Worker>) {
         let Some(claim) = claim(worker, token).await else { continue };
 
         let alone = claim.deaths == Claim::DEATHS_BEFORE_ALONE;
-        let hold = worker.held.hold(token);
+        let job = worker.running.add(token);
         let span = tracing::error_span!("job", %token);
-        if claim.request.as_ref().is_ok_and(|request| request.options.live.is_some()) {
+        if claim.request.as_ref().is_ok_and(|request| matches!(request.plan, Plan::Live(_))) {
             while live_runs.try_join_next().is_some() {}
-            // It was popped because there is a place, and only this loop takes them.
-            let Ok(place) = Arc::clone(&worker.live_runs).acquire_owned().await else { break };
-            let run = LiveRun { worker: Arc::clone(worker), hold };
-            live_runs.spawn(run.run(claim, slot, place).instrument(span));
+            // The run was popped because a permit is free, and only this loop takes permits.
+            let Ok(permit) = Arc::clone(&worker.live_runs).acquire_owned().await else { break };
+            let run = LiveRun { worker: Arc::clone(worker), job };
+            live_runs.spawn(run.run(claim, slot, permit).instrument(span));
             continue;
         }
-        let attempt = Attempt { worker: Arc::clone(worker), hold };
+        let attempt = Attempt { worker: Arc::clone(worker), job };
         if alone {
             wait_for(&mut attempts).await;
         }
@@ -60,7 +61,6 @@ async fn wait_for(attempts: &mut JoinSet<()>) {
 
 /// The engine's languages, which are too many to list anew for each job.
 struct AvailableLanguages {
-    /// Ends with the mark of a worker that has room for a live run.
     languages: Vec<InstalledLanguage>,
     changes: watch::Receiver<()>,
 }
@@ -68,38 +68,35 @@ struct AvailableLanguages {
 impl AvailableLanguages {
     fn new(worker: &Worker) -> Self {
         let changes = worker.engine_changes.subscribe();
-        let mut languages = worker.engine.languages();
-        languages.push(InstalledLanguage::new(LanguageId::LIVE, None));
-        Self { languages, changes }
+        Self { languages: worker.engine.languages(), changes }
     }
 }
 
-/// `None` when the worker is draining.
+/// Waits for a job that this worker can run. Returns `None` when the worker is draining.
 async fn pop(worker: &Worker, available: &mut AvailableLanguages) -> Option<Token> {
     let draining = &worker.shutdown.draining;
-    let mut resting_until = worker.resting_until.subscribe();
+    let mut paused_until = worker.paused_until.subscribe();
     while !draining.is_cancelled() {
-        let rest = *resting_until.borrow_and_update();
-        if rest > Instant::now() {
-            draining.run_until_cancelled(sleep_until(rest)).await;
+        let pause_end = *paused_until.borrow_and_update();
+        if pause_end > Instant::now() {
+            draining.run_until_cancelled(sleep_until(pause_end)).await;
             continue;
         }
         if available.changes.has_changed().unwrap_or(true) {
             *available = AvailableLanguages::new(worker);
         }
-        let takes_live = worker.live_runs.available_permits() > 0;
-        let languages =
-            &available.languages[..available.languages.len() - usize::from(!takes_live)];
+        let has_live_slot = worker.live_runs.available_permits() > 0;
+        let capabilities = Capabilities { languages: &available.languages, has_live_slot };
         let mut engine_changes = available.changes.clone();
         let anything_changed = async {
             tokio::select! {
                 () = draining.cancelled() => {}
                 _ = engine_changes.changed() => {}
-                _ = resting_until.changed() => {}
-                _ = worker.live_runs.acquire(), if !takes_live => {}
+                _ = paused_until.changed() => {}
+                _ = worker.live_runs.acquire(), if !has_live_slot => {}
             }
         };
-        if let Some(token) = worker.queue.pop(languages, anything_changed).await {
+        if let Some(token) = worker.queue.pop(capabilities, anything_changed).await {
             return Some(token);
         }
     }
@@ -108,7 +105,7 @@ async fn pop(worker: &Worker, available: &mut AvailableLanguages) -> Option<Toke
 
 /// A token that cannot be claimed is dropped. If its job still waits, the sweep queues it again.
 async fn claim(worker: &Worker, token: Token) -> Option<Claim> {
-    if worker.held.contains(token) {
+    if worker.running.contains(token) {
         return None;
     }
     // Draining is checked between tries. A claim abandoned midway would count as a death.

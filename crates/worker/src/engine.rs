@@ -1,7 +1,8 @@
 use gavel_core::{InstalledLanguage, Outcome, Request};
-use gavel_judge::{Fault, Hooks, Installs, Judge};
+use gavel_judge::{Fault, Hooks, Judge};
+use gavel_languages::registry::Installs;
 
-/// What a worker needs of a [`Judge`]. Tests stand in a judge that fails on demand.
+/// The part of a [`Judge`] that a worker uses. Tests replace it with one that fails on demand.
 pub(crate) trait Engine: Send + Sync {
     fn judge(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault>;
     fn languages(&self) -> Vec<InstalledLanguage>;

@@ -9,13 +9,19 @@ use gavel_store::{Error, Heartbeat};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::{RETRY_DELAY, Worker};
+use crate::retry::RETRY_DELAY;
+use crate::state::Worker;
 
 /// Sends heartbeats until `stop`, and then takes this worker off the list.
 pub(crate) async fn run(worker: &Worker, stop: &CancellationToken) {
     let now = Instant::now();
-    let mut beats =
-        HeartbeatLoop { worker, name: host_name(), announced: None, last: now, steady: now };
+    let mut beats = HeartbeatLoop {
+        worker,
+        name: host_name(),
+        announced: None,
+        last: now,
+        connected_since: now,
+    };
     stop.run_until_cancelled(beats.keep_beating()).await;
     // If this fails, the worker is merely listed for a few seconds more.
     let _ = timeout(Duration::from_secs(1), beats.announce(Duration::ZERO)).await;
@@ -26,9 +32,10 @@ struct HeartbeatLoop<'a> {
     name: String,
     /// The languages, and whether they were warm, that the servers were last told of.
     announced: Option<(Vec<InstalledLanguage>, bool)>,
-    /// When a beat last reached the database, and since when none has been missed.
+    /// The moment at which a heartbeat last reached the database.
     last: Instant,
-    steady: Instant,
+    /// No heartbeat has been missed since this moment.
+    connected_since: Instant,
 }
 
 impl HeartbeatLoop<'_> {
@@ -46,7 +53,7 @@ impl HeartbeatLoop<'_> {
             }
             failing = beat.is_err();
             tokio::select! {
-                () = sleep(if failing { RETRY_DELAY } else { config.beat() }) => {}
+                () = sleep(if failing { RETRY_DELAY } else { config.heartbeat_interval() }) => {}
                 _ = engine_changes.changed() => {}
                 () = shutdown.draining.cancelled(), if !was_draining => {}
             }
@@ -60,11 +67,11 @@ impl HeartbeatLoop<'_> {
 
         // After an outage every lease looks dead. Their workers get time to renew them first.
         let now = Instant::now();
-        if now - std::mem::replace(&mut self.last, now) > 2 * config.beat() {
-            self.steady = now;
+        if now - std::mem::replace(&mut self.last, now) > 2 * config.heartbeat_interval() {
+            self.connected_since = now;
         }
-        self.worker.steady_for.send_replace(now - self.steady);
-        if now - self.steady >= 3 * config.beat() {
+        self.worker.connected_for.send_replace(now - self.connected_since);
+        if now - self.connected_since >= 3 * config.heartbeat_interval() {
             let expired = self.worker.store.expire_leases().await?;
             for ticket in &expired {
                 gavel_metrics::retried(Retry::WorkerLost);
@@ -76,8 +83,8 @@ impl HeartbeatLoop<'_> {
     }
 
     async fn renew_leases(&self) -> Result<(), Error> {
-        let Worker { id, config, store, held, .. } = self.worker;
-        let mut jobs = held.snapshot();
+        let Worker { id, config, store, running, .. } = self.worker;
+        let mut jobs = running.snapshot();
         if jobs.is_empty() {
             return Ok(());
         }
@@ -91,7 +98,7 @@ impl HeartbeatLoop<'_> {
 
     async fn announce(&mut self, valid_for: Duration) -> Result<(), Error> {
         let Worker { id, config, store, queue, engine, shutdown, .. } = self.worker;
-        // Read first, so that "warm" never goes with languages from before the trials.
+        // This is read first, so that a warm worker never announces languages that are untried.
         let warm = engine.is_warm();
         let beat = Heartbeat {
             name: self.name.clone(),
@@ -103,9 +110,9 @@ impl HeartbeatLoop<'_> {
             valid_for,
         };
         store.heartbeat(id, &beat).await?;
-        let news = Some((beat.languages, warm));
-        if self.announced != news {
-            self.announced = news;
+        let announcement = Some((beat.languages, warm));
+        if self.announced != announcement {
+            self.announced = announcement;
             queue.announce(Event::Changed(Topic::Languages)).await;
         }
         self.worker.activity.report(store).await

@@ -13,16 +13,18 @@ use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Worker, retry, sweep};
+use crate::retry::retry;
+use crate::state::Worker;
+use crate::sweep;
 
-/// How long before a failed install is tried again, and between looks for an order whose event
-/// was lost.
+/// A failed install is tried again after this long. Orders whose events were lost are looked for
+/// as often.
 const RETRY_INTERVAL: Duration = Duration::from_secs(60);
-/// The least time between looks at the waiting jobs, however many arrive.
+/// The waiting jobs are checked at most once in this time, however many arrive.
 const FIRST_USE_GAP: Duration = Duration::from_secs(1);
 const JOBS_PER_CHECK: u32 = 200;
 
-pub(crate) struct Duties<'a> {
+pub(crate) struct InstallLoop<'a> {
     pub worker: &'a Worker,
     pub installs: Installs,
 }
@@ -42,7 +44,7 @@ impl Observer for LogObserver {
     }
 }
 
-impl Duties<'_> {
+impl InstallLoop<'_> {
     /// This never returns.
     pub async fn run(&self, preparation: Preparation) {
         tokio::join!(self.at_start(preparation), self.on_order(), self.on_first_use());
@@ -69,12 +71,12 @@ impl Duties<'_> {
     }
 
     async fn on_order(&self) {
-        let mut news = self.worker.queue.subscribe(Topic::Installs);
+        let mut orders = self.worker.queue.subscribe(Topic::Installs);
         loop {
             if let Err(error) = self.carry_out_orders().await {
                 tracing::warn!("cannot take orders to install: {error}");
             }
-            let _ = timeout(RETRY_INTERVAL, news.changed()).await;
+            let _ = timeout(RETRY_INTERVAL, orders.changed()).await;
         }
     }
 
@@ -108,7 +110,7 @@ impl Duties<'_> {
 
     /// Waits for two heartbeats, since the first may have begun before the change.
     async fn announce_languages(&self) {
-        let mut beats = self.worker.steady_for.subscribe();
+        let mut beats = self.worker.connected_for.subscribe();
         for _ in 0..2 {
             self.worker.engine_changes.send_replace(());
             let _ = beats.changed().await;
@@ -138,7 +140,7 @@ impl Duties<'_> {
     ) -> Result<(), Error> {
         let store = &self.worker.store;
         for ticket in store.unserved(JOBS_PER_CHECK).await? {
-            let Some(spec) = self.lacking(&ticket) else { continue };
+            let Some(spec) = self.missing_toolchain(&ticket) else { continue };
             if !failures.contains_key(&spec.language.main_id())
                 && let Err(error) = self.install(&spec).await
             {
@@ -152,9 +154,9 @@ impl Duties<'_> {
         // Another worker may have succeeded meanwhile.
         if !failures.is_empty() {
             for ticket in store.unserved(JOBS_PER_CHECK).await? {
-                let lacking = self.lacking(&ticket);
+                let missing = self.missing_toolchain(&ticket);
                 if let Some((_, cause)) =
-                    lacking.and_then(|it| failures.get(&it.language.main_id()))
+                    missing.and_then(|it| failures.get(&it.language.main_id()))
                 {
                     sweep::give_up(self.worker, &ticket, cause).await?;
                 }
@@ -165,11 +167,12 @@ impl Duties<'_> {
 
     /// A language that the job needs and that this worker could install. A version is never
     /// installed this way, or any caller could fill the disk with them.
-    fn lacking(&self, ticket: &Ticket) -> Option<Spec> {
+    fn missing_toolchain(&self, ticket: &Ticket) -> Option<Spec> {
         let (catalogue, installed) = (self.installs.catalogue(), self.worker.engine.languages());
-        let needs = ticket.toolchains().into_iter();
-        let lacked = needs.filter(|need| need.version.is_none() && !need.is_met_by(&installed));
-        (lacked.filter_map(|need| catalogue.get(need.language)))
+        let missing = ticket.toolchains().filter(|(language, version)| {
+            version.is_none() && installed.iter().all(|it| it.id != *language)
+        });
+        (missing.filter_map(|(language, _)| catalogue.get(language)))
             .find(|language| language.install().is_some() && self.installs.may_run(language))
             .map(Spec::new)
     }

@@ -1,4 +1,5 @@
-//! Pops, claims, judges, finishes and calls back; and recovers what other processes dropped.
+//! A worker takes jobs from the queue, judges them, stores their results and sends their callbacks.
+//! It also recovers the jobs that other processes dropped.
 //!
 //! A worker is five loops. `dispatch` takes jobs and starts an `attempt` on each, `heartbeat` keeps
 //! their leases, `sweep` mends the queue and removes what is old, `callbacks` delivers results, and
@@ -12,12 +13,15 @@ mod config;
 mod dispatch;
 mod engine;
 mod heartbeat;
-mod held;
 mod installs;
 mod judging;
 mod live;
 mod progress;
+mod retry;
+mod running;
 mod shutdown;
+mod signature;
+mod state;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -26,13 +30,12 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use callbacks::{InvalidSecret, Secret};
 pub use config::{CallbackConfig, Config};
-use gavel_core::{LanguageId, Verdict};
 use gavel_judge::Judge;
 use gavel_queue::Queue;
-use gavel_store::{Store, WorkerId};
+use gavel_store::Store;
 pub use shutdown::Shutdown;
+pub use signature::{InvalidSecret, Secret};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -40,11 +43,10 @@ use tokio_util::sync::CancellationToken;
 use self::activity::Activity;
 use self::cache::DataCache;
 use self::engine::Engine;
-use self::held::Held;
+use self::running::RunningJobs;
+use self::state::Worker;
 
-/// How long to wait before asking an unavailable database again.
-const RETRY_DELAY: Duration = Duration::from_millis(250);
-/// How long handing the jobs back may take. Any that remain come back when their leases end.
+/// Handing the jobs back may take this long. Any that remain come back when their leases end.
 const HAND_BACK_TIME: Duration = Duration::from_secs(3);
 
 /// Works until `shutdown` says to stop. It outlasts any outage of the store or the queue.
@@ -57,30 +59,6 @@ pub fn run(
 ) -> Pin<Box<dyn Future<Output = ()> + Send>> {
     // Unless it is boxed, a future is compiled in the crate that polls it, under that crate's settings.
     Box::pin(run_on(config, store, queue, judge, shutdown))
-}
-
-struct Worker {
-    id: WorkerId,
-    config: Config,
-    store: Store,
-    queue: Queue,
-    engine: Arc<dyn Engine>,
-    shutdown: Shutdown,
-    cache: DataCache,
-    held: Held,
-    activity: Activity,
-    /// Places for the long jobs that have given their slots back: one for each slot.
-    long_jobs: Arc<Semaphore>,
-    /// Places for live runs, which give their slots back once they are built.
-    live_runs: Arc<Semaphore>,
-    /// Changes when the engine's languages or its warmth do.
-    engine_changes: watch::Sender<()>,
-    /// No job is taken before this instant, so that a worker whose sandbox fails leaves them to others.
-    resting_until: watch::Sender<Instant>,
-    callback_due: Notify,
-    callback_bodies: callbacks::Budget,
-    /// Changes with each beat, to how long this worker has been in unbroken touch with the store.
-    steady_for: watch::Sender<Duration>,
 }
 
 async fn run_on(
@@ -99,7 +77,7 @@ async fn run_on(
                 Ok(id) => return id,
                 Err(error) => tracing::warn!("cannot start working yet: {error}"),
             }
-            sleep(config.beat()).await;
+            sleep(config.heartbeat_interval()).await;
         }
     };
     let Some(id) = shutdown.draining.run_until_cancelled(enlist).await else { return };
@@ -116,13 +94,12 @@ async fn run_on(
         queue,
         engine,
         shutdown,
-        held: Held::default(),
+        running: RunningJobs::default(),
         activity: Activity::default(),
         engine_changes,
-        resting_until: watch::Sender::new(Instant::now()),
+        paused_until: watch::Sender::new(Instant::now()),
         callback_due: Notify::new(),
-        callback_bodies: callbacks::Budget::default(),
-        steady_for: watch::Sender::default(),
+        connected_for: watch::Sender::default(),
     });
 
     let jobs_done = CancellationToken::new();
@@ -132,7 +109,7 @@ async fn run_on(
     };
     let installs = async {
         if let Some((preparation, installs)) = installs {
-            installs::Duties { worker: &worker, installs }.run(preparation).await;
+            installs::InstallLoop { worker: &worker, installs }.run(preparation).await;
         }
     };
     let work = async {
@@ -147,49 +124,23 @@ async fn run_on(
     };
     tokio::select! {
         _ = work => {}
-        () = worker.stop_cancelled_runs() => {}
-        () = worker.hand_back_when_told() => {}
+        () = stop_cancelled_runs(&worker) => {}
+        () = hand_back_when_told(&worker) => {}
     }
 }
 
-impl Worker {
-    fn count_finished(&self, language: LanguageId, verdict: Verdict) {
-        gavel_metrics::finished(language, verdict);
-        self.activity.count(verdict);
-    }
-
-    /// Never returns. A cancellation that is missed here is noticed when the lease is renewed.
-    async fn stop_cancelled_runs(&self) {
-        let mut cancellations = self.queue.cancellations();
-        loop {
-            if let Ok(token) = cancellations.recv().await {
-                self.held.stop(token);
-            }
-        }
-    }
-
-    async fn hand_back_when_told(&self) {
-        self.shutdown.handing_back.cancelled().await;
-        self.held.stop_all();
-        sleep(HAND_BACK_TIME).await;
-    }
-}
-
-/// Repeats a step for as long as the database is unavailable.
-async fn retry<T, F>(step: impl Fn() -> F) -> Result<T, gavel_store::Error>
-where
-    F: Future<Output = Result<T, gavel_store::Error>>,
-{
-    let mut logged = false;
+/// This never returns. A cancellation that is missed here is noticed when the lease is renewed.
+async fn stop_cancelled_runs(worker: &Worker) {
+    let mut cancellations = worker.queue.cancellations();
     loop {
-        match step().await {
-            Err(error) if error.is_unavailable() => {
-                if !std::mem::replace(&mut logged, true) {
-                    tracing::warn!("waiting, because {error}");
-                }
-                sleep(RETRY_DELAY).await;
-            }
-            done => return done,
+        if let Ok(token) = cancellations.recv().await {
+            worker.running.stop(token);
         }
     }
+}
+
+async fn hand_back_when_told(worker: &Worker) {
+    worker.shutdown.handing_back.cancelled().await;
+    worker.running.stop_all();
+    sleep(HAND_BACK_TIME).await;
 }

@@ -1,10 +1,10 @@
-//! A live run: tried once, for as long as its server stays on the line.
+//! A live run is tried once, and lasts for as long as its server stays connected.
 
 use std::future::pending;
 use std::io::PipeWriter;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gavel_core::{Live, LiveEvent, LiveInput, Outcome, Request, Stage, Verdict};
+use gavel_core::{Live, LiveEvent, LiveInput, Outcome, Phase, Request, Verdict};
 use gavel_judge::{Cancel, Console, Hooks};
 use gavel_metrics::BusySlot;
 use gavel_queue::{Line, Receiver, Sender};
@@ -16,21 +16,21 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use crate::Worker;
 use crate::attempt::finish;
-use crate::held::Hold;
+use crate::running::RunningJob;
+use crate::state::Worker;
 
-/// Input that waits for the program here lets the signals behind it pass.
+/// This much unread input is buffered, so that a signal which was sent after it still arrives.
 const UNREAD_INPUT_BYTES: usize = 1 << 20;
 
 pub(crate) struct LiveRun {
     pub worker: Arc<Worker>,
-    pub hold: Hold,
+    pub job: RunningJob,
 }
 
 impl LiveRun {
-    /// It keeps `slot` until its program starts, and its `place` among the live runs to the end.
-    pub async fn run(self, claim: Claim, slot: OwnedSemaphorePermit, place: OwnedSemaphorePermit) {
+    /// The run keeps `slot` until its program starts, and its `permit` to the end.
+    pub async fn run(self, claim: Claim, slot: OwnedSemaphorePermit, permit: OwnedSemaphorePermit) {
         let Claim { lease, language, waited, request, .. } = claim;
         let joined = match request {
             Ok(request) if lease.attempt == 1 => {
@@ -51,25 +51,24 @@ impl LiveRun {
                 (Outcome::internal_error(cause), None)
             }
         };
-        drop(place);
+        drop(permit);
 
         let failure = outcome.message.clone().filter(|_| outcome.verdict == Verdict::InternalError);
-        let see_off = async {
+        let close_line = async {
             let Some((sender, mut receiver)) = line else { return };
             if let Some(cause) = failure.clone() {
                 let _ = sender.send(LiveEvent::Failed(cause)).await;
             }
-            // To hang up first could lose the last events.
+            // The server must disconnect first, or the last events could be lost.
             while receiver.receive().await.is_some() {}
         };
-        if let Some(cause) = failure.as_ref().filter(|_| !self.hold.cancel.is_cancelled()) {
+        if let Some(cause) = failure.as_ref().filter(|_| !self.job.cancel.is_cancelled()) {
             tracing::warn!("the live run failed: {cause}");
         }
-        // Its output has gone to the caller, and is not for the store.
-        let summary =
-            Outcome { message: failure.clone(), ..Outcome::bare(outcome.verdict, outcome.status) };
+        // The output has gone to the caller, and is not for the store.
+        let summary = Outcome { message: failure.clone(), ..Outcome::new(outcome.verdict) };
         if let (Err(error), ()) =
-            tokio::join!(finish(&self.worker, lease, language, &summary), see_off)
+            tokio::join!(finish(&self.worker, lease, language, &summary), close_line)
         {
             tracing::error!("left to its lease: {error}");
         }
@@ -83,26 +82,26 @@ impl LiveRun {
         slot: OwnedSemaphorePermit,
     ) -> Result<Outcome, String> {
         let (runtime, slot) = (Handle::current(), Mutex::new(Some((slot, BusySlot::count()))));
-        let tell = move |event| {
-            if event == LiveEvent::Began(Stage::Run) {
+        let send_event = move |event| {
+            if event == LiveEvent::Began(Phase::Run) {
                 slot.lock().unwrap_or_else(PoisonError::into_inner).take();
             }
             // If the server is gone, `listen` ends the run.
             let _ = runtime.block_on(events.send(event));
         };
-        let (console, stdin) = Console::new(tell).map_err(|fault| fault.to_string())?;
+        let (console, stdin) = Console::new(send_event).map_err(|fault| fault.to_string())?;
         let console = Arc::new(console);
         let mut judging = spawn_blocking({
             let (engine, console) = (Arc::clone(&self.worker.engine), Arc::clone(&console));
-            let (cancel, span) = (self.hold.cancel.clone(), tracing::Span::current());
+            let (cancel, span) = (self.job.cancel.clone(), tracing::Span::current());
             move || {
                 let hooks = Hooks { console: Some(&console), ..Hooks::new(&cancel) };
                 span.in_scope(|| engine.judge(&request, &hooks))
             }
         });
 
-        let cancel: &Cancel = &self.hold.cancel;
-        let (typed, unread) = duplex(UNREAD_INPUT_BYTES);
+        let cancel: &Cancel = &self.job.cancel;
+        let (buffer, unread) = duplex(UNREAD_INPUT_BYTES);
         let stopped = tokio::select! {
             biased;
             judged = &mut judging => return match judged {
@@ -111,19 +110,19 @@ impl LiveRun {
                 Ok(Err(fault)) => Err(fault.to_string()),
                 Err(_) => Err("the judge panicked".to_owned()),
             },
-            stopped = listen(inputs, typed, &console) => stopped,
+            stopped = listen(inputs, buffer, &console) => stopped,
             cause = feed(unread, stdin) => Err(cause),
         };
         cancel.cancel();
-        // A server hangs up as soon as it has the last event, which may be before the judge returns.
+        // A server disconnects as soon as it has the last event, which may be before the judge returns.
         judging.await.ok().and_then(Result::ok).map_or(stopped, Ok)
     }
 }
 
-/// Returns, with what to make of the run, when it must be stopped.
+/// Passes the caller's input on. When the run must be stopped, this returns its result.
 async fn listen(
     inputs: &mut Receiver<LiveInput>,
-    mut typed: DuplexStream,
+    mut buffer: DuplexStream,
     console: &Console,
 ) -> Result<Outcome, String> {
     while let Some(input) = inputs.receive().await {
@@ -131,19 +130,19 @@ async fn listen(
             // What comes after the end of the input is dropped.
             LiveInput::Stdin(bytes) => {
                 drop(
-                    timeout(Live::STALL, typed.write_all(&bytes))
+                    timeout(Live::STALL, buffer.write_all(&bytes))
                         .await
                         .map_err(|_| Live::FLOODED)?,
                 );
             }
-            LiveInput::EndOfStdin => drop(typed.shutdown().await),
+            LiveInput::EndOfStdin => drop(buffer.shutdown().await),
             LiveInput::Signal(number) => console.signal(number),
         }
     }
     Ok(Outcome::cancelled())
 }
 
-/// Closes the program's input when it ends. Returns only if it cannot be fed.
+/// Copies the input to the program, and closes it at its end. This returns only if a write fails.
 async fn feed(mut unread: DuplexStream, stdin: PipeWriter) -> String {
     let fed = async { copy(&mut unread, &mut pipe::Sender::from_owned_fd(stdin.into())?).await };
     match fed.await {

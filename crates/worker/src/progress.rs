@@ -9,12 +9,12 @@ use gavel_store::Lease;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
-use crate::Worker;
+use crate::state::Worker;
 
-/// News is gathered for this long. A job that is over sooner costs nothing: its result says it all.
+/// Finished cases are gathered for this long. A job that ends sooner stores no progress at all.
 const INTERVAL: Duration = Duration::from_millis(100);
 
-/// Reports until it is dropped.
+/// A reporter works until it is dropped.
 pub(crate) struct Reporter {
     cases: mpsc::UnboundedSender<CaseResult>,
     _running: oneshot::Sender<()>,
@@ -28,9 +28,9 @@ impl Reporter {
         Self { cases, _running: running }
     }
 
-    /// Takes the cases in their order. It never waits.
+    /// The cases must be given in their order. This never waits.
     pub fn case_finished(&self, case: &CaseResult) {
-        // It fails only while the process exits.
+        // Sending fails only while the process exits.
         let _ = self.cases.send(case.clone());
     }
 }
@@ -41,16 +41,16 @@ async fn report(
     mut finished: mpsc::UnboundedReceiver<CaseResult>,
     mut ended: oneshot::Receiver<()>,
 ) {
-    let (mut stored, mut unstored, mut has_news) = (0, Vec::new(), true);
+    let (mut stored, mut unstored, mut must_announce) = (0, Vec::new(), true);
     while timeout(INTERVAL, &mut ended).await.is_err() {
         unstored.extend(std::iter::from_fn(|| finished.try_recv().ok()));
         // What cannot be stored now is tried again in the next round.
         if !unstored.is_empty() && worker.store.add_progress(lease, stored, &unstored).await.is_ok()
         {
             stored += std::mem::take(&mut unstored).len();
-            has_news = true;
+            must_announce = true;
         }
-        if std::mem::take(&mut has_news) {
+        if std::mem::take(&mut must_announce) {
             worker.queue.announce(Event::Progressed(lease.token)).await;
         }
     }

@@ -8,12 +8,12 @@ pub struct Shutdown {
 }
 
 impl Shutdown {
-    /// Take no new job, finish those that are running, and try their callbacks once.
+    /// Makes the worker take no new job, finish those that are running, and try their callbacks once.
     pub fn drain(&self) {
         self.draining.cancel();
     }
 
-    /// Kill what is running and put it back in the queue.
+    /// Makes the worker stop its running jobs and put them back in the queue.
     pub fn hand_back(&self) {
         self.draining.cancel();
         self.handing_back.cancel();

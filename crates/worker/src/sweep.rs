@@ -1,32 +1,32 @@
-//! Puts back what the queue lost, and removes what has had its time.
+//! Puts back what the queue lost, and removes what has expired.
 //!
-//! One worker sweeps in each beat, however many there are. The cost follows the number of waiting
+//! One worker sweeps at each heartbeat, however many there are. The cost follows the number of waiting
 //! jobs and not the number of stored submissions.
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{Need, Outcome, Ticket, Verdict};
+use gavel_core::{LanguageId, Outcome, Ticket, Verdict};
 use gavel_queue::Event;
 use gavel_store::Error;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
-use crate::Worker;
 use crate::cache::DataCache;
+use crate::state::Worker;
 
-/// Rows in one step. Steps are small so that other work gets in between them.
-const OFFER_STEP: u32 = 500;
+/// A step has few rows, so that other work gets in between the steps.
+const READ_STEP: u32 = 500;
 const REMOVE_STEP: u32 = 200;
 const PAUSE_BETWEEN_REMOVALS: Duration = Duration::from_millis(20);
 
-/// Never returns.
+/// This never returns.
 pub(crate) async fn run(worker: &Worker) {
-    let mut beats = worker.steady_for.subscribe();
+    let mut beats = worker.connected_for.subscribe();
     while beats.changed().await.is_ok() {
-        // A little less than a beat, so that a lone worker never misses its turn.
-        if !worker.queue.take_turn_to_sweep(worker.config.beat() * 9 / 10).await {
+        // A turn is a little shorter than the interval, so that a lone worker never misses one.
+        if !worker.queue.take_turn_to_sweep(worker.config.heartbeat_interval() * 9 / 10).await {
             continue;
         }
         if let Err(error) = sweep(worker).await {
@@ -48,7 +48,7 @@ pub(crate) async fn prune_cache(worker: &Arc<Worker>) {
 }
 
 async fn drop_removed_blobs(worker: &Arc<Worker>) -> io::Result<()> {
-    for cached in worker.cache.blobs().chunks(OFFER_STEP as usize) {
+    for cached in worker.cache.blobs().chunks(READ_STEP as usize) {
         let removed = worker.store.removed_blobs(cached).await.map_err(io::Error::other)?;
         on_cache(worker, move |cache| {
             removed.into_iter().for_each(|blob| cache.remove(blob));
@@ -69,13 +69,13 @@ async fn on_cache(
 }
 
 async fn sweep(worker: &Worker) -> Result<(), Error> {
-    offer_waiting_jobs(worker).await?;
+    queue_waiting_jobs(worker).await?;
     // Only a worker that was there all along can say that another was not. After an outage, the
     // first one back must not give up on the rest.
     let patience = worker.config.language_patience;
-    let witnessed = *worker.steady_for.borrow() >= patience;
-    worker.store.forget_workers(witnessed.then_some(patience)).await?;
-    if witnessed {
+    let was_connected = *worker.connected_for.borrow() >= patience;
+    worker.store.forget_workers(was_connected.then_some(patience)).await?;
+    if was_connected {
         fail_stranded_jobs(worker).await?;
     }
     worker.store.forget_old_activity().await?;
@@ -83,13 +83,13 @@ async fn sweep(worker: &Worker) -> Result<(), Error> {
 }
 
 /// Pushes every waiting job, since the queue ignores those that it has.
-async fn offer_waiting_jobs(Worker { store, queue, .. }: &Worker) -> Result<(), Error> {
+async fn queue_waiting_jobs(Worker { store, queue, .. }: &Worker) -> Result<(), Error> {
     let mut after = 0;
     loop {
-        let tickets = store.waiting_tickets(after, OFFER_STEP).await?;
+        let tickets = store.waiting_tickets(after, READ_STEP).await?;
         queue.push(&tickets).await;
         after = tickets.last().map_or(after, |ticket| ticket.order);
-        if tickets.len() < OFFER_STEP as usize {
+        if tickets.len() < READ_STEP as usize {
             return Ok(());
         }
     }
@@ -97,24 +97,22 @@ async fn offer_waiting_jobs(Worker { store, queue, .. }: &Worker) -> Result<(), 
 
 async fn fail_stranded_jobs(worker: &Worker) -> Result<(), Error> {
     for ticket in worker.store.stranded(worker.config.language_patience, REMOVE_STEP).await? {
-        let languages: Vec<_> = ticket.toolchains().iter().map(ToString::to_string).collect();
+        let named = |(language, version): (LanguageId, Option<&str>)| match version {
+            Some(version) => (
+                format!("language {language} in version {version}"),
+                format!("{language}@{version}"),
+            ),
+            None => (format!("language {language}"), language.to_string()),
+        };
+        let (names, arguments): (Vec<_>, Vec<_>) = ticket.toolchains().map(named).unzip();
         let cause = format!(
             "no worker has {} installed; where one runs, run `gavel languages install {}`",
-            languages.join(" and "),
-            install_arguments(&ticket)
+            names.join(" and "),
+            arguments.join(" ")
         );
         give_up(worker, &ticket, &cause).await?;
     }
     Ok(())
-}
-
-fn install_arguments(ticket: &Ticket) -> String {
-    let needs = ticket.toolchains().into_iter();
-    let word = |Need { language, version }| match version {
-        Some(version) => format!("{language}@{version}"),
-        None => language.to_string(),
-    };
-    Vec::from_iter(needs.map(word)).join(" ")
 }
 
 /// Ends a job that no worker can run.
@@ -127,9 +125,9 @@ pub(crate) async fn give_up(worker: &Worker, ticket: &Ticket, cause: &str) -> Re
     Ok(())
 }
 
-/// Works for at most half a beat. The next sweep goes on from there.
+/// Works for at most half a heartbeat interval. The next sweep goes on from there.
 async fn remove_old_rows(Worker { store, config, .. }: &Worker) -> Result<(), Error> {
-    let deadline = Instant::now() + config.beat() / 2;
+    let deadline = Instant::now() + config.heartbeat_interval() / 2;
     loop {
         let mut removed = store.remove_expired(REMOVE_STEP).await?;
         if let Some(age) = config.retention {

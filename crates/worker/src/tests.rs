@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gavel_core::{
-    Caller, InstalledLanguage, LanguageId, Outcome, Request, Status, TestCase, Token, Verdict,
+    Caller, InstalledLanguage, LanguageId, Outcome, Request, TestCase, Token, Verdict,
 };
 use gavel_judge::{Fault, Hooks, SandboxError};
 use gavel_queue::Queue;
@@ -20,7 +20,7 @@ const INSTALLED: LanguageId = LanguageId(46);
 
 #[derive(Default)]
 struct Scripted {
-    /// `+source` when a run starts and `-source` when it ends.
+    /// The log gets `+source` when a run starts and `-source` when it ends.
     log: Mutex<Vec<String>>,
 }
 
@@ -36,7 +36,7 @@ impl Scripted {
 
 impl Engine for Scripted {
     fn judge(&self, request: &Request, Hooks { cancel, .. }: &Hooks) -> Result<Outcome, Fault> {
-        let source = std::str::from_utf8(request.source.as_deref().unwrap()).unwrap();
+        let source = std::str::from_utf8(request.program.source.as_deref().unwrap()).unwrap();
         self.note('+', source);
         let fault = Fault::NotInstalled("the toolchain is not installed on this worker".to_owned());
         match source {
@@ -52,7 +52,7 @@ impl Engine for Scripted {
         if cancel.is_cancelled() {
             return Err(SandboxError::Cancelled.into());
         }
-        Ok(Outcome::bare(Verdict::Accepted, Status::Accepted))
+        Ok(Outcome::new(Verdict::Accepted))
     }
 
     fn languages(&self) -> Vec<InstalledLanguage> {
@@ -70,21 +70,21 @@ impl Engine for Scripted {
     fn on_change(&self, _: Box<dyn Fn() + Send + Sync>) {}
 }
 
-struct Bench {
+struct Fixture {
     store: Store,
     engine: Arc<Scripted>,
     shutdown: Shutdown,
     folder: TempDir,
 }
 
-impl Bench {
+impl Fixture {
     async fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let store = Store::sqlite(&folder.path().join("gavel.db")).await.unwrap();
         Self { store, engine: Arc::default(), shutdown: Shutdown::default(), folder }
     }
 
-    /// Only stores it, so it is the sweep that finds every job in these tests.
+    /// The job is stored but not queued, so the sweep finds every job in these tests.
     async fn submit(&self, language: LanguageId, source: &'static str) -> Token {
         self.accept(Request::new(language, source)).await
     }
@@ -99,7 +99,13 @@ impl Bench {
         let token = Token::random();
         let batch = Batch {
             caller: Caller(String::new()),
-            submissions: vec![NewSubmission { token, request, callback: None, keep_for: None }],
+            submissions: vec![NewSubmission {
+                token,
+                request,
+                verbatim: Default::default(),
+                callback: None,
+                keep_for: None,
+            }],
             max_waiting: 100,
             max_per_caller: None,
             idempotency: None,
@@ -149,88 +155,89 @@ async fn until<T>(look: impl AsyncFn() -> Option<T>) -> T {
 
 #[tokio::test]
 async fn a_fault_is_tried_three_times_and_then_is_the_result_with_its_cause() {
-    let bench = Bench::new().await;
-    let passing = bench.submit(INSTALLED, "fault twice").await;
-    let lasting = bench.submit(INSTALLED, "fault").await;
-    let panicking = bench.submit(INSTALLED, "panic").await;
-    bench.start();
-    assert_eq!(bench.outcome(passing).await.verdict, Verdict::Accepted);
+    let fixture = Fixture::new().await;
+    let passing = fixture.submit(INSTALLED, "fault twice").await;
+    let lasting = fixture.submit(INSTALLED, "fault").await;
+    let panicking = fixture.submit(INSTALLED, "panic").await;
+    fixture.start();
+    assert_eq!(fixture.outcome(passing).await.verdict, Verdict::Accepted);
     let cause = "the toolchain is not installed on this worker";
-    assert_eq!(bench.outcome(lasting).await, Outcome::internal_error(cause));
-    assert_eq!(bench.outcome(panicking).await, Outcome::internal_error("the judge panicked"));
-    assert_eq!(["+fault twice", "+fault", "+panic"].map(|run| bench.engine.count(run)), [3; 3]);
+    assert_eq!(fixture.outcome(lasting).await, Outcome::internal_error(cause));
+    assert_eq!(fixture.outcome(panicking).await, Outcome::internal_error("the judge panicked"));
+    assert_eq!(["+fault twice", "+fault", "+panic"].map(|run| fixture.engine.count(run)), [3; 3]);
 }
 
 #[tokio::test]
 async fn after_two_deaths_a_job_runs_alone_and_after_three_not_at_all() {
-    let bench = Bench::new().await;
-    bench.submit(INSTALLED, "before").await;
-    bench.die_with(bench.submit(INSTALLED, "suspect").await, 2).await;
-    let guilty = bench.submit(INSTALLED, "guilty").await;
-    bench.die_with(guilty, 3).await;
-    let after = bench.submit(INSTALLED, "after").await;
-    bench.start();
+    let fixture = Fixture::new().await;
+    fixture.submit(INSTALLED, "before").await;
+    fixture.die_with(fixture.submit(INSTALLED, "suspect").await, 2).await;
+    let guilty = fixture.submit(INSTALLED, "guilty").await;
+    fixture.die_with(guilty, 3).await;
+    let after = fixture.submit(INSTALLED, "after").await;
+    fixture.start();
 
-    assert_eq!(bench.outcome(guilty).await.status, Status::InternalError);
-    bench.outcome(after).await;
+    assert_eq!(fixture.outcome(guilty).await.verdict, Verdict::InternalError);
+    fixture.outcome(after).await;
     let expected = ["+before", "-before", "+suspect", "-suspect", "+after", "-after"];
-    assert_eq!(*bench.engine.log.lock().unwrap(), expected);
+    assert_eq!(*fixture.engine.log.lock().unwrap(), expected);
 }
 
 #[tokio::test]
 async fn a_cancellation_whose_event_was_lost_still_stops_the_run() {
-    let bench = Bench::new().await;
-    let token = bench.submit(INSTALLED, "hang").await;
-    bench.start();
-    bench.logged("+hang").await;
-    bench.store.cancel(token).await.unwrap();
-    bench.logged("-hang").await;
-    assert_eq!(bench.outcome(token).await, Outcome::cancelled());
+    let fixture = Fixture::new().await;
+    let token = fixture.submit(INSTALLED, "hang").await;
+    fixture.start();
+    fixture.logged("+hang").await;
+    fixture.store.cancel(token).await.unwrap();
+    fixture.logged("-hang").await;
+    assert_eq!(fixture.outcome(token).await, Outcome::cancelled());
 }
 
 #[tokio::test]
 async fn a_job_in_a_language_that_nobody_has_does_not_wait_for_ever() {
-    let bench = Bench::new().await;
-    let token = bench.submit(LanguageId(60), "stranded").await;
-    bench.start();
+    let fixture = Fixture::new().await;
+    let token = fixture.submit(LanguageId(60), "stranded").await;
+    fixture.start();
     let cause =
         "no worker has language 60 installed; where one runs, run `gavel languages install 60`";
-    assert_eq!(bench.outcome(token).await, Outcome::internal_error(cause));
-    assert_eq!(bench.engine.count("+stranded"), 0);
+    assert_eq!(fixture.outcome(token).await, Outcome::internal_error(cause));
+    assert_eq!(fixture.engine.count("+stranded"), 0);
 }
 
 #[tokio::test]
 async fn handing_back_counts_nothing_against_the_job() {
-    let bench = Bench::new().await;
-    let token = bench.submit(INSTALLED, "hang").await;
-    bench.start();
-    bench.logged("+hang").await;
-    let next = bench.store.enlist().await.unwrap();
-    bench.shutdown.hand_back();
-    let claim = until(async || bench.store.claim(token, &next, Duration::MAX).await.unwrap()).await;
+    let fixture = Fixture::new().await;
+    let token = fixture.submit(INSTALLED, "hang").await;
+    fixture.start();
+    fixture.logged("+hang").await;
+    let next = fixture.store.enlist().await.unwrap();
+    fixture.shutdown.hand_back();
+    let claim =
+        until(async || fixture.store.claim(token, &next, Duration::MAX).await.unwrap()).await;
     assert_eq!((claim.deaths, claim.faults), (0, 0));
 }
 
 #[tokio::test]
 async fn long_jobs_beyond_the_room_for_them_wait_and_let_others_by() {
-    let bench = Bench::new().await;
+    let fixture = Fixture::new().await;
     let mut long = Vec::new();
     for source in ["hang 0", "hang 1", "hang 2", "hang 3", "hang 4"] {
-        long.push(bench.submit_with_cases(source).await);
+        long.push(fixture.submit_with_cases(source).await);
     }
-    let short = bench.submit_with_cases("short").await;
-    bench.start();
-    assert_eq!(bench.outcome(short).await.verdict, Verdict::Accepted);
+    let short = fixture.submit_with_cases("short").await;
+    fixture.start();
+    assert_eq!(fixture.outcome(short).await.verdict, Verdict::Accepted);
 
     // Many sweeps pass meanwhile, and none starts a job again that has no room.
-    bench.logged("-hang 4").await;
-    assert_eq!(["+hang 2", "+hang 3"].map(|run| bench.engine.count(run)), [1; 2]);
-    assert_eq!(["-hang 0", "-hang 1"].map(|run| bench.engine.count(run)), [0; 2]);
+    fixture.logged("-hang 4").await;
+    assert_eq!(["+hang 2", "+hang 3"].map(|run| fixture.engine.count(run)), [1; 2]);
+    assert_eq!(["-hang 0", "-hang 1"].map(|run| fixture.engine.count(run)), [0; 2]);
 
     for index in [0, 1, 3, 4] {
-        bench.store.cancel(long[index]).await.unwrap();
+        fixture.store.cancel(long[index]).await.unwrap();
     }
-    until(async || (bench.engine.count("+hang 2") == 2).then_some(())).await;
-    bench.store.cancel(long[2]).await.unwrap();
-    until(async || (bench.engine.count("-hang 2") == 2).then_some(())).await;
+    until(async || (fixture.engine.count("+hang 2") == 2).then_some(())).await;
+    fixture.store.cancel(long[2]).await.unwrap();
+    until(async || (fixture.engine.count("-hang 2") == 2).then_some(())).await;
 }

@@ -56,6 +56,12 @@ impl User {
         assert!(ended(child, 0, "accepted") == answer);
     }
 
+    fn passes_compiler_options(&self, refusal: &str) {
+        let options = ["--compiler-options", "-DCODE='4 + 5'"];
+        self.expect("a.c", "int main() { return CODE; }", &options, 9, "runtime error");
+        self.expect("a.sh", ":", &options, 125, refusal);
+    }
+
     async fn stops_a_run(&self) {
         let sleeper = Sleeper::new();
         let child = self.start("a.sh", &sleeper.code(), &[]);
@@ -82,9 +88,7 @@ async fn a_file_runs_here() {
     user.tells_each_ending_apart();
     user.answers_a_prompt(&b"\xff\0\r\n".repeat(600_000));
     user.stops_a_run().await;
-    let options = ["--compiler-options", "-DCODE=9"];
-    user.expect("a.c", "int main() { return CODE; }", &options, 9, "runtime error");
-    user.expect("a.sh", ":", &options, 125, "takes no compiler options");
+    user.passes_compiler_options("takes no compiler options");
 }
 
 #[tokio::test]
@@ -96,6 +100,10 @@ async fn a_file_runs_on_a_server() {
     user.tells_each_ending_apart();
     user.answers_a_prompt("日本".repeat(50_000).as_bytes());
     user.stops_a_run().await;
+    user.passes_compiler_options("only allowed for compiled languages");
+    let mut dump = user.start("a.sh", "od -An -tx1", &[]);
+    dump.stdin.take().unwrap().write_all(b"\xff\0\r\n\xe6").unwrap();
+    assert_eq!(ended(dump, 0, "accepted"), b" ff 00 0d 0a e6\n");
     user.expect("a.sh", ":", &["--time-limit", "999"], 125, "cannot exceed");
     User(Setup::new(Deployment::Single), server).expect("a.sh", ":", &[], 125, "set AUTHN_TOKEN");
 }

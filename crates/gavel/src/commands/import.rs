@@ -30,8 +30,9 @@ async fn import(url: &str, settings: &Settings) -> Result<ImportProgress> {
     let total = source.count().await?;
     let store = services::open_store(settings).await?;
     let options = ImportOptions {
-        ceilings: settings.api.maxima.ceilings,
-        allow_private_callbacks: settings.api.allows_private_callbacks(),
+        maxima: settings.policy.maxima.limits,
+        max_files_size: settings.policy.maxima.files_size,
+        allow_private_callbacks: settings.policy.allows_private_callbacks(),
     };
     let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left")?;
     let bar = ProgressBar::new(total).with_style(style);

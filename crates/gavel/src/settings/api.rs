@@ -1,41 +1,39 @@
-//! The keys that configure the API.
+//! The keys that configure the policy and the APIs.
 
 use std::num::NonZeroU32;
 
 use gavel_api::Config;
-use gavel_api::config::{Access, Callbacks, Capacity, Features, Problems};
+use gavel_service::policy::{Capacity, Features, ProblemMaxima};
+use gavel_service::{Access, Policy};
 
 use super::parse::{self, at_least, boolean, count, ip_range, list, seconds, size, words};
 use super::values::Values;
 use super::{Result, limits, piston};
 
 const MAX_BATCH_SIZE: u32 = gavel_store::Batch::MAX_LEN as u32;
+const MAINTENANCE_MESSAGE: &str = "Gavel is currently in maintenance.";
 
-pub(super) fn read(values: &mut Values) -> Result<Config> {
-    let mut config = Config::default();
-    values.set(&mut config.listen, "LISTEN", list(parse::listen_address))?;
-    values.set(&mut config.maintenance, "MAINTENANCE_MODE", boolean)?;
-    values.set(&mut config.maintenance_message, "MAINTENANCE_MESSAGE", parse::text)?;
-    values.set(&mut config.submission_cache_duration, "SUBMISSION_CACHE_DURATION", seconds(0.0))?;
-    values.set(&mut config.client_timeout, "CLIENT_TIMEOUT", seconds(1.0))?;
-    access(values, &mut config.access)?;
-    features(values, &mut config.features)?;
-    capacity(values, &mut config.capacity)?;
-    callbacks(values, &mut config.callbacks)?;
-    problems(values, &mut config.problems)?;
-    limits::read(values, &mut config)?;
-    piston::read(values, &mut config.piston)?;
-    Ok(config)
+pub(super) fn read(values: &mut Values) -> Result<(Policy, Config)> {
+    let (mut policy, mut config) = (Policy::default(), Config::default());
+    let is_in_maintenance = values.get("MAINTENANCE_MODE", boolean)?.unwrap_or(false);
+    let message = values.get("MAINTENANCE_MESSAGE", parse::text)?;
+    policy.maintenance = is_in_maintenance.then(|| message.unwrap_or(MAINTENANCE_MESSAGE.into()));
+    policy.private_callbacks = values.get("CALLBACKS_ALLOW_PRIVATE", boolean)?;
+    access(values, &mut policy.access)?;
+    features(values, &mut policy.features)?;
+    capacity(values, &mut policy.capacity)?;
+    problems(values, &mut policy.problem_maxima)?;
+    limits::read(values, &mut policy, &mut config.reported)?;
+    http(values, &mut config)?;
+    Ok((policy, config))
 }
 
 fn access(values: &mut Values, access: &mut Access) -> Result<()> {
     values.set(&mut access.authentication.header, "AUTHN_HEADER", parse::header_name)?;
-    values.set(&mut access.authentication.tokens, "AUTHN_TOKEN", words)?;
+    values.set(&mut access.authentication.keys, "AUTHN_TOKEN", words)?;
     values.set(&mut access.authorization.header, "AUTHZ_HEADER", parse::header_name)?;
-    values.set(&mut access.authorization.tokens, "AUTHZ_TOKEN", words)?;
-    values.set(&mut access.allowed_origins, "ALLOW_ORIGIN", list(parse::text))?;
-    values.set(&mut access.disallowed_origins, "DISALLOW_ORIGIN", list(parse::text))?;
-    values.set(&mut access.allowed_hosts, "ALLOW_HOST", list(parse::text))?;
+    values.set(&mut access.authorization.keys, "AUTHZ_TOKEN", words)?;
+    values.set(&mut access.listen, "LISTEN", list(parse::listen_address))?;
     values.set(&mut access.local_networks_only, "LOCAL_NETWORKS_ONLY", boolean)?;
     values.set(&mut access.allowed_addresses, "ALLOW_IP", list(ip_range))?;
     values.set(&mut access.disallowed_addresses, "DISALLOW_IP", list(ip_range))?;
@@ -51,7 +49,6 @@ fn features(values: &mut Values, features: &mut Features) -> Result<()> {
         (&mut features.additional_files, "ENABLE_ADDITIONAL_FILES"),
         (&mut features.arguments, "ENABLE_COMMAND_LINE_ARGUMENTS"),
         (&mut features.compiler_options, "ENABLE_COMPILER_OPTIONS"),
-        (&mut features.docs_as_homepage, "USE_DOCS_AS_HOMEPAGE"),
     ];
     for (switch, key) in switches {
         values.set(switch, key, boolean)?;
@@ -74,7 +71,7 @@ fn capacity(values: &mut Values, capacity: &mut Capacity) -> Result<()> {
     )
 }
 
-fn problems(values: &mut Values, problems: &mut Problems) -> Result<()> {
+fn problems(values: &mut Values, problems: &mut ProblemMaxima) -> Result<()> {
     values.set(&mut problems.size, "MAX_PROBLEM_SIZE", size(0))?;
     values.set(&mut problems.cpu_time, "MAX_PROBLEM_CPU_TIME_LIMIT", seconds(0.001))?;
     values.set(&mut problems.wall_time, "MAX_PROBLEM_WALL_TIME_LIMIT", seconds(1.0))?;
@@ -82,8 +79,19 @@ fn problems(values: &mut Values, problems: &mut Problems) -> Result<()> {
     values.set(&mut problems.file_size, "MAX_PROBLEM_MAX_FILE_SIZE", size(0))
 }
 
-fn callbacks(values: &mut Values, callbacks: &mut Callbacks) -> Result<()> {
-    callbacks.allow_private = values.get("CALLBACKS_ALLOW_PRIVATE", boolean)?;
-    values.set(&mut callbacks.max_tries, "CALLBACKS_MAX_TRIES", at_least(1))?;
-    values.set(&mut callbacks.timeout, "CALLBACKS_TIMEOUT", seconds(0.001))
+fn http(values: &mut Values, config: &mut Config) -> Result<()> {
+    values.set(&mut config.allowed_origins, "ALLOW_ORIGIN", list(parse::text))?;
+    values.set(&mut config.disallowed_origins, "DISALLOW_ORIGIN", list(parse::text))?;
+    values.set(&mut config.allowed_hosts, "ALLOW_HOST", list(parse::text))?;
+    values.set(&mut config.client_timeout, "CLIENT_TIMEOUT", seconds(1.0))?;
+    values.set(&mut config.docs_as_homepage, "USE_DOCS_AS_HOMEPAGE", boolean)?;
+    let reported = &mut config.reported;
+    values.set(
+        &mut reported.submission_cache_duration,
+        "SUBMISSION_CACHE_DURATION",
+        seconds(0.0),
+    )?;
+    values.set(&mut reported.callback_tries, "CALLBACKS_MAX_TRIES", at_least(1))?;
+    values.set(&mut reported.callback_timeout, "CALLBACKS_TIMEOUT", seconds(0.001))?;
+    piston::read(values, &mut config.piston)
 }

@@ -19,9 +19,10 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use gavel_api::config::Callbacks;
+use gavel_api::config::ReportedSettings;
 use gavel_judge::{NetworkPolicy, SandboxConfig};
 use gavel_languages::Catalogue;
+use gavel_service::Policy;
 
 use self::services::Services;
 use self::values::Values;
@@ -45,6 +46,7 @@ const IGNORED_KEYS: [&str; 9] = [
 
 /// The configuration of every crate. This type holds secrets, so it is not `Debug`.
 pub struct Settings {
+    pub policy: Policy,
     pub api: gavel_api::Config,
     /// `gavel serve` runs no worker if the judge has no slots.
     pub judge: gavel_judge::Config,
@@ -108,17 +110,17 @@ impl Settings {
     }
 
     fn from_values(values: &mut Values, file: Option<&Path>) -> Result<Self> {
-        let mut api = api::read(values)?;
+        let (mut policy, mut api) = api::read(values)?;
         let Services { database_url, redis_url, addresses } = services::read(values)?;
         let data_dir = values.folder("DATA_DIR")?.unwrap_or_else(default_data_dir);
-        api.problems.upload_dir = data_dir.join("uploads");
+        api.upload_dir = data_dir.join("uploads");
         let allowed = values.get("NETWORK_ALLOW_RANGES", parse::list(parse::ipv4_range))?;
         let network = NetworkPolicy { allowed: allowed.unwrap_or_default(), services: addresses };
         let file = file.and_then(|file| file.canonicalize().ok());
         let sandbox = SandboxConfig {
             level: values.get("SANDBOX", parse::sandbox_level)?.flatten(),
             secrets: file.iter().cloned().chain([data_dir.clone()]).collect(),
-            network: api.features.network.then_some(network),
+            network: policy.features.network.then_some(network),
         };
         let mut judge =
             gavel_judge::Config { data_dir: Some(data_dir.clone()), sandbox, ..Default::default() };
@@ -132,17 +134,18 @@ impl Settings {
         judge.warm_up = values.get("WARM_UP", parse::boolean)?.unwrap_or(true);
         values.set(&mut judge.build_cache, "BUILD_CACHE_SIZE", parse::size(0))?;
         judge.installed_in = Some(data_dir.clone());
-        let mut worker = worker(values, judge.slots, &data_dir, &api.callbacks)?;
+        let mut worker = worker(values, judge.slots, &data_dir, &api.reported)?;
         let toolchains = parse::list(|text| parse::toolchain(text, &catalogue));
         values.set(&mut worker.install, "INSTALL_LANGUAGES", toolchains)?;
         values.set(&mut worker.install_on_first_use, "INSTALL_ON_FIRST_USE", parse::boolean)?;
-        api.install_on_first_use = worker.install_on_first_use;
+        policy.install_on_first_use = worker.install_on_first_use;
         let metrics_listen = values.get("METRICS_LISTEN", parse::listen_address)?;
         let mut log = logging::Config::default();
         values.set(&mut log.format, "LOG_FORMAT", parse::log_format)?;
         values.set(&mut log.level, "LOG_LEVEL", parse::log_level)?;
         IGNORED_KEYS.into_iter().for_each(|key| values.accept(key));
         Ok(Self {
+            policy,
             api,
             judge,
             worker,
@@ -172,7 +175,7 @@ fn worker(
     values: &mut Values,
     slots: usize,
     data_dir: &Path,
-    reported: &Callbacks,
+    reported: &ReportedSettings,
 ) -> Result<gavel_worker::Config> {
     let cache_dir = data_dir.join("problem-cache");
     let mut worker = gavel_worker::Config::new(slots, cache_dir, gavel_api::callback_body);
@@ -185,8 +188,8 @@ fn worker(
         worker.live_runs = most as usize;
     }
     worker.retention = values.get("RETENTION_DAYS", parse::days)?;
-    worker.callbacks.max_tries = reported.max_tries;
-    worker.callbacks.timeout = reported.timeout;
+    worker.callbacks.max_tries = reported.callback_tries;
+    worker.callbacks.timeout = reported.callback_timeout;
     worker.callbacks.secret = values.get("CALLBACKS_SECRET", parse::signing_secret)?;
     Ok(worker)
 }

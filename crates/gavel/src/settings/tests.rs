@@ -1,9 +1,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use gavel_api::config::{Imposed, PistonLimit};
+use gavel_api::config::PistonLimit;
 use gavel_core::{Kilobytes, LanguageId};
 use gavel_judge::Level;
+use gavel_service::policy::ConfiguredMaxima;
 
 use super::*;
 
@@ -32,12 +33,12 @@ fn known_keys() -> BTreeSet<&'static str> {
 
 /// Describes everything that the settings decide, so that two sets can be compared.
 fn effect(settings: &Settings) -> String {
-    let Settings { api, judge, worker, database_url, redis_url, .. } = settings;
+    let Settings { policy, api, judge, worker, database_url, redis_url, .. } = settings;
     // An explicit maximum applies to more APIs than the same value does as a default.
-    let mut api = api.clone();
-    api.maxima.imposed = Imposed::default();
-    let api_keys = [&api.access.authentication.tokens, &api.access.authorization.tokens];
-    format!("{api:?} {api_keys:?} {judge:?} {worker:?} {database_url:?} {redis_url:?}")
+    let mut policy = policy.clone();
+    policy.maxima.configured = ConfiguredMaxima::default();
+    let api_keys = [&policy.access.authentication.keys, &policy.access.authorization.keys];
+    format!("{policy:?} {api:?} {api_keys:?} {judge:?} {worker:?} {database_url:?} {redis_url:?}")
 }
 
 /// Gives the key and the value of each `#KEY=default` line of the example.
@@ -86,24 +87,28 @@ fn a_flag_beats_the_environment_which_beats_the_file() {
         [("COUNT", "2"), ("MAX_QUEUE_SIZE", "2\r"), ("AUTHN_TOKEN", ""), ("TERM", "x")];
     values.add_environment(environment.into_iter().map(|(key, value)| (key.into(), value.into())));
     values.add_flags(&[("count".to_owned(), "0".to_owned())]);
-    let Settings { api, judge, warnings, .. } = Settings::from_values(&mut values, None).unwrap();
-    assert_eq!((judge.slots, api.capacity.queue, api.defaults.runs), (0, 2, 7));
-    assert_eq!(api.access.authentication.tokens, ["a", "b"]);
+    let Settings { policy, judge, warnings, .. } =
+        Settings::from_values(&mut values, None).unwrap();
+    assert_eq!((judge.slots, policy.capacity.queue, policy.defaults.run.repeats), (0, 2, 7));
+    assert_eq!(policy.access.authentication.keys, ["a", "b"]);
     assert_eq!(warnings, [""; 0]);
 }
 
 #[test]
 fn values_are_read_in_their_usual_spellings() {
-    let Settings { api, judge, worker, .. } = load(
+    let Settings { policy, judge, worker, .. } = load(
         "LISTEN=0.0.0.0:80, [::1]:0 localhost:1 2\nMAINTENANCE_MODE=Yes\nCPU_TIME_LIMIT=.5\n\
          MAX_REQUEST_SIZE=2 mb\nALLOW_IP=10.0.0.0/8 ::ffff:192.0.2.7\nSANDBOX=Rootless\n\
          RETENTION_DAYS=0.5\nWORKER_LANGUAGES=C++, py 46",
     );
-    assert_eq!(format!("{:?}", api.listen), "[0.0.0.0:80, [::1]:0, 127.0.0.1:1, 127.0.0.1:2]");
-    assert!(api.maintenance);
-    assert_eq!(api.defaults.limits.cpu_time, Duration::from_millis(500));
-    assert_eq!(api.capacity.request_size, Kilobytes(2048));
-    assert_eq!(format!("{:?}", api.access.allowed_addresses), "[10.0.0.0/8, 192.0.2.7/32]");
+    assert_eq!(
+        format!("{:?}", policy.access.listen),
+        "[0.0.0.0:80, [::1]:0, 127.0.0.1:1, 127.0.0.1:2]"
+    );
+    assert!(policy.maintenance.is_some());
+    assert_eq!(policy.defaults.limits.cpu_time, Duration::from_millis(500));
+    assert_eq!(policy.capacity.request_size, Kilobytes(2048));
+    assert_eq!(format!("{:?}", policy.access.allowed_addresses), "[10.0.0.0/8, 192.0.2.7/32]");
     assert_eq!(judge.languages, [54, 71, 46].map(LanguageId));
     assert_eq!(judge.sandbox.level, Some(Level::Rootless));
     assert_eq!(worker.retention, Some(Duration::from_secs(43_200)));
@@ -152,15 +157,21 @@ fn a_bad_value_names_its_key_and_line_and_is_not_shown() {
 
 #[test]
 fn a_default_stays_under_its_maximum() {
-    assert_eq!(load("MAX_CPU_TIME_LIMIT=2").api.defaults.limits.cpu_time, Duration::from_secs(2));
+    assert_eq!(
+        load("MAX_CPU_TIME_LIMIT=2").policy.defaults.limits.cpu_time,
+        Duration::from_secs(2)
+    );
     assert!(refusal("MEMORY_LIMIT=1GB").contains("more than MAX_MEMORY_LIMIT allows"));
     assert!(refusal("ENABLE_NETWORK=true").contains("more than ALLOW_ENABLE_NETWORK allows"));
 }
 
 #[test]
-fn only_a_maximum_that_is_given_is_imposed() {
-    let imposed = load("MAX_MEMORY_LIMIT=512000\nCPU_TIME_LIMIT=2").api.maxima.imposed;
-    assert_eq!(imposed, Imposed { memory: Some(Kilobytes(512_000)), ..Imposed::default() });
+fn only_a_maximum_that_is_given_counts_as_configured() {
+    let configured = load("MAX_MEMORY_LIMIT=512000\nCPU_TIME_LIMIT=2").policy.maxima.configured;
+    assert_eq!(
+        configured,
+        ConfiguredMaxima { memory: Some(Kilobytes(512_000)), ..ConfiguredMaxima::default() }
+    );
 }
 
 #[test]

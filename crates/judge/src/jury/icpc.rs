@@ -2,8 +2,9 @@
 
 use gavel_core::{Amount, TestCase};
 
-use super::{Feedback, Ruling, Words, words};
+use super::feedback::Feedback;
 use crate::Fault;
+use crate::ruling::{self, Messages, Ruling};
 
 pub(super) const JUDGE_MESSAGE: &str = "judgemessage.txt";
 const ACCEPTED: i32 = 42;
@@ -11,7 +12,7 @@ const WRONG_ANSWER: i32 = 43;
 
 #[derive(Default)]
 pub(super) struct Files {
-    words: Words,
+    messages: Messages,
     score: Option<Vec<u8>>,
     multiplier: Option<Vec<u8>>,
     wants_another_pass: bool,
@@ -19,9 +20,10 @@ pub(super) struct Files {
 
 impl Files {
     pub(super) fn read(feedback: &Feedback) -> Result<Self, Fault> {
-        let message = |name| Ok::<_, Fault>(feedback.read(name)?.and_then(|it| words(&it)));
+        let message =
+            |name| Ok::<_, Fault>(feedback.read(name)?.and_then(|it| ruling::message(&it)));
         Ok(Self {
-            words: Words {
+            messages: Messages {
                 for_all: message("teammessage.txt")?,
                 for_judges: message(JUDGE_MESSAGE)?,
             },
@@ -65,7 +67,7 @@ pub(super) fn rule(code: i32, files: &Files, case: &TestCase) -> Result<Ruling, 
     if files.wants_another_pass {
         return Err("asked for another pass, which is not supported".to_owned());
     }
-    let message = files.words.clone();
+    let message = files.messages.clone();
     match (code, files.fraction(case.full_score.unwrap_or(case.points))?) {
         (_, Some(Amount::ZERO)) => Ok(Ruling::Rejected(message)),
         (ACCEPTED, fraction) => Ok(Ruling::Accepted(fraction.unwrap_or(Amount::ONE), message)),
@@ -86,9 +88,9 @@ mod tests {
         folder.file("teammessage.txt", b"too low\n", false).unwrap();
         folder.file(JUDGE_MESSAGE, b"it is 7\n", false).unwrap();
         let folder = folder.finish().unwrap();
-        let words = Files::read(&Feedback(Some(&folder))).unwrap().words;
-        assert_eq!(words.for_all.unwrap(), "too low");
-        assert_eq!(words.for_judges.unwrap(), "it is 7");
+        let messages = Files::read(&Feedback(Some(&folder))).unwrap().messages;
+        assert_eq!(messages.for_all.unwrap(), "too low");
+        assert_eq!(messages.for_judges.unwrap(), "it is 7");
     }
 
     #[test]
@@ -99,11 +101,11 @@ mod tests {
             rule(code, &Files { score, multiplier, ..Files::default() }, &case).ok()
         };
         let earns =
-            |fraction| Some(Ruling::Accepted(Amount::new(fraction).unwrap(), Words::default()));
+            |fraction| Some(Ruling::Accepted(Amount::new(fraction).unwrap(), Messages::default()));
         assert_eq!(ruled(42, None, None), earns(1.0));
         assert_eq!(ruled(42, Some("5e0\n"), None), earns(0.25));
         assert_eq!(ruled(42, None, Some("0.5")), earns(0.5));
-        let rejected = Some(Ruling::Rejected(Words::default()));
+        let rejected = Some(Ruling::Rejected(Messages::default()));
         assert_eq!(ruled(43, Some("0"), None), rejected);
         assert_eq!(ruled(42, Some("0"), None), rejected);
         assert_eq!(ruled(42, None, Some("0.0")), rejected);

@@ -2,7 +2,7 @@
 
 use gavel_core::Amount;
 
-use super::{Ruling, Words, words};
+use crate::ruling::{Messages, Ruling, message};
 
 const POINTS: &str = "points ";
 const PERCENT: &str = "partially correct (";
@@ -19,7 +19,7 @@ pub(super) fn rule(
     // The first such line, since what follows may quote the judged program.
     let line = text.lines().find(|line| OPENINGS.iter().any(|it| line.starts_with(it)));
     let after = |opening| line?.strip_prefix(opening)?.split([' ', ')']).next();
-    let said = || Words::for_all(words(stderr));
+    let said = || Messages::for_all(message(stderr));
     let scored = |fraction: Option<f64>| match fraction.map(Amount::new) {
         Some(Ok(Amount::ZERO)) => Ok(Ruling::Rejected(said())),
         Some(Ok(fraction)) if fraction <= Amount::ONE => Ok(Ruling::Accepted(fraction, said())),

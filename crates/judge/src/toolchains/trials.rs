@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use gavel_core::{Outcome, Request, Verdict};
+use gavel_core::{BuildLimits, Limits, Outcome, Plan, Request, SingleRun, Verdict, shortened};
 use gavel_languages::registry::TrialRunner;
 use gavel_languages::{Language, Toolchain};
 use gavel_metrics::Cache;
 use gavel_sandbox::Sandbox;
 
-use crate::build::Build;
-use crate::contest::Contest;
-use crate::program::Program;
+use crate::build::{Build, BuildSpec};
+use crate::case_runner::CaseRunner;
+use crate::program::Prepared;
 use crate::slots::Slots;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
-use crate::{Cancel, Fault, Hooks, verdict};
+use crate::{Cancel, Fault, Hooks};
 
 const GREETING: &str = "hello, world";
 /// A trial gets this multiple of the default time limits, for the sake of slow hosts.
@@ -79,31 +79,42 @@ impl Trials {
         slots: &Slots,
     ) -> Result<Outcome, Fault> {
         let mut request = Request::new(language.id(), "");
-        request.expected_output = Some(GREETING.into());
-        request.options.limits.cpu_time *= TIME_FACTOR;
-        request.options.limits.wall_time *= TIME_FACTOR;
-        request.options.ceilings.cpu_time *= TIME_FACTOR;
-        request.options.ceilings.wall_time *= TIME_FACTOR;
+        let answer = Some(GREETING.into());
+        request.plan = Plan::Once(SingleRun { answer, ..SingleRun::default() });
+        let patient = |limits: Limits| Limits {
+            cpu_time: limits.cpu_time * TIME_FACTOR,
+            wall_time: limits.wall_time * TIME_FACTOR,
+            ..limits
+        };
+        request.limits = patient(request.limits);
+        request.build_limits = BuildLimits::within(patient(Limits::DEFAULT_MAXIMA));
         let mut tools = Tools::new(language, toolchain.clone())?;
-        self.warm_ups.equip(&mut tools, &request.options, &self.stop)?;
-        let mut seat = slots.wait();
-        let Build { program, output, .. } =
-            Program::hello(&tools)?.build(&request.options, seat.program()?, &self.stop)?;
+        self.warm_ups.equip(&mut tools, &request.program.build, &self.stop)?;
+        let mut pair = slots.wait();
+        let Build { program, step } = Prepared::hello(&tools)?.build(
+            &BuildSpec::of(&request),
+            pair.program()?,
+            &self.stop,
+        )?;
         let outcome = match program {
             Some(program) => {
-                Contest { request: &request, program, checker: None, interactor: None }
-                    .judge_alone(&mut seat, &Hooks::new(&self.stop))?
+                CaseRunner { request: &request, program, checker: None, interactor: None }
+                    .judge_single_run(&mut pair, &Hooks::new(&self.stop))?
             }
-            None => verdict::compile_error(),
+            None => Outcome::new(Verdict::CompileError),
         };
-        Ok(Outcome { compile_output: output, ..outcome })
+        Ok(Outcome { build: step, ..outcome })
     }
 }
 
 /// The program is our own, so its output may be logged.
 fn describe(outcome: &Outcome) -> String {
-    let output = [&outcome.compile_output[..], &outcome.stderr, &outcome.stdout].concat();
-    let words = String::from_utf8_lossy(&output);
-    let words: String = words.trim().chars().take(MAX_QUOTED_CHARACTERS).collect();
-    format!("{} {words:?}", outcome.message.as_deref().unwrap_or(outcome.verdict.name()))
+    let run = outcome.run.clone().unwrap_or_default();
+    let output = [outcome.build_log(), run.stderr, run.stdout].concat();
+    let output = String::from_utf8_lossy(&output);
+    let quoted = shortened(output.trim(), MAX_QUOTED_CHARACTERS);
+    match outcome.verdict {
+        Verdict::CompileError | Verdict::WrongAnswer => format!("{} {quoted:?}", outcome.verdict),
+        _ => format!("{} {quoted:?}", run.ending),
+    }
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
-use gavel_core::{Options, split_words};
+use gavel_core::BuildOptions;
 use gavel_metrics::Cache;
 use gavel_sandbox::Sandbox;
 
@@ -51,7 +51,7 @@ impl WarmUps {
     pub(crate) fn equip(
         self: &Arc<Self>,
         tools: &mut Tools,
-        options: &Options,
+        options: &BuildOptions,
         cancel: &Cancel,
     ) -> Result<(), Fault> {
         for companion in &mut tools.companions {
@@ -59,7 +59,7 @@ impl WarmUps {
             let task = Task::new(companion, &[]).filter(|task| !task.warm.env.is_empty());
             companion.warm = task.and_then(|task| self.cache().ok()?.find(&task.name).folder());
         }
-        let words = tools.recipe.warm.as_ref().and_then(|_| compiler_options(tools, options));
+        let words = tools.recipe.warm.as_ref().map(|_| compiler_options(tools, options));
         let Some(task) = words.and_then(|words| Task::new(tools, &words)) else { return Ok(()) };
         let found = self.cache()?.find(&task.name);
         gavel_metrics::cache_lookup(Cache::WarmUps, found != Lookup::Missing);
@@ -152,8 +152,7 @@ impl WarmUps {
 
 /// The options as the compiler will get them, except that file patterns are not expanded. No
 /// `only_with` should match such a pattern.
-fn compiler_options(tools: &Tools, options: &Options) -> Option<Vec<String>> {
-    let words = split_words(options.compiler_options.as_deref().unwrap_or_default()).ok()?;
-    let words = words.into_iter().map(|word| word.text).collect();
-    Some(tools.recipe.build_options(options, tools.toolchain.version.as_deref(), words))
+fn compiler_options(tools: &Tools, options: &BuildOptions) -> Vec<String> {
+    let words = options.arguments.iter().map(|argument| argument.text.clone()).collect();
+    tools.recipe.build_options(options, tools.toolchain.version.as_deref(), words)
 }

@@ -8,7 +8,8 @@ use gavel_sandbox::{Bundle, Slot};
 
 use super::cache::CacheKey;
 use crate::digest::Digest;
-use crate::program::{Program, execute};
+use crate::execute::execute;
+use crate::program::Prepared;
 use crate::tools::Tools;
 use crate::{Cancel, Fault};
 
@@ -41,13 +42,13 @@ impl<'a> Task<'a> {
             memory: Kilobytes(3 * MAX_SIZE.0),
             processes: 256,
             file_size: MAX_SIZE,
+            output_bytes: Kilobytes(4096).bytes(),
             ..Limits::default()
         };
-        let program = Program::of_texts(self.tools, &self.warm.files)?;
+        let program = Prepared::of_texts(self.tools, &self.warm.files)?;
         let mut variables = program.variables(slot, &limits);
         variables.set_words("options", self.options.clone());
         let mut command = program.command(&self.warm.command, &variables, &limits, slot);
-        command.limits.output = Kilobytes(4096).bytes();
         command.stderr_to_stdout = true;
         command.keep_box = Some(MAX_SIZE.bytes());
         let report = execute(&command, slot, cancel)?;

@@ -107,7 +107,7 @@ fn commands_are_shown_as_a_user_would_type_them() {
 fn a_default_option_gives_way_to_the_request_and_to_an_old_compiler() {
     let options = |version, sent: &[&str]| {
         let sent = sent.iter().map(|word| (*word).to_owned()).collect();
-        let options = gavel_core::Options::default();
+        let options = gavel_core::BuildOptions::default();
         language(73).recipe().unwrap().build_options(&options, Some(version), sent).join(" ")
     };
     assert_eq!(options("1.56.0", &["-g"]), "--edition=2021 -g");

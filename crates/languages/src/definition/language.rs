@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use gavel_core::{Convention, InvalidPath, LanguageId, Limits, Options};
+use gavel_core::{BuildOptions, Convention, InvalidPath, LanguageId, Limits};
 use serde::Deserialize;
 
 use super::{Packages, Recipe, Source, SourceKind, Template, Variables};
@@ -153,7 +153,7 @@ impl Language {
     /// The build command on default limits, for display. `%s` marks where options go.
     pub fn compile_command(&self) -> Option<String> {
         let recipe = self.recipe()?;
-        let options = recipe.build_options(&Options::default(), None, vec!["%s".to_owned()]);
+        let options = recipe.build_options(&BuildOptions::default(), None, vec!["%s".to_owned()]);
         self.display(&recipe.build.as_ref()?.command, options)
     }
 

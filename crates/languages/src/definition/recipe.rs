@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gavel_core::{Convention, Kilobytes, Limits, Options};
+use gavel_core::{BuildOptions, Convention, Kilobytes, Limits};
 use serde::Deserialize;
 
 use super::template::STANDARD_VARIABLES;
@@ -159,13 +159,13 @@ impl Recipe {
     /// The build's `{options}`: the recipe's own for this request, then the words that it `sent`.
     pub fn build_options(
         &self,
-        options: &Options,
+        options: &BuildOptions,
         version: Option<&str>,
         sent: Vec<String>,
     ) -> Vec<String> {
         let Some(build) = &self.build else { return Vec::new() };
         let defaults = build.defaults.iter().filter(|it| it.applies(version, &sent));
-        let variation = self.conventions.get(&options.effective_convention());
+        let variation = self.conventions.get(&options.convention);
         let own = (defaults.map(|it| &it.option))
             .chain(build.optimize.iter().filter(|_| options.optimize))
             .chain(variation.into_iter().flat_map(|it| &it.build_options));

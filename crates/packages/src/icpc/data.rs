@@ -5,13 +5,12 @@ use std::io::Read;
 use std::ops::Range;
 
 use gavel_core::{
-    Amount, Attachment, BYTE_ORDER_MARK, Data, FilePath, TestCase, Tests, UnfitData, check_answer,
-    check_input,
+    Amount, Argument, Attachment, BYTE_ORDER_MARK, Data, FilePath, TestCase, Tests, UnfitData,
+    check_answer, check_input,
 };
 
 use super::error::{PackageError, Result};
 use super::metadata::Metadata;
-use super::programs::quoted;
 use super::tree::{Child, Tree, join};
 use super::yaml::{self, Settings};
 use crate::BlobFolder;
@@ -140,7 +139,7 @@ impl Reader<'_, '_> {
             false => "output_validator_flags",
         };
         let validator_flags = [self.metadata.validator_flags.clone(), settings.words(flags_key)?];
-        let arguments: Vec<_> = settings.words("args")?.iter().map(|word| quoted(word)).collect();
+        let arguments = settings.words("args")?;
         let words = validator_flags.iter().flatten().chain(&arguments);
         if words.map(|word| word.len() + 1).sum::<usize>() > MAX_FLAG_BYTES {
             let what = "bytes of arguments and validator flags for one case";
@@ -150,7 +149,8 @@ impl Reader<'_, '_> {
             name: Some(name.to_owned()),
             input: self.store_checked(&input, check_input)?,
             answer,
-            arguments: (!arguments.is_empty()).then(|| arguments.join(" ")),
+            arguments: (!arguments.is_empty())
+                .then(|| arguments.into_iter().map(Argument::literal).collect()),
             files: self.files(&format!("{base}.files"))?,
             hidden: !name.starts_with("sample/") || settings.flag("full_feedback") == Some(false),
             validator_flags: validator_flags.concat(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gavel_core::{ExcessStderr, Kilobytes, ProblemLimits};
+use gavel_core::{ExcessStderr, Kilobytes, PartialLimits};
 
 use super::error::{PackageError, Result, unsupported};
 use super::tree::Tree;
@@ -35,7 +35,7 @@ pub(super) struct Metadata {
     /// Whether a legacy validator writes scores.
     pub validator_scores: bool,
     pub validator_flags: Vec<String>,
-    pub limits: ProblemLimits,
+    pub limits: PartialLimits,
     pub constants: Constants,
 }
 
@@ -114,7 +114,7 @@ fn validation(settings: &Settings) -> Result<Vec<String>> {
     Ok(set.chain(["custom".to_owned()]).collect())
 }
 
-fn limits(limits: &Settings, domjudge: &Settings) -> Result<ProblemLimits> {
+fn limits(limits: &Settings, domjudge: &Settings) -> Result<PartialLimits> {
     limits.allow_only(LIMIT_KEYS)?;
     let positive = |settings: &Settings, key| match settings.amount(key)? {
         Some(amount) if !(0.001..=1e6).contains(&amount.get()) => {
@@ -128,7 +128,7 @@ fn limits(limits: &Settings, domjudge: &Settings) -> Result<ProblemLimits> {
         seconds => seconds,
     };
     let memory = Some(megabytes("memory")?.unwrap_or(MEMORY));
-    Ok(ProblemLimits {
+    Ok(PartialLimits {
         cpu_time: seconds.map(Duration::from_secs_f64),
         memory,
         // Contests let the stack take all of the memory.
@@ -136,7 +136,7 @@ fn limits(limits: &Settings, domjudge: &Settings) -> Result<ProblemLimits> {
         file_size: megabytes("output")?,
         // The format counts standard error as output.
         excess_stderr: Some(ExcessStderr::EndsRun),
-        ..ProblemLimits::default()
+        ..PartialLimits::default()
     })
 }
 

@@ -1,7 +1,7 @@
 //! A package's programs: a file or a folder, whose names tell its language.
 
 use bytes::Bytes;
-use gavel_core::{Attachment, Data, FilePath, Kilobytes, LanguageId, unix_text};
+use gavel_core::{Argument, Attachment, Data, FilePath, Kilobytes, LanguageId, unix_text};
 use gavel_languages::{Catalogue, Language};
 
 use super::error::{PackageError, Result, unsupported};
@@ -24,7 +24,7 @@ pub struct Sources {
     pub source: Option<Bytes>,
     pub files: Vec<Attachment>,
     /// Names its further sources.
-    pub compiler_options: Option<String>,
+    pub build_arguments: Vec<Argument>,
 }
 
 /// The language that a file's name stands for.
@@ -101,7 +101,7 @@ impl Reader<'_> {
             executable: true,
         });
         let files = own.chain(ours).map(attachment).collect::<Result<_>>()?;
-        Ok(Sources { language: language.id(), source: None, files, compiler_options: None })
+        Ok(Sources { language: language.id(), source: None, files, build_arguments: Vec::new() })
     }
 
     fn in_one_language(&self, path: &str, mut parts: Vec<Part>) -> Result<Sources> {
@@ -131,12 +131,12 @@ impl Reader<'_> {
             .or_else(|| find(&|part| says(part, "void main") || says(part, "__main__")))
             .ok_or_else(|| PackageError::invalid(path, "has several sources and no main one"))?;
         let others = sources.iter().filter(|(index, _)| is_linked && *index != main);
-        let others: Vec<_> = others.map(|&(index, _)| quoted(&parts[index].name)).collect();
+        let others: Vec<_> = others.map(|&(index, _)| parts[index].name.clone()).collect();
         Ok(Sources {
             language: language.id(),
             source: Some(parts.remove(main).content),
             files: parts.into_iter().map(attachment).collect::<Result<_>>()?,
-            compiler_options: (!others.is_empty()).then(|| others.join(" ")),
+            build_arguments: others.into_iter().map(Argument::literal).collect(),
         })
     }
 }
@@ -148,9 +148,4 @@ fn is_script(name: &str) -> bool {
 fn attachment(Part { name, content, executable }: Part) -> Result<Attachment> {
     let path = FilePath::new(&name).map_err(|reason| PackageError::invalid(&name, reason))?;
     Ok(Attachment { path, content: Data::Inline(content), executable })
-}
-
-/// As one word of a command line.
-pub(super) fn quoted(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r"'\''"))
 }

@@ -25,7 +25,7 @@ pub(super) fn read(
         })?,
     };
     let files = tree.files(&folder)?;
-    let Sources { language, source, mut files, compiler_options } =
+    let Sources { language, source, mut files, build_arguments } =
         reader.read(tree, &folder, &files)?;
     let mut source = source.map(Data::Inline);
     for data in source.iter_mut().chain(files.iter_mut().map(|file| &mut file.content)) {
@@ -34,7 +34,7 @@ pub(super) fn read(
         }
     }
     let protocol = Protocol::Icpc;
-    Ok(Some(JuryProgram { protocol, language, source, files, compiler_options, hidden: true }))
+    Ok(Some(JuryProgram { protocol, language, source, files, build_arguments, hidden: true }))
 }
 
 /// Versions differ on whether the program is the folder itself or one inside it.

@@ -130,11 +130,10 @@ impl Slot {
         if cancel.is_cancelled() {
             return Err(Error::Cancelled);
         }
-        let overflow = streams.overflowed().then_some(Limit::Output);
         let exceeded = finished
             .exceeded
             .filter(|&limit| limit == Limit::Memory)
-            .or(overflow)
+            .or(streams.overflow())
             .or(finished.exceeded);
         let wanted = exceeded.is_none() || command.collect.is_some();
         let ([stdout, stderr], turns) = streams.into_output();

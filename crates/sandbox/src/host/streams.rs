@@ -69,7 +69,7 @@ impl<'a> Streams<'a> {
                 return Ok(());
             }
             self.forward_samples();
-            if self.overflowed() {
+            if self.overflow().is_some() {
                 init.hang_up();
             }
             if left.is_zero() {
@@ -78,8 +78,10 @@ impl<'a> Streams<'a> {
         }
     }
 
-    pub fn overflowed(&self) -> bool {
-        self.streams.iter().any(|stream| stream.bytes.len() as u64 > self.cap)
+    /// The first of the two streams that has carried more than its limit.
+    pub fn overflow(&self) -> Option<crate::Limit> {
+        let mut streams = self.streams.iter().zip([crate::Limit::Stdout, crate::Limit::Stderr]);
+        streams.find(|(stream, _)| stream.bytes.len() as u64 > self.cap).map(|(_, limit)| limit)
     }
 
     /// Both streams, and the turns that they took.
@@ -189,7 +191,7 @@ mod tests {
         });
         streams.collect_until_report(&init, Duration::from_secs(60)).unwrap();
 
-        assert!(!streams.overflowed());
+        assert_eq!(streams.overflow(), None);
         let kept = [b"done".to_vec(), vec![b'e'; 1024]];
         assert_eq!(streams.into_output(), (kept, vec![0, 1024, 4]));
     }

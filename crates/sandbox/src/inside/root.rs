@@ -15,7 +15,7 @@ use super::slot_mounts::{
 };
 use crate::error::{Result, Step};
 use crate::sys::SingleThreaded;
-use crate::{network, tree};
+use crate::{protocol, tree};
 
 const FLAGS: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 
@@ -152,7 +152,7 @@ fn hide_parts_of_proc() -> Result<()> {
 }
 
 fn made_up_etc(network: bool) -> impl Iterator<Item = (&'static str, String)> {
-    let resolver = network.then(|| ("resolv.conf", format!("nameserver {}\n", network::RESOLVER)));
+    let resolver = network.then(|| ("resolv.conf", format!("nameserver {}\n", protocol::RESOLVER)));
     [
         (
             "passwd",

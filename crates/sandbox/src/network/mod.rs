@@ -27,8 +27,6 @@ pub const ROUTER_NAME: &str = "gavel-router";
 
 const RUN_ADDRESS: Ipv4Addr = Ipv4Addr::new(169, 254, 77, 2);
 const ROUTER_ADDRESS: Ipv4Addr = Ipv4Addr::new(169, 254, 77, 1);
-/// `pasta` passes DNS queries for this address on to the host's resolver.
-pub const RESOLVER: Ipv4Addr = Ipv4Addr::new(169, 254, 78, 1);
 
 pub fn router_main() -> ! {
     inside::serve_caller(router::serve)

@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use super::netlink::Netlink;
 use super::rules::Rule;
-use super::{RESOLVER, ROUTER_ADDRESS, RUN_ADDRESS};
+use super::{ROUTER_ADDRESS, RUN_ADDRESS};
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::inside::become_user;
-use crate::protocol::Ids;
+use crate::protocol::{Ids, RESOLVER};
 use crate::sys::{self, SingleThreaded};
 
 const VETH: &str = "eth0";

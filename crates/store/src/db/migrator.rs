@@ -5,26 +5,22 @@
 use futures_util::future::BoxFuture;
 use gavel_core::Digest;
 use sha2::{Digest as _, Sha256};
-use sqlx::FromRow;
 
 use super::error::Error;
 use super::pool::Session;
-use super::query::{FromEitherRow, Query, Sql};
+use super::query::{Query, Sql};
 
 /// The steps that lead from one version of the schema to the next.
 pub(crate) type Migration = &'static [Step];
 
 pub(crate) enum Step {
     Script(Sql<'static>),
-    /// A change that SQL cannot express, such as `|session| Box::pin(session.rewrite_rows(..))`.
-    #[allow(dead_code, reason = "only the tests have such a migration so far")]
+    /// A change that SQL cannot express. The checksum does not cover it.
     Rust(for<'a> fn(&'a mut Session<'_>) -> BoxFuture<'a, Result<(), Error>>),
 }
 
 /// The table of migrations has its column `checksum` from this version on.
 const FIRST_WITH_CHECKSUMS: usize = 6;
-/// Few rows are rewritten at once, because each may hold megabytes.
-const ROWS_AT_ONCE: i64 = 32;
 
 /// `CREATE SCHEMA IF NOT EXISTS` would need the right to create one even where it exists.
 const PRELUDE: Sql = Sql {
@@ -96,37 +92,18 @@ fn checksum(session: &Session<'_>, steps: Migration) -> String {
     Digest(digest.finalize().into()).to_string()
 }
 
-#[derive(FromRow)]
-struct WithId<T> {
-    id: i64,
-    #[sqlx(flatten)]
-    row: T,
-}
-
 impl Session<'_> {
-    /// Rewrites every row of a table that has an integer `id`, in batches. The columns `old` are
-    /// read as a `T`, and `bind` then binds a value for each of the columns `new`.
-    #[allow(dead_code, reason = "only the tests have such a migration so far")]
-    pub async fn rewrite_rows<T: FromEitherRow + Send>(
-        &mut self,
-        table: &'static str,
-        old: &'static [&'static str],
-        new: &'static [&'static str],
-        bind: fn(Query, T) -> Query,
-    ) -> Result<(), Error> {
-        let (old, names) = (old.join(", "), new.join(", "));
-        let sets = Vec::from_iter(new.iter().map(|name| format!("{name} = new.{name}"))).join(", ");
-        let select = format!("SELECT id, {old} FROM {table} WHERE id > $1 ORDER BY id LIMIT $2");
-        let header = format!("WITH new (id, {names}) AS (VALUES");
-        let update = format!(") UPDATE {table} SET {sets} FROM new WHERE {table}.id = new.id");
-        let mut last_id = i64::MIN;
-        loop {
-            let query = self.query(&select).bind(last_id).bind(ROWS_AT_ONCE);
-            let batch: Vec<WithId<T>> = self.fetch(query).await?.all()?;
-            let Some(last) = batch.last() else { return Ok(()) };
-            last_id = last.id;
-            let query = self.query(&header).values(batch, |new, it| bind(new.bind(it.id), it.row));
-            self.fetch(query.append(&update)).await?;
-        }
+    /// The statement that changes several rows of `table`, which `bind` gives as the `columns` of
+    /// a table `new`. The column `id` says which row the assignments in `set` apply to.
+    pub fn update<T>(
+        &self,
+        table: &str,
+        columns: &str,
+        set: &str,
+        rows: &[T],
+        bind: impl FnMut(Query, &T) -> Query,
+    ) -> Query {
+        let new = self.query(&format!("WITH new ({columns}) AS (VALUES")).values(rows, bind);
+        new.append(&format!(") UPDATE {table} SET {set} FROM new WHERE {table}.id = new.id"))
     }
 }

@@ -59,19 +59,14 @@ impl Query {
         self.bind(bytes)
     }
 
-    pub fn bind_json(mut self, value: &(impl Serialize + ?Sized)) -> Self {
-        match serde_json::to_string(value) {
+    pub fn bind_json(mut self, value: Option<impl Serialize>) -> Self {
+        match value.map(|value| serde_json::to_string(&value)).transpose() {
             Ok(json) => {
-                self.bytes += json.len();
+                self.bytes += json.as_ref().map_or(0, String::len);
                 self.bind(json)
             }
             Err(error) => Self { arguments: Err(error.into()), ..self },
         }
-    }
-
-    /// Binds null for the default value, which is all that most submissions have.
-    pub fn bind_json_unless_default<T: Serialize + Default + PartialEq>(self, value: &T) -> Self {
-        if *value == T::default() { self.bind(None::<&str>) } else { self.bind_json(value) }
     }
 
     pub fn bind_token(self, token: Token) -> Self {

@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use sqlx::FromRow;
 use tempfile::TempDir;
 
 use super::*;
@@ -60,11 +59,6 @@ async fn a_statement_that_is_run_again_has_its_own_durability_again() {
     }
 }
 
-#[derive(FromRow)]
-struct Digits {
-    digits: String,
-}
-
 async fn a_rust_step_rewrites_every_row_or_none(
     open: impl AsyncFn(&'static [Migration]) -> Result<Arc<Db>, Error>,
 ) {
@@ -74,10 +68,15 @@ async fn a_rust_step_rewrites_every_row_or_none(
     );
     const ADD: Step = script("ALTER TABLE numbers ADD length bigint");
     const REWRITE: Step = Step::Rust(|session| {
-        Box::pin(session.rewrite_rows("numbers", &["digits"], &["digits", "length"], |new, old| {
-            let Digits { digits } = old;
-            new.bind(format!("{digits}!")).bind(int(digits.len()))
-        }))
+        Box::pin(async {
+            let rows = session.fetch(session.query("SELECT id, digits FROM numbers")).await?;
+            let rows: Vec<(i64, String)> = rows.all()?;
+            let set = "digits = numbers.digits || '!', length = new.length";
+            let query = session.update("numbers", "id, length", set, &rows, |new, (id, digits)| {
+                new.bind(*id).bind(int(digits.len()))
+            });
+            session.fetch(query).await.map(drop)
+        })
     });
     const FIRST: Migration = &[CHECKSUMS, NUMBERS, FILL];
     const FAILING: &[Migration] = &[FIRST, &[ADD, REWRITE, script("SELECT missing")]];

@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use gavel_core::{Blob, Data, Digest, LanguageId, Outcome, Problem, Request, TestCase, Token};
+use gavel_core::{Blob, Data, Digest, LanguageId, Problem, Request, TestCase, Token};
 use gavel_store::NewSubmission;
 use sqlx::{Connection, SqliteConnection};
 
@@ -28,7 +28,7 @@ async fn add_secret(db: &Database, keep_for: Option<Duration>) -> Token {
     db.add_finished(new()).await;
     let request = Request::new(LanguageId(71), SECRET);
     let token = db.add(NewSubmission { request, keep_for, ..new() }).await;
-    let outcome = Outcome { stdout: SECRET.repeat(5000).into(), ..printed("") };
+    let outcome = printed(&SECRET.repeat(5000));
     db.abort(token, &outcome).await.unwrap();
     assert!(is_readable(db));
     token

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use gavel_core::{Outcome, Status, Submission, Timeline};
+use gavel_core::{Outcome, State, Submission, Timeline};
 use gavel_store::{Finished, Parts};
 
 use crate::support::*;
@@ -12,12 +12,12 @@ const NONE: Duration = Duration::ZERO;
 async fn a_job_goes_from_queued_through_running_to_finished(db: &Database) {
     let submission = new();
     let token = db.add(submission.clone()).await;
-    assert_eq!(db.status(token).await, Some(Status::InQueue));
+    assert_eq!(db.state(token).await, Some(State::Queued));
 
     let worker = db.worker().await;
     let claim = db.take(token, &worker, LONG).await;
     assert_eq!(claim.request.unwrap(), submission.request);
-    assert_eq!(db.status(token).await, Some(Status::Processing));
+    assert_eq!(db.state(token).await, Some(State::Running));
     assert_eq!(db.expire_leases().await.unwrap(), []);
 
     let finished = db.finish(claim.lease, &printed("1")).await.unwrap();
@@ -47,7 +47,7 @@ async fn a_finish_is_refused_once_a_newer_attempt_has_claimed(db: &Database) {
     let (frozen, other) = (db.worker().await, db.worker().await);
     let old = db.take(token, &frozen, NONE).await;
     assert_eq!(db.expire_leases().await.unwrap()[0].token, token);
-    assert_eq!(db.status(token).await, Some(Status::InQueue));
+    assert_eq!(db.state(token).await, Some(State::Queued));
     let new = db.take(token, &other, LONG).await;
 
     assert_eq!(db.renew(&[token], &frozen, LONG).await.unwrap(), []);

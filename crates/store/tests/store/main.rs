@@ -19,6 +19,24 @@ macro_rules! on_both {
     )*};
 }
 
+/// The same for each `async fn NAME(Place)`, which opens the store itself.
+macro_rules! on_both_places {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            #[tokio::test]
+            async fn sqlite() {
+                super::$name(crate::support::Place::sqlite()).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs PostgreSQL: run under scripts/with-services"]
+            async fn postgres() {
+                super::$name(crate::support::Place::postgres().await).await;
+            }
+        }
+    )*};
+}
+
 mod accepting;
 mod activity;
 mod callbacks;
@@ -29,4 +47,5 @@ mod problems;
 mod reading;
 mod removal;
 mod support;
+mod upgrading;
 mod workers;

@@ -13,16 +13,7 @@ async fn many_open_at_once(place: Place) {
     assert_eq!(place.open().await.unwrap().waiting().await.unwrap(), 8);
 }
 
-#[tokio::test]
-async fn many_can_set_up_a_sqlite_file_at_once() {
-    many_open_at_once(Place::sqlite()).await;
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL: run under scripts/with-services"]
-async fn many_can_set_up_postgres_at_once() {
-    many_open_at_once(Place::postgres().await).await;
-}
+on_both_places!(many_open_at_once);
 
 async fn a_schema_from_a_later_version_is_refused(db: &Database) {
     db.place.sql("INSERT INTO gavel.migrations (version) VALUES (1000)").await;

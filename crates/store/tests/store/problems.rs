@@ -2,8 +2,8 @@ use std::fs;
 use std::time::Duration;
 
 use gavel_core::{
-    Blob, CaseResult, Data, Digest, InstalledLanguage, JuryProgram, LanguageId, Problem, Protocol,
-    TestCase, Tests,
+    Blob, CaseResult, Data, Digest, InstalledLanguage, JuryProgram, LanguageId, Plan, Problem,
+    Protocol, TestCase, Tests,
 };
 use gavel_store::{Heartbeat, StoredProblem};
 use tempfile::TempDir;
@@ -61,7 +61,7 @@ async fn data_is_shared_and_stays_until_nothing_refers_to_it(db: &Database) {
     let first = put(db, "a", &[1, 2], &[1, 2]).await.unwrap();
     put(db, "b", &[2], &[]).await.unwrap();
     let mut submission = new();
-    submission.request.options.problem = Some(first.reference());
+    submission.request.plan = Plan::Problem { version: first.reference(), stop_on_failure: false };
     let token = db.add(submission).await;
 
     let second = put(db, "a", &[3], &[3]).await.unwrap();
@@ -125,9 +125,8 @@ async fn a_job_is_stranded_unless_one_worker_has_all_its_languages(db: &Database
 
     let _apart = [announce(&[71]).await, announce(&[54]).await];
     let stranded = db.stranded(Duration::ZERO, 10).await.unwrap();
-    let needs: Vec<_> =
-        stranded.iter().map(|ticket| (ticket.language, &ticket.jury_languages)).collect();
-    assert_eq!(needs, [(LanguageId(71), &vec![LanguageId(54)])]);
+    let needs = Vec::from_iter(stranded.iter().map(|ticket| Vec::from_iter(ticket.toolchains())));
+    assert_eq!(needs, [[(LanguageId(71), None), (LanguageId(54), None)]]);
     announce(&[54, 71]).await;
     assert_eq!(db.stranded(Duration::ZERO, 10).await.unwrap(), []);
 }

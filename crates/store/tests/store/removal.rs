@@ -1,4 +1,4 @@
-use gavel_core::Status;
+use gavel_core::{State, Verdict};
 use gavel_store::{NewSubmission, Parts};
 
 use crate::support::*;
@@ -20,13 +20,16 @@ async fn a_deleted_submission_still_runs_and_is_called_back(db: &Database) {
     let (token, _other) = (db.add(calling("http://receiver/")).await, db.add(new()).await);
     assert!(db.delete(token).await.unwrap());
     assert!(!db.delete(token).await.unwrap());
-    assert_eq!(db.status(token).await, None);
+    assert_eq!(db.state(token).await, None);
     assert_eq!(listed(db).await, (1, 1));
     assert_eq!(db.remove_expired(10).await.unwrap(), 0);
 
     db.abort(token, &printed("")).await.unwrap();
     assert_eq!(db.remove_expired(10).await.unwrap(), 0);
-    assert_eq!(db.get_for_callback(token).await.unwrap().unwrap().status(), Status::Accepted);
+    assert_eq!(
+        db.get_for_callback(token).await.unwrap().unwrap().outcome().unwrap().verdict,
+        Verdict::Accepted
+    );
 
     db.settle_callback(token).await.unwrap();
     assert_eq!(db.remove_expired(10).await.unwrap(), 1);
@@ -37,7 +40,7 @@ async fn a_deleted_submission_still_runs_and_is_called_back(db: &Database) {
 async fn one_that_is_not_to_be_kept_goes_when_its_time_is_up(db: &Database) {
     let token = db.add_finished(NewSubmission { keep_for: Some(LONG), ..new() }).await;
     assert_eq!(db.remove_expired(10).await.unwrap(), 0);
-    assert_eq!(db.status(token).await, Some(Status::Accepted));
+    assert!(matches!(db.state(token).await, Some(State::Finished(_))));
     db.place.sql("UPDATE gavel.submissions SET expires_at = expires_at - 600000").await;
     assert_eq!(db.remove_expired(10).await.unwrap(), 1);
 }

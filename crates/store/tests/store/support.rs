@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use gavel_core::{Callback, Caller, LanguageId, Outcome, Request, Status, Token, Verdict};
+use gavel_core::{Callback, Caller, LanguageId, Outcome, Request, State, Step, Token, Verdict};
 use gavel_store::{Admission, Batch, Claim, Error, NewSubmission, Parts, Store, WorkerId};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
@@ -107,8 +107,8 @@ impl Database {
         self.claim(token, worker, lease_time).await.unwrap().expect("the job is free")
     }
 
-    pub async fn status(&self, token: Token) -> Option<Status> {
-        self.get(token, Parts::NONE).await.unwrap().map(|submission| submission.status())
+    pub async fn state(&self, token: Token) -> Option<State> {
+        self.get(token, Parts::NONE).await.unwrap().map(|submission| submission.state)
     }
 
     pub async fn outcome(&self, token: Token) -> Option<Outcome> {
@@ -126,7 +126,13 @@ impl Deref for Database {
 
 pub fn new() -> NewSubmission {
     let request = Request::new(LanguageId(71), "print(1)");
-    NewSubmission { token: Token::random(), request, callback: None, keep_for: None }
+    NewSubmission {
+        token: Token::random(),
+        request,
+        verbatim: Default::default(),
+        callback: None,
+        keep_for: None,
+    }
 }
 
 pub fn calling(url: &str) -> NewSubmission {
@@ -146,6 +152,7 @@ pub fn tokens(batch: &Batch) -> Vec<Token> {
     batch.submissions.iter().map(|new| new.token).collect()
 }
 
-pub fn printed(stdout: &'static str) -> Outcome {
-    Outcome { stdout: stdout.into(), ..Outcome::bare(Verdict::Accepted, Status::Accepted) }
+pub fn printed(stdout: &str) -> Outcome {
+    let run = Step { stdout: stdout.to_owned().into(), ..Step::default() };
+    Outcome { run: Some(run), ..Outcome::new(Verdict::Accepted) }
 }

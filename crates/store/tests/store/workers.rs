@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use gavel_core::{InstalledLanguage, LanguageId, Status, Token};
+use gavel_core::{InstalledLanguage, LanguageId, State, Token};
 use gavel_store::{Change, Heartbeat, WorkerStatus};
 
 use crate::support::*;
@@ -106,7 +106,7 @@ async fn on_sqlite_a_lone_worker_takes_over_at_once() {
     db.take(token, &first, LONG).await;
 
     let second = db.worker().await;
-    assert_eq!(db.status(token).await, Some(Status::Processing));
+    assert_eq!(db.state(token).await, Some(State::Running));
     drop((first, second));
     let third = db.worker().await;
     assert_eq!(db.workers().await.unwrap(), []);

@@ -1,4 +1,4 @@
-//! One try at one job, from its claim to its result or its return to the queue.
+//! An attempt is one try at one job, from its claim to its result or its return to the queue.
 
 mod long;
 mod stall;
@@ -14,27 +14,28 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
-use crate::held::Hold;
 use crate::judging::Judging;
-use crate::{Worker, retry};
+use crate::retry::retry;
+use crate::running::RunningJob;
+use crate::state::Worker;
 
-/// How often a job is tried before a fault becomes its result.
+/// A job is tried this many times before a fault becomes its result.
 const MAX_TRIES: u32 = 3;
-/// How long a worker takes no job after a fault.
-const REST: Duration = Duration::from_secs(1);
+/// A worker takes no job for this long after a fault.
+const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Attempt {
     pub worker: Arc<Worker>,
-    pub hold: Hold,
+    pub job: RunningJob,
 }
 
 enum AttemptEnd {
     Result(Box<Outcome>),
-    /// Cancelled, handed back, or taken by another worker.
+    /// The job was cancelled, handed back, or taken by another worker.
     Stopped,
-    /// Long, on a worker that has all the long jobs it can hold.
+    /// The job is long, and the worker has all the long jobs that it can hold.
     NoRoom,
-    /// Worth another try.
+    /// The server failed in a way that another try may not.
     Fault(String),
 }
 
@@ -46,24 +47,24 @@ impl Attempt {
         }
         let busy = BusySlot::count();
         let has_many_cases = claim.request.as_ref().is_ok_and(|it| it.case_count() > 1);
-        let ending = match has_many_cases {
-            true => self.decide_beside_others(claim, &mut slot).await,
+        let end = match has_many_cases {
+            true => self.decide_long_job(claim, &mut slot).await,
             false => self.decide(claim).await,
         };
-        let Self { worker, hold } = self;
-        if let AttemptEnd::Fault(cause) = &ending {
+        let Self { worker, job } = self;
+        if let AttemptEnd::Fault(cause) = &end {
             tracing::warn!("will be tried again: {cause}");
-            worker.resting_until.send_replace(Instant::now() + REST);
+            worker.paused_until.send_replace(Instant::now() + PAUSE_AFTER_FAULT);
         }
         drop((busy, slot));
-        let was_ours = match ending {
+        let was_ours = match end {
             AttemptEnd::Result(outcome) => finish(&worker, lease, language, &outcome).await,
-            AttemptEnd::Stopped => hand_back(&worker, lease, hold, false).await,
-            // The next sweep queues it. At once, it would come back ahead of its caller's others.
+            AttemptEnd::Stopped => hand_back(&worker, lease, job, false).await,
+            // The next sweep queues the job. Queued now, it would pass its caller's other jobs.
             AttemptEnd::NoRoom => {
                 retry(|| worker.store.hand_back(lease, false)).await.map(|it| it.is_some())
             }
-            AttemptEnd::Fault(_) => hand_back(&worker, lease, hold, true).await,
+            AttemptEnd::Fault(_) => hand_back(&worker, lease, job, true).await,
         };
         let settled = match was_ours {
             Ok(true) => Ok(()),
@@ -101,12 +102,12 @@ impl Attempt {
 
         match self.judge(lease, request).await {
             AttemptEnd::Fault(cause) if faults + 1 >= MAX_TRIES => failed(cause),
-            ending => ending,
+            end => end,
         }
     }
 
     async fn judge(&self, lease: Lease, request: Request) -> AttemptEnd {
-        let judging = Judging::start(Arc::clone(&self.worker), lease, self.hold.cancel.clone());
+        let judging = Judging::start(Arc::clone(&self.worker), lease, self.job.cancel.clone());
         let span = tracing::Span::current();
         let judging =
             async { spawn_blocking(move || span.in_scope(|| judging.run(request))).await };
@@ -117,26 +118,27 @@ impl Attempt {
                     .to_owned(),
             ),
             Ok(Ok(outcome)) => AttemptEnd::Result(Box::new(outcome)),
-            _ if self.hold.cancel.is_cancelled() => AttemptEnd::Stopped,
+            _ if self.job.cancel.is_cancelled() => AttemptEnd::Stopped,
             Ok(Err(fault)) => AttemptEnd::Fault(fault.to_string()),
             Err(_) => AttemptEnd::Fault("the judge panicked".to_owned()),
         }
     }
 }
 
-/// Holds the result for as long as the database is away. False when it is refused.
+/// Stores the result, waiting through any outage. Returns false if the job is no longer this attempt's.
 pub(crate) async fn finish(
     worker: &Worker,
     lease: Lease,
     language: LanguageId,
     outcome: &Outcome,
 ) -> Result<bool, gavel_store::Error> {
-    let stand_in;
+    let replacement;
     let (finished, outcome) = match retry(|| worker.store.finish(lease, outcome)).await {
         Err(error) => {
             tracing::error!("cannot store its result: {error}");
-            stand_in = Outcome::internal_error(format!("the result could not be stored: {error}"));
-            (retry(|| worker.store.finish(lease, &stand_in)).await?, &stand_in)
+            replacement =
+                Outcome::internal_error(format!("the result could not be stored: {error}"));
+            (retry(|| worker.store.finish(lease, &replacement)).await?, &replacement)
         }
         Ok(finished) => (finished, outcome),
     };
@@ -157,19 +159,19 @@ pub(crate) async fn finish(
     Ok(finished.is_some())
 }
 
-/// False when the job is no longer this attempt's to give.
+/// Puts the job back in the queue. Returns false if it is no longer this attempt's.
 async fn hand_back(
     worker: &Worker,
     lease: Lease,
-    hold: Hold,
+    job: RunningJob,
     fault: bool,
 ) -> Result<bool, gavel_store::Error> {
     let ticket = retry(|| worker.store.hand_back(lease, fault)).await?;
     if ticket.is_some() {
         gavel_metrics::retried(if fault { Retry::Fault } else { Retry::Shutdown });
     }
-    // This worker may be the one to pop it, and passes over a token that it holds.
-    drop(hold);
+    // This worker may pop the job again, and would skip it if it were still listed as running.
+    drop(job);
     worker.queue.push(ticket.as_slice()).await;
     Ok(ticket.is_some())
 }

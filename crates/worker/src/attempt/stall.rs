@@ -30,8 +30,8 @@ pub(super) fn may_have_changed(outcome: &Outcome) -> bool {
     let cases = outcome.tests.iter().flat_map(|tests| &tests.cases);
     let mut runs = cases.filter_map(|case| case.run.as_ref()).peekable();
     match runs.peek() {
-        Some(_) => runs.any(|run| may_have_caused(run.verdict, run.usage)),
-        None => may_have_caused(outcome.verdict, outcome.usage),
+        Some(_) => runs.any(|run| may_have_caused(run.verdict, run.step.usage)),
+        None => may_have_caused(outcome.verdict, outcome.usage()),
     }
 }
 
@@ -48,13 +48,13 @@ fn may_have_caused(verdict: Verdict, usage: Option<Usage>) -> bool {
 #[cfg(test)]
 mod tests {
     use gavel_core::Verdict::*;
-    use gavel_core::{Amount, CaseResult, Status, TestCase, TestResults};
+    use gavel_core::{Amount, CaseResult, CaseRun, Step, TestCase, TestResults};
 
     use super::*;
 
-    fn run(verdict: Verdict, milliseconds: u64) -> Outcome {
+    fn run(verdict: Verdict, milliseconds: u64) -> CaseRun {
         let usage = Usage { wall_time: Duration::from_millis(milliseconds), ..Usage::default() };
-        Outcome { usage: Some(usage), ..Outcome::bare(verdict, Status::WrongAnswer) }
+        CaseRun::new(verdict, Step { usage: Some(usage), ..Step::default() })
     }
 
     #[test]
@@ -70,12 +70,13 @@ mod tests {
             (JudgeError, 10, true),
         ] {
             let (first, later) = (run(WrongAnswer, 10), run(verdict, milliseconds));
-            assert_eq!(may_have_changed(&later), is_doubted, "{verdict} alone");
+            let alone = Outcome { run: Some(later.step.clone()), ..Outcome::new(verdict) };
+            assert_eq!(may_have_changed(&alone), is_doubted, "{verdict} alone");
 
             let cases = vec![TestCase::default(); 3];
             let result = |run| (CaseResult::new(&cases[0], run, Amount::ZERO), Amount::ZERO);
             let tests = TestResults::new(&cases, vec![result(&first), result(&later)]);
-            let outcome = Outcome { tests: Some(tests), usage: later.usage, ..first };
+            let outcome = Outcome { tests: Some(tests), verdict: first.verdict, ..alone };
             assert_eq!(may_have_changed(&outcome), is_doubted, "{verdict} in a later case");
         }
     }

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use gavel_core::Blob;
 
-/// Which blobs are cached, and in what order they were last used.
+/// The cached blobs, and the order in which they were last used.
 #[derive(Default)]
 pub(super) struct Index {
     capacity: u64,
@@ -17,7 +17,7 @@ impl Index {
         Self { capacity, ..Self::default() }
     }
 
-    /// Notes a use of the blob. False when it is not cached.
+    /// Notes a use of the blob. Returns false if it is not cached.
     pub fn touch(&mut self, blob: Blob) -> bool {
         let Some(last_use) = self.last_use.get(&blob) else { return false };
         self.by_last_use.remove(last_use);
@@ -25,7 +25,7 @@ impl Index {
         true
     }
 
-    /// Gives the blobs that must go to make room, which is this one alone if it could never fit.
+    /// Returns the blobs that must go to make room. A blob that could never fit goes itself.
     pub fn add(&mut self, blob: Blob) -> Vec<Blob> {
         if blob.size > self.capacity {
             return vec![blob];

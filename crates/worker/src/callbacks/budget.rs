@@ -5,13 +5,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Bodies up to this size are bounded by their number alone.
 const SMALL: usize = 64 << 10;
-/// Each may be passed by one body, so that any body can be sent.
+/// One body may exceed each of these two limits, so that any body can be sent.
 const PER_RECEIVER: usize = 32 << 20;
-const IN_ALL: usize = 256 << 20;
+const TOTAL: usize = 256 << 20;
 
 /// The bytes held for each receiver.
 #[derive(Default)]
-pub(crate) struct Budget(Mutex<HashMap<String, usize>>);
+pub(super) struct Budget(Mutex<HashMap<String, usize>>);
 
 pub(super) struct Share<'a> {
     budget: &'a Budget,
@@ -20,13 +20,13 @@ pub(super) struct Share<'a> {
 }
 
 impl Budget {
-    pub(super) fn try_take<'a>(&'a self, receiver: &'a str, bytes: usize) -> Option<Share<'a>> {
+    pub fn try_take<'a>(&'a self, receiver: &'a str, bytes: usize) -> Option<Share<'a>> {
         if bytes <= SMALL {
             return Some(Share { budget: self, receiver, bytes: 0 });
         }
         let mut held = self.lock();
         let is_full = held.get(receiver).is_some_and(|&own| own >= PER_RECEIVER);
-        if is_full || held.values().sum::<usize>() >= IN_ALL {
+        if is_full || held.values().sum::<usize>() >= TOTAL {
             return None;
         }
         *held.entry(receiver.to_owned()).or_default() += bytes;
@@ -69,6 +69,6 @@ mod tests {
         let names: Vec<_> = (0..100).map(|number| number.to_string()).collect();
         let held: Vec<_> =
             names.iter().filter_map(|name| budget.try_take(name, PER_RECEIVER)).collect();
-        assert_eq!(held.len(), IN_ALL / PER_RECEIVER);
+        assert_eq!(held.len(), TOTAL / PER_RECEIVER);
     }
 }

@@ -1,4 +1,4 @@
-//! One try at sending a result.
+//! Makes one try at sending a result.
 //!
 //! Each hop's name is looked up here, and the HTTP client is given only the addresses that passed
 //! the rules, so the address checked is the address dialled.
@@ -15,25 +15,25 @@ use reqwest::{Client, Response, StatusCode, redirect};
 use tokio::sync::Semaphore;
 use url::Host;
 
-use crate::Worker;
+use crate::signature::Secret;
+use crate::state::Worker;
 
 const MAX_REDIRECTS: usize = 5;
 
-/// Says why a try failed. The URL may hold secrets, so it is never quoted.
+/// The reason that a try failed. The URL may hold secrets, so it is never quoted.
 pub(super) enum Failure {
-    Passing(String),
-    /// Not worth another try.
-    Final(String),
+    Temporary(String),
+    Permanent(String),
 }
 
 /// A result as it is to be sent.
-pub(super) struct Letter {
+pub(super) struct PreparedCallback {
     token: Token,
     callback: Callback,
     body: Bytes,
 }
 
-impl Letter {
+impl PreparedCallback {
     pub fn of(worker: &Worker, submission: Submission) -> Option<Self> {
         let body = (worker.config.callbacks.render)(&submission).into();
         Some(Self { token: submission.token, callback: submission.callback?, body })
@@ -47,9 +47,9 @@ impl Letter {
         let Self { token, callback, body } = self;
         let config = &worker.config.callbacks;
         let target = CallbackTarget::parse(&callback.url)
-            .map_err(|cause| Failure::Final(format!("its URL {cause}")))?;
+            .map_err(|cause| Failure::Permanent(format!("its URL {cause}")))?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let sign = |secret: &super::Secret| secret.headers(&token.to_string(), now, &body);
+        let sign = |secret: &Secret| secret.headers(&token.to_string(), now, &body);
         let delivery = Delivery {
             services: [worker.store.address(), worker.queue.address()]
                 .into_iter()
@@ -59,11 +59,11 @@ impl Letter {
             signature: config.secret.iter().flat_map(sign).collect(),
             body,
         };
-        // The time first, so that a worker which wakes from a freeze sends nothing more.
+        // The time-out is checked first, so that a worker which wakes from a freeze sends nothing more.
         tokio::select! {
             biased;
             () = tokio::time::sleep(config.timeout) => {
-                Err(Failure::Passing(format!("no reply within {:?}", config.timeout)))
+                Err(Failure::Temporary(format!("no reply within {:?}", config.timeout)))
             }
             sent = delivery.follow(target) => sent,
         }
@@ -85,7 +85,7 @@ impl Delivery {
             let reply = self
                 .put(&target, &addresses)
                 .await
-                .map_err(|error| Failure::Passing(root_cause(&*error)))?;
+                .map_err(|error| Failure::Temporary(root_cause(&*error)))?;
             let location = reply.headers().get(LOCATION).and_then(|value| value.to_str().ok());
             target = match (reply.status(), location) {
                 (status, _) if status.is_success() => return Ok(()),
@@ -93,16 +93,16 @@ impl Delivery {
                     StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT,
                     Some(location),
                 ) => {
-                    let invalid = |cause| Failure::Passing(format!("its redirect {cause}"));
+                    let invalid = |cause| Failure::Temporary(format!("its redirect {cause}"));
                     target.redirected(location).map_err(invalid)?
                 }
-                (status, _) => return Err(Failure::Passing(format!("it answered {status}"))),
+                (status, _) => return Err(Failure::Temporary(format!("it answered {status}"))),
             };
         }
-        Err(Failure::Passing(format!("more than {MAX_REDIRECTS} redirects")))
+        Err(Failure::Temporary(format!("more than {MAX_REDIRECTS} redirects")))
     }
 
-    /// Never empty.
+    /// The list that this returns is never empty.
     async fn allowed_addresses(&self, target: &CallbackTarget) -> Result<Vec<SocketAddr>, Failure> {
         let port = target.port();
         let mut services = Vec::new();
@@ -110,7 +110,7 @@ impl Delivery {
             services.extend(look_up(host, port).await?);
         }
         let rules = AddressRules { allow_private: self.allow_private, services: &services };
-        let forbidden = |cause| Failure::Final(format!("{} {cause}", target.receiver()));
+        let forbidden = |cause| Failure::Permanent(format!("{} {cause}", target.receiver()));
         target.check_visible(&rules).map_err(forbidden)?;
 
         let mut addresses = match target.url().host() {
@@ -122,7 +122,9 @@ impl Delivery {
         let refusal = addresses.iter().find_map(|&address| rules.check(address).err());
         addresses.retain(|&address| rules.check(address).is_ok());
         if addresses.is_empty() {
-            return Err(refusal.map_or(Failure::Passing("it has no address".to_owned()), forbidden));
+            return Err(
+                refusal.map_or(Failure::Temporary("it has no address".to_owned()), forbidden)
+            );
         }
         Ok(addresses)
     }
@@ -161,7 +163,7 @@ async fn look_up(host: &str, port: u16) -> Result<Vec<SocketAddr>, Failure> {
         address.to_socket_addrs()
     });
     let found = found.await.unwrap_or_else(|panic| Err(panic.into()));
-    found.map(Vec::from_iter).map_err(|cause| Failure::Passing(format!("{host}: {cause}")))
+    found.map(Vec::from_iter).map_err(|cause| Failure::Temporary(format!("{host}: {cause}")))
 }
 
 /// The host's certificates are read once, when the first `https` callback needs them.

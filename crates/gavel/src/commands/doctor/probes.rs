@@ -31,7 +31,7 @@ fn probes(port: u16) -> [Probe; 9] {
     let usual = Limits {
         cpu_time: Duration::from_secs(30),
         wall_time: Duration::from_secs(60),
-        cpu_extra_time: Duration::ZERO,
+        kill_cpu_time: Duration::ZERO,
         ..Limits::default()
     };
     let brief = Duration::from_millis(500);
@@ -100,8 +100,7 @@ fn probes(port: u16) -> [Probe; 9] {
 
 impl Probe {
     fn run(self, judge: &Judge) -> Finding {
-        let mut request = Request::new(BASH, self.script);
-        request.options.limits = self.limits;
+        let request = Request { limits: self.limits, ..Request::new(BASH, self.script) };
         let failed = |detail: String| {
             Finding::new("probes", self.name, Status::Failed, detail).with_remedy(
                 "Run no untrusted code here. Try another SANDBOX, and report this output.",

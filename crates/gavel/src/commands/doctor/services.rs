@@ -28,7 +28,7 @@ pub fn findings(settings: &Settings) -> Result<Vec<Finding>> {
         let pinged = runtime.block_on(async { Queue::redis(url, "doctor").await?.ping().await });
         findings.push(reached("Redis", pinged, "REDIS_URL or REDIS_*"));
     }
-    findings.extend(settings.api.listen.iter().map(address));
+    findings.extend(settings.policy.access.listen.iter().map(address));
     Ok(findings)
 }
 

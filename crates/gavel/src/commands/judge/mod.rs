@@ -11,9 +11,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueHint};
-use gavel_core::{CaseResult, Convention, Kilobytes, Options, Outcome, Problem, Request};
+use gavel_core::{
+    BuildLimits, BuildOptions, CaseResult, Kilobytes, Outcome, Plan, Problem, Program, Request,
+    RunOptions,
+};
 use gavel_judge::{Cancel, Fault, Hooks, Judge};
-use gavel_packages::{BlobFolder, Package, read_package};
+use gavel_packages::{BlobFolder, Package, Sources, read_package};
+use gavel_service::Policy;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use self::report::Report;
@@ -85,12 +89,12 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     let sources = solutions.iter().filter_map(|solution| solution.sources.as_ref().ok());
     let languages = sources.map(|sources| sources.language);
     config.languages = languages.chain(problem.tests.programs().map(|it| it.language)).collect();
-    let options = options(&problem, settings, arguments.stop_on_failure);
-    let bench = Bench { judge: Judge::open(config)?, problem, options, blobs };
+    let (policy, stop_on_failure) = (&settings.policy, arguments.stop_on_failure);
+    let judge = LocalJudge { judge: Judge::open(config)?, policy, problem, stop_on_failure, blobs };
 
     let mut reports = Vec::new();
     for solution in solutions {
-        let report = bench.report(solution)?;
+        let report = judge.report(solution)?;
         if !arguments.json {
             write!(io::stdout(), "{}", report.text())?;
         }
@@ -104,47 +108,44 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn options(problem: &Problem, settings: &Settings, stop_on_failure: bool) -> Options {
-    let limits = problem.limits.over(settings.api.defaults.limits);
-    let mut ceilings = settings.api.maxima.ceilings.for_problem_jury();
-    ceilings.memory = ceilings.memory.max(limits.memory);
-    Options {
-        limits,
-        ceilings,
-        stop_on_failure,
-        optimize: true,
-        convention: Convention::Contest,
-        ..Options::default()
-    }
-}
-
-struct Bench {
+struct LocalJudge<'a> {
     judge: Judge,
+    policy: &'a Policy,
     problem: Problem,
-    options: Options,
+    stop_on_failure: bool,
     blobs: BlobFolder,
 }
 
-impl Bench {
+impl LocalJudge<'_> {
+    fn request(&self, sources: Sources, stop_on_failure: bool) -> Request {
+        let Sources { language, source, files, build_arguments: arguments } = sources;
+        let build = BuildOptions { arguments, ..BuildOptions::for_contest() };
+        let limits = self.problem.limits.over(self.policy.defaults.limits);
+        let mut jury_limits = self.policy.maxima.limits.for_problem_jury();
+        jury_limits.memory = jury_limits.memory.max(limits.memory);
+        Request {
+            plan: Plan::Cases { stop_on_failure },
+            tests: self.problem.tests.clone(),
+            run: RunOptions::default(),
+            limits,
+            build_limits: BuildLimits::within(jury_limits),
+            jury_limits,
+            ..self.policy.request(Program { source, files, build, ..Program::new(language, "") })
+        }
+    }
+
     fn report(&self, Solution { name, sources, expected }: Solution) -> Result<Report> {
         let sources = match sources {
             Ok(sources) => sources,
             Err(reason) => return Ok(Report { name, expected, outcome: Err(reason) }),
         };
-        let mut request = Request {
-            source: sources.source,
-            files: sources.files,
-            tests: self.problem.tests.clone(),
-            options: Options { compiler_options: sources.compiler_options, ..self.options.clone() },
-            ..Request::new(sources.language, "")
-        };
         // The first failure mostly settles whether a solution is in the right folder.
-        request.options.stop_on_failure |= expected.is_some();
+        let mut request = self.request(sources, self.stop_on_failure || expected.is_some());
         let mut judged = self.judge(&name, &request);
         if let (Some(expected), Ok(outcome)) = (expected, &judged)
             && expected.needs_all_cases(outcome)
         {
-            request.options.stop_on_failure = false;
+            request.plan = Plan::Cases { stop_on_failure: false };
             judged = self.judge(&name, &request);
         }
         let outcome = match judged {

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use gavel_api::Exit;
 use gavel_core::{CaseResult, Outcome, Usage, Verdict};
 use serde_json::{Value, json};
 
@@ -12,12 +13,12 @@ const MAX_STDERR_LINES: usize = 10;
 pub(super) struct Report {
     pub name: String,
     pub expected: Option<Expectation>,
-    /// Or why it was not judged.
+    /// The error is the reason that it was not judged.
     pub outcome: Result<Outcome, String>,
 }
 
 impl Report {
-    /// `None` if it was not judged.
+    /// Gives `None` if it was not judged.
     fn has_passed(&self) -> Option<bool> {
         let outcome = self.outcome.as_ref().ok()?;
         Some(self.expected.unwrap_or(Expectation::Accepted).is_met(outcome))
@@ -38,8 +39,9 @@ impl Report {
         let ran = cases(outcome).iter().filter_map(|case| Some((case, case.run.as_ref()?)));
         let mut details = match ran.into_iter().find(|(_, run)| run.verdict != Verdict::Accepted) {
             Some((case, run)) => {
-                let said = run.message.as_deref().unwrap_or(run.verdict.name());
-                let stderr = String::from_utf8_lossy(&outcome.stderr);
+                let said = Exit::of_case(run).message.unwrap_or(run.verdict.to_string());
+                let stderr =
+                    String::from_utf8_lossy(outcome.run.as_ref().map_or(&[], |it| &it.stderr));
                 let lines: Vec<_> = stderr.lines().collect();
                 let last = lines[lines.len().saturating_sub(MAX_STDERR_LINES)..].join("\n");
                 format!("{}: {said}\n{last}", case_name(case))
@@ -47,7 +49,7 @@ impl Report {
             None => outcome.message.clone().filter(|_| !passed).unwrap_or_default(),
         };
         if outcome.verdict == Verdict::CompileError {
-            details = String::from_utf8_lossy(&outcome.compile_output).into_owned();
+            details = String::from_utf8_lossy(&outcome.build_log()).into_owned();
         }
         for line in details.lines() {
             let _ = writeln!(text, "  {}", printable(line));
@@ -63,14 +65,14 @@ impl Report {
             Err(reason) => json!({ "verdict": "skipped", "message": reason }),
             Ok(outcome) => json!({
                 "verdict": outcome.verdict,
-                "message": outcome.message,
-                "compile_output": String::from_utf8_lossy(&outcome.compile_output),
-                "time": outcome.usage.map(|usage| format!("{:.3}", usage.cpu_time.as_secs_f64())),
-                "memory": outcome.usage.map(|usage| usage.memory),
+                "message": Exit::of_run(outcome).message,
+                "compile_output": String::from_utf8_lossy(&outcome.build_log()),
+                "time": outcome.usage().map(|usage| format!("{:.3}", usage.cpu_time.as_secs_f64())),
+                "memory": outcome.usage().map(|usage| usage.memory),
                 "tests_passed": outcome.tests.as_ref().map(|tests| tests.passed()),
                 "tests_total": cases(outcome).len(),
-                "score": outcome.tests.as_ref().map(|tests| tests.score),
-                "max_score": outcome.tests.as_ref().map(|tests| tests.max_score),
+                "score": outcome.tests.as_ref().map(|tests| tests.score.get()),
+                "max_score": outcome.tests.as_ref().map(|tests| tests.max_score.get()),
                 "test_results": cases(outcome).iter().map(case_json).collect::<Value>(),
             }),
         };
@@ -91,7 +93,7 @@ pub(super) fn json(reports: &[Report]) -> Value {
     json!({ "ok": all_passed(reports), "submissions": submissions })
 }
 
-/// One solution needs none.
+/// A single solution gets no summary.
 pub(super) fn summary(reports: &[Report]) -> String {
     let [passed, failed, skipped] = [Some(true), Some(false), None].map(|it| count(reports, it));
     let counts = format!("\n{passed} passed, {failed} failed, {skipped} skipped\n");
@@ -116,13 +118,13 @@ fn totals(outcome: &Outcome) -> String {
         let (passed, total) = (tests.passed(), tests.cases.len());
         let _ = write!(text, ", {passed}/{total} cases, score {}/{}", tests.score, tests.max_score);
     }
-    if let Some(Usage { cpu_time, memory, .. }) = outcome.usage {
+    if let Some(Usage { cpu_time, memory, .. }) = outcome.usage() {
         let _ = write!(text, ", {:.3} s, {memory} KB", cpu_time.as_secs_f64());
     }
     text
 }
 
-/// Nothing when no case ran.
+/// The table is empty when no case ran.
 fn table(cases: &[CaseResult]) -> String {
     if cases.iter().all(|case| case.run.is_none()) {
         return String::new();
@@ -132,7 +134,7 @@ fn table(cases: &[CaseResult]) -> String {
         format!("{name:width$}  {verdict:21}  {time:>8}  {memory:>10}").trim_end().to_owned() + "\n"
     };
     let rows = cases.iter().map(|case| {
-        let usage = case.run.as_ref().and_then(|run| run.usage);
+        let usage = case.run.as_ref().and_then(|run| run.step.usage);
         let time = usage.map(|usage| format!("{:.3} s", usage.cpu_time.as_secs_f64()));
         let memory = usage.map(|usage| format!("{} KB", usage.memory));
         let (time, memory) = (time.unwrap_or_default(), memory.unwrap_or_default());
@@ -143,20 +145,21 @@ fn table(cases: &[CaseResult]) -> String {
 
 fn case_json(case: &CaseResult) -> Value {
     let run = case.run.as_ref();
-    let usage = run.and_then(|run| run.usage);
+    let usage = run.and_then(|run| run.step.usage);
+    let exit = run.map(Exit::of_case).unwrap_or_default();
     json!({
         "name": case.name,
         "verdict": case.verdict_name(),
         "time": usage.map(|usage| format!("{:.3}", usage.cpu_time.as_secs_f64())),
         "wall_time": usage.map(|usage| format!("{:.3}", usage.wall_time.as_secs_f64())),
         "memory": usage.map(|usage| usage.memory),
-        "exit_code": run.and_then(|run| run.exit_code),
-        "exit_signal": run.and_then(|run| run.exit_signal),
-        "stdout": run.map(|run| String::from_utf8_lossy(&run.stdout)),
-        "stderr": run.map(|run| String::from_utf8_lossy(&run.stderr)),
+        "exit_code": exit.code,
+        "exit_signal": exit.signal,
+        "stdout": run.map(|run| String::from_utf8_lossy(&run.step.stdout)),
+        "stderr": run.map(|run| String::from_utf8_lossy(&run.step.stderr)),
         "truncated": run.is_some_and(|run| run.truncated),
-        "message": run.and_then(|run| run.message.as_deref()),
-        "points": case.points,
+        "message": exit.message,
+        "points": case.points.get(),
     })
 }
 

@@ -46,7 +46,8 @@ impl Solution {
         let source = fs::read(path).with_context(|| format!("cannot read {name}"))?;
         let language = language_for(&name, &source, language, catalogue);
         let (language, source) = (language?.id(), Some(source.into()));
-        let sources = Ok(Sources { language, source, files: Vec::new(), compiler_options: None });
+        let sources =
+            Ok(Sources { language, source, files: Vec::new(), build_arguments: Vec::new() });
         Ok(Self { name, sources, expected: None })
     }
 

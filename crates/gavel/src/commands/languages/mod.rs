@@ -121,7 +121,7 @@ fn each(
         progress.begin(spec);
         let changed = if progress.is_stopped() { Err(InstallError::Stopped) } else { change(spec) };
         match changed {
-            Ok(news) => progress.succeed(&news),
+            Ok(report) => progress.succeed(&report),
             Err(InstallError::Stopped) => return Err(InstallError::Stopped),
             Err(error) => {
                 progress.fail(&format!("{spec}: {error}"));
@@ -138,7 +138,7 @@ fn each(
 fn describe(spec: &Spec, Installed { toolchain, is_new, is_default }: &Installed) -> String {
     let (slug, id) = (spec.slug(), spec.language.main_id());
     let name = spec.language.name(toolchain.version.as_deref());
-    let news = match (is_new, &toolchain.prefix) {
+    let report = match (is_new, &toolchain.prefix) {
         (true, _) => format!("installed {name}"),
         (false, Some(_)) => format!("{name} is already installed"),
         (false, None) => format!("{name} is already on this host"),
@@ -146,11 +146,11 @@ fn describe(spec: &Spec, Installed { toolchain, is_new, is_default }: &Installed
     let has_versions = spec.language.install().is_some_and(|sources| sources.conda.is_some());
     match (is_default, &toolchain.version) {
         (false, Some(version)) => format!(
-            "{news}; requests reach it as {slug}@{version}, and --default would have id {id} run it"
+            "{report}; requests reach it as {slug}@{version}, and --default would have id {id} run it"
         ),
         _ if has_versions && toolchain.prefix.is_none() && spec.to_string() == slug => {
-            format!("{news}; {slug}@latest would install the newest beside it")
+            format!("{report}; {slug}@latest would install the newest beside it")
         }
-        _ => format!("{news}; id {id} runs it"),
+        _ => format!("{report}; id {id} runs it"),
     }
 }

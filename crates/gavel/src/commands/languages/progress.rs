@@ -49,9 +49,9 @@ impl Progress {
     }
 
     /// A closed stream is no reason to stop installing.
-    pub fn succeed(&self, news: &str) {
+    pub fn succeed(&self, report: &str) {
         let prefix = self.line.prefix();
-        let _ = self.line.suspend(|| writeln!(io::stdout(), "{prefix}{news}"));
+        let _ = self.line.suspend(|| writeln!(io::stdout(), "{prefix}{report}"));
     }
 
     pub fn fail(&self, cause: &str) {

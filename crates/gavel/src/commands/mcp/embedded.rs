@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-use gavel_api::mcp::{Offer, Runner};
+use gavel_api::mcp::Runner;
 use gavel_core::{Outcome, Request};
 use gavel_judge::{Cancel, Fault, Judge};
 use gavel_languages::Catalogue;
+use gavel_service::{AvailableLanguages, Policy};
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
@@ -14,6 +14,7 @@ use crate::commands::judge::CancelOnDrop;
 use crate::settings::Settings;
 
 pub struct Embedded {
+    policy: Policy,
     catalogue: Catalogue,
     config: gavel_judge::Config,
     /// The judge is opened on first use. If that fails, the next call tries again.
@@ -21,11 +22,12 @@ pub struct Embedded {
 }
 
 impl Embedded {
-    pub fn new(settings: &Settings) -> Result<Self> {
+    pub fn new(settings: &Settings) -> Self {
         let mut config = gavel_judge::Config { warm_up: false, ..settings.judge.clone() };
         config.slots = config.slots.max(1);
         config.sandbox.network = None;
-        Ok(Self { catalogue: settings.catalogue.clone(), config, judge: OnceCell::new() })
+        let (policy, catalogue) = (settings.policy.clone(), settings.catalogue.clone());
+        Self { policy, catalogue, config, judge: OnceCell::new() }
     }
 
     async fn judge(&self) -> Result<&Arc<Judge>, String> {
@@ -40,9 +42,13 @@ impl Embedded {
 }
 
 impl Runner for Embedded {
-    async fn offer(&self) -> Result<Arc<Offer>, String> {
+    fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    async fn languages(&self) -> Result<Arc<AvailableLanguages>, String> {
         let installed = self.judge().await?.languages();
-        Ok(Arc::new(Offer::new(self.catalogue.clone(), Some(installed))))
+        Ok(Arc::new(AvailableLanguages::new(self.catalogue.clone(), Some(installed))))
     }
 
     async fn run(&self, request: Request) -> Result<Outcome, String> {

@@ -33,7 +33,7 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
     let runtime = runtime.context("cannot start threads")?;
     let served = match arguments.server {
         Some(url) => runtime.block_on(serve(Remote::new(url, settings)?)),
-        None => runtime.block_on(serve(Tools::new(Embedded::new(settings)?, &settings.api))),
+        None => runtime.block_on(serve(Tools(Embedded::new(settings)))),
     };
     runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
     served.map(|()| ExitCode::SUCCESS)

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use gavel_core::{
-    Kilobytes, Limits, Live, LiveEvent, Options, Request, Stage, join_words, split_words,
+    Argument, Kilobytes, Limits, Live, LiveEvent, Phase, Plan, Program, Request, split_arguments,
 };
 use gavel_judge::{Cancel, Console, Hooks, Judge};
 use gavel_languages::Language;
@@ -30,12 +30,12 @@ pub async fn run(
     output: &Arc<Output>,
 ) -> Result<RunResult> {
     let name = language.name(None);
+    let mut request = request(Program::new(language.id(), source), arguments, settings);
     if let Some(options) = &arguments.compiler_options {
         ensure!(language.is_compiled(), "{name} takes no compiler options");
-        split_words(options).context("cannot split --compiler-options")?;
+        request.program.build.arguments =
+            split_arguments(options).context("cannot split --compiler-options")?;
     }
-    let options = options(arguments, settings);
-    let request = Request { options, ..Request::new(language.id(), source) };
     let languages = vec![language.id()];
     let config =
         gavel_judge::Config { warm_up: false, slots: 1, languages, ..settings.judge.clone() };
@@ -45,7 +45,7 @@ pub async fn run(
     let _stop = CancelOnDrop(cancel.clone());
     let judged = spawn_blocking(move || {
         let judge = Judge::open(config)?;
-        ensure!(judge.languages().iter().any(|it| it.id == request.language), missing);
+        ensure!(judge.languages().iter().any(|it| it.id == request.program.language), missing);
         let console = connect(output)?;
         let hooks = Hooks { console: Some(&console), ..Hooks::new(&cancel) };
         Ok(judge.judge_with(&request, &hooks)?.into())
@@ -56,10 +56,10 @@ pub async fn run(
 fn connect(output: Arc<Output>) -> Result<Console> {
     let is_running = AtomicBool::new(false);
     let (console, mut input) = Console::new(move |event| match event {
-        LiveEvent::Began(stage) => is_running.store(stage == Stage::Run, Ordering::Relaxed),
+        LiveEvent::Began(phase) => is_running.store(phase == Phase::Run, Ordering::Relaxed),
         LiveEvent::Output(stream, bytes) => {
-            let stage = if is_running.load(Ordering::Relaxed) { Stage::Run } else { Stage::Build };
-            output.write(stage, stream, &bytes);
+            let phase = if is_running.load(Ordering::Relaxed) { Phase::Run } else { Phase::Build };
+            output.write(phase, stream, &bytes);
         }
         _ => {}
     })?;
@@ -68,28 +68,16 @@ fn connect(output: Arc<Output>) -> Result<Console> {
 }
 
 /// The user is the operator here, so the flags may exceed the configured maxima.
-fn options(arguments: &Arguments, settings: &Settings) -> Options {
-    let defaults = &settings.api.defaults;
-    let memory = arguments.memory_limit.map(|megabytes| Kilobytes(megabytes * 1024));
-    let limits = Limits {
-        cpu_time: arguments.time_limit.unwrap_or(defaults.limits.cpu_time),
-        cpu_extra_time: Duration::ZERO,
-        wall_time: arguments.wall_time_limit.unwrap_or(WALL_TIME),
-        memory: memory.unwrap_or(defaults.limits.memory),
-        ..defaults.limits
-    };
-    let mut ceilings = settings.api.maxima.ceilings;
-    ceilings.memory = ceilings.memory.max(limits.memory);
-    Options {
-        limits: limits.with_whole_stack(),
-        ceilings,
-        compiler_options: arguments.compiler_options.clone(),
-        arguments: Some(join_words(&arguments.words)),
-        network: defaults.network,
-        live: Some(Live::default()),
-        unbuffered: true,
-        optimize: true,
-        detailed: true,
-        ..Options::default()
-    }
+fn request(mut program: Program, arguments: &Arguments, settings: &Settings) -> Request {
+    let (mut policy, defaults) = (settings.policy.clone(), settings.policy.default_limits());
+    let memory = arguments.memory_limit.map_or(defaults.memory, |it| Kilobytes(it * 1024));
+    policy.maxima.limits.memory = policy.maxima.limits.memory.max(memory);
+    program.arguments = arguments.words.iter().map(Argument::literal).collect();
+    program.build.optimize = true;
+    let mut request = Request { plan: Plan::Live(Live::default()), ..policy.request(program) };
+    let cpu_time = arguments.time_limit.unwrap_or(defaults.cpu_time);
+    let wall_time = arguments.wall_time_limit.unwrap_or(WALL_TIME);
+    request.limits = Limits { cpu_time, wall_time, memory, ..defaults }.with_whole_stack();
+    request.run.unbuffered = true;
+    request
 }

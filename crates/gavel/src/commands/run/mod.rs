@@ -59,7 +59,7 @@ pub struct Arguments {
     #[arg(long, value_name = "MEGABYTES", value_parser = value_parser!(u64).range(2..=1 << 20))]
     memory_limit: Option<u64>,
     /// Options for the compiler, split as by a shell
-    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, conflicts_with = "server")]
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     compiler_options: Option<String>,
     /// Print one JSON object at the end, with the output in it
     #[arg(long)]

@@ -1,11 +1,15 @@
-//! Runs the file on a server, through `/api/v2/connect`, which carries only text.
+//! Runs the file on a server, through `/api/v2/connect`, which carries output only as text.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::{SinkExt, Stream, StreamExt};
-use gavel_core::{Kilobytes, OutputStream, Stage, Usage, Verdict, whole_length};
+use gavel_api::live::{
+    ClientMessage, LiveOptions, ServerMessage, StageExit, StageName, StreamName,
+};
+use gavel_api::{Exit, signals};
+use gavel_core::{OutputStream, Phase, Verdict};
 use gavel_languages::Language;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -33,8 +37,7 @@ pub async fn run(
 ) -> Result<RunResult> {
     let source = String::from_utf8(source).context("a server takes only a source in UTF-8")?;
     let milliseconds = |time: Duration| time.as_millis() as u64;
-    let init = json!({
-        "type": "init",
+    let job = json!({
         "language": gavel_api::piston_name(&settings.catalogue, language),
         "version": "*",
         "files": [{ "content": source }],
@@ -43,9 +46,10 @@ pub async fn run(
         "run_timeout": arguments.wall_time_limit.map(milliseconds),
         // Piston's kilobyte has 1000 bytes.
         "run_memory_limit": arguments.memory_limit.map(|megabytes| megabytes * 1024 * 1000),
-        "stats": true,
-        "optimize": true,
     });
+    let compiler_options = arguments.compiler_options.clone();
+    let options = LiveOptions { stats: true, optimize: true, compiler_options };
+    let init = ClientMessage::Init { job, options };
     let server = Server::new(url.clone(), settings)?;
     let session = run_session(handshake(&server)?, init, output);
     session.await.with_context(|| format!("cannot run on {server}"))
@@ -73,40 +77,30 @@ fn handshake(server: &Server) -> Result<Request> {
     Ok(request)
 }
 
-async fn run_session(handshake: Request, init: Value, output: &Arc<Output>) -> Result<RunResult> {
+async fn run_session(
+    handshake: Request,
+    init: ClientMessage,
+    output: &Arc<Output>,
+) -> Result<RunResult> {
     let connected = timeout(CONNECT_TIMEOUT, connect_async(handshake)).await;
     let (mut sink, messages) = connected.context("it does not answer")?.map_err(refusal)?.0.split();
-    sink.send(Message::text(init.to_string())).await?;
+    let frame = |message: ClientMessage| Message::text(json!(message).to_string());
+    sink.send(frame(init)).await?;
 
     let (sender, mut chunks) = mpsc::channel(4);
     streams::feed(move |chunk| sender.blocking_send(chunk.to_vec()).is_ok())?;
     let sending_input = async {
-        let mut pending = Vec::new();
-        let mut is_open = true;
-        while is_open {
-            let chunk = chunks.recv().await;
-            is_open = chunk.is_some();
-            pending.extend(chunk.unwrap_or_default());
-            let text = take_text(&mut pending, is_open)?;
-            let message = match is_open {
-                true => json!({ "type": "data", "stream": "stdin", "data": text }),
-                false => json!({ "type": "eof" }),
-            };
+        while let Some(chunk) = chunks.recv().await
             // A failed send is not reported, since the server's last messages give the cause.
-            is_open &= sink.send(Message::text(message.to_string())).await.is_ok();
-        }
+            && sink.send(frame(ClientMessage::stdin(chunk))).await.is_ok()
+        {}
+        let _ = sink.send(frame(ClientMessage::Eof)).await;
         std::future::pending().await
     };
     tokio::select! {
         result = listen(messages, output) => result,
-        failure = sending_input => failure,
+        never = sending_input => never,
     }
-}
-
-/// Takes the text out of `bytes`, but leaves a partial character whose end may still come.
-fn take_text(bytes: &mut Vec<u8>, is_more_coming: bool) -> Result<String> {
-    let length = if is_more_coming { whole_length(bytes) } else { bytes.len() };
-    String::from_utf8(bytes.drain(..length).collect()).context("a server takes only input in UTF-8")
 }
 
 fn refusal(error: Error) -> anyhow::Error {
@@ -124,44 +118,38 @@ async fn listen(
     mut messages: impl Stream<Item = Result<Message, Error>> + Unpin,
     output: &Arc<Output>,
 ) -> Result<RunResult> {
-    let mut stage = Stage::Run;
+    let mut phase = Phase::Run;
     while let Some(message) = messages.next().await {
         let Message::Text(text) = message? else { continue };
-        let message: Value = serde_json::from_str(&text).context("it does not speak JSON")?;
-        match message["type"].as_str().unwrap_or_default() {
-            "stage" if message["stage"] == "compile" => stage = Stage::Build,
-            "stage" => stage = Stage::Run,
-            "data" => {
-                let is_stdout = message["stream"] == "stdout";
+        match serde_json::from_str(&text).context("it does not speak the live protocol")? {
+            ServerMessage::Stage { stage: StageName::Compile } => phase = Phase::Build,
+            ServerMessage::Stage { stage: StageName::Run } => phase = Phase::Run,
+            ServerMessage::Data { stream, data } => {
+                let (is_stdout, output) = (stream == StreamName::Stdout, output.clone());
                 let stream = if is_stdout { OutputStream::Stdout } else { OutputStream::Stderr };
-                let output = output.clone();
-                let data = message["data"].as_str().unwrap_or_default().to_owned();
-                spawn_blocking(move || output.write(stage, stream, data.as_bytes())).await?;
+                spawn_blocking(move || output.write(phase, stream, data.as_bytes())).await?;
             }
-            "exit" if stage == Stage::Run || message["verdict"] != "accepted" => {
-                return parse_exit(&message)
-                    .context("it gave no verdict, so it is no Gavel server");
+            ServerMessage::Exit(exit) => {
+                let result =
+                    result(exit).context("it gave no verdict, so it is no Gavel server")?;
+                if phase == Phase::Run || result.verdict != Verdict::Accepted {
+                    return Ok(result);
+                }
             }
-            "error" => bail!("{}", message["message"].as_str().unwrap_or_default()),
+            ServerMessage::Error { message } => bail!(message),
             _ => {}
         }
     }
     bail!("it closed the connection before the run ended")
 }
 
-fn parse_exit(exit: &Value) -> Option<RunResult> {
-    let verdict = Verdict::from_name(exit["verdict"].as_str()?)?;
-    let time = |key| Duration::try_from_secs_f64(exit.get(key)?.as_str()?.parse().ok()?).ok();
-    let memory = Kilobytes(exit["memory"].as_u64()?);
-    let usage = Usage { cpu_time: time("time")?, wall_time: time("wall_time")?, memory };
+fn result(StageExit { code, signal, details, .. }: StageExit) -> Option<RunResult> {
+    let details = details?;
+    let (verdict, usage) = (details.verdict, details.figures.usage());
     // After a failed build, the exit code and the usage are the compiler's, so they are left out.
-    let has_run = verdict != Verdict::CompileError;
-    let of_run = |key| exit.get(key).filter(|_| has_run);
-    Some(RunResult {
-        verdict,
-        message: of_run("message").and_then(Value::as_str).map(str::to_owned),
-        exit_code: of_run("code").and_then(|code| code.as_i64()?.try_into().ok()),
-        exit_signal: of_run("signal").and_then(|name| gavel_api::signal_number(name.as_str()?)),
-        usage: has_run.then_some(usage),
-    })
+    if verdict == Verdict::CompileError {
+        return Some(RunResult { verdict, exit: Exit::default(), usage: None });
+    }
+    let signal = signal.as_deref().and_then(signals::number);
+    Some(RunResult { verdict, exit: Exit { code, signal, message: details.message }, usage })
 }

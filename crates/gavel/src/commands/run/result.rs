@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
+use gavel_api::Exit;
 use gavel_core::{Outcome, Usage, Verdict, compare_lines};
 use serde_json::json;
 
@@ -21,21 +22,19 @@ const INTERRUPTED: u8 = 130;
 
 pub struct RunResult {
     pub verdict: Verdict,
-    pub message: Option<String>,
-    pub exit_code: Option<i32>,
-    pub exit_signal: Option<i32>,
+    pub exit: Exit,
     pub usage: Option<Usage>,
 }
 
 impl From<Outcome> for RunResult {
-    fn from(Outcome { verdict, message, exit_code, exit_signal, usage, .. }: Outcome) -> Self {
-        Self { verdict, message, exit_code, exit_signal, usage }
+    fn from(outcome: Outcome) -> Self {
+        Self { verdict: outcome.verdict, exit: Exit::of_run(&outcome), usage: outcome.usage() }
     }
 }
 
 impl RunResult {
     pub fn interrupted() -> Self {
-        Self { message: None, ..Outcome::cancelled().into() }
+        Outcome::new(Verdict::Cancelled).into()
     }
 
     pub fn compared(self, output: &Output, expected: Option<&[u8]>) -> Result<Self> {
@@ -46,7 +45,8 @@ impl RunResult {
         ensure!(!kept.is_stdout_cut, "cannot compare more than {} MB", MAX_KEPT_BYTES >> 20);
         Ok(match compare_lines(&kept.stdout, expected)? {
             Some(it) => {
-                Self { verdict: Verdict::WrongAnswer, message: Some(it.to_string()), ..self }
+                let exit = Exit { message: Some(it.to_string()), ..self.exit };
+                Self { verdict: Verdict::WrongAnswer, exit, ..self }
             }
             None => self,
         })
@@ -56,8 +56,7 @@ impl RunResult {
         match self.verdict {
             Verdict::Accepted => 0,
             Verdict::RuntimeError => {
-                let own = self.exit_signal.map(|signal| 128 + signal).or(self.exit_code);
-                own.and_then(|code| code.try_into().ok()).unwrap_or(NOT_EXECUTABLE)
+                self.exit.status().and_then(|code| code.try_into().ok()).unwrap_or(NOT_EXECUTABLE)
             }
             Verdict::WrongAnswer => WRONG_ANSWER,
             Verdict::CompileError => COMPILE_ERROR,
@@ -87,7 +86,9 @@ impl RunResult {
             let colour = if self.verdict == Verdict::Accepted { 32 } else { 31 };
             line = format!("\x1b[1;{colour}m{line}\x1b[0m");
         }
-        if let Some(message) = self.message.as_ref().filter(|it| !it.eq_ignore_ascii_case(&line)) {
+        if let Some(message) =
+            self.exit.message.as_ref().filter(|it| !it.eq_ignore_ascii_case(&line))
+        {
             line += &format!(": {message}");
         }
         if let Some(Usage { cpu_time, memory, .. }) = self.usage {
@@ -101,9 +102,9 @@ impl RunResult {
         let kept = output.kept();
         json!({
             "verdict": self.verdict,
-            "message": self.message,
-            "exit_code": self.exit_code,
-            "exit_signal": self.exit_signal,
+            "message": self.exit.message,
+            "exit_code": self.exit.code,
+            "exit_signal": self.exit.signal,
             "time": self.usage.map(|usage| usage.cpu_time.as_secs_f64()),
             "wall_time": self.usage.map(|usage| usage.wall_time.as_secs_f64()),
             "memory": self.usage.map(|usage| usage.memory),

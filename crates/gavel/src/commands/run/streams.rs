@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use gavel_core::{Live, OutputStream, Stage};
+use gavel_core::{Live, OutputStream, Phase};
 use tokio::sync::Notify;
 
 /// The most that is kept of each stream, for comparing it or putting it in JSON.
@@ -59,10 +59,10 @@ impl Output {
     }
 
     /// Prints or keeps `bytes`. A slow reader blocks this call, which slows the program down too.
-    pub fn write(&self, stage: Stage, stream: OutputStream, bytes: &[u8]) {
-        let is_stdout = stage == Stage::Run && stream == OutputStream::Stdout;
+    pub fn write(&self, phase: Phase, stream: OutputStream, bytes: &[u8]) {
+        let is_stdout = phase == Phase::Run && stream == OutputStream::Stdout;
         if self.withholds || (is_stdout && self.keeps_stdout) {
-            self.keep(stage, is_stdout, bytes);
+            self.keep(phase, is_stdout, bytes);
         }
         if self.withholds {
             return;
@@ -77,12 +77,12 @@ impl Output {
         }
     }
 
-    fn keep(&self, stage: Stage, is_stdout: bool, bytes: &[u8]) {
+    fn keep(&self, phase: Phase, is_stdout: bool, bytes: &[u8]) {
         let kept = &mut *self.kept();
-        let place = match stage {
-            Stage::Build => &mut kept.compile_output,
-            Stage::Run if is_stdout => &mut kept.stdout,
-            Stage::Run => &mut kept.stderr,
+        let place = match phase {
+            Phase::Build => &mut kept.compile_output,
+            Phase::Run if is_stdout => &mut kept.stdout,
+            Phase::Run => &mut kept.stderr,
         };
         let fits = bytes.len().min(MAX_KEPT_BYTES - place.len());
         place.extend(&bytes[..fits]);

@@ -90,10 +90,10 @@ impl Banner<'_> {
             self.judge.is_some_and(|judge| judge.languages().iter().any(|it| it.id == PYTHON));
         let (id, source) =
             if has_python { (PYTHON.0, "print(6 * 7)") } else { (46, "echo $((6 * 7))") };
-        let credentials = &self.settings.api.access.authentication;
-        let header = match credentials.tokens.as_slice() {
+        let api_keys = &self.settings.policy.access.authentication;
+        let header = match api_keys.keys.as_slice() {
             [] => String::new(),
-            _ => format!(" -H '{}: YOUR_API_KEY'", credentials.header),
+            _ => format!(" -H '{}: YOUR_API_KEY'", api_keys.header),
         };
         format!(
             "curl 'http://{address}/submissions?wait=true'{header} \

@@ -9,9 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use gavel_api::{ListenError, Monitor, Server, Stopper};
+use gavel_api::{ListenError, Monitor, Server};
 use gavel_judge::Judge;
 use gavel_queue::{Queue, Topic};
+use gavel_service::{Backends, Service, Stopper};
 use gavel_store::Store;
 use gavel_worker::Shutdown;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -89,8 +90,8 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
         judge: judge.as_deref(),
     }
     .print();
-    if server.is_some() && settings.api.is_exposed() {
-        let callers = match settings.api.serves_local_networks_only() {
+    if server.is_some() && settings.policy.access.is_exposed() {
+        let callers = match settings.policy.access.serves_local_networks_only() {
             true => "ANYONE ON THIS SERVER'S OWN NETWORKS",
             false => "ANYONE WHO CAN REACH THIS SERVER",
         };
@@ -99,7 +100,7 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
         );
     }
 
-    let stopper = server.as_ref().map(Server::stopper);
+    let stopper = server.as_ref().map(|server| server.service.stopper.clone());
     let serving = async {
         if SERVES && let Some(server) = server {
             server.run().await.context("the server failed")?;
@@ -131,7 +132,7 @@ async fn stop_on(mut signals: Signals, server: Option<Stopper>, queue: &Queue, w
         // Requests may be waiting for this process's worker, so it drains after the server.
         Some(server) => {
             queue.serve_only_awaited();
-            server.drain();
+            server.draining.cancel();
         }
         None => worker.drain(),
     }
@@ -145,8 +146,9 @@ async fn stop_on(mut signals: Signals, server: Option<Stopper>, queue: &Queue, w
 
 fn bind(settings: &Settings, store: &Store, queue: &Queue) -> Result<Server> {
     let catalogue = settings.catalogue.clone();
-    let bound = Server::bind(settings.api.clone(), store.clone(), queue.clone(), catalogue);
-    bound.map_err(|error| cannot_listen(error, "--listen or LISTEN"))
+    let service = Service::new(settings.policy.clone(), store.clone(), queue.clone(), catalogue);
+    Server::bind(settings.api.clone(), service)
+        .map_err(|error| cannot_listen(error, "--listen or LISTEN"))
 }
 
 fn start_monitor(
@@ -160,9 +162,8 @@ fn start_monitor(
     // The monitor lives for ever, so it must not own the judge, which removes its cgroups on drop.
     let judge = judge.map(Arc::downgrade).unwrap_or_default();
     let monitor = Monitor {
-        store: store.clone(),
-        queue: queue.clone(),
-        queue_capacity: serves.then_some(settings.api.capacity.queue),
+        backends: Backends::new(store, queue),
+        queue_capacity: serves.then_some(settings.policy.capacity.queue),
         is_warm: Box::new(move || judge.upgrade().is_none_or(|judge| judge.is_warm())),
     };
     let started = monitor.start(address).map_err(|source| ListenError { address, source });

@@ -1,0 +1,122 @@
+//! Turns a tool's arguments into a request.
+//!
+//! Unknown arguments are refused: a model that asks for a longer time, or misspells
+//! `expected_output`, must not believe that it was heard.
+
+use gavel_core::{Data, ExcessStderr, Limits, Plan, Request, Streams, TestCase};
+use gavel_service::{AvailableLanguages, Policy};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::http::json;
+use crate::native::snippets;
+
+pub const MAX_CODE_KB: usize = 64;
+/// The size of `stdin`, or of all of the test cases.
+pub const MAX_DATA_KB: u64 = 1024;
+pub const MAX_CASES: usize = 100;
+
+#[derive(Clone, Copy)]
+pub enum ToolName {
+    RunCode,
+    RunTests,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RunCode {
+    language: String,
+    code: String,
+    stdin: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RunTests {
+    language: String,
+    code: String,
+    test_cases: Vec<Case>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with stdin and expected_output")]
+struct Case {
+    name: Option<String>,
+    stdin: Option<String>,
+    expected_output: Option<String>,
+}
+
+impl ToolName {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::RunCode => "run_code",
+            Self::RunTests => "run_tests",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::RunCode, Self::RunTests].into_iter().find(|kind| kind.name() == name)
+    }
+
+    pub fn request(
+        self,
+        arguments: Value,
+        languages: &AvailableLanguages,
+        policy: &Policy,
+    ) -> Result<Request, String> {
+        let program = |language: &str, code: String, stdin| {
+            if code.len() > MAX_CODE_KB * 1024 {
+                return Err(format!("code is larger than {MAX_CODE_KB} KB"));
+            }
+            let mut request =
+                snippets::request(policy, snippets::select(languages, language)?, code, stdin);
+            (request.run.network, request.run.streams) = (false, Streams::Separate);
+            Ok(Request { limits: limits(policy), ..request })
+        };
+        match self {
+            Self::RunCode => {
+                let RunCode { language, code, stdin } = json::read(arguments)?;
+                check_size("stdin", stdin.as_ref().map_or(0, String::len) as u64)?;
+                program(&language, code, stdin)
+            }
+            Self::RunTests => {
+                let RunTests { language, code, test_cases } = json::read(arguments)?;
+                let mut request = program(&language, code, None)?;
+                request.tests.cases = cases(test_cases)?;
+                Ok(Request { plan: Plan::Cases { stop_on_failure: false }, ..request })
+            }
+        }
+    }
+}
+
+/// The limits of every run.
+pub fn limits(policy: &Policy) -> Limits {
+    Limits {
+        excess_stderr: ExcessStderr::IsDiscarded,
+        ..policy.default_limits().with_whole_stack()
+    }
+}
+
+fn cases(sent: Vec<Case>) -> Result<Vec<TestCase>, String> {
+    if !(1..=MAX_CASES).contains(&sent.len()) {
+        return Err(format!("test_cases must have 1 to {MAX_CASES} cases"));
+    }
+    let data = |text: String| Data::Inline(text.into());
+    let case = |Case { name, stdin, expected_output }| TestCase {
+        name: name.as_deref().map(|name| json::quoted(name).to_owned()),
+        input: stdin.map(data).unwrap_or_default(),
+        answer: expected_output.map(data),
+        ..TestCase::default()
+    };
+    let cases: Vec<_> = sent.into_iter().map(case).collect();
+    let all_data = cases.iter().flat_map(|case| case.answer.iter().chain([&case.input]));
+    check_size("test_cases", all_data.map(Data::size).sum())?;
+    Ok(cases)
+}
+
+fn check_size(argument: &str, bytes: u64) -> Result<(), String> {
+    if bytes > MAX_DATA_KB * 1024 {
+        return Err(format!("{argument} is larger than {MAX_DATA_KB} KB"));
+    }
+    Ok(())
+}

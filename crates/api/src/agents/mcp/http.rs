@@ -1,0 +1,97 @@
+//! `/mcp`: the SDK's streamable HTTP service, for authenticated callers.
+//!
+//! No request depends on an earlier one, so any server of a deployment can answer it.
+
+use std::sync::Arc;
+
+use actix_web::http::StatusCode;
+use actix_web::http::header::{ACCEPT, ALLOW, HeaderValue};
+use actix_web::{HttpRequest, HttpResponse, ResponseError, web};
+use bytes::Bytes;
+use gavel_core::{Kilobytes, Outcome, Request};
+use gavel_service::{AvailableLanguages, Policy, Principal, Service};
+use http_body_util::{BodyExt, Full};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+
+use super::cancellation::RunningCalls;
+use super::{Runner, Tools, description};
+use crate::http::{AuthenticatedRequest, Endpoint, Error, Reply, hangup, json};
+
+/// This is the SDK's own limit.
+const MAX_MESSAGE_SIZE: Kilobytes = Kilobytes(4096);
+
+pub fn endpoints() -> Vec<Endpoint> {
+    vec![Endpoint::new("post /mcp", serve, description::message).matching(web::route())]
+}
+
+async fn serve(mut request: AuthenticatedRequest) -> Reply {
+    let body = request.body_within((MAX_MESSAGE_SIZE, "the most for an MCP message")).await?;
+    let AuthenticatedRequest { http, service, principal, .. } = &request;
+    let calls = http.app_data::<web::Data<RunningCalls>>();
+    let calls = calls.ok_or_else(|| Error::internal("the running calls are not registered"))?;
+    let queued = Queued { service: service.clone(), principal: principal.clone() };
+    let response = ask_sdk(queued, http, body.clone());
+    hangup::unless_closed(http, calls.watch(principal.caller(), http, &body, response)).await?
+}
+
+/// actix and the SDK use different versions of the `http` crate.
+async fn ask_sdk(queued: Queued, request: &HttpRequest, body: Bytes) -> Reply {
+    let mut translated = http::Request::builder().method(request.method().as_str()).uri("/mcp");
+    // Every answer is JSON, so a plain HTTP client need not accept a stream, as the SDK demands.
+    translated = translated.header(ACCEPT.as_str(), "application/json, text/event-stream");
+    for (name, value) in request.headers().iter().filter(|(name, _)| *name != ACCEPT) {
+        translated = translated.header(name.as_str(), value.as_bytes());
+    }
+    let translated = translated.body(Full::new(body));
+    let translated = translated.map_err(|error| Error::bad_request(error.to_string()))?;
+
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        // The server's own guard of Host and Origin covers this route, and knows the settings.
+        .disable_allowed_hosts();
+    let tools = move || Ok(Tools(queued.clone()));
+    let sdk = StreamableHttpService::new(tools, Arc::new(NeverSessionManager::default()), config);
+    let (head, body) = sdk.handle(translated).await.into_parts();
+
+    let status = StatusCode::from_u16(head.status.as_u16()).map_err(Error::internal)?;
+    let Ok(body) = body.collect().await;
+    let body = body.to_bytes();
+    let is_json = head.headers.get("content-type").is_some_and(|it| it == "application/json");
+    if !status.is_success() && !is_json {
+        // The SDK refuses some requests in bare text.
+        let cause = json::quoted(&String::from_utf8_lossy(&body)).to_owned();
+        let mut response = Error::new(status, cause).error_response();
+        if status == StatusCode::METHOD_NOT_ALLOWED {
+            response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
+        }
+        return Ok(response);
+    }
+    let mut response = HttpResponse::build(status);
+    for (name, value) in &head.headers {
+        response.append_header((name.as_str(), value.as_bytes()));
+    }
+    Ok(response.body(body))
+}
+
+/// Runs code as every API does: through the queue.
+#[derive(Clone)]
+struct Queued {
+    service: Arc<Service>,
+    principal: Principal,
+}
+
+impl Runner for Queued {
+    fn policy(&self) -> &Policy {
+        &self.service.policy
+    }
+
+    async fn languages(&self) -> Result<Arc<AvailableLanguages>, String> {
+        self.service.languages.recent().await.map_err(|error| error.to_string())
+    }
+
+    async fn run(&self, request: Request) -> Result<Outcome, String> {
+        self.service.run(&self.principal, request).await.map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,87 @@
+//! The attributes that Gavel adds to Judge0's.
+
+use gavel_core::{MemoryScope, PartialLimits, Tests};
+use gavel_service::StoredProblem;
+
+use super::{BLANK, Check};
+use crate::http::params::{Value, coerce};
+use crate::native::reader::Reading;
+
+/// These cannot go with `test_cases`, whose cases each have their own.
+const OF_ONE_RUN: [&str; 3] = ["stdin", "expected_output", "output_files"];
+/// A stored problem decides these.
+const OF_A_PROBLEM: [&str; 4] = ["test_cases", "checker", "interactor", "compiler_options"];
+/// A blank one of these is an error, since leaving it out could let every program pass.
+const NEVER_BLANK: [&str; 4] = ["problem", "test_cases", "checker", "interactor"];
+
+impl<'a> Check<'a> {
+    pub(super) fn tests(&mut self) -> Tests {
+        let reader = &self.rules.reader;
+        Tests {
+            cases: self.extension("test_cases", |value| reader.cases(value)),
+            checker: self.extension("checker", |value| reader.checker(value)),
+            interactor: self.extension("interactor", |value| reader.interactor(value).map(Some)),
+        }
+    }
+
+    pub(super) fn problem(&mut self) -> Option<&'a StoredProblem> {
+        let rules = self.rules;
+        self.extension("problem", |value| {
+            let id = coerce::text(value)?.unwrap_or_default();
+            let problem = rules.problems.iter().find(|problem| problem.id == id);
+            let problem =
+                problem.ok_or_else(|| format!("{:?} doesn't exist", coerce::excerpt(&id)))?;
+            rules.reader.check_jury(&problem.summary.languages)?;
+            Ok(Some(problem))
+        })
+    }
+
+    pub(super) fn check_combination(&mut self, set: PartialLimits) {
+        if self.is_given("problem") {
+            self.refuse_beside("problem", OF_ONE_RUN.into_iter().chain(OF_A_PROBLEM));
+            let most = self.rules.reader.policy.solution_maxima(set, self.rules.is_authorized);
+            let allows_each_process = most.memory_scope != MemoryScope::WholeRun;
+            for (name, is_allowed) in [
+                ("enable_network", false),
+                ("enable_per_process_and_thread_time_limit", most.main_process_time_only),
+                ("enable_per_process_and_thread_memory_limit", allows_each_process),
+            ] {
+                if !is_allowed && coerce::boolean(self.params.get(name)) == Ok(Some(true)) {
+                    self.complain(name, "can't be enabled together with problem");
+                }
+            }
+        } else if self.is_given("test_cases") {
+            self.refuse_beside("test_cases", OF_ONE_RUN);
+        }
+    }
+
+    fn refuse_beside(&mut self, other: &str, names: impl IntoIterator<Item = &'static str>) {
+        for name in names {
+            if self.is_given(name) {
+                self.complain(name, format!("can't be used together with {other}"));
+            }
+        }
+    }
+
+    /// Forms and generated clients send empty text for what they leave out.
+    fn is_given(&self, name: &str) -> bool {
+        *self.params.get(name) != Value::Null && self.params.bytes(name) != Some(b"")
+    }
+
+    /// Gives the default when the attribute is absent or wrong.
+    pub(super) fn extension<T: Default>(
+        &mut self,
+        name: &'static str,
+        read: impl FnOnce(&Value) -> Reading<T>,
+    ) -> T {
+        let is_blank = self.params.bytes(name).is_some_and(|text| text.trim_ascii().is_empty());
+        if is_blank && NEVER_BLANK.contains(&name) {
+            self.complain(name, BLANK);
+            return T::default();
+        }
+        if !self.is_given(name) {
+            return T::default();
+        }
+        self.note(name, read(self.params.get(name))).unwrap_or_default()
+    }
+}

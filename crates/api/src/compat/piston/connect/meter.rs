@@ -1,0 +1,55 @@
+//! Charges a socket's largest message to the server's memory budget, as it arrives.
+//!
+//! The frames' buffer keeps the size that it once needed, so the share never shrinks.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use actix_web::error::PayloadError;
+use actix_web::{FromRequest, HttpRequest, dev, web};
+use futures_util::StreamExt;
+
+use crate::http::body::Share;
+use crate::http::{Error, Result};
+
+pub struct Meter {
+    share: RefCell<Share>,
+    /// The bytes that have come since the last whole message.
+    pending: Cell<usize>,
+    refusal: Cell<Option<Error>>,
+}
+
+impl Meter {
+    /// Gives the payload that is to be read in place of this one.
+    pub async fn attach(
+        request: &HttpRequest,
+        payload: dev::Payload,
+        share: Share,
+    ) -> Result<(Rc<Self>, web::Payload)> {
+        let meter =
+            Rc::new(Self { share: share.into(), pending: Cell::new(0), refusal: Cell::new(None) });
+        let counting = meter.clone();
+        let metered = payload
+            .map(move |chunk| chunk.and_then(|chunk| counting.count(chunk.len()).map(|()| chunk)));
+        let mut metered = dev::Payload::Stream { payload: metered.boxed_local() };
+        let payload = web::Payload::from_request(request, &mut metered).await;
+        Ok((meter, payload.map_err(Error::internal)?))
+    }
+
+    pub fn end_message(&self) {
+        self.pending.set(0);
+    }
+
+    /// The reason that the payload broke off, if that was this meter's doing.
+    pub fn refusal(&self) -> Option<Error> {
+        self.refusal.take()
+    }
+
+    fn count(&self, bytes: usize) -> Result<(), PayloadError> {
+        self.pending.set(self.pending.get().saturating_add(bytes));
+        self.share.borrow_mut().grow_to(self.pending.get()).map_err(|refusal| {
+            self.refusal.set(Some(refusal));
+            PayloadError::Overflow
+        })
+    }
+}

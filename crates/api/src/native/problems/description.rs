@@ -1,0 +1,99 @@
+//! What `/openapi.json` says of the routes beneath `/problems`.
+
+use std::time::Duration;
+
+use gavel_service::policy::{LEAST_MEMORY, LEAST_WALL_TIME};
+use serde_json::json;
+
+use super::json::LEAST_CPU_TIME;
+use crate::http::openapi::schema::*;
+use crate::http::openapi::{Operation, Sample, Subject, Tag};
+use crate::native::reader::MAX_NAME_LENGTH;
+use crate::native::schemas::{self, kilobytes, points, seconds, timestamp};
+
+fn of_a_problem(id: &str, summary: &str) -> Operation {
+    let problem = schemas::problem_id().about("The problem's id, which whoever stores it chooses.");
+    Operation::new(Tag::Problems, id, summary).path("id", problem, "greeting")
+}
+
+pub fn put(Subject { policy, .. }: &Subject) -> Operation {
+    let most = &policy.problem_maxima;
+    let time = |least: Duration, most: Duration| {
+        number().within(least.as_secs_f64(), most.as_secs_f64()).about("Seconds.")
+    };
+    let size = |least: u64, most| integer().within(least, most).about("Kilobytes.");
+    let problem = object([
+        ("name", string().with("maxLength", MAX_NAME_LENGTH)),
+        ("test_cases", schemas::cases(policy)),
+        ("checker", schemas::checker(policy)),
+        ("interactor", schemas::interactor(policy)),
+        ("cpu_time_limit", time(LEAST_CPU_TIME, most.cpu_time)),
+        ("wall_time_limit", time(LEAST_WALL_TIME, most.wall_time)),
+        ("memory_limit", size(LEAST_MEMORY.0, most.memory)),
+        ("stack_limit", size(1, most.memory)),
+        ("max_processes_and_or_threads", integer().within(1, policy.maxima.limits.processes)),
+        ("max_file_size", size(0, most.file_size)),
+    ]);
+    let package = string().with("format", "binary").about("An ICPC problem package.");
+    let example = json!({
+        "name": "Greeting",
+        "cpu_time_limit": 1,
+        "test_cases": [
+            { "stdin": Sample::INPUT, "expected_output": Sample::OUTPUT, "hidden": false },
+            { "stdin": "moon\n", "expected_output": "hello, moon\n" },
+        ],
+    });
+    let by_id = ["getProblem", "deleteProblem"];
+    of_a_problem("putProblem", "Store a problem")
+        .about(format!(
+            "As JSON or as a package, of at most {} KB. A submission is judged against the \
+             version that it was accepted under.",
+            most.size
+        ))
+        .authorized()
+        .may_use_base64()
+        .body(problem.requiring(&["test_cases"]).closed().named("NewProblem"))
+        .body_example("greeting", "A sample and a hidden case", example)
+        .body_as("application/zip", package)
+        .reply(200, "It has replaced a problem.", summary())
+        .reply(201, "It is new.", summary())
+        .links(201, "/id", "id", &by_id)
+        .may_not_find("The id is no single part of a path.")
+        .refuses(507, "The server's disk cannot hold it.")
+}
+
+pub fn show(_: &Subject) -> Operation {
+    of_a_problem("getProblem", "Get a problem's summary")
+        .reply(200, "The summary, which holds no test data.", summary())
+        .may_not_find("No problem has this id.")
+}
+
+pub fn delete(_: &Subject) -> Operation {
+    of_a_problem("deleteProblem", "Delete a problem")
+        .authorized()
+        .reply(200, "Its last summary.", summary())
+        .may_not_find("No problem has this id.")
+}
+
+fn summary() -> Schema {
+    record([
+        ("id", schemas::problem_id()),
+        ("version", string().about("It changes with the contents.")),
+        ("name", string().or_null()),
+        ("created_at", timestamp()),
+        ("tests_total", count()),
+        ("tests_hidden", count()),
+        ("max_score", points()),
+        ("checker", choice(["lines", "exact", "tokens", "program"])),
+        ("interactive", boolean()),
+        ("size", count().about("Bytes.")),
+        ("cpu_time_limit", seconds().or_null()),
+        ("wall_time_limit", seconds().or_null()),
+        ("memory_limit", kilobytes().or_null()),
+        ("stack_limit", kilobytes().or_null()),
+        ("max_processes_and_or_threads", count().or_null()),
+        ("max_file_size", kilobytes().or_null()),
+    ])
+    .about("A limit that the problem leaves to the submission is null.")
+    .named("Problem")
+}

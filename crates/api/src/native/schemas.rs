@@ -1,0 +1,147 @@
+//! The schemas of the attributes and replies that submissions and stored problems share.
+
+use gavel_core::{FilePath, Tests};
+use gavel_packages::MAX_ENTRIES;
+use gavel_service::Policy;
+
+use super::reader::{MAX_AMOUNT, MAX_ID_LENGTH, MAX_NAME_LENGTH, MAX_OPTIONS_LENGTH, PROTOCOLS};
+use crate::http::openapi::schema::*;
+use crate::http::openapi::{Operation, error};
+
+impl Operation {
+    pub fn may_not_find(self, when: &str) -> Self {
+        let fixed =
+            record([("status", integer().with("const", 404)), ("error", choice(["Not Found"]))]);
+        let about = "Judge0's own body, for those who send `Accept: application/json`.";
+        self.reply(404, when, any_of([error(), fixed.about(about).named("NotFound")]))
+    }
+
+    pub fn may_complain(self) -> Self {
+        self.reply(422, "An attribute or a parameter is wrong.", complaints())
+    }
+
+    pub fn may_use_base64(self) -> Self {
+        let about = "Whether sources, inputs, outputs and messages are in Base64, at any depth.";
+        self.query("base64_encoded", boolean().default(false).about(about)).may_complain()
+    }
+}
+
+pub fn complaints() -> Schema {
+    let complaints = map(list(string()).with("minItems", 1)).with("minProperties", 1);
+    complaints.about("What is wrong with each attribute, by its name.").named("Complaints")
+}
+
+pub fn timestamp() -> Schema {
+    string().with("format", "date-time")
+}
+
+pub fn seconds() -> Schema {
+    string().with("pattern", r"^[0-9]+\.[0-9]+$").about("Seconds.")
+}
+
+pub fn kilobytes() -> Schema {
+    count().about("Kilobytes.")
+}
+
+pub fn points() -> Schema {
+    number().with("minimum", 0)
+}
+
+pub fn problem_id() -> Schema {
+    string().with("pattern", "^[A-Za-z0-9][A-Za-z0-9._-]*$").with("maxLength", MAX_ID_LENGTH)
+}
+
+pub fn language() -> [(&'static str, Schema); 2] {
+    let by_name = "A name or an alias, such as `cpp`, with an optional version, as in \
+                   `python@3.12`. It is read only when `language_id` is absent.";
+    [
+        ("language_id", count().about("An id from `GET /languages`.")),
+        ("language", string().with("minLength", 1).about(by_name)),
+    ]
+}
+
+/// Text that is split as a shell splits it.
+pub fn words(about: &str) -> Schema {
+    string()
+        .with("maxLength", MAX_OPTIONS_LENGTH)
+        .about(format!("{about} Split into words as by a shell, but never expanded."))
+}
+
+pub fn files() -> Schema {
+    let path = string().with("minLength", 1).with("maxLength", FilePath::MAX_LENGTH);
+    let file = object([
+        ("name", path.about("A path beneath the working folder.")),
+        ("content", string().about("It follows `encoding`, whatever `base64_encoded` says.")),
+        ("encoding", choice(["utf8", "base64"]).default("utf8")),
+    ]);
+    list(file.requiring(&["name", "content"]).closed().named("File"))
+        .with("maxItems", MAX_ENTRIES)
+        .about("Files to put beside the source.")
+}
+
+pub fn cases(policy: &Policy) -> Schema {
+    let name = || string().with("maxLength", MAX_NAME_LENGTH);
+    let hidden = "Whether its result is only its name, verdict, status and points. By default \
+                  true in a stored problem, and false elsewhere.";
+    let answer = "Without it, and with no checker program or interactor, the case passes on exit \
+                  code 0. A stored problem with such a case is refused.";
+    let arguments = ("command_line_arguments", words("The program's arguments in this case."));
+    let properties = [
+        ("name", name()),
+        ("stdin", string()),
+        ("expected_output", string().about(answer)),
+        ("group", name().about("A group earns its total points times its lowest fraction.")),
+        ("points", amount().default(1)),
+        ("hidden", boolean().about(hidden)),
+    ];
+    let case = object(properties.into_iter().chain(policy.features.arguments.then_some(arguments)));
+    list(case.closed().named("TestCase"))
+        .with("minItems", 1)
+        .with("maxItems", Tests::MAX_CASES)
+        .about("The program is built once, and each case runs in a fresh sandbox.")
+}
+
+pub fn checker(policy: &Policy) -> Schema {
+    let tokens = vec![
+        ("case_sensitive", boolean().default(true)),
+        ("absolute_tolerance", amount()),
+        ("relative_tolerance", amount()),
+    ];
+    let of_type = |name, properties: Vec<_>| {
+        let kind = ("type", choice([name]));
+        object([kind].into_iter().chain(properties)).requiring(&["type"]).closed()
+    };
+    let checkers = [
+        of_type("lines", Vec::new())
+            .about("Equal, but for white space at the end of each line and of the whole.")
+            .named("LinesChecker"),
+        of_type("exact", Vec::new()).about("The same bytes.").named("ExactChecker"),
+        of_type("tokens", tokens).about("The same words and numbers.").named("TokensChecker"),
+        of_type("program", program(policy))
+            .requiring(&["type", "protocol"])
+            .about("A program decides. It needs `language_id` or `language`.")
+            .named("ProgramChecker"),
+    ];
+    let about = "What decides whether output is right. By default, `lines`.";
+    anything().with("oneOf", checkers).about(about).named("Checker")
+}
+
+pub fn interactor(policy: &Policy) -> Schema {
+    object(program(policy))
+        .requiring(&["protocol"])
+        .closed()
+        .about("Talks to the program over its streams. It needs `language_id` or `language`.")
+        .named("Interactor")
+}
+
+fn program(policy: &Policy) -> Vec<(&'static str, Schema)> {
+    let mut properties = vec![("protocol", choice(PROTOCOLS.map(|(name, _)| name)))];
+    properties.extend(language());
+    properties.push(("source_code", string()));
+    properties.extend(policy.features.additional_files.then(|| ("files", files())));
+    properties
+}
+
+fn amount() -> Schema {
+    number().within(0, MAX_AMOUNT)
+}

@@ -1,0 +1,34 @@
+use clap::ValueEnum;
+
+/// One thing that the benchmark measures.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Row {
+    /// Python hello world, back to back
+    Python,
+    /// The same, with a pause before each
+    Spaced,
+    /// The same, from two clients
+    Sustained,
+    /// A new C++ source with bits/stdc++.h
+    Cpp,
+    /// A new Java source
+    Java,
+    /// A new Go source
+    Go,
+    /// A batch of 20 with one new C++ source
+    Batch,
+    /// One C program with 500 test cases
+    Cases,
+    /// GET by token
+    Get,
+    /// Memory and CPU time with nothing to do; needs --pid
+    Idle,
+    /// Memory, descriptors and speed over 100,000 submissions; needs --pid
+    Soak,
+    /// Servers in pairs: one with few stored submissions, then one with many; needs --pid
+    History,
+    /// A 30 MB stdin against a 3 MB one
+    Stdin,
+    /// A half-second loop's CPU time while the queue is full
+    Timing,
+}

@@ -1,0 +1,185 @@
+//! What a program is judged against.
+
+use std::collections::BTreeSet;
+
+use super::arguments::Argument;
+use crate::{Amount, Attachment, Blob, Data, Kilobytes, LanguageId};
+
+/// The cases, and who decides each.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tests {
+    pub cases: Vec<TestCase>,
+    pub checker: Checker,
+    /// An interactor is given each case's input, and talks to the program over its standard streams.
+    pub interactor: Option<JuryProgram>,
+}
+
+impl Tests {
+    pub const MAX_CASES: usize = 1000;
+
+    /// The checker and the interactor, where they are programs.
+    pub fn programs(&self) -> impl Iterator<Item = &JuryProgram> {
+        self.checker.program().into_iter().chain(&self.interactor)
+    }
+
+    pub fn max_score(&self) -> Amount {
+        self.cases.iter().map(|case| case.points).sum::<Amount>().rounded()
+    }
+
+    /// The output limit that leaves a right program room: twice the size of the largest answer.
+    pub fn room_for_output(&self) -> Kilobytes {
+        let answers = self.cases.iter().filter_map(|case| case.answer.as_ref().map(Data::size));
+        Kilobytes::from_bytes(answers.max().unwrap_or(0).saturating_mul(2))
+    }
+
+    /// The index of the first case that has no answer, if no program decides in its place.
+    pub fn first_undecidable(&self) -> Option<usize> {
+        let unanswered = self.cases.iter().position(|case| case.answer.is_none());
+        unanswered.filter(|_| self.programs().next().is_none())
+    }
+
+    /// All the stored data that judging may read.
+    pub fn blobs(&self) -> BTreeSet<Blob> {
+        let of_cases = self.cases.iter().flat_map(|case| {
+            let files = case.files.iter().map(|file| &file.content);
+            [&case.input].into_iter().chain(&case.answer).chain(files)
+        });
+        let of_programs = self.programs().flat_map(|program| {
+            program.source.iter().chain(program.files.iter().map(|file| &file.content))
+        });
+        of_cases.chain(of_programs).filter_map(Data::blob).collect()
+    }
+
+    /// Makes every case and program visible, for a reader who holds the problem anyway.
+    pub fn reveal(&mut self) {
+        self.cases.iter_mut().for_each(|case| case.hidden = false);
+        self.interactor.iter_mut().for_each(|program| program.hidden = false);
+        if let Checker::Program(program) = &mut self.checker {
+            program.hidden = false;
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TestCase {
+    pub name: Option<String>,
+    pub input: Data,
+    /// When absent, a built-in checker accepts any output, except in a stored problem.
+    pub answer: Option<Data>,
+    /// These replace the program's own arguments.
+    pub arguments: Option<Vec<Argument>>,
+    /// These files are put beside the program for this case alone.
+    pub files: Vec<Attachment>,
+    /// A group earns the sum of its cases' points times the lowest fraction that one earned.
+    pub group: Option<String>,
+    pub points: Amount,
+    /// Groups that must earn something for this case to count in the score.
+    pub requires: Vec<String>,
+    /// Whether results leave out all that could tell of its data.
+    pub hidden: bool,
+    /// Further arguments for an ICPC checker or interactor.
+    pub validator_flags: Vec<String>,
+    /// The number in an ICPC validator's `score.txt` that means full marks, if not `points`.
+    pub full_score: Option<Amount>,
+    /// These replace the rules of a `tokens` checker.
+    pub token_rules: Option<TokenRules>,
+}
+
+impl Default for TestCase {
+    fn default() -> Self {
+        Self {
+            name: None,
+            input: Data::default(),
+            answer: None,
+            arguments: None,
+            files: Vec::new(),
+            group: None,
+            points: Amount::ONE,
+            requires: Vec::new(),
+            hidden: false,
+            validator_flags: Vec::new(),
+            full_score: None,
+            token_rules: None,
+        }
+    }
+}
+
+impl TestCase {
+    pub fn new(input: impl Into<Data>, answer: impl Into<Data>) -> Self {
+        Self { input: input.into(), answer: Some(answer.into()), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Checker {
+    /// The texts must be equal once trailing white space is cut from each line and from the end.
+    #[default]
+    Lines,
+    Exact,
+    Tokens(TokenRules),
+    Program(JuryProgram),
+}
+
+impl Checker {
+    pub fn program(&self) -> Option<&JuryProgram> {
+        match self {
+            Self::Program(program) => Some(program),
+            Self::Lines | Self::Exact | Self::Tokens(_) => None,
+        }
+    }
+}
+
+/// The rules for when two tokens are equal. With both tolerances, meeting either is enough.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TokenRules {
+    pub case_sensitive: bool,
+    /// Whether the white space around tokens must be equal too.
+    pub space_sensitive: bool,
+    pub absolute_tolerance: Option<Amount>,
+    pub relative_tolerance: Option<Amount>,
+}
+
+impl Default for TokenRules {
+    fn default() -> Self {
+        Self {
+            case_sensitive: true,
+            space_sensitive: false,
+            absolute_tolerance: None,
+            relative_tolerance: None,
+        }
+    }
+}
+
+/// A checker or an interactor.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct JuryProgram {
+    pub protocol: Protocol,
+    pub language: LanguageId,
+    /// A multi-file program has no source apart from its files.
+    pub source: Option<Data>,
+    pub files: Vec<Attachment>,
+    pub build_arguments: Vec<Argument>,
+    /// Whether its compiler's messages, which quote its source, are kept out of results.
+    pub hidden: bool,
+}
+
+impl JuryProgram {
+    pub fn new(protocol: Protocol, language: LanguageId, source: impl Into<Data>) -> Self {
+        let source = Some(source.into());
+        Self {
+            protocol,
+            language,
+            source,
+            files: Vec::new(),
+            build_arguments: Vec::new(),
+            hidden: false,
+        }
+    }
+}
+
+/// How a checker or an interactor is called, and how it answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Protocol {
+    Testlib,
+    Icpc,
+}

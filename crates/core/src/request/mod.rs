@@ -1,0 +1,116 @@
+//! What to build, how to judge it, and under which limits.
+
+mod arguments;
+mod cases;
+mod limits;
+mod plan;
+mod problem;
+mod program;
+
+use bytes::Bytes;
+
+pub use self::arguments::{Argument, SplitError, join_words, split_arguments};
+pub use self::cases::{Checker, JuryProgram, Protocol, TestCase, Tests, TokenRules};
+pub use self::limits::{BuildLimits, ExcessStderr, Limits, MemoryScope, PartialLimits};
+pub use self::plan::{Live, Plan, SingleRun};
+pub use self::problem::{Problem, ProblemVersion};
+pub use self::program::{BuildOptions, Convention, Program};
+use crate::{Kilobytes, LanguageId, Need};
+
+/// Everything that a judge needs to reach a verdict.
+///
+/// The limits are final. They travel with the request, so that its verdict does not depend on the
+/// settings of the worker that takes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    pub program: Program,
+    pub plan: Plan,
+    /// The cases, the checker and the interactor. The plan says which of them are used.
+    pub tests: Tests,
+    pub run: RunOptions,
+    /// The limits of each run of the program.
+    pub limits: Limits,
+    pub build_limits: BuildLimits,
+    /// The limits of a checker or an interactor, which also gets at least what the program has.
+    pub jury_limits: Limits,
+    /// The most that the program's archive may unpack to, and that its output files may hold.
+    pub max_files_size: Kilobytes,
+}
+
+impl Request {
+    pub const DEFAULT_MAX_FILES_SIZE: Kilobytes = Kilobytes(10_240);
+
+    /// A request to judge `source` on default limits, against the cases that are put in `tests`.
+    pub fn new(language: LanguageId, source: impl Into<Bytes>) -> Self {
+        Self {
+            program: Program::new(language, source),
+            plan: Plan::Cases { stop_on_failure: false },
+            tests: Tests::default(),
+            run: RunOptions::default(),
+            limits: Limits::default(),
+            build_limits: BuildLimits::within(Limits::DEFAULT_MAXIMA),
+            jury_limits: Limits::DEFAULT_MAXIMA,
+            max_files_size: Self::DEFAULT_MAX_FILES_SIZE,
+        }
+    }
+
+    /// The number of its test cases, whether they are its own or a stored problem's.
+    pub fn case_count(&self) -> usize {
+        match &self.plan {
+            Plan::Cases { .. } => self.tests.cases.len(),
+            Plan::Problem { version, .. } => version.cases,
+            Plan::Once(_) | Plan::Live(_) => 0,
+        }
+    }
+
+    /// All that its worker must have, beginning with the program's own toolchain.
+    pub fn needs(&self) -> Vec<Need> {
+        let Program { language, version, .. } = &self.program;
+        let mut jury: Vec<_> = self.tests.programs().map(|program| program.language).collect();
+        jury.extend(self.plan.problem().iter().flat_map(|problem| &problem.languages));
+        jury.retain(|other| other != language);
+        jury.sort_unstable();
+        jury.dedup();
+
+        let mut needs = vec![Need::Toolchain { language: *language, version: version.clone() }];
+        needs.extend(jury.into_iter().map(|language| Need::Toolchain { language, version: None }));
+        needs.extend(matches!(self.plan, Plan::Live(_)).then_some(Need::LiveSlot));
+        needs
+    }
+}
+
+/// The surroundings of each run of the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RunOptions {
+    /// The number of times that each case is run, which is at least 1. The figures are averaged.
+    pub repeats: u32,
+    pub streams: Streams,
+    pub network: bool,
+    /// Whether output leaves the program as it is printed, so that none is lost when it is killed.
+    pub unbuffered: bool,
+    /// Whether assertions are checked by a runtime that skips them unless it is asked.
+    pub assertions: bool,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self {
+            repeats: 1,
+            streams: Streams::Separate,
+            network: false,
+            unbuffered: false,
+            assertions: false,
+        }
+    }
+}
+
+/// How standard output and standard error are collected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Streams {
+    /// The program's streams are kept apart. The compiler's are merged.
+    Separate,
+    /// Standard error is written into standard output.
+    Merged,
+    /// The streams of both steps are kept apart, with the order in which they were written.
+    Interleaved,
+}

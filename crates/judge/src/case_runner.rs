@@ -1,0 +1,142 @@
+//! The way from a built program and one case to that case's verdict.
+
+use std::time::Duration;
+
+use gavel_core::{
+    Amount, Checker, Data, Kilobytes, Outcome, Plan, Protocol, Request, SingleRun, TestCase,
+    TestResults, Tests, Usage, compare_exact, compare_lines, compare_tokens,
+};
+
+use crate::jury::Validator;
+use crate::program::Prepared;
+use crate::ruling::{JudgedRun, Messages, Ruling};
+use crate::run::Connection;
+use crate::slots::SlotPair;
+use crate::{Fault, Hooks, interaction};
+
+/// Uploads with such a case are refused, but a database may still hold one.
+const NO_ANSWER: &str = "The problem has no answer for this case, and no checker program";
+
+pub(crate) struct CaseRunner<'a> {
+    pub request: &'a Request,
+    pub program: Prepared<'a>,
+    pub checker: Option<Validator<'a>>,
+    pub interactor: Option<Validator<'a>>,
+}
+
+impl CaseRunner<'_> {
+    /// Judges a request that has no test cases.
+    pub(crate) fn judge_single_run(
+        &self,
+        pair: &mut SlotPair,
+        hooks: &Hooks,
+    ) -> Result<Outcome, Fault> {
+        let SingleRun { input, answer, .. } =
+            self.request.plan.single_run().cloned().unwrap_or_default();
+        let case = TestCase {
+            input: input.map(Data::Inline).unwrap_or_default(),
+            answer: answer.map(Data::Inline),
+            ..TestCase::default()
+        };
+        let judged = self.judge(&case, pair, hooks)?;
+        let is_scored = self.request.tests.programs().next().is_some();
+        let tests = is_scored.then(|| TestResults::of_one_run(judged.fraction));
+        Ok(Outcome { tests, ..judged.into_outcome() })
+    }
+
+    /// Runs a case as often as the request says, or until a run is not accepted.
+    pub(crate) fn judge(
+        &self,
+        case: &TestCase,
+        pair: &mut SlotPair,
+        hooks: &Hooks,
+    ) -> Result<JudgedRun, Fault> {
+        let (mut runs, mut cpu_time, mut memory) = (0, Duration::ZERO, 0);
+        loop {
+            let mut judged = match &self.interactor {
+                Some(interactor) => self.interact(interactor, case, pair, hooks)?,
+                None => self.run_and_check(case, pair, hooks)?,
+            };
+            let last = judged.run.step.usage.unwrap_or_default();
+            runs += 1;
+            cpu_time += last.cpu_time;
+            memory += last.memory.0;
+            if runs >= self.request.run.repeats || !judged.is_accepted() {
+                let memory = Kilobytes(memory / u64::from(runs));
+                judged.run.step.usage = Some(Usage { cpu_time: cpu_time / runs, memory, ..last });
+                if self.request.tests.programs().all(|program| !program.hidden) {
+                    judged.publish_judge_message();
+                }
+                return Ok(judged);
+            }
+            pair.give_way();
+        }
+    }
+
+    fn run_and_check(
+        &self,
+        case: &TestCase,
+        pair: &mut SlotPair,
+        hooks: &Hooks,
+    ) -> Result<JudgedRun, Fault> {
+        let judged =
+            self.program.run(self.request, case, Connection::Case, pair.program()?, hooks)?;
+        if !judged.is_accepted() {
+            return Ok(judged);
+        }
+        let ruling = self.check(case, &judged.run.step.stdout, pair, hooks)?;
+        Ok(judged.ruled(ruling))
+    }
+
+    fn interact(
+        &self,
+        interactor: &Validator,
+        case: &TestCase,
+        pair: &mut SlotPair,
+        hooks: &Hooks,
+    ) -> Result<JudgedRun, Fault> {
+        let (judged, notes) =
+            interaction::run(self.request, &self.program, interactor, case, pair, hooks)?;
+        // A testlib interactor may leave the verdict to a checker, in a file of notes.
+        let has_checker = self.request.tests.checker != Checker::Lines || !notes.is_empty();
+        if !judged.is_accepted()
+            || interactor.protocol != Protocol::Testlib
+            || !has_checker
+            || (self.checker.is_none() && case.answer.is_none())
+        {
+            return Ok(judged);
+        }
+        let from_interactor = judged.fraction;
+        let checked = judged.ruled(self.check(case, &notes, pair, hooks)?);
+        Ok(JudgedRun { fraction: checked.fraction.min(from_interactor), ..checked })
+    }
+
+    fn check(
+        &self,
+        case: &TestCase,
+        output: &[u8],
+        pair: &mut SlotPair,
+        hooks: &Hooks,
+    ) -> Result<Ruling, Fault> {
+        let Request { plan, tests, .. } = self.request;
+        let accepted = Ruling::Accepted(Amount::ONE, Messages::default());
+        let answer = match (&self.checker, &case.answer, plan) {
+            (Some(checker), ..) => return checker.check(case, output, pair.jury()?, hooks),
+            (None, Some(answer), _) => hooks.reader(answer)?,
+            (None, None, Plan::Problem { .. }) => return Ok(Ruling::failed(NO_ANSWER)),
+            (None, None, _) => return Ok(accepted),
+        };
+        let difference = match &tests.checker {
+            Checker::Exact => compare_exact(output, answer),
+            Checker::Tokens(rules) => {
+                compare_tokens(output, answer, case.token_rules.as_ref().unwrap_or(rules))
+            }
+            _ => compare_lines(output, answer),
+        };
+        // A single run with no checker of its own asks only whether its output is right.
+        let explains = *tests != Tests::default();
+        Ok(difference.map_err(Fault::Data)?.map_or(accepted, |difference| {
+            Ruling::Rejected(Messages::for_all(explains.then(|| difference.to_string())))
+        }))
+    }
+}

@@ -1,0 +1,43 @@
+use std::path::PathBuf;
+
+use gavel_core::{Kilobytes, LanguageId};
+use gavel_languages::Catalogue;
+
+use crate::SandboxConfig;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// How many programs run at once. Further requests wait, and take turns case by case.
+    pub slots: usize,
+    /// Where warm-ups and findings about toolchains are kept between starts.
+    pub data_dir: Option<PathBuf>,
+    /// The data folder that holds installed toolchains. It is only read, unless one is installed.
+    pub installed_in: Option<PathBuf>,
+    /// The only languages to look for, or all if empty.
+    pub languages: Vec<LanguageId>,
+    /// Without one, the built-in languages.
+    pub catalogue: Option<Catalogue>,
+    pub sandbox: SandboxConfig,
+    /// Whether to make warm-ups, such as precompiled headers, in the background. That pays only in
+    /// a process that lives long. Those already in `data_dir` are used either way.
+    pub warm_up: bool,
+    /// The memory for submissions' builds, so that the same one is not made again.
+    pub build_cache: Kilobytes,
+}
+
+impl Default for Config {
+    /// A slot for each core that this process may use.
+    fn default() -> Self {
+        let slots = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            slots,
+            data_dir: None,
+            installed_in: None,
+            languages: Vec::new(),
+            catalogue: None,
+            sandbox: SandboxConfig::default(),
+            warm_up: false,
+            build_cache: Kilobytes(128 * 1024),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Builds a request's checker and interactor, and decides what they may use.
+
+use std::time::Duration;
+
+use gavel_core::{
+    BuildLimits, BuildOptions, JuryProgram, Kilobytes, Limits, Request, Streams, build_log,
+};
+
+use super::validator::Validator;
+use crate::build::{BuildSpec, Builds};
+use crate::program::Prepared;
+use crate::ruling::message;
+use crate::slots::Slots;
+use crate::tools::Tools;
+use crate::{Fault, Hooks};
+
+/// The size of each file or stream that a validator writes, unless the program may write more.
+const OUTPUT_SIZE: Kilobytes = Kilobytes(8 * 1024);
+
+pub(crate) struct CheckerBuilder<'a> {
+    pub builds: &'a Builds,
+    pub slots: &'a Slots,
+    pub request: &'a Request,
+    pub hooks: &'a Hooks<'a>,
+}
+
+impl CheckerBuilder<'_> {
+    /// The inner error says why the program does not compile.
+    pub(crate) fn build<'a>(
+        &self,
+        role: &'static str,
+        program: &JuryProgram,
+        tools: &'a Tools,
+    ) -> Result<Result<Validator<'a>, String>, Fault> {
+        let Self { builds, slots, request, hooks } = self;
+        let build = builds.validator(program, tools, hooks.cancel, || {
+            // The usual libraries for checkers are slow to compile, and the build is cached.
+            let minute = Duration::from_secs(60);
+            let limits = request.jury_limits.at_least(minute, 2 * minute, Kilobytes(1 << 20));
+            let spec = BuildSpec {
+                options: &build_options(program),
+                limits: BuildLimits::within(limits),
+                streams: Streams::Merged,
+            };
+            let prepared = Prepared::of_jury(tools, program, hooks)?;
+            prepared.build(&spec, slots.wait().jury()?, hooks.cancel)
+        })?;
+        let Some(built) = build.program else {
+            let log =
+                build.step.filter(|_| !program.hidden).and_then(|it| message(&build_log(&it)));
+            let cause = format!("The {role} does not compile");
+            return Ok(Err(log.map_or(cause.clone(), |log| format!("{cause}: {log}"))));
+        };
+        Ok(Ok(Validator {
+            role,
+            protocol: program.protocol,
+            program: built,
+            limits: limits(request),
+            // The sandbox allows as much again on a busy host.
+            program_time: request.limits.wall_time.saturating_mul(2),
+        }))
+    }
+}
+
+pub(crate) fn build_options(program: &JuryProgram) -> BuildOptions {
+    let arguments = program.build_arguments.clone();
+    BuildOptions { arguments, optimize: true, ..BuildOptions::default() }
+}
+
+/// The request's limits for its jury, and never less than the judged program has.
+fn limits(Request { limits: own, jury_limits: jury, .. }: &Request) -> Limits {
+    let limits = Limits {
+        kill_cpu_time: Duration::ZERO,
+        stack: jury.stack.max(own.stack),
+        ..jury.at_least(own.cpu_time, own.wall_time, own.memory)
+    };
+    limits.with_output_size(OUTPUT_SIZE.max(own.file_size))
+}

@@ -1,0 +1,11 @@
+/// Why Redis, or a live run's line, cannot be used. No message holds a password.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("Redis is unavailable: {0}")]
+    Unavailable(String),
+    /// The URL or the password is wrong.
+    #[error("cannot use Redis: {0}")]
+    Refused(String),
+    #[error("the other end of the live run is gone")]
+    LineClosed,
+}

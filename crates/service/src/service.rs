@@ -1,0 +1,68 @@
+//! The state that all APIs share.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use gavel_languages::Catalogue;
+use gavel_queue::Queue;
+use gavel_store::Store;
+use tokio_util::sync::CancellationToken;
+
+use crate::languages::Languages;
+use crate::policy::Policy;
+use crate::principal::Authenticator;
+use crate::status::Backends;
+
+pub struct Service {
+    pub policy: Policy,
+    pub authenticator: Authenticator,
+    pub languages: Languages,
+    pub backends: Backends,
+    pub stopper: Stopper,
+    /// The addresses of the store and the queue that need no name lookup. No callback may go there.
+    pub own_addresses: Vec<SocketAddr>,
+    pub(crate) store: Store,
+    pub(crate) queue: Queue,
+}
+
+impl Service {
+    pub fn new(policy: Policy, store: Store, queue: Queue, catalogue: Catalogue) -> Arc<Self> {
+        let rate = policy.capacity.requests_per_minute_per_caller;
+        let addresses = [store.address(), queue.address()];
+        Arc::new(Self {
+            authenticator: Authenticator::new(&policy.access, rate),
+            languages: Languages::new(catalogue, policy.install_on_first_use, &store, &queue),
+            backends: Backends::new(&store, &queue),
+            stopper: Stopper::default(),
+            own_addresses: addresses.into_iter().filter_map(literal_address).collect(),
+            policy,
+            store,
+            queue,
+        })
+    }
+}
+
+fn literal_address(address: Option<(String, u16)>) -> Option<SocketAddr> {
+    let (host, port) = address?;
+    let host: IpAddr = match host.trim_matches(['[', ']']) {
+        "localhost" => Ipv4Addr::LOCALHOST.into(),
+        host => host.parse().ok()?,
+    };
+    Some((host, port).into())
+}
+
+/// A handle that stops a server.
+#[derive(Clone, Default)]
+pub struct Stopper {
+    /// Once this is cancelled, the server takes no more requests and lets the others finish.
+    pub draining: CancellationToken,
+    pub(crate) hurrying: CancellationToken,
+}
+
+impl Stopper {
+    /// Drains the server, and answers waiting requests now with the state so far.
+    pub fn hurry(&self) {
+        self.draining.cancel();
+        self.hurrying.cancel();
+    }
+}

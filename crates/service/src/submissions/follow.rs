@@ -1,0 +1,102 @@
+//! Follows one submission as it is judged. A follower holds no thread and no database connection.
+
+use std::mem::{Discriminant, discriminant};
+use std::sync::Arc;
+
+use gavel_core::{CaseResult, Disclosure, State, Submission, Token};
+use gavel_queue::Watch;
+use gavel_store::Parts;
+use tokio::time::{Instant, sleep_until};
+
+use crate::error::Result;
+use crate::service::Service;
+
+/// Something that has happened, with no more of hidden cases than their verdicts.
+pub enum Update {
+    /// The submission is in a state that the reader has not been told of.
+    State(Arc<Submission>),
+    /// The case with this index has finished.
+    Case(usize, Box<CaseResult>),
+    Finished(Arc<Submission>),
+}
+
+pub struct Follower {
+    service: Arc<Service>,
+    token: Token,
+    parts: Parts,
+    watch: Watch,
+    deadline: Instant,
+    last_state: Option<Discriminant<State>>,
+    next_case: usize,
+    is_over: bool,
+}
+
+impl Follower {
+    /// The follower tells of the cases from index `next_case` on, and loads `parts` of the result.
+    pub fn new(service: Arc<Service>, token: Token, next_case: usize, parts: Parts) -> Self {
+        Self {
+            watch: service.queue.watch(&[token]),
+            deadline: Instant::now() + service.policy.capacity.wait_time,
+            parts: Parts { tests: true, ..parts },
+            last_state: None,
+            is_over: false,
+            service,
+            token,
+            next_case,
+        }
+    }
+
+    /// Waits for updates, or for a few seconds. Gives `None` after the result, or when the
+    /// submission is gone or the longest wait is over.
+    pub async fn next(&mut self) -> Option<Vec<Update>> {
+        if self.is_over {
+            return None;
+        }
+        self.is_over = tokio::select! {
+            () = self.watch.progressed(self.token) => false,
+            () = sleep_until(self.deadline) => true,
+            () = self.service.stopper.hurrying.cancelled() => true,
+        };
+        // An outage only makes the wait longer.
+        self.poll().await.unwrap_or(Some(Vec::new()))
+    }
+
+    /// What has happened since the last call, or `None` if there is no such submission.
+    pub async fn poll(&mut self) -> Result<Option<Vec<Update>>> {
+        let store = &self.service.store;
+        let mut found = store.get(self.token, Parts::NONE).await?;
+        let is_finished = found.as_ref().and_then(Submission::outcome).is_some();
+        if is_finished {
+            found = store.get(self.token, self.parts).await?;
+        }
+        let Some(submission) = found else { return Ok(None) };
+        let cases = match &submission.state {
+            State::Finished(outcome) => outcome
+                .tests
+                .iter()
+                .flat_map(|it| &it.cases)
+                .skip(self.next_case)
+                .cloned()
+                .collect(),
+            State::Running if submission.case_count > 0 => {
+                store.progress(self.token, self.next_case).await?
+            }
+            _ => Vec::new(),
+        };
+
+        let submission = Arc::new(submission.disclosed(Disclosure::Verdicts).into_owned());
+        let (state, mut updates) = (discriminant(&submission.state), Vec::new());
+        // A reader always gets a state first. Later, the last one is left to the result.
+        if self.last_state.replace(state).is_none_or(|told| told != state && !is_finished) {
+            updates.push(Update::State(submission.clone()));
+        }
+        for case in cases {
+            let shown = Box::new(case.disclosed(Disclosure::Verdicts));
+            updates.extend(case.run.map(|_| Update::Case(self.next_case, shown)));
+            self.next_case += 1;
+        }
+        updates.extend(is_finished.then_some(Update::Finished(submission)));
+        self.is_over |= is_finished;
+        Ok(Some(updates))
+    }
+}

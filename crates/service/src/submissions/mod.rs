@@ -1,0 +1,9 @@
+//! A submission's life on the server: submitting, waiting, reading, following and removing.
+
+mod follow;
+mod read;
+mod submit;
+mod wait;
+
+pub use self::follow::{Follower, Update};
+pub use self::read::Selection;

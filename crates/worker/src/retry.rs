@@ -1,0 +1,26 @@
+use std::time::Duration;
+
+use gavel_store::Error;
+use tokio::time::sleep;
+
+/// The pause before an unavailable database is asked again.
+pub(crate) const RETRY_DELAY: Duration = Duration::from_millis(250);
+
+/// Repeats a step for as long as the database is unavailable.
+pub(crate) async fn retry<T, F>(step: impl Fn() -> F) -> Result<T, Error>
+where
+    F: Future<Output = Result<T, Error>>,
+{
+    let mut logged = false;
+    loop {
+        match step().await {
+            Err(error) if error.is_unavailable() => {
+                if !std::mem::replace(&mut logged, true) {
+                    tracing::warn!("waiting, because {error}");
+                }
+                sleep(RETRY_DELAY).await;
+            }
+            done => return done,
+        }
+    }
+}
