@@ -12,7 +12,7 @@ use tokio::runtime::{Builder, Runtime};
 use crate::programs::{Case, Program};
 
 const ACCEPTED: u64 = 3;
-/// For servers that do not wait on a GET.
+/// The client polls this often on servers that do not wait on a GET.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Server {
@@ -36,7 +36,7 @@ impl Server {
     }
 
     pub fn connect(&self) -> Result<Client> {
-        // It fails only when an earlier client has done it.
+        // Installing the provider fails only when an earlier client has done it.
         #[expect(deprecated, reason = "it lacks only post-quantum key exchange")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut http = reqwest::Client::builder()
@@ -63,7 +63,7 @@ pub struct Client {
 pub struct Reply {
     pub status: StatusCode,
     pub body: Value,
-    /// From the request's first byte to the reply's last.
+    /// The time from the request's first byte to the reply's last.
     pub took: Duration,
 }
 
@@ -91,7 +91,7 @@ impl Client {
         })
     }
 
-    /// Whether it has what Gavel adds to the API.
+    /// Whether the server has what Gavel adds to the API.
     pub fn is_gavel(&self) -> Result<bool> {
         Ok(self.get("/healthz")?.body["status"] == "alive")
     }
@@ -133,7 +133,7 @@ impl Client {
         Ok(reply.took)
     }
 
-    /// Their tokens, or `None` when the queue is full.
+    /// Submits a batch and returns its tokens, or `None` when the queue is full.
     pub fn submit_batch(&self, submissions: &[Value]) -> Result<Option<Vec<String>>> {
         let reply = self.post("/submissions/batch", &json!({ "submissions": submissions }))?;
         if reply.body["error"] == "queue is full" {

@@ -27,15 +27,14 @@ pub enum Wrapper {
 pub struct Toolchain {
     language: &'static Language,
     environment: Vec<(String, String)>,
-    /// Says which it is, and whether the server's differs.
+    /// The description names the toolchain, and says whether the server's differs.
     pub description: String,
-    /// Holds each program's folder, and Go's cache.
+    /// This folder holds each program's folder, and Go's cache.
     home: TempDir,
 }
 
 impl Toolchain {
-    /// Has a submission say where the server's toolchain is, so that no shim or other version is
-    /// timed.
+    /// Finds the server's toolchain with a submission, so that no shim or other version is timed.
     pub fn like(server: &Client, language: &'static Language) -> Result<Self> {
         let probe = json!({ "language_id": language.id, "source_code": language.probe });
         let result = server.submit_and_wait(&probe)?.body;
@@ -114,7 +113,7 @@ impl Toolchain {
         Ok(command)
     }
 
-    /// Every namespace, and a root that holds only the system, the toolchain and the program.
+    /// Uses every namespace, and a root that holds only the system, the toolchain and the program.
     fn in_bubblewrap(&self, program: &Path) -> Result<Command> {
         let mut command = Command::new(bubblewrap().context("bwrap is not installed")?);
         command.args(["--unshare-all", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]);

@@ -12,7 +12,7 @@ use crate::client::Server;
 pub struct Processes {
     /// The processes that were named.
     main: Vec<PathBuf>,
-    /// Those, and their descendants.
+    /// The named processes and their descendants.
     all: Vec<PathBuf>,
 }
 
@@ -40,12 +40,12 @@ impl Processes {
         self.all.len()
     }
 
-    /// Of the named processes, in megabytes.
+    /// The resident memory of the named processes, in megabytes.
     pub fn resident(&self) -> f64 {
         megabytes(&self.main, "status", "VmRSS")
     }
 
-    /// Of all the processes, with a page that several share counted once.
+    /// The memory of all the processes in megabytes, with a page that several share counted once.
     pub fn proportional(&self) -> f64 {
         megabytes(&self.all, "smaps_rollup", "Pss")
     }
@@ -76,7 +76,7 @@ fn folder(pid: &str) -> PathBuf {
     Path::new("/proc").join(pid)
 }
 
-/// A process may end at any moment, and then has none.
+/// Lists a folder of `/proc`. A process may end at any moment, and then has no entries.
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -1,4 +1,4 @@
-//! What is run. Each call makes a source that no server has seen, with an answer of its own.
+//! The measured programs. Each call makes a source that no server has seen, with its own answer.
 
 pub struct Language {
     pub id: u32,
@@ -6,7 +6,7 @@ pub struct Language {
     /// The plain commands, with no flag that the submission does not ask for.
     pub build: &'static [&'static str],
     pub run: &'static [&'static str],
-    /// Prints the toolchain's version on one line, and then the environment.
+    /// A program that prints the toolchain's version on one line, and then the environment.
     pub probe: &'static str,
 }
 
@@ -178,7 +178,7 @@ pub fn line_count(megabytes: usize) -> Program {
     Program { language: &BASH, source: format!("wc -l # {}", salt()), cases: vec![case] }
 }
 
-/// Always the same source. It takes `steps` steps that each depend on the last.
+/// A program whose source never changes. It takes `steps` steps that each depend on the last.
 pub fn busy_loop(steps: u64) -> Program {
     let source = r#"#include <stdio.h>
 int main(void) {

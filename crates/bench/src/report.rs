@@ -5,35 +5,40 @@ use std::{fs, thread};
 
 use crate::rounds::Samples;
 
-const TIMES: [&str; 7] = ["Work", "Run by", "Samples", "Median, ms", "p99, ms", "Ratio", "Target"];
-
-/// Starts a new table, unless the last line had the same columns.
-pub fn line<const N: usize>(columns: [&str; N], cells: [&str; N]) {
+/// Prints each value under its column. Other columns than the last line's start a new table.
+pub fn line<const N: usize>(cells: [(&str, &str); N]) {
     static LAST: Mutex<String> = Mutex::new(String::new());
-    let head = columns.join(" | ");
+    let head = cells.map(|(column, _)| column).join(" | ");
     if let Ok(mut last) = LAST.lock()
         && *last != head
     {
         println!("\n| {head} |\n|{}", " --- |".repeat(N));
         *last = head;
     }
-    println!("| {} |", cells.join(" | "));
+    println!("| {} |", cells.map(|(_, value)| value).join(" | "));
 }
 
 pub fn times(work: &str, samples: &Samples, ratio: f64, target: &str) {
     let [median, p99] = [50, 99].map(|percent| figure(samples.percentile(percent)));
-    let (count, ratio) = (samples.len().to_string(), format!("{ratio:.2}"));
-    line(TIMES, [work, &samples.name, &count, &median, &p99, &ratio, target]);
+    line([
+        ("Work", work),
+        ("Run by", &samples.name),
+        ("Samples", &samples.len().to_string()),
+        ("Median, ms", &median),
+        ("p99, ms", &p99),
+        ("Ratio", &format!("{ratio:.2}")),
+        ("Target", target),
+    ]);
 }
 
-/// Each of `all` against the first, which has no target.
+/// Prints each of `all` against the first, which has no target.
 pub fn against_first(work: &str, all: &[Samples], target: &str) {
     let [first, others @ ..] = all else { return };
     times(work, first, 1.0, "");
     others.iter().for_each(|other| times("", other, other.median() / first.median(), target));
 }
 
-/// At least three digits.
+/// Formats a value with at least three digits.
 pub fn figure(value: f64) -> String {
     let decimals = [100.0, 10.0, 1.0].iter().filter(|&&bound| value < bound).count();
     format!("{value:.decimals$}")

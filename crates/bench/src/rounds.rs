@@ -1,11 +1,11 @@
-//! Has contenders take turns, so that whatever else the machine does falls on all alike.
+//! Lets contenders take turns, so that whatever else the machine does falls on all alike.
 
 use std::thread::{self, sleep};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 
-/// Comes before each turn: the cores fall idle, and the last contender's clean-up is over.
+/// A pause before each turn lets the cores fall idle, and the last contender's clean-up end.
 const PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Contender<'a> {
@@ -22,9 +22,9 @@ impl<'a> Contender<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Pace {
-    /// Of each contender.
+    /// The number of samples of each contender.
     pub samples: usize,
-    /// How many each client takes back to back, in one turn.
+    /// The number of samples that each client takes back to back, in one turn.
     pub burst: usize,
     pub clients: usize,
 }
@@ -79,7 +79,7 @@ impl Samples {
         self.times.len()
     }
 
-    /// In milliseconds, by nearest rank.
+    /// The percentile in milliseconds, by nearest rank.
     pub fn percentile(&self, percent: usize) -> f64 {
         let rank = (self.len() * percent).div_ceil(100);
         self.times.get(rank.saturating_sub(1)).map_or(f64::NAN, |time| time.as_secs_f64() * 1e3)

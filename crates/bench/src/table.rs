@@ -27,7 +27,7 @@ pub struct Table<'a> {
 
 struct Work {
     title: &'static str,
-    /// In brackets, that for PostgreSQL and Redis.
+    /// The target ratio. The one in brackets is for PostgreSQL and Redis.
     target: &'static str,
     pace: Pace,
 }

@@ -23,7 +23,7 @@ impl Amount {
         self.0
     }
 
-    /// To nine decimal places, so that three thirds of 100 points are 100.
+    /// Rounds to nine decimal places, so that three thirds of 100 points are 100.
     pub(crate) fn rounded(self) -> Self {
         Self::new((self.0 * 1e9).round() / 1e9).unwrap_or(self)
     }

@@ -52,7 +52,7 @@ impl CallbackTarget {
         &self.0
     }
 
-    /// Scheme, host and port.
+    /// The URL's scheme, host and port.
     pub fn receiver(&self) -> String {
         self.0.origin().ascii_serialization()
     }
@@ -61,7 +61,7 @@ impl CallbackTarget {
         self.0.port_or_known_default().unwrap_or(80)
     }
 
-    /// Refuses what is forbidden on its face, with no name looked up. A target that passes must
+    /// Refuses a forbidden host without looking up its name. A target that passes must
     /// still have each address checked when it is dialled.
     pub fn check_visible(&self, rules: &AddressRules<'_>) -> Result<(), Forbidden> {
         let ip = match self.0.host() {
@@ -123,7 +123,7 @@ fn innermost(ip: IpAddr) -> IpAddr {
     let IpAddr::V6(v6) = ip else { return ip };
     let (high, low) = match v6.segments() {
         _ if v6.is_loopback() => return ip,
-        // Compatible, mapped, translated, NAT64 and 6to4.
+        // These are the compatible, mapped, translated, NAT64 and 6to4 forms.
         [0, 0, 0, 0, 0, 0 | 0xffff, high, low]
         | [0, 0, 0, 0, 0xffff, 0, high, low]
         | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
@@ -156,7 +156,7 @@ fn is_reserved(ip: IpAddr) -> bool {
 fn is_private(ip: IpAddr) -> bool {
     match ip {
         IpAddr::V4(ip) => {
-            // "This host", carrier-grade NAT, protocol use, benchmarking and future use.
+            // The ranges are for "this host", carrier NAT, protocols, benchmarks and future use.
             let special = matches!(
                 ip.octets(),
                 [0, ..]
@@ -168,7 +168,7 @@ fn is_private(ip: IpAddr) -> bool {
             special || ip.is_private() || ip.is_loopback() || ip.is_documentation()
         }
         IpAddr::V6(ip) => match ip.segments() {
-            // Protocol use, which includes Teredo, and documentation.
+            // These ranges are for protocols, which include Teredo, and for documentation.
             [0x2001, 0..0x200 | 0xdb8, ..] | [0x3fff, 0..0x1000, ..] => true,
             [first, ..] => !(0x2000..0x4000).contains(&first),
         },

@@ -20,7 +20,7 @@ pub enum Disclosure {
     Verdicts,
     /// The reader also sees the kind of ending, the times and the memory.
     Figures,
-    /// The reader sees all that a visible case shows, and the checker's message for judges on every case.
+    /// The reader sees all that a visible case shows, and every case's message for judges.
     Everything,
 }
 

@@ -9,7 +9,7 @@ use bytes::Bytes;
 pub struct File {
     pub path: FilePath,
     pub kind: FileKind,
-    /// Empty for a folder.
+    /// A folder's content is empty.
     pub content: Bytes,
 }
 

@@ -19,7 +19,7 @@ pub struct InstalledLanguage {
     pub id: LanguageId,
     /// The version that the id runs, such as `3.11.2`. Plain text and executables have none.
     pub version: Option<String>,
-    /// The versions that stand beside it, which a request must ask for.
+    /// The other installed versions, which a request must ask for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_versions: Vec<String>,
 }

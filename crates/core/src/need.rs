@@ -6,7 +6,7 @@ use crate::{Caller, InstalledLanguage, LanguageId, Token};
 pub enum Need {
     /// A language's toolchain, perhaps in one exact version.
     Toolchain { language: LanguageId, version: Option<String> },
-    /// Room for another live run. A live run that must wait so stays in the queue, and holds up
+    /// Room for another live run. A live run that finds none stays in the queue, and holds up
     /// nothing else.
     LiveSlot,
 }
@@ -37,8 +37,8 @@ pub struct Ticket {
     pub language: LanguageId,
     pub needs: Vec<Need>,
     pub caller: Caller,
-    /// This grows with each accepted submission. A caller's lowest runs first, so a job that comes
-    /// back to the queue regains its place.
+    /// This number grows with each accepted submission. A caller's lowest runs first, so a job that
+    /// comes back to the queue regains its place.
     pub order: i64,
 }
 

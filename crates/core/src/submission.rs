@@ -20,8 +20,9 @@ pub struct Submission {
     pub finished_at: Option<OffsetDateTime>,
 }
 
-/// Values that an API must repeat exactly as it was given them, by its own names for them. They come
-/// from the caller, or from the server that a submission was imported from. Nothing else reads them.
+/// Values that an API must repeat exactly as it was given them, by its own names for them. They
+/// come from the caller, or from the server that a submission was imported from. Nothing else reads
+/// them.
 pub type Verbatim = BTreeMap<String, Option<String>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 use encoding_rs::{Encoding, UTF_8};
 
-/// The mark of UTF-8, which is also the longest.
+/// The byte order mark of UTF-8, which is longer than those of UTF-16.
 pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// The reason that a right program would fail on some test data. It follows the data's name.

@@ -6,10 +6,10 @@ use glob::{MatchOptions, Pattern};
 
 use crate::Fault;
 
-/// What patterns may grow one line of words to.
+/// The most bytes of file names that the patterns of one command line may expand to.
 const MAX_EXPANDED_BYTES: usize = 64 * 1024;
 
-pub(crate) const NAME_BY_NAME: MatchOptions = MatchOptions {
+pub(crate) const MATCH_OPTIONS: MatchOptions = MatchOptions {
     case_sensitive: true,
     require_literal_separator: false,
     require_literal_leading_dot: true,
@@ -47,11 +47,14 @@ pub(crate) fn expand(
 fn matches(pattern: &str, paths: &[(&str, bool)]) -> Option<Vec<String>> {
     let (start, pattern) = pattern.strip_prefix("./").map_or(("", pattern), |rest| ("./", rest));
     let (pattern, end) = pattern.strip_suffix('/').map_or((pattern, ""), |rest| (rest, "/"));
-    // Name by name: matching across separators can take exponential time.
+    // Each name is matched by itself, since matching across separators can take exponential time.
     let parts: Vec<_> = pattern.split('/').map(Pattern::new).collect::<Result<_, _>>().ok()?;
     let fits = |path: &str| {
         path.split('/').count() == parts.len()
-            && path.split('/').zip(&parts).all(|(name, part)| part.matches_with(name, NAME_BY_NAME))
+            && path
+                .split('/')
+                .zip(&parts)
+                .all(|(name, part)| part.matches_with(name, MATCH_OPTIONS))
     };
     let found =
         paths.iter().filter(|(path, is_folder)| (*is_folder || end.is_empty()) && fits(path));

@@ -11,9 +11,9 @@ use gavel_sandbox::{Bundle, Collect, EntryKind};
 use glob::Pattern;
 
 use crate::Fault;
-use crate::arguments::NAME_BY_NAME;
+use crate::arguments::MATCH_OPTIONS;
 
-/// What a run may add to its folders for files to be looked for in them.
+/// Output files are looked for only if the run added at most this much to its folders.
 const MAX_WRITTEN_BYTES: u64 = 128 << 20;
 
 /// Matching goes on outside the run's limits, and long patterns against long names are slow.
@@ -59,12 +59,8 @@ pub(crate) fn find(request: &Request, left: Option<&Bundle>) -> Result<Found, Fa
         found.shortfall = (!request.plan.output_patterns().is_empty()).then(|| cause.to_owned());
         return Ok(found);
     };
-    let patterns: Vec<_> = request
-        .plan
-        .output_patterns()
-        .iter()
-        .map(|it| PathPattern::parse(it))
-        .collect::<Result<_, _>>()?;
+    let patterns = request.plan.output_patterns().iter().map(|it| PathPattern::parse(it));
+    let patterns = patterns.collect::<Result<Vec<_>, _>>()?;
     let mut entries = left.entries()?;
     entries.retain(|entry| matches!(entry.kind, EntryKind::File | EntryKind::Executable));
     let mut files: Vec<_> = (entries.iter())
@@ -133,7 +129,7 @@ impl PathPattern {
         for part in &self.parts {
             if let Some(part) = part {
                 for (count, name) in names.iter().enumerate().rev() {
-                    reached[count + 1] = reached[count] && part.matches_with(name, NAME_BY_NAME);
+                    reached[count + 1] = reached[count] && part.matches_with(name, MATCH_OPTIONS);
                 }
                 reached[0] = false;
             } else if let Some(first) = reached.iter().position(|&is_reached| is_reached) {

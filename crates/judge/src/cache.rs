@@ -1,17 +1,18 @@
-//! Values that are costly to make, in memory, the least recently used going first.
+//! An in-memory cache of values that are costly to make. It evicts the least recently used.
 //!
-//! All who want the same one at once wait for a single making.
+//! Threads that want the same missing value wait while one of them makes it.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::digest::Digest;
+use parking_lot::{Condvar, Mutex};
+
+use crate::fingerprint::Fingerprint;
 use crate::{Cancel, Fault, SandboxError};
 
-/// Each may hold a file descriptor.
+/// The number of values is limited, because each may hold a file descriptor.
 const MAX_ENTRIES: usize = 128;
-/// How soon one who waits for another's making notices that it was cancelled.
+/// A waiting thread checks this often whether it was cancelled.
 const CANCEL_PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Cache<V> {
@@ -22,20 +23,20 @@ pub(crate) struct Cache<V> {
 }
 
 struct State<V> {
-    kept: HashMap<Digest, Entry<V>>,
-    being_made: HashSet<Digest>,
+    kept: HashMap<Fingerprint, Cached<V>>,
+    being_made: HashSet<Fingerprint>,
     clock: u64,
 }
 
-struct Entry<V> {
+struct Cached<V> {
     value: V,
-    keep: Keep,
+    retention: Retention,
     used: u64,
 }
 
-/// On what terms a value is kept.
+/// The size that a value counts for, and the moment at which it expires.
 #[derive(Clone, Copy)]
-pub(crate) struct Keep {
+pub(crate) struct Retention {
     pub bytes: u64,
     pub until: Option<Instant>,
 }
@@ -48,9 +49,9 @@ impl<V: Clone> Cache<V> {
 
     pub(crate) fn get_or_make(
         &self,
-        key: Digest,
+        key: Fingerprint,
         cancel: &Cancel,
-        make: impl FnOnce() -> Result<(V, Option<Keep>), Fault>,
+        make: impl FnOnce() -> Result<(V, Option<Retention>), Fault>,
     ) -> Result<V, Fault> {
         if self.capacity == 0 {
             return Ok(make()?.0);
@@ -60,16 +61,16 @@ impl<V: Clone> Cache<V> {
         if let Some(value) = found {
             return Ok(value);
         }
-        let _making = Making { cache: self, key };
-        let (value, keep) = make()?;
-        if let Some(keep) = keep.filter(|keep| keep.bytes <= self.capacity) {
-            self.lock().insert(key, value.clone(), keep, self.capacity);
+        let _claim = Claim { cache: self, key };
+        let (value, retention) = make()?;
+        if let Some(retention) = retention.filter(|retention| retention.bytes <= self.capacity) {
+            self.state.lock().insert(key, value.clone(), retention, self.capacity);
         }
         Ok(value)
     }
 
-    fn get_or_claim(&self, key: Digest, cancel: &Cancel) -> Result<Option<V>, Fault> {
-        let mut state = self.lock();
+    fn get_or_claim(&self, key: Fingerprint, cancel: &Cancel) -> Result<Option<V>, Fault> {
+        let mut state = self.state.lock();
         loop {
             let found = state.get(key);
             if found.is_some() || state.being_made.insert(key) {
@@ -78,32 +79,25 @@ impl<V: Clone> Cache<V> {
             if cancel.is_cancelled() {
                 return Err(SandboxError::Cancelled.into());
             }
-            let waited = self.made.wait_timeout(state, CANCEL_PAUSE);
-            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+            self.made.wait_for(&mut state, CANCEL_PAUSE);
         }
     }
 }
 
-impl<V> Cache<V> {
-    fn lock(&self) -> MutexGuard<'_, State<V>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl<V: Clone> State<V> {
-    fn get(&mut self, key: Digest) -> Option<V> {
+    fn get(&mut self, key: Fingerprint) -> Option<V> {
         let is_fresh = |until: Instant| Instant::now() < until;
-        let entry = self.kept.get_mut(&key).filter(|it| it.keep.until.is_none_or(is_fresh))?;
+        let entry = self.kept.get_mut(&key).filter(|it| it.retention.until.is_none_or(is_fresh))?;
         self.clock += 1;
         entry.used = self.clock;
         Some(entry.value.clone())
     }
 
-    fn insert(&mut self, key: Digest, value: V, keep: Keep, capacity: u64) {
+    fn insert(&mut self, key: Fingerprint, value: V, retention: Retention, capacity: u64) {
         self.clock += 1;
-        self.kept.insert(key, Entry { value, keep, used: self.clock });
+        self.kept.insert(key, Cached { value, retention, used: self.clock });
         while self.kept.len() > MAX_ENTRIES
-            || self.kept.values().map(|entry| entry.keep.bytes).sum::<u64>() > capacity
+            || self.kept.values().map(|entry| entry.retention.bytes).sum::<u64>() > capacity
         {
             let oldest = self.kept.values().map(|entry| entry.used).min();
             self.kept.retain(|_, entry| Some(entry.used) != oldest);
@@ -111,15 +105,15 @@ impl<V: Clone> State<V> {
     }
 }
 
-/// Wakes those who wait, however the making ends.
-struct Making<'a, V> {
+/// A thread's right to make a value. Dropping it wakes the waiting threads, even after a failure.
+struct Claim<'a, V> {
     cache: &'a Cache<V>,
-    key: Digest,
+    key: Fingerprint,
 }
 
-impl<V> Drop for Making<'_, V> {
+impl<V> Drop for Claim<'_, V> {
     fn drop(&mut self) {
-        self.cache.lock().being_made.remove(&self.key);
+        self.cache.state.lock().being_made.remove(&self.key);
         self.cache.made.notify_all();
     }
 }
@@ -136,18 +130,18 @@ mod tests {
     }
 
     /// Says whether it had to be made.
-    fn ask(cache: &Cache<usize>, key: usize, keep: Option<Keep>) -> bool {
+    fn ask(cache: &Cache<usize>, key: usize, retention: Option<Retention>) -> bool {
         let mut made = false;
         let make = || {
             made = true;
-            Ok((key, keep))
+            Ok((key, retention))
         };
-        assert_eq!(cache.get_or_make(Digest::of(&key), &Cancel::new(), make).unwrap(), key);
+        assert_eq!(cache.get_or_make(Fingerprint::of(&key), &Cancel::new(), make).unwrap(), key);
         made
     }
 
-    fn sized(bytes: u64) -> Option<Keep> {
-        Some(Keep { bytes, until: None })
+    fn sized(bytes: u64) -> Option<Retention> {
+        Some(Retention { bytes, until: None })
     }
 
     #[test]
@@ -158,14 +152,14 @@ mod tests {
         assert!(ask(&cache, 3, sized(1001)));
         assert!(!ask(&cache, 0, None), "one that can never fit pushed others out");
         assert!((10..500).all(|key| ask(&cache, key, sized(1))));
-        assert_eq!(cache.lock().kept.len(), MAX_ENTRIES);
+        assert_eq!(cache.state.lock().kept.len(), MAX_ENTRIES);
     }
 
     #[test]
     fn what_is_not_to_be_kept_or_has_expired_is_made_again() {
-        let expired = Some(Keep { bytes: 1, until: Some(Instant::now()) });
-        for (cache, keep) in [(cache(10), None), (cache(10), expired), (cache(0), sized(0))] {
-            assert!(ask(&cache, 1, keep) && ask(&cache, 1, keep));
+        let expired = Some(Retention { bytes: 1, until: Some(Instant::now()) });
+        for (cache, retention) in [(cache(10), None), (cache(10), expired), (cache(0), sized(0))] {
+            assert!(ask(&cache, 1, retention) && ask(&cache, 1, retention));
         }
     }
 
@@ -179,7 +173,7 @@ mod tests {
                 _ => Ok((7, sized(1))),
             }
         };
-        let ask = || cache.get_or_make(Digest::of(&0), &Cancel::new(), make).ok();
+        let ask = || cache.get_or_make(Fingerprint::of(&0), &Cancel::new(), make).ok();
         let answers =
             thread::scope(|scope| [(); 8].map(|()| scope.spawn(ask)).map(|it| it.join().unwrap()));
         assert_eq!(answers.iter().filter(|answer| **answer == Some(7)).count(), 7);
@@ -188,7 +182,7 @@ mod tests {
 
     #[test]
     fn one_who_waits_can_be_cancelled() {
-        let (cache, key, cancel) = (cache(10), Digest::of(&0), Cancel::new());
+        let (cache, key, cancel) = (cache(10), Fingerprint::of(&0), Cancel::new());
         cancel.cancel();
         let wait = || cache.get_or_make(key, &cancel, || Ok((2, None)));
         let make = || Ok((usize::from(wait().unwrap_err().is_cancelled()), None));

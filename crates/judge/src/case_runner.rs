@@ -1,4 +1,4 @@
-//! The way from a built program and one case to that case's verdict.
+//! Runs a built program on one case, and has its output checked.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use gavel_core::{
 };
 
 use crate::jury::Validator;
-use crate::program::Prepared;
+use crate::program::PreparedProgram;
 use crate::ruling::{JudgedRun, Messages, Ruling};
 use crate::run::Connection;
 use crate::slots::SlotPair;
@@ -19,7 +19,7 @@ const NO_ANSWER: &str = "The problem has no answer for this case, and no checker
 
 pub(crate) struct CaseRunner<'a> {
     pub request: &'a Request,
-    pub program: Prepared<'a>,
+    pub program: PreparedProgram<'a>,
     pub checker: Option<Validator<'a>>,
     pub interactor: Option<Validator<'a>>,
 }
@@ -28,7 +28,7 @@ impl CaseRunner<'_> {
     /// Judges a request that has no test cases.
     pub(crate) fn judge_single_run(
         &self,
-        pair: &mut SlotPair,
+        slots: &mut SlotPair,
         hooks: &Hooks,
     ) -> Result<Outcome, Fault> {
         let SingleRun { input, answer, .. } =
@@ -38,7 +38,7 @@ impl CaseRunner<'_> {
             answer: answer.map(Data::Inline),
             ..TestCase::default()
         };
-        let judged = self.judge(&case, pair, hooks)?;
+        let judged = self.judge(&case, slots, hooks)?;
         let is_scored = self.request.tests.programs().next().is_some();
         let tests = is_scored.then(|| TestResults::of_one_run(judged.fraction));
         Ok(Outcome { tests, ..judged.into_outcome() })
@@ -48,14 +48,14 @@ impl CaseRunner<'_> {
     pub(crate) fn judge(
         &self,
         case: &TestCase,
-        pair: &mut SlotPair,
+        slots: &mut SlotPair,
         hooks: &Hooks,
     ) -> Result<JudgedRun, Fault> {
         let (mut runs, mut cpu_time, mut memory) = (0, Duration::ZERO, 0);
         loop {
             let mut judged = match &self.interactor {
-                Some(interactor) => self.interact(interactor, case, pair, hooks)?,
-                None => self.run_and_check(case, pair, hooks)?,
+                Some(interactor) => self.interact(interactor, case, slots, hooks)?,
+                None => self.run_and_check(case, slots, hooks)?,
             };
             let last = judged.run.step.usage.unwrap_or_default();
             runs += 1;
@@ -69,22 +69,22 @@ impl CaseRunner<'_> {
                 }
                 return Ok(judged);
             }
-            pair.give_way();
+            slots.give_way();
         }
     }
 
     fn run_and_check(
         &self,
         case: &TestCase,
-        pair: &mut SlotPair,
+        slots: &mut SlotPair,
         hooks: &Hooks,
     ) -> Result<JudgedRun, Fault> {
         let judged =
-            self.program.run(self.request, case, Connection::Case, pair.program()?, hooks)?;
+            self.program.run(self.request, case, Connection::Case, slots.program()?, hooks)?;
         if !judged.is_accepted() {
             return Ok(judged);
         }
-        let ruling = self.check(case, &judged.run.step.stdout, pair, hooks)?;
+        let ruling = self.check(case, &judged.run.step.stdout, slots, hooks)?;
         Ok(judged.ruled(ruling))
     }
 
@@ -92,11 +92,11 @@ impl CaseRunner<'_> {
         &self,
         interactor: &Validator,
         case: &TestCase,
-        pair: &mut SlotPair,
+        slots: &mut SlotPair,
         hooks: &Hooks,
     ) -> Result<JudgedRun, Fault> {
         let (judged, notes) =
-            interaction::run(self.request, &self.program, interactor, case, pair, hooks)?;
+            interaction::run(self.request, &self.program, interactor, case, slots, hooks)?;
         // A testlib interactor may leave the verdict to a checker, in a file of notes.
         let has_checker = self.request.tests.checker != Checker::Lines || !notes.is_empty();
         if !judged.is_accepted()
@@ -107,7 +107,7 @@ impl CaseRunner<'_> {
             return Ok(judged);
         }
         let from_interactor = judged.fraction;
-        let checked = judged.ruled(self.check(case, &notes, pair, hooks)?);
+        let checked = judged.ruled(self.check(case, &notes, slots, hooks)?);
         Ok(JudgedRun { fraction: checked.fraction.min(from_interactor), ..checked })
     }
 
@@ -115,13 +115,13 @@ impl CaseRunner<'_> {
         &self,
         case: &TestCase,
         output: &[u8],
-        pair: &mut SlotPair,
+        slots: &mut SlotPair,
         hooks: &Hooks,
     ) -> Result<Ruling, Fault> {
         let Request { plan, tests, .. } = self.request;
         let accepted = Ruling::Accepted(Amount::ONE, Messages::default());
         let answer = match (&self.checker, &case.answer, plan) {
-            (Some(checker), ..) => return checker.check(case, output, pair.jury()?, hooks),
+            (Some(checker), ..) => return checker.check(case, output, slots.jury()?, hooks),
             (None, Some(answer), _) => hooks.reader(answer)?,
             (None, None, Plan::Problem { .. }) => return Ok(Ruling::failed(NO_ANSWER)),
             (None, None, _) => return Ok(accepted),

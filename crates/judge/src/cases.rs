@@ -1,47 +1,47 @@
-//! Many cases on one build, spread over free slots, with the result of running them in order.
+//! Spreads a build's cases over free slots. The result is the same as if they ran in order.
 //!
 //! The calling thread queues for a slot for each case, so other requests get their turn. Helper
 //! threads take only slots that nobody waits for, and leave as soon as somebody does.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use gavel_core::{Amount, CaseResult, Outcome, TestCase, TestResults, Usage};
+use parking_lot::Mutex;
 
 use crate::case_runner::CaseRunner;
 use crate::ruling::JudgedRun;
-use crate::slots::{SlotPair, Slots};
+use crate::slots::{SlotPair, SlotPool};
 use crate::{Cancel, Fault, Hooks};
 
 pub(crate) fn judge_all(
     runner: &CaseRunner,
-    slots: &Slots,
+    pool: &SlotPool,
     hooks: &Hooks,
 ) -> Result<Outcome, Fault> {
     let cases = &runner.request.tests.cases;
     let progress = Mutex::new(Progress { end: cases.len(), ..Progress::default() });
-    let schedule = &Schedule { runner, hooks, cases, progress };
+    let scheduler = &Scheduler { runner, hooks, cases, progress };
     thread::scope(|scope| {
-        while schedule.lock().unclaimed() > 0 {
-            let mut pair = slots.wait();
-            let others = schedule.lock().unclaimed().saturating_sub(1);
-            for mut spare in (0..others).map_while(|_| slots.spare()) {
+        while scheduler.progress.lock().unclaimed() > 0 {
+            let mut slots = pool.wait();
+            let others = scheduler.progress.lock().unclaimed().saturating_sub(1);
+            for mut spare in (0..others).map_while(|_| pool.spare()) {
                 let span = tracing::Span::current();
                 let help = move || {
                     let _entered = span.enter();
-                    while !slots.are_wanted() && schedule.judge_next(&mut spare) {}
+                    while !pool.are_wanted() && scheduler.judge_next(&mut spare) {}
                 };
-                // Without a helper it only takes longer.
+                // A helper that cannot start only makes the work take longer.
                 let _ = thread::Builder::new().name("cases".to_owned()).spawn_scoped(scope, help);
             }
-            schedule.judge_next(&mut pair);
+            scheduler.judge_next(&mut slots);
         }
     });
-    std::mem::take(&mut *schedule.lock()).into_outcome(cases)
+    std::mem::take(&mut *scheduler.progress.lock()).into_outcome(cases)
 }
 
-struct Schedule<'a> {
+struct Scheduler<'a> {
     runner: &'a CaseRunner<'a>,
     hooks: &'a Hooks<'a>,
     cases: &'a [TestCase],
@@ -54,7 +54,7 @@ struct Progress {
     /// Cases from here on do not count, even if they have run.
     end: usize,
     running: BTreeMap<usize, Cancel>,
-    /// Those that finished before an earlier one.
+    /// The results of cases that finished before an earlier case did.
     early: BTreeMap<usize, Result<(CaseResult, Amount), Fault>>,
     /// The first cases, which the caller has been told of.
     reported: Vec<(CaseResult, Amount)>,
@@ -62,19 +62,19 @@ struct Progress {
     deciding: Option<(usize, JudgedRun)>,
 }
 
-impl Schedule<'_> {
-    /// Says whether there was a case left.
-    fn judge_next(&self, pair: &mut SlotPair) -> bool {
+impl Scheduler<'_> {
+    /// Judges the next unclaimed case, and returns whether there was one.
+    fn judge_next(&self, slots: &mut SlotPair) -> bool {
         let cancel = self.hooks.cancel.child();
-        let Some(index) = self.lock().claim(&cancel) else { return false };
+        let Some(index) = self.progress.lock().claim(&cancel) else { return false };
         let hooks = Hooks { cancel: &cancel, ..*self.hooks };
-        let judged = self.runner.judge(&self.cases[index], pair, &hooks);
+        let judged = self.runner.judge(&self.cases[index], slots, &hooks);
         self.record(index, judged);
         true
     }
 
     fn record(&self, index: usize, judged: Result<JudgedRun, Fault>) {
-        let mut progress = self.lock();
+        let mut progress = self.progress.lock();
         progress.running.remove(&index);
         if index >= progress.end {
             return;
@@ -98,10 +98,6 @@ impl Schedule<'_> {
         });
         progress.early.insert(index, result);
         progress.report(self.hooks);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

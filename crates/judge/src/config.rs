@@ -15,7 +15,7 @@ pub struct Config {
     pub installed_in: Option<PathBuf>,
     /// The only languages to look for, or all if empty.
     pub languages: Vec<LanguageId>,
-    /// Without one, the built-in languages.
+    /// The catalogue of languages. The default is the built-in one.
     pub catalogue: Option<Catalogue>,
     pub sandbox: SandboxConfig,
     /// Whether to make warm-ups, such as precompiled headers, in the background. That pays only in
@@ -26,7 +26,7 @@ pub struct Config {
 }
 
 impl Default for Config {
-    /// A slot for each core that this process may use.
+    /// The default has a slot for each core that this process may use.
     fn default() -> Self {
         let slots = std::thread::available_parallelism().map_or(1, usize::from);
         Self {

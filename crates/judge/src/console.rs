@@ -2,12 +2,12 @@
 
 use std::io::{PipeReader, PipeWriter};
 use std::os::fd::AsFd;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
 use gavel_core::{Kilobytes, Live, LiveEvent, OutputStream, Phase, Plan, Step, Usage, Verdict};
 use gavel_sandbox::{Cancel, Command, Event, Input, Remote, Report, Sample, Slot};
+use parking_lot::Mutex;
 
 use crate::Fault;
 use crate::ending::SEARCHED_BYTES;
@@ -27,12 +27,11 @@ pub struct Console {
 }
 
 impl Console {
-    /// Also gives the program's standard input. While `on_event` blocks, the program's writes do.
+    /// Also returns the program's standard input. The program's writes wait for `on_event`.
     pub fn new(
         on_event: impl Fn(LiveEvent) + Send + Sync + 'static,
     ) -> Result<(Self, PipeWriter), Fault> {
-        let cannot = |cause| Fault::CannotStart { program: "a pipe".to_owned(), cause };
-        let (stdin, keyboard) = pipe().map_err(cannot)?;
+        let (stdin, keyboard) = pipe().map_err(Fault::cannot_start("a pipe"))?;
         Ok((Self { stdin, remote: Remote::new()?, on_event: Box::new(on_event) }, keyboard))
     }
 
@@ -45,7 +44,7 @@ impl Console {
         (self.on_event)(LiveEvent::Began(phase));
     }
 
-    /// Tells of the output that `step` holds, and then of its end.
+    /// Sends events for the output that `step` holds, and then for its end.
     pub(crate) fn ended(&self, phase: Phase, verdict: Verdict, step: &Step) {
         let mut rest = [step.stdout.clone(), step.stderr.clone()];
         let turns = step.turns.iter().chain(&[usize::MAX; 2]);
@@ -58,7 +57,7 @@ impl Console {
         (self.on_event)(LiveEvent::Ended { phase, verdict, ending, usage });
     }
 
-    /// The report's standard error is only its two ends, where a runtime says why it died.
+    /// Runs a command live. The report keeps only the ends of standard error, to tell why it died.
     pub(crate) fn execute(
         &self,
         command: &Command,
@@ -70,7 +69,7 @@ impl Console {
         let on_event = |event: Event| match event {
             Event::Stdout(bytes) => self.output(OutputStream::Stdout, bytes),
             Event::Stderr(bytes) => {
-                keep_ends(&mut errors.lock().unwrap_or_else(PoisonError::into_inner), bytes);
+                keep_ends(&mut errors.lock(), bytes);
                 self.output(OutputStream::Stderr, bytes);
             }
             Event::Sample(Sample { cpu_time, wall_time, memory }) => {
@@ -83,7 +82,7 @@ impl Console {
         let stdin = Input::Pipe(self.stdin.as_fd());
         let report =
             execute(&Command { stdin, live: Some(live), ..command.clone() }, slot, cancel)?;
-        Ok(Report { stderr: errors.into_inner().unwrap_or_else(PoisonError::into_inner), ..report })
+        Ok(Report { stderr: errors.into_inner(), ..report })
     }
 
     fn output(&self, stream: OutputStream, bytes: &[u8]) {

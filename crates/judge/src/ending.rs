@@ -1,4 +1,4 @@
-//! From what the sandbox saw to how a step ended, and to a run's verdict.
+//! Turns the sandbox's report into a step's ending, and into a run's verdict.
 
 use std::time::Duration;
 
@@ -55,7 +55,7 @@ pub(crate) fn of_run(
         Ending::Exceeded(Limit::Memory) => Verdict::MemoryLimitExceeded,
         Ending::Exceeded(_) => Verdict::OutputLimitExceeded,
         _ if !was_refused_memory() => Verdict::RuntimeError,
-        // Such a runtime's heap is sized to the limit, so it holds the limit in the sandbox's place.
+        // Such a runtime's heap is sized to the limit, so the runtime enforces the limit.
         _ if runtime.reserves_address_space => {
             return (Verdict::MemoryLimitExceeded, Ending::Exceeded(Limit::Memory));
         }

@@ -9,7 +9,7 @@ pub enum Fault {
     Sandbox(#[from] SandboxError),
     #[error(transparent)]
     Catalogue(#[from] CatalogueError),
-    /// Says what is missing, and how to get it.
+    /// The message says what is missing, and how to get it.
     #[error("{0}")]
     NotInstalled(String),
     #[error("cannot start {program}: {cause}")]
@@ -37,6 +37,10 @@ impl Fault {
             ),
             None => format!("{slug} is not installed on this worker; {}", language.install_hint()),
         })
+    }
+
+    pub(crate) fn cannot_start(what: &str) -> impl Fn(std::io::Error) -> Self + Copy {
+        move |cause| Self::CannotStart { program: what.to_owned(), cause }
     }
 
     pub(crate) fn invalid(field: &str, reason: impl std::fmt::Display) -> Self {

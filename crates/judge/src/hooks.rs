@@ -1,4 +1,4 @@
-//! What a caller lends to the judging of one request.
+//! The callbacks and the cancellation that a caller supplies for one request.
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read};
@@ -15,14 +15,14 @@ pub struct Hooks<'a> {
     pub cancel: &'a Cancel,
     /// Opens stored test data, afresh on each call. It may block to fetch it.
     pub open: &'a (dyn Fn(Blob) -> io::Result<fs::File> + Sync),
-    /// Is told of each case that ran, with its index, in the order of the cases.
+    /// Receives each case that ran, with its index, in the order of the cases.
     pub on_case: &'a (dyn Fn(usize, &CaseResult) + Sync),
-    /// Makes it a live run, which has no cases, and whose outcome has no output.
+    /// A console makes the run live. A live run has no cases, and its step keeps no output.
     pub console: Option<&'a Console>,
 }
 
 impl<'a> Hooks<'a> {
-    /// For a request that holds all its data, with nobody to tell.
+    /// The hooks for a request that holds all its data, and whose progress nobody follows.
     pub fn new(cancel: &'a Cancel) -> Self {
         Self {
             cancel,
@@ -32,7 +32,7 @@ impl<'a> Hooks<'a> {
         }
     }
 
-    /// Data that was cut short on its way here must not decide a verdict.
+    /// Opens stored data and checks its size, since truncated data must not decide a verdict.
     pub(crate) fn file(&self, blob: Blob) -> Result<fs::File, Fault> {
         let checked = (self.open)(blob).and_then(|file| match file.metadata()?.len() {
             size if size == blob.size => Ok(file),

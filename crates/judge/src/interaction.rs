@@ -19,7 +19,7 @@ use rustix::fs::{FlockOperation, flock};
 
 use crate::jury::{InteractorRun, Validator};
 use crate::pipe::pipe;
-use crate::program::Prepared;
+use crate::program::PreparedProgram;
 use crate::ruling::{JudgedRun, Ruling};
 use crate::run::Connection;
 use crate::slots::SlotPair;
@@ -28,8 +28,8 @@ use crate::{Fault, Hooks};
 /// How long an interactor has to reject the last output of a program that has not exited cleanly.
 /// Without it, a program that crashes on being told "wrong" would race the interactor's exit.
 const TIME_TO_REJECT: Duration = Duration::from_millis(250);
-/// The same for an interactor whose output is closed. It has most likely exited, and a busy host
-/// may be slow to report that.
+/// The longer wait for an interactor whose output is closed. It has most likely exited, and a busy
+/// host may be slow to report that.
 const TIME_TO_REPORT: Duration = Duration::from_secs(2);
 
 /// For each query, at least one side stops to wait for the other. So an interactor was answering a
@@ -44,9 +44,9 @@ enum Event {
     /// The program has closed its output, or has ended in any way.
     OutputClosed,
     ProgramSucceeded,
-    InteractorEnded {
-        has_accepted: bool,
-    },
+    InteractorAccepted,
+    /// The interactor has rejected the output, or has failed.
+    InteractorRefused,
 }
 
 /// A program's run, with the signs of how it kept up with the interactor.
@@ -64,20 +64,20 @@ enum Blame {
     Interactor,
 }
 
-/// Runs both sides on one case. It also gives what a testlib interactor wrote for a checker.
+/// Runs both sides on one case, and also returns what a testlib interactor wrote for a checker.
 pub(crate) fn run(
     request: &Request,
-    program: &Prepared,
+    program: &PreparedProgram,
     interactor: &Validator,
     case: &TestCase,
-    pair: &mut SlotPair,
+    slots: &mut SlotPair,
     hooks: &Hooks,
 ) -> Result<(JudgedRun, Vec<u8>), Fault> {
-    let cannot_pipe = |cause| Fault::CannotStart { program: "a pipe".to_owned(), cause };
+    let cannot_pipe = Fault::cannot_start("a pipe");
     let (program_input, interactor_output) = pipe().map_err(cannot_pipe)?;
     let (interactor_input, held_output) = pipe().map_err(cannot_pipe)?;
     let program_output = locked_write_end(&held_output).map_err(cannot_pipe)?;
-    let (program_slot, interactor_slot) = pair.both()?;
+    let (program_slot, interactor_slot) = slots.both()?;
     let (program_cancel, interactor_cancel) = (hooks.cancel.child(), hooks.cancel.child());
     let (sender, events) = mpsc::channel();
     let announce = |event| _ = sender.send(event);
@@ -92,9 +92,8 @@ pub(crate) fn run(
         if matches!(ruling, Ok(Ruling::Failed(_)) | Err(_)) {
             program_cancel.kill();
         }
-        announce(Event::InteractorEnded {
-            has_accepted: matches!(ruling, Ok(Ruling::Accepted(..))),
-        });
+        let has_accepted = matches!(ruling, Ok(Ruling::Accepted(..)));
+        announce(if has_accepted { Event::InteractorAccepted } else { Event::InteractorRefused });
         drain(&interactor_input);
         interaction
     };
@@ -159,12 +158,12 @@ fn decide(
         }
         _ => return judged,
     };
-    // How the program ended after that is of no account, and may be the judge's own kill.
+    // The program's own ending no longer matters, and may be the judge's kill.
     judged.run.step.ending = Ending::Overruled;
     judged.ruled(ruling)
 }
 
-/// `None` if the program did not run out of time, or if both sides only waited.
+/// Nobody is to blame if the program did not run out of time, or if both sides only waited.
 fn blame_for_timeout(
     run: &ProgramRun,
     interactor: &InteractorRun,
@@ -203,7 +202,7 @@ fn rejects_first(
             }
         };
     }
-    matches!(event, Some(Event::InteractorEnded { has_accepted: false }))
+    matches!(event, Some(Event::InteractorRefused))
 }
 
 fn unread_bytes(pipe: &PipeReader) -> u64 {
@@ -230,7 +229,7 @@ fn spawn<'scope, T: Send + 'scope>(
     work: impl FnOnce() -> T + Send + 'scope,
 ) -> Result<ScopedJoinHandle<'scope, T>, Fault> {
     let spawned = thread::Builder::new().name(name.to_owned()).spawn_scoped(scope, work);
-    spawned.map_err(|cause| Fault::CannotStart { program: "a thread".to_owned(), cause })
+    spawned.map_err(Fault::cannot_start("a thread"))
 }
 
 fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {

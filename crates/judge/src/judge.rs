@@ -9,10 +9,10 @@ use gavel_sandbox::Sandbox;
 
 use crate::build::{Build, BuildSpec, Builds};
 use crate::case_runner::CaseRunner;
-use crate::jury::{self, CheckerBuilder};
-use crate::program::Prepared;
+use crate::jury::{self, ValidatorBuilder};
+use crate::program::PreparedProgram;
 use crate::run::Connection;
-use crate::slots::Slots;
+use crate::slots::SlotPool;
 use crate::toolchains::Toolchains;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
@@ -24,7 +24,7 @@ use crate::{
 /// Judges requests, from any number of threads.
 pub struct Judge {
     sandbox: Sandbox,
-    slots: Slots,
+    slots: SlotPool,
     toolchains: Toolchains,
     builds: Builds,
     warm_ups: Arc<WarmUps>,
@@ -43,13 +43,9 @@ impl Judge {
         config.data_dir.iter().for_each(|folder| sandbox.let_runs_pass(folder));
         let warm_ups = WarmUps::new(&sandbox, config.data_dir.as_deref(), config.warm_up);
         let toolchains = Toolchains::find(catalogue, &sandbox, &config, &warm_ups)?;
-        Ok(Self {
-            slots: Slots::new(sandbox.clone(), config.slots),
-            sandbox,
-            toolchains,
-            builds: Builds::new(config.build_cache.bytes()),
-            warm_ups,
-        })
+        let slots = SlotPool::new(sandbox.clone(), config.slots);
+        let builds = Builds::new(config.build_cache.bytes());
+        Ok(Self { sandbox, slots, toolchains, builds, warm_ups })
     }
 
     /// Builds the request's program and judges it. Blocks until a slot is free.
@@ -57,9 +53,9 @@ impl Judge {
         self.judge_with(request, &Hooks::new(cancel))
     }
 
-    /// The same, for a request that names stored data or a caller that wants each case's result.
+    /// Judges a request that names stored data, or whose caller wants each case's result.
     pub fn judge_with(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault> {
-        let catalogue = self.toolchains.catalogue();
+        let catalogue = self.toolchains.registry.catalogue();
         let program = &request.program;
         let version = program.version.as_deref();
         let tools = self.tools(&catalogue, program.language, version, &program.build, hooks.cancel);
@@ -83,7 +79,7 @@ impl Judge {
         };
         let checker = request.tests.checker.program().map(with_tools).transpose()?;
         let interactor = request.tests.interactor.as_ref().map(with_tools).transpose()?;
-        let builder = CheckerBuilder { builds: &self.builds, slots: &self.slots, request, hooks };
+        let builder = ValidatorBuilder { builds: &self.builds, slots: &self.slots, request, hooks };
         let [checker, interactor] =
             [("checker", &checker), ("interactor", &interactor)].map(|(role, wanted)| {
                 wanted.as_ref().map(|(it, tools)| builder.build(role, it, tools)).transpose()
@@ -91,12 +87,15 @@ impl Judge {
         let (checker, interactor) = match (checker?.transpose(), interactor?.transpose()) {
             (Ok(checker), Ok(interactor)) => (checker, interactor),
             (Err(cause), _) | (_, Err(cause)) => {
-                return Ok(Outcome { message: Some(cause), ..unrun(request, Verdict::JudgeError) });
+                return Ok(Outcome {
+                    message: Some(cause),
+                    ..never_ran(request, Verdict::JudgeError)
+                });
             }
         };
 
         let (program, spec) =
-            (Prepared::of_request(tools, request, hooks)?, BuildSpec::of(request));
+            (PreparedProgram::of_request(tools, request, hooks)?, BuildSpec::of(request));
         if tools.recipe.build.is_some() && program.layout.source.is_some() {
             hooks.console.iter().for_each(|console| console.began(Phase::Build));
         }
@@ -116,7 +115,7 @@ impl Judge {
 
         let runner = program.map(|program| CaseRunner { request, program, checker, interactor });
         let outcome = match (runner, hooks.console) {
-            (None, _) => unrun(request, Verdict::CompileError),
+            (None, _) => never_ran(request, Verdict::CompileError),
             (Some(runner), Some(console)) => self.run_live(&runner, console, hooks)?,
             (Some(runner), None) if is_single_run => {
                 runner.judge_single_run(&mut pair.unwrap_or_else(|| self.slots.wait()), hooks)?
@@ -126,7 +125,7 @@ impl Judge {
         Ok(Outcome { build, language_version: tools.toolchain.version.clone(), ..outcome })
     }
 
-    /// The program gets a slot of its own, so that it keeps nobody waiting while it waits for a person.
+    /// The program gets a slot of its own, so that it delays nobody while it waits for a person.
     fn run_live(
         &self,
         CaseRunner { request, program, .. }: &CaseRunner,
@@ -156,7 +155,7 @@ impl Judge {
         let language = language
             .ok_or_else(|| Fault::NotInstalled(format!("this worker knows no language {id}")))?;
         let mut tools = self.toolchains.tools_for(catalogue, language, version, &self.slots)?;
-        self.warm_ups.equip(&mut tools, options, cancel)?;
+        self.warm_ups.attach(&mut tools, options, cancel)?;
         Ok(tools)
     }
 
@@ -171,35 +170,35 @@ impl Judge {
 
     /// What can be judged now, in the order of ids. A language that fails its trial is withdrawn.
     pub fn languages(&self) -> Vec<InstalledLanguage> {
-        self.toolchains.installed()
+        self.toolchains.registry.installed()
     }
 
     /// Whether the background trials and warm-ups are over.
     pub fn is_warm(&self) -> bool {
-        self.toolchains.are_ready() && self.warm_ups.are_done()
+        self.toolchains.registry.are_ready() && self.warm_ups.are_done()
     }
 
-    /// Has `listener` called, on another thread, when [`Self::languages`] or [`Self::is_warm`]
+    /// Calls `listener`, on another thread, when [`Self::languages`] or [`Self::is_warm`]
     /// changes.
     pub fn on_change(&self, listener: impl Fn() + Send + Sync + 'static) {
         let listener = Arc::new(listener);
         let shared = Arc::clone(&listener);
-        self.toolchains.listen(Box::new(move || shared()));
+        self.toolchains.registry.listen(Box::new(move || shared()));
         self.warm_ups.listen(Box::new(move || listener()));
     }
 
     pub fn installs(&self) -> Installs {
-        self.toolchains.installs()
+        self.toolchains.registry.installs()
     }
 
     /// Waits for the trials, then reports on every language that was looked for.
     pub fn toolchains(&self) -> Vec<ToolchainReport> {
-        self.toolchains.reports()
+        self.toolchains.registry.reports()
     }
 }
 
 /// The outcome of a request whose program never ran, which earns none of its points.
-fn unrun(request: &Request, verdict: Verdict) -> Outcome {
+fn never_ran(request: &Request, verdict: Verdict) -> Outcome {
     let tests = match request.tests.cases.as_slice() {
         [] => request.tests.programs().next().map(|_| TestResults::of_one_run(Amount::ZERO)),
         cases => Some(TestResults::new(cases, Vec::new())),

@@ -1,4 +1,4 @@
-//! Submission in, outcome out: build, run, check. It needs no server.
+//! Builds a program, runs it and checks its output. This library needs no server.
 //!
 //! A [`Judge`] turns a [`Request`](gavel_core::Request) into an [`Outcome`](gavel_core::Outcome).
 //! A request may bring test cases, a checker and an interactor in its
@@ -18,10 +18,10 @@ mod case_runner;
 mod cases;
 mod config;
 mod console;
-mod digest;
 mod ending;
 mod execute;
 mod fault;
+mod fingerprint;
 mod hooks;
 mod interaction;
 mod judge;

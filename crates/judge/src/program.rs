@@ -1,4 +1,4 @@
-//! A program's files with the tools for them.
+//! Lays out a program's files, and makes the commands that build and run them.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use gavel_core::{
     Attachment, Convention, ExcessStderr, File, FileKind, FilePath, InvalidPath, JuryProgram,
     Limits, Request,
 };
-use gavel_languages::{Source, Template, Variables, host_memory};
+use gavel_languages::{Run, Source, Template, Variables, host_memory};
 use gavel_packages::{Project, read_zip, without_enclosing_folder};
 use gavel_sandbox::{Bundle, Command, Slot};
 
@@ -17,9 +17,9 @@ use crate::{Fault, Hooks};
 /// The kernel takes no argument of over 128 KB.
 const MAX_LIBRARY_PATH_BYTES: usize = 64 * 1024;
 
-/// Files that no run can change, so it can be built once and run any number of times.
+/// A program's files and tools. No run can change the files, so one build serves many runs.
 #[derive(Clone)]
-pub(crate) struct Prepared<'a> {
+pub(crate) struct PreparedProgram<'a> {
     pub tools: &'a Tools<'a>,
     pub layout: Layout,
 }
@@ -28,9 +28,9 @@ pub(crate) struct Prepared<'a> {
 #[derive(Clone)]
 pub(crate) struct Layout {
     pub files: Bundle,
-    /// What the build is given. A multi-file program may have nothing to build.
+    /// The file that the build is given. A multi-file program may have nothing to build.
     pub source: Option<FilePath>,
-    /// What the run starts.
+    /// The file or class that the run starts.
     pub entry: String,
     pub is_bare_script: bool,
     /// The working folder and the libraries that came with the source, joined by colons.
@@ -44,7 +44,7 @@ impl Layout {
     }
 }
 
-impl<'a> Prepared<'a> {
+impl<'a> PreparedProgram<'a> {
     pub(crate) fn of_request(
         tools: &'a Tools,
         request: &Request,
@@ -135,11 +135,8 @@ impl<'a> Prepared<'a> {
     }
 
     pub(crate) fn run_template(&self) -> &'a [Template] {
-        let step = &self.tools.recipe.run;
-        step.bare_script_command
-            .as_ref()
-            .filter(|_| self.layout.is_bare_script)
-            .unwrap_or(&step.command)
+        let Run { command, bare_script_command, .. } = &self.tools.recipe.run;
+        bare_script_command.as_ref().filter(|_| self.layout.is_bare_script).unwrap_or(command)
     }
 
     pub(crate) fn variables(&self, slot: &Slot, limits: &Limits) -> Variables {

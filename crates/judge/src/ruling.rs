@@ -16,7 +16,7 @@ pub(crate) enum Ruling {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Messages {
     pub for_all: Option<String>,
-    /// This one may quote the checker's source or the answer.
+    /// This message may quote the checker's source or the answer.
     pub for_judges: Option<String>,
 }
 

@@ -11,7 +11,7 @@ use gavel_core::{
 use gavel_sandbox::{Bundle, Command, Input, OutputPipe, Report, Slot};
 
 use crate::execute::execute;
-use crate::program::Prepared;
+use crate::program::PreparedProgram;
 use crate::ruling::JudgedRun;
 use crate::unbuffered::unbuffer;
 use crate::{Fault, Hooks, arguments, artifacts, ending, wrappers};
@@ -19,7 +19,7 @@ use crate::{Fault, Hooks, arguments, artifacts, ending, wrappers};
 /// Where a run reads and writes.
 #[derive(Clone, Copy)]
 pub(crate) enum Connection<'a> {
-    /// It is given the case's input, and its output is collected.
+    /// The program is given the case's input, and its output is collected.
     Case,
     Interactor {
         input: BorrowedFd<'a>,
@@ -29,7 +29,7 @@ pub(crate) enum Connection<'a> {
     },
 }
 
-impl Prepared<'_> {
+impl PreparedProgram<'_> {
     /// A clean run comes back accepted, though its output is yet to be checked.
     pub(crate) fn run(
         &self,

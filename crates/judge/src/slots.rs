@@ -1,28 +1,28 @@
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use gavel_sandbox::{Sandbox, Slot};
+use parking_lot::{Condvar, Mutex};
 
 use crate::Fault;
 
 /// Lends out a fixed number of slot pairs, first come first served.
-pub(crate) struct Slots {
+pub(crate) struct SlotPool {
     sandbox: Sandbox,
     queue: Mutex<Queue>,
     moved: Condvar,
 }
 
 struct Queue {
-    /// Slots that have been started come first, the longest idle at the front: it has a sandbox ready.
-    free: VecDeque<Started>,
-    /// How many have joined the queue, and how many of them were served.
+    /// Started slots come first. The longest idle is at the front, since it has a sandbox ready.
+    free: VecDeque<LazySlots>,
+    /// The numbers of threads that have joined the queue, and that have been served.
     joined: u64,
     served: u64,
 }
 
-/// Each slot is started when it is first needed.
+/// The two slots of a pair, each of which is started when it is first needed.
 #[derive(Default)]
-struct Started {
+struct LazySlots {
     program: Option<Slot>,
     /// Checkers and interactors run here, and so have a user id and namespaces of their own.
     jury: Option<Slot>,
@@ -30,35 +30,33 @@ struct Started {
 
 /// A slot for a program and one for its checker. The pair goes back to the pool when dropped.
 pub(crate) struct SlotPair<'a> {
-    slots: &'a Slots,
-    started: Started,
+    pool: &'a SlotPool,
+    slots: LazySlots,
 }
 
-impl Slots {
+impl SlotPool {
     pub(crate) fn new(sandbox: Sandbox, count: usize) -> Self {
-        let free = (0..count.max(1)).map(|_| Started::default()).collect();
+        let free = (0..count.max(1)).map(|_| LazySlots::default()).collect();
         let queue = Mutex::new(Queue { free, joined: 0, served: 0 });
         Self { sandbox, queue, moved: Condvar::new() }
     }
 
     pub(crate) fn wait(&self) -> SlotPair<'_> {
-        SlotPair { slots: self, started: self.take() }
+        SlotPair { pool: self, slots: self.take() }
     }
 
-    fn take(&self) -> Started {
-        let mut queue = self.lock();
+    fn take(&self) -> LazySlots {
+        let mut queue = self.queue.lock();
         let number = queue.joined;
         queue.joined += 1;
-        let queue =
-            self.moved.wait_while(queue, |queue| queue.served != number || queue.free.is_empty());
-        let mut queue = queue.unwrap_or_else(PoisonError::into_inner);
+        self.moved.wait_while(&mut queue, |queue| queue.served != number || queue.free.is_empty());
         queue.served += 1;
         self.moved.notify_all();
         queue.free.pop_front().unwrap_or_default()
     }
 
-    fn put_back(&self, pair: Started) {
-        let mut queue = self.lock();
+    fn put_back(&self, pair: LazySlots) {
+        let mut queue = self.queue.lock();
         let after_started = queue.free.partition_point(|pair| pair.program.is_some());
         queue.free.insert(after_started, pair);
         self.moved.notify_all();
@@ -66,46 +64,42 @@ impl Slots {
 
     /// A pair of slots that nobody is waiting for.
     pub(crate) fn spare(&self) -> Option<SlotPair<'_>> {
-        let mut queue = self.lock();
+        let mut queue = self.queue.lock();
         let pair = (queue.joined == queue.served).then(|| queue.free.pop_front())??;
-        Some(SlotPair { slots: self, started: pair })
+        Some(SlotPair { pool: self, slots: pair })
     }
 
     pub(crate) fn are_wanted(&self) -> bool {
-        let queue = self.lock();
+        let queue = self.queue.lock();
         queue.joined > queue.served
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl SlotPair<'_> {
-    /// Goes to the back of the queue, if there is one.
+    /// Gives the slots up and queues for them again, if another thread is waiting.
     pub(crate) fn give_way(&mut self) {
-        if self.slots.are_wanted() {
-            self.slots.put_back(std::mem::take(&mut self.started));
-            self.started = self.slots.take();
+        if self.pool.are_wanted() {
+            self.pool.put_back(std::mem::take(&mut self.slots));
+            self.slots = self.pool.take();
         }
     }
 
     pub(crate) fn program(&mut self) -> Result<&mut Slot, Fault> {
-        started(&mut self.started.program, &self.slots.sandbox)
+        start(&mut self.slots.program, &self.pool.sandbox)
     }
 
     pub(crate) fn jury(&mut self) -> Result<&mut Slot, Fault> {
-        started(&mut self.started.jury, &self.slots.sandbox)
+        start(&mut self.slots.jury, &self.pool.sandbox)
     }
 
-    /// The program's slot and the jury's.
+    /// The program's slot and the interactor's.
     pub(crate) fn both(&mut self) -> Result<(&mut Slot, &mut Slot), Fault> {
-        let (Started { program, jury }, sandbox) = (&mut self.started, &self.slots.sandbox);
-        Ok((started(program, sandbox)?, started(jury, sandbox)?))
+        let (LazySlots { program, jury }, sandbox) = (&mut self.slots, &self.pool.sandbox);
+        Ok((start(program, sandbox)?, start(jury, sandbox)?))
     }
 }
 
-fn started<'a>(place: &'a mut Option<Slot>, sandbox: &Sandbox) -> Result<&'a mut Slot, Fault> {
+fn start<'a>(place: &'a mut Option<Slot>, sandbox: &Sandbox) -> Result<&'a mut Slot, Fault> {
     let slot = place.take().map_or_else(|| sandbox.slot(), Ok)?;
     Ok(place.insert(slot))
 }
@@ -113,7 +107,7 @@ fn started<'a>(place: &'a mut Option<Slot>, sandbox: &Sandbox) -> Result<&'a mut
 impl Drop for SlotPair<'_> {
     /// Slots that saw a panic are replaced.
     fn drop(&mut self) {
-        let pair = Some(std::mem::take(&mut self.started)).filter(|_| !std::thread::panicking());
-        self.slots.put_back(pair.unwrap_or_default());
+        let pair = Some(std::mem::take(&mut self.slots)).filter(|_| !std::thread::panicking());
+        self.pool.put_back(pair.unwrap_or_default());
     }
 }

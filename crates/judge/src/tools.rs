@@ -37,7 +37,7 @@ pub(crate) struct Tools<'a> {
     pub _hold: Option<Arc<File>>,
 }
 
-/// The hash covers all that decides the result of a build. A warm-up changes only how fast.
+/// The hash covers all that decides the result of a build. A warm-up changes only its speed.
 impl Hash for Tools<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.language.revision(), &self.toolchain, &self.companions).hash(state);
@@ -52,7 +52,7 @@ impl<'a> Tools<'a> {
         Ok(Self { language, recipe, toolchain, companions: Vec::new(), warm: None, _hold })
     }
 
-    /// What a command may refer to, apart from the program's own names and words.
+    /// The variables that a command may use, apart from the program's own names and arguments.
     pub(crate) fn variables(&self, slot: &Slot, limits: &Limits) -> Variables {
         let mut variables = Variables::default();
         variables.set("program", self.toolchain.program.to_string_lossy());
@@ -83,11 +83,8 @@ impl<'a> Tools<'a> {
         }
         for tools in self.all() {
             let variables = tools.variables(slot, limits);
-            let own = tools
-                .recipe
-                .env
-                .iter()
-                .chain(tools.warmed().into_iter().flat_map(|(_, warm)| &warm.env));
+            let of_warm_up = tools.warmed().into_iter().flat_map(|(_, warm)| &warm.env);
+            let own = tools.recipe.env.iter().chain(of_warm_up);
             environment.extend(own.map(|(name, value)| (name.as_str(), variables.text(value))));
         }
         environment.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
@@ -132,7 +129,7 @@ impl<'a> Tools<'a> {
         self.warm.as_ref().zip(self.recipe.warm.as_ref())
     }
 
-    fn all(&self) -> impl Iterator<Item = &Self> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Self> {
         self.companions.iter().chain([self])
     }
 }

@@ -28,7 +28,7 @@ pub(crate) fn unbuffer(
     set("LD_PRELOAD", slot.box_dir().join(LIBRARY_NAME).into());
     // AddressSanitizer would refuse to start behind another library.
     set("ASAN_OPTIONS", "verify_asan_link_order=0".into());
-    for tools in tools.companions.iter().chain([tools]) {
+    for tools in tools.all() {
         let variables = tools.variables(slot, limits);
         for (name, value) in &tools.recipe.unbuffered_env {
             set(name, variables.text(value).into());

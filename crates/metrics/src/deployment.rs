@@ -5,10 +5,10 @@ use std::time::Duration;
 use crate::families::Registry;
 
 pub struct Deployment {
-    /// How many submissions may wait.
+    /// The number of submissions that may wait.
     pub queue_capacity: u32,
     pub queue_is_up: bool,
-    /// Absent while the store does not answer. Its metrics are then left out, not shown as zero.
+    /// While the store is down, its metrics are left out rather than shown as zero.
     pub stored: Option<Stored>,
 }
 

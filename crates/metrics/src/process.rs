@@ -10,87 +10,68 @@ use gavel_languages::{Catalogue, Language};
 
 use crate::families::{Counters, Gauges, Registry, Times};
 
-static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
+static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+    let registry = Registry::default();
+    let version = registry.gauge("gavel_version_info", ["version"], "Always 1.");
+    version.with([env!("CARGO_PKG_VERSION")]).set(1.0);
+    registry
+});
 
-struct Metrics {
-    registry: Registry,
-    requests: Counters<1>,
-    submissions: Counters<0>,
-    slots: Gauges<1>,
-    busy_slots: Gauges<0>,
-    verdicts: Counters<2>,
-    queued: Times<0>,
-    building: Times<1>,
-    running: Times<1>,
-    cache_lookups: Counters<2>,
-    retries: Counters<1>,
-    callback_tries: Counters<1>,
-}
-
-impl Metrics {
-    fn new() -> Self {
-        let registry = Registry::default();
-        let version = registry.gauge("gavel_version_info", ["version"], "Always 1.");
-        version.with([env!("CARGO_PKG_VERSION")]).set(1.0);
-        Self {
-            requests: registry.counter(
-                "gavel_http_responses_total",
-                ["code"],
-                "Replies of the API, by HTTP status.",
-            ),
-            submissions: registry.counter(
-                "gavel_submissions_total",
-                [],
-                "Submissions that this server stored.",
-            ),
-            slots: registry.gauge(
-                "gavel_worker_slots",
-                ["sandbox"],
-                "This worker's slots, with its sandbox level.",
-            ),
-            busy_slots: registry.gauge(
-                "gavel_worker_slots_busy",
-                [],
-                "This worker's slots that are judging.",
-            ),
-            verdicts: registry.counter(
-                "gavel_verdicts_total",
-                ["language", "verdict"],
-                "Results that this worker stored.",
-            ),
-            queued: registry.time(
-                "gavel_queued_seconds",
-                [],
-                "Time from a submission's arrival to its first claim.",
-            ),
-            building: registry.time(
-                "gavel_build_seconds",
-                ["language"],
-                "Wall time of each build.",
-            ),
-            running: registry.time("gavel_run_seconds", ["language"], "Wall time of each run."),
-            cache_lookups: registry.counter(
-                "gavel_cache_lookups_total",
-                ["cache", "result"],
-                "Hits and misses of each cache.",
-            ),
-            retries: registry.counter(
-                "gavel_retries_total",
-                ["cause"],
-                "Submissions that this worker put back in the queue.",
-            ),
-            callback_tries: registry.counter(
-                "gavel_callback_tries_total",
-                ["result"],
-                "Tries at delivering a callback.",
-            ),
-            registry,
-        }
-    }
-}
+static REQUESTS: LazyLock<Counters<1>> = LazyLock::new(|| {
+    REGISTRY.counter("gavel_http_responses_total", ["code"], "Replies of the API, by HTTP status.")
+});
+static SUBMISSIONS: LazyLock<Counters<0>> = LazyLock::new(|| {
+    REGISTRY.counter("gavel_submissions_total", [], "Submissions that this server stored.")
+});
+static SLOTS: LazyLock<Gauges<1>> = LazyLock::new(|| {
+    REGISTRY.gauge(
+        "gavel_worker_slots",
+        ["sandbox"],
+        "This worker's slots, with its sandbox level.",
+    )
+});
+static BUSY_SLOTS: LazyLock<Gauges<0>> = LazyLock::new(|| {
+    REGISTRY.gauge("gavel_worker_slots_busy", [], "This worker's slots that are judging.")
+});
+static VERDICTS: LazyLock<Counters<2>> = LazyLock::new(|| {
+    REGISTRY.counter(
+        "gavel_verdicts_total",
+        ["language", "verdict"],
+        "Results that this worker stored.",
+    )
+});
+static QUEUED: LazyLock<Times<0>> = LazyLock::new(|| {
+    REGISTRY.time(
+        "gavel_queued_seconds",
+        [],
+        "Time from a submission's arrival to its first claim.",
+    )
+});
+static BUILDING: LazyLock<Times<1>> = LazyLock::new(|| {
+    REGISTRY.time("gavel_build_seconds", ["language"], "Wall time of each build.")
+});
+static RUNNING: LazyLock<Times<1>> =
+    LazyLock::new(|| REGISTRY.time("gavel_run_seconds", ["language"], "Wall time of each run."));
+static CACHE_LOOKUPS: LazyLock<Counters<2>> = LazyLock::new(|| {
+    REGISTRY.counter(
+        "gavel_cache_lookups_total",
+        ["cache", "result"],
+        "Hits and misses of each cache.",
+    )
+});
+static RETRIES: LazyLock<Counters<1>> = LazyLock::new(|| {
+    REGISTRY.counter(
+        "gavel_retries_total",
+        ["cause"],
+        "Submissions that this worker put back in the queue.",
+    )
+});
+static CALLBACK_TRIES: LazyLock<Counters<1>> = LazyLock::new(|| {
+    REGISTRY.counter("gavel_callback_tries_total", ["result"], "Tries at delivering a callback.")
+});
 
 pub(crate) fn render() -> String {
-    METRICS.registry.render()
+    REGISTRY.render()
 }
 
 static CATALOGUE: OnceLock<Catalogue> = OnceLock::new();
@@ -100,19 +81,19 @@ pub fn label_languages(catalogue: &Catalogue) {
     CATALOGUE.get_or_init(|| catalogue.clone());
 }
 
-/// The catalogue's name for it, so that there are only so many.
+/// The language's slug. Labels come from the catalogue, so that their number is bounded.
 fn label(language: LanguageId) -> &'static str {
     let catalogue = CATALOGUE.get_or_init(|| Catalogue::builtin().unwrap_or_default());
     catalogue.get(language).and_then(Language::slug).unwrap_or("other")
 }
 
-/// The API replied with this HTTP status.
+/// Counts a reply of the API with this HTTP status.
 pub fn answered(status: u16) {
-    METRICS.requests.with([&status.to_string()]).inc();
+    REQUESTS.with([&status.to_string()]).inc();
 }
 
 pub fn accepted(submissions: usize) {
-    METRICS.submissions.with([]).inc_by(submissions as u64);
+    SUBMISSIONS.with([]).inc_by(submissions as u64);
 }
 
 pub fn worker_started(
@@ -120,17 +101,17 @@ pub fn worker_started(
     sandbox: &'static str,
     languages: impl IntoIterator<Item = LanguageId>,
 ) {
-    METRICS.slots.with([sandbox]).set(slots as f64);
-    METRICS.busy_slots.with([]);
-    METRICS.queued.with([]);
+    SLOTS.with([sandbox]).set(slots as f64);
+    BUSY_SLOTS.with([]);
+    QUEUED.with([]);
     for language in languages {
-        METRICS.verdicts.with([label(language), Verdict::InternalError.name()]);
+        VERDICTS.with([label(language), Verdict::InternalError.name()]);
     }
     for cause in [Retry::Fault, Retry::WorkerLost, Retry::Shutdown] {
-        METRICS.retries.with([cause.label()]);
+        RETRIES.with([cause.label()]);
     }
     for result in [CallbackTry::Delivered, CallbackTry::Failed, CallbackTry::GivenUp] {
-        METRICS.callback_tries.with([result.label()]);
+        CALLBACK_TRIES.with([result.label()]);
     }
 }
 
@@ -139,31 +120,31 @@ pub struct BusySlot(());
 
 impl BusySlot {
     pub fn count() -> Self {
-        METRICS.busy_slots.with([]).inc();
+        BUSY_SLOTS.with([]).inc();
         Self(())
     }
 }
 
 impl Drop for BusySlot {
     fn drop(&mut self) {
-        METRICS.busy_slots.with([]).dec();
+        BUSY_SLOTS.with([]).dec();
     }
 }
 
 pub fn waited(time: Duration) {
-    METRICS.queued.with([]).observe(time.as_secs_f64());
+    QUEUED.with([]).observe(time.as_secs_f64());
 }
 
 pub fn built(language: LanguageId, time: Duration) {
-    METRICS.building.with([label(language)]).observe(time.as_secs_f64());
+    BUILDING.with([label(language)]).observe(time.as_secs_f64());
 }
 
 pub fn ran(language: LanguageId, time: Duration) {
-    METRICS.running.with([label(language)]).observe(time.as_secs_f64());
+    RUNNING.with([label(language)]).observe(time.as_secs_f64());
 }
 
 pub fn finished(language: LanguageId, verdict: Verdict) {
-    METRICS.verdicts.with([label(language), verdict.name()]).inc();
+    VERDICTS.with([label(language), verdict.name()]).inc();
 }
 
 #[derive(Clone, Copy)]
@@ -191,7 +172,7 @@ pub fn cache_lookup(cache: Cache, hit: bool) {
         Cache::Toolchains => "toolchains",
         Cache::Problems => "problems",
     };
-    METRICS.cache_lookups.with([cache, if hit { "hit" } else { "miss" }]).inc();
+    CACHE_LOOKUPS.with([cache, if hit { "hit" } else { "miss" }]).inc();
 }
 
 #[derive(Clone, Copy)]
@@ -212,13 +193,13 @@ impl Retry {
 }
 
 pub fn retried(cause: Retry) {
-    METRICS.retries.with([cause.label()]).inc();
+    RETRIES.with([cause.label()]).inc();
 }
 
 #[derive(Clone, Copy)]
 pub enum CallbackTry {
     Delivered,
-    /// It will be tried again.
+    /// The delivery failed, and will be tried again.
     Failed,
     GivenUp,
 }
@@ -234,7 +215,7 @@ impl CallbackTry {
 }
 
 pub fn callback_tried(result: CallbackTry) {
-    METRICS.callback_tries.with([result.label()]).inc();
+    CALLBACK_TRIES.with([result.label()]).inc();
 }
 
 #[cfg(test)]

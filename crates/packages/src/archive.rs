@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 
 use bytes::Bytes;
-use gavel_core::{File, FileKind, FilePath, InvalidPath, Kilobytes};
+use gavel_core::{File, FileKind, FilePath, InvalidPath, Kilobytes, shortened};
 use zip::ZipArchive;
 use zip::read::ZipFileEntry;
 
@@ -69,7 +69,7 @@ fn describe(entry: &ZipFileEntry) -> Result<Option<(FilePath, FileKind)>, Archiv
         Ok(path) => path,
         Err(InvalidPath::Empty) if entry.is_dir() => return Ok(None),
         Err(reason) => {
-            let path = name.chars().take(FilePath::MAX_NAME_LENGTH).collect();
+            let path = shortened(&name, FilePath::MAX_NAME_LENGTH).to_owned();
             return Err(ArchiveError::Path { path, reason });
         }
     };

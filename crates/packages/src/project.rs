@@ -5,7 +5,7 @@ use crate::{ArchiveError, read_zip};
 /// A multi-file program, which brings its own scripts to build and run it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Project {
-    /// In the order of [`read_zip`].
+    /// The files are in the order of [`read_zip`].
     pub files: Vec<File>,
     pub compile_script: Option<FilePath>,
     pub run_script: FilePath,

@@ -2,13 +2,13 @@ use std::fmt;
 
 use gavel_core::Token;
 
-/// News for other processes. It may arrive twice or not at all, so it only says to look in the store.
+/// News for other processes. An event may be lost or repeated, so it only says to read the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
-    /// It is running, or has finished more of its cases, or its live line has moved.
+    /// The submission is running, or has finished more cases, or its live line has new messages.
     Progressed(Token),
     Finished(Token),
-    /// Finished by someone other than its worker, which should stop running it.
+    /// Someone other than its worker finished the submission, so the worker should stop running it.
     Cancelled(Token),
     Changed(Topic),
 }
@@ -40,7 +40,7 @@ impl Topic {
 }
 
 impl Event {
-    /// `None` for an event that this version does not know.
+    /// Returns `None` for an event that this version does not know.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         match text.split_once(' ')? {
             ("progressed", token) => token.parse().ok().map(Self::Progressed),

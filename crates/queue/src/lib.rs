@@ -1,4 +1,4 @@
-//! Tokens and events, through Redis or in process.
+//! Passes jobs and events between servers and workers, through Redis or in process.
 //!
 //! The queue only says what to do next. Whatever it loses, the workers' sweep puts back from the
 //! store, so sending never fails: at worst the work starts a few seconds later.
@@ -89,7 +89,7 @@ impl Queue {
 
     /// Waits for a job whose needs the `worker` meets, or gives `None` once `stop` is ready.
     ///
-    /// Stop it that way, not by dropping it: a token may be on its way from Redis.
+    /// The future must not be dropped instead, since a token may be on its way from Redis.
     pub async fn pop(
         &self,
         worker: Capabilities<'_>,
@@ -121,8 +121,8 @@ impl Queue {
         }
     }
 
-    /// Spares those in this process who watch a submission from reading the result that was just
-    /// committed. Announce that it is finished afterwards.
+    /// Gives a newly stored result to this process's watchers, which then need not read it from the
+    /// store. The caller must announce afterwards that the submission is finished.
     pub fn hand_over(&self, token: Token, outcome: &Outcome, timeline: Timeline) {
         self.listeners.hand_over(token, outcome, timeline);
     }
@@ -143,7 +143,7 @@ impl Queue {
         self.listeners.cancellations()
     }
 
-    /// True for one asker in each `period`, and at once after the queue was emptied.
+    /// Returns true to one caller in each `period`, and at once after the queue was emptied.
     pub async fn take_turn_to_sweep(&self, period: Duration) -> bool {
         match &*self.backend {
             Backend::Local(_) => true,
@@ -161,7 +161,7 @@ impl Queue {
         }
     }
 
-    /// Opens the server's end of a live run's line. Open it before the run is queued. What is sent waits for the worker.
+    /// Opens the server's end of a live run's line. This must happen before the run is queued.
     pub async fn open_line(&self, token: Token) -> Result<Line<LiveInput, LiveEvent>, Error> {
         let (near, far) = Line::pair();
         match &*self.backend {

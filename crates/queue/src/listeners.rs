@@ -1,16 +1,17 @@
 //! Hands events to those in this process who wait for them.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use gavel_core::{Outcome, Timeline, Token};
+use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
 
 use crate::{Event, Topic};
 
-/// How often a waiter looks for itself, in case an event was lost.
+/// A waiter reads the store this often, in case an event was lost.
 const RECHECK: Duration = Duration::from_secs(5);
 
 /// What is known of a watched submission.
@@ -42,17 +43,17 @@ impl Listeners {
     pub fn deliver(&self, event: Event) {
         match event {
             Event::Progressed(token) => {
-                if let Some(news) = self.watched().get(&token) {
+                if let Some(news) = self.watched.lock().get(&token) {
                     news.send_modify(|_| ());
                 }
             }
             Event::Finished(token) => {
-                if let Some(news) = self.watched().get(&token) {
+                if let Some(news) = self.watched.lock().get(&token) {
                     news.send_modify(|news| news.is_finished = true);
                 }
             }
             Event::Cancelled(token) => {
-                // It fails only in a process that has no worker.
+                // Sending fails only in a process that has no worker.
                 let _ = self.cancellations.send(token);
                 self.deliver(Event::Finished(token));
                 self.deliver(Event::Changed(Topic::Callbacks));
@@ -61,9 +62,9 @@ impl Listeners {
         }
     }
 
-    /// Wakes nobody: the event that follows does.
+    /// Leaves a result for the watchers. The event that follows wakes them.
     pub fn hand_over(&self, token: Token, outcome: &Outcome, timeline: Timeline) {
-        if let Some(news) = self.watched().get(&token) {
+        if let Some(news) = self.watched.lock().get(&token) {
             news.send_if_modified(|news| {
                 news.result = Some((Box::new(outcome.clone()), timeline));
                 false
@@ -87,11 +88,7 @@ impl Listeners {
     }
 
     pub fn is_watched(&self, token: Token) -> bool {
-        self.watched().contains_key(&token)
-    }
-
-    fn watched(&self) -> MutexGuard<'_, HashMap<Token, watch::Sender<News>>> {
-        self.watched.lock().unwrap_or_else(PoisonError::into_inner)
+        self.watched.lock().contains_key(&token)
     }
 }
 
@@ -105,7 +102,7 @@ pub struct Watch {
 
 impl Watch {
     pub(crate) fn new(listeners: Arc<Listeners>, tokens: &[Token]) -> Self {
-        let mut watched = listeners.watched();
+        let mut watched = listeners.watched.lock();
         let subscribe = |&token| (token, watched.entry(token).or_default().subscribe());
         let pending = tokens.iter().map(subscribe).collect();
         drop(watched);
@@ -116,7 +113,7 @@ impl Watch {
     pub fn forget(&mut self, token: Token) {
         let Some(receiver) = self.pending.remove(&token) else { return };
         self.results.extend(receiver.borrow().result.clone().map(|result| (token, result)));
-        let mut watched = self.listeners.watched();
+        let mut watched = self.listeners.watched.lock();
         drop(receiver);
         if watched.get(&token).is_some_and(watch::Sender::is_closed) {
             watched.remove(&token);
@@ -180,6 +177,6 @@ mod tests {
         drop(first);
         assert!(listeners.is_watched(token));
         drop(second);
-        assert!(listeners.watched().is_empty());
+        assert!(listeners.watched.lock().is_empty());
     }
 }

@@ -1,9 +1,9 @@
 //! The queue of a single process. `redis/pop.lua` follows the same rule.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gavel_core::{Caller, Capabilities, Need, Ticket, Token};
+use parking_lot::Mutex;
 
 use crate::listeners::Listeners;
 
@@ -23,7 +23,7 @@ type Lanes = HashMap<Vec<Need>, BTreeSet<(i64, Token)>>;
 
 impl Local {
     pub fn push(&self, tickets: &[Ticket]) {
-        let State { turns, lanes, .. } = &mut *self.state();
+        let State { turns, lanes, .. } = &mut *self.0.lock();
         for ticket in tickets {
             let lanes = lanes.entry(ticket.caller.clone()).or_insert_with(|| {
                 turns.push_back(ticket.caller.clone());
@@ -34,18 +34,14 @@ impl Local {
     }
 
     pub fn pop(&self, worker: Capabilities, listeners: &Listeners) -> Option<Token> {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         let only_awaited = state.only_awaited;
         std::iter::from_fn(|| state.pop(worker))
             .find(|&token| !only_awaited || listeners.is_watched(token))
     }
 
     pub fn serve_only_awaited(&self) {
-        self.state().only_awaited = true;
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().only_awaited = true;
     }
 }
 

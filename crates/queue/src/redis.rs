@@ -99,7 +99,7 @@ impl Redis {
         let _ = self.link.invoke::<()>(&call).await;
     }
 
-    /// `None` also when Redis is down. The link wakes the workers when it is back.
+    /// Also returns `None` when Redis is down. The link wakes the workers when it is back.
     pub async fn pop(&self, worker: Capabilities<'_>) -> Option<Token> {
         let mut call = self.pop.key(&self.prefix);
         call.arg(worker.has_live_slot.then_some(LIVE_SLOT));
@@ -115,7 +115,7 @@ impl Redis {
     pub async fn publish(&self, event: Event) {
         let mut command = redis::cmd("PUBLISH");
         command.arg(&self.channel).arg(event.to_string());
-        // Every listener also looks for itself now and then.
+        // A lost event does little harm, since every listener also reads the store now and then.
         let _ = self.link.query::<()>(&command).await;
     }
 

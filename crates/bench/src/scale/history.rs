@@ -11,16 +11,16 @@ use crate::{programs, report, table};
 
 const TARGET: &str = "1.3";
 /// Gavel sweeps once in this time.
-const BEAT: Duration = Duration::from_secs(3);
+const SWEEP_PERIOD: Duration = Duration::from_secs(3);
 const SWEEPS: usize = 9;
 
 pub fn history(servers: &[Server], samples: Option<usize>) -> Result<()> {
     let (pairs, odd) = servers.as_chunks::<2>();
     ensure!(odd.is_empty(), "history takes its servers in pairs");
-    let sweeps = (0..SWEEPS).map(|_| cpu_time_at_rest(servers, BEAT));
+    let sweeps = (0..SWEEPS).map(|_| cpu_time_at_rest(servers, SWEEP_PERIOD));
     let sweeps = sweeps.collect::<Result<Vec<_>>>()?;
     let mut sweeps = servers.iter().enumerate().map(|(index, server)| {
-        Samples::new(&server.name, sweeps.iter().map(|beat| beat[index]).collect())
+        Samples::new(&server.name, sweeps.iter().map(|times| times[index]).collect())
     });
 
     let pace = Pace { samples: samples.unwrap_or(1000), burst: 50, clients: 1 };

@@ -13,7 +13,7 @@ use crate::client::Server;
 use crate::rounds::{Contender, Pace, interleave};
 use crate::{programs, report};
 
-/// The ratio is of time for each byte.
+/// Compares a large input with a small one, by the time for each byte.
 pub fn stdin(servers: &[Server], samples: Option<usize>) -> Result<()> {
     let pace = Pace { samples: samples.unwrap_or(7), burst: 1, clients: 1 };
     for server in servers {

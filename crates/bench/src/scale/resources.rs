@@ -13,7 +13,7 @@ use crate::rounds::{Samples, side_by_side};
 
 const SOAK_CLIENTS: usize = 8;
 const SOAK_STAGES: usize = 5;
-/// Long enough for the last runs to be cleared away.
+/// This wait is long enough for the last runs to be cleared away.
 const SETTLING: Duration = Duration::from_secs(1);
 
 /// `seconds` stands in for the number of samples.
@@ -25,16 +25,13 @@ pub fn idle(servers: &[Server], seconds: Option<usize>) -> Result<()> {
     let span = Duration::from_secs(seconds.unwrap_or(15) as u64);
     for (server, used) in servers.iter().zip(cpu_time_at_rest(servers, span)?) {
         let processes = Processes::of(server)?;
-        report::line(
-            ["Idle", "Resident, MB", "With sandboxes, MB", "Processes", "CPU, % of a core"],
-            [
-                &server.name,
-                &figure(processes.resident()),
-                &figure(processes.proportional()),
-                &processes.count().to_string(),
-                &figure(100.0 * used.div_duration_f64(span)),
-            ],
-        );
+        report::line([
+            ("Idle", &server.name),
+            ("Resident, MB", &figure(processes.resident())),
+            ("With sandboxes, MB", &figure(processes.proportional())),
+            ("Processes", &processes.count().to_string()),
+            ("CPU, % of a core", &figure(100.0 * used.div_duration_f64(span))),
+        ]);
     }
     Ok(())
 }
@@ -62,28 +59,16 @@ pub fn soak(servers: &[Server], submissions: Option<usize>) -> Result<()> {
             done += samples.len();
             sleep(SETTLING);
             let processes = Processes::of(server)?;
-            report::line(
-                [
-                    "Soak",
-                    "Submissions",
-                    "Each second",
-                    "p99, ms",
-                    "Resident, MB",
-                    "With sandboxes, MB",
-                    "Processes",
-                    "Descriptors",
-                ],
-                [
-                    &server.name,
-                    &done.to_string(),
-                    &figure(rate),
-                    &figure(samples.percentile(99)),
-                    &figure(processes.resident()),
-                    &figure(processes.proportional()),
-                    &processes.count().to_string(),
-                    &processes.descriptors().to_string(),
-                ],
-            );
+            report::line([
+                ("Soak", &server.name),
+                ("Submissions", &done.to_string()),
+                ("Each second", &figure(rate)),
+                ("p99, ms", &figure(samples.percentile(99))),
+                ("Resident, MB", &figure(processes.resident())),
+                ("With sandboxes, MB", &figure(processes.proportional())),
+                ("Processes", &processes.count().to_string()),
+                ("Descriptors", &processes.descriptors().to_string()),
+            ]);
         }
     }
     Ok(())

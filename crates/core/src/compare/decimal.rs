@@ -72,7 +72,7 @@ impl<'a> Exponent<'a> {
         (!digits.is_empty() && rest.is_empty()).then_some(Self { sign, digits })
     }
 
-    /// The difference is exact up to [`FAR`]. One that reaches it could only grow, so it stays there.
+    /// The difference is exact up to [`FAR`], and stays there because it could only grow.
     fn minus(self, other: Self) -> i64 {
         let width = self.digits.len().max(other.digits.len());
         let columns = self.padded(width).zip(other.padded(width));

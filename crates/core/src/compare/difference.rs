@@ -1,14 +1,14 @@
 use std::fmt::{self, Write};
 
-/// How much is quoted on each side of a difference.
+/// The number of bytes that are quoted on each side of a difference.
 pub(super) const EXCERPT_BYTES: usize = 40;
 
 /// Where an output first departs from the expected one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
-    /// In the program's output, from 1.
+    /// The line in the program's output, counted from 1.
     pub line: usize,
-    /// In characters, from 1.
+    /// The column in characters, counted from 1.
     pub column: usize,
     expected: String,
     found: String,
@@ -27,7 +27,7 @@ impl<'a> Piece<'a> {
         if text.is_empty() { Self::EmptyLine } else { Self::Text(text, at) }
     }
 
-    /// All that is left of a side.
+    /// The rest of one side, which is its end if nothing is left.
     pub(super) fn stretch(text: &'a [u8], at: usize) -> Self {
         if text.is_empty() { Self::End } else { Self::Text(text, at) }
     }

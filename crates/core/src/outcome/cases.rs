@@ -69,7 +69,7 @@ pub struct CaseResult {
     pub name: Option<String>,
     /// A hidden case's run is whole here, so it is shown only through [`Self::disclosed`].
     pub hidden: bool,
-    /// What it earned by itself, whatever became of its group.
+    /// The points that the case earned by itself, whatever became of its group.
     pub points: Amount,
     /// A case that was skipped has no run.
     pub run: Option<CaseRun>,
@@ -81,9 +81,9 @@ pub struct CaseRun {
     pub step: Step,
     /// Whether a stream was cut to [`CaseResult::MAX_OUTPUT_BYTES`]. All of it was judged.
     pub truncated: bool,
-    /// The checker's words, or the place where the output differs.
+    /// The checker's message, or the place where the output differs.
     pub message: Option<String>,
-    /// The words of a checker or an interactor for the problem's owner, which may quote the answer.
+    /// A checker's or interactor's message for the problem's owner, which may quote the answer.
     pub judge_message: Option<String>,
 }
 

@@ -4,8 +4,6 @@ mod cases;
 mod step;
 mod verdict;
 
-use std::io;
-
 use bytes::Bytes;
 
 pub use self::cases::{CaseResult, CaseRun, TestResults};
@@ -17,12 +15,12 @@ use crate::whole_length;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
     pub verdict: Verdict,
-    /// What the steps do not tell: a checker's words, or the cause of the server's failure.
+    /// A checker's message, or the cause of the server's failure.
     pub message: Option<String>,
     /// The build is absent if the language has none.
     pub build: Option<Step>,
-    /// The run is absent if nothing ran. With test cases it is that of the first case that failed, or
-    /// else of the last, with the highest figures of any case.
+    /// The run is absent if nothing ran. With test cases it is that of the first case that failed,
+    /// or else of the last, with the highest figures of any case.
     pub run: Option<Step>,
     /// The version of the toolchain that was used.
     pub language_version: Option<String>,
@@ -80,10 +78,7 @@ pub fn build_log(build: &Step) -> Bytes {
         Ending::Exceeded(Limit::Memory) => "memory limit exceeded".to_owned(),
         Ending::Exceeded(Limit::Stdout | Limit::Stderr) => "output limit exceeded".to_owned(),
         Ending::Exceeded(Limit::FileSize) => "file size limit exceeded".to_owned(),
-        Ending::Signalled(signal) => format!("was ended by signal {signal}"),
-        Ending::NotStarted(errno) => {
-            format!("could not start: {}", io::Error::from_raw_os_error(errno))
-        }
+        ending @ (Ending::Signalled(_) | Ending::NotStarted(_)) => ending.to_string(),
         _ if build.stderr.is_empty() => return build.stdout.clone(),
         _ => return build.output().into(),
     };

@@ -19,8 +19,8 @@ pub struct Step {
     /// The numbers of bytes that `stdout` and `stderr` gave in turn, starting with `stdout`. Only
     /// [interleaved](crate::Streams::Interleaved) streams have them.
     pub turns: Vec<usize>,
-    /// Whether it ran on a hidden case, and its output was left out. A reader is then told what kind
-    /// of ending it had, but no exit code or signal.
+    /// Whether it ran on a hidden case, and its output was left out. A reader is then told what
+    /// kind of ending it had, but no exit code or signal.
     pub is_concealed: bool,
 }
 

@@ -106,7 +106,7 @@ impl PartialArgument {
         self.text.push(character);
         self.has_wildcard |= matches!(character, '*' | '?' | '[');
         match (self.pattern.chars().next_back(), character) {
-            // To a shell, `**` is `*`.
+            // A shell reads `**` as `*`.
             (Some('*'), '*') => {}
             (Some('['), '^') => self.pattern.push('!'),
             _ => self.pattern.push(character),

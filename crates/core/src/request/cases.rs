@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use super::arguments::Argument;
 use crate::{Amount, Attachment, Blob, Data, Kilobytes, LanguageId};
 
-/// The cases, and who decides each.
+/// The test cases, and the programs or rules that decide them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tests {
     pub cases: Vec<TestCase>,
     pub checker: Checker,
-    /// An interactor is given each case's input, and talks to the program over its standard streams.
+    /// An interactor gets each case's input, and talks to the program over its standard streams.
     pub interactor: Option<JuryProgram>,
 }
 
@@ -64,9 +64,9 @@ impl Tests {
 pub struct TestCase {
     pub name: Option<String>,
     pub input: Data,
-    /// When absent, a built-in checker accepts any output, except in a stored problem.
+    /// Without an answer, a built-in checker accepts any output, except in a stored problem.
     pub answer: Option<Data>,
-    /// These replace the program's own arguments.
+    /// These arguments replace the program's own.
     pub arguments: Option<Vec<Argument>>,
     /// These files are put beside the program for this case alone.
     pub files: Vec<Attachment>,
@@ -75,13 +75,13 @@ pub struct TestCase {
     pub points: Amount,
     /// Groups that must earn something for this case to count in the score.
     pub requires: Vec<String>,
-    /// Whether results leave out all that could tell of its data.
+    /// Whether results leave out everything that could reveal the case's data.
     pub hidden: bool,
     /// Further arguments for an ICPC checker or interactor.
     pub validator_flags: Vec<String>,
     /// The number in an ICPC validator's `score.txt` that means full marks, if not `points`.
     pub full_score: Option<Amount>,
-    /// These replace the rules of a `tokens` checker.
+    /// These rules replace those of a `tokens` checker.
     pub token_rules: Option<TokenRules>,
 }
 
@@ -165,15 +165,8 @@ pub struct JuryProgram {
 
 impl JuryProgram {
     pub fn new(protocol: Protocol, language: LanguageId, source: impl Into<Data>) -> Self {
-        let source = Some(source.into());
-        Self {
-            protocol,
-            language,
-            source,
-            files: Vec::new(),
-            build_arguments: Vec::new(),
-            hidden: false,
-        }
+        let (source, files, build_arguments) = (Some(source.into()), Vec::new(), Vec::new());
+        Self { protocol, language, source, files, build_arguments, hidden: false }
     }
 }
 

@@ -41,7 +41,7 @@ pub enum MemoryScope {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ExcessStderr {
     EndsRun,
-    /// A forgotten debugging line then does not fail a right program.
+    /// The excess is dropped, so that a forgotten debugging line does not fail a right program.
     IsDiscarded,
 }
 
@@ -78,7 +78,7 @@ impl Limits {
         Self { file_size: size, output_bytes: size.bytes(), ..self }
     }
 
-    /// These limits with a stack that may take all of the memory, for a caller who cannot state one.
+    /// These limits with a stack as large as the memory, for a caller who cannot state one.
     #[must_use]
     pub fn with_whole_stack(self) -> Self {
         Self { stack: self.memory, ..self }
@@ -122,7 +122,7 @@ impl BuildLimits {
         Self::AtLeast(Self::usual(maxima))
     }
 
-    /// The `maxima`, with room for the files of a compiler, which writes far more than programs may.
+    /// The `maxima`, with room for a compiler's files, which are far larger than a program's.
     pub fn usual(maxima: Limits) -> Limits {
         let Limits { cpu_time, wall_time, memory, stack, processes, .. } = maxima;
         Limits {
@@ -155,8 +155,9 @@ pub struct PartialLimits {
 impl PartialLimits {
     /// The limits of a problem that sets these, and leaves the others to `base`.
     ///
-    /// A problem that sets only CPU time gets twice that and a second as its wall time. Unless it says
-    /// otherwise, the stack may take all of the memory, and excess standard error is discarded.
+    /// A problem that sets only CPU time gets twice that and a second as its wall time. Unless it
+    /// says otherwise, the stack may take all of the memory, and excess standard error is
+    /// discarded.
     pub fn over(self, base: Limits) -> Limits {
         let implied_wall_time = (self.cpu_time)
             .map(|cpu_time| cpu_time.saturating_mul(2).saturating_add(Duration::from_secs(1)));

@@ -12,7 +12,7 @@ pub enum Plan {
     Once(SingleRun),
     /// A run for each of the request's test cases, or one run with no input if it has none.
     Cases { stop_on_failure: bool },
-    /// The same for a stored problem, whose tests a worker puts in the request before it is judged.
+    /// A run for each case of a stored problem, whose tests a worker first puts in the request.
     Problem { version: ProblemVersion, stop_on_failure: bool },
     /// One run whose input and output pass while it goes on. It is never retried.
     Live(Live),
@@ -66,7 +66,7 @@ pub struct Live {
 impl Live {
     /// The most input or output in one message.
     pub const CHUNK_BYTES: usize = 64 << 10;
-    /// A run is stopped once its input or output has filled every buffer, and stood still this long.
+    /// A run is stopped once its input or output has filled every buffer and stalled this long.
     pub const STALL: Duration = Duration::from_secs(10);
     /// The reason that is given when it was the input that stood still.
     pub const FLOODED: &str = "the program is not reading the input that it was sent";

@@ -18,7 +18,7 @@ pub struct Program {
     pub source_name: Option<FilePath>,
     /// A zip of files to put beside the source.
     pub archive: Option<Bytes>,
-    /// More files to put there, which replace the archive's.
+    /// Further files to put beside the source, which replace the archive's.
     pub files: Vec<Attachment>,
     pub build: BuildOptions,
     /// The program's command line, unless a case has its own.

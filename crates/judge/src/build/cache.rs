@@ -8,25 +8,25 @@ use std::time::{Duration, Instant};
 use gavel_core::{Ending, JuryProgram};
 
 use super::compile::{Build, BuildSpec};
-use crate::cache::{Cache, Keep};
-use crate::digest::Digest;
-use crate::program::{Layout, Prepared};
+use crate::cache::{Cache, Retention};
+use crate::fingerprint::Fingerprint;
+use crate::program::{Layout, PreparedProgram};
 use crate::tools::Tools;
 use crate::{Cancel, Fault};
 
 const JURY_BYTES: u64 = 256 << 20;
-/// A failed build is kept long enough for a batch, and no longer, in case the host was the true cause.
+/// A failed build is kept only long enough for a batch, in case the host was the true cause.
 const FAILURE_LIFE: Duration = Duration::from_secs(10);
-/// A source with one of these builds into another program each time.
+/// A source with one of these macros builds into a different program each time.
 const CLOCK_MACROS: [&str; 3] = ["__TIME__", "__DATE__", "__TIMESTAMP__"];
 
-/// The two caches are apart, so that a flood of submissions does not push a problem's checker out.
+/// The two caches are separate, so that a flood of submissions does not evict a problem's checker.
 pub(crate) struct Builds {
     submissions: Cache<Build<Layout>>,
     validators: Cache<Build<Layout>>,
 }
 
-type Built<'a> = Result<Build<Prepared<'a>>, Fault>;
+type Built<'a> = Result<Build<PreparedProgram<'a>>, Fault>;
 
 impl Builds {
     pub(crate) fn new(submission_bytes: u64) -> Self {
@@ -38,13 +38,13 @@ impl Builds {
 
     pub(crate) fn submission<'a>(
         &self,
-        program: Prepared<'a>,
+        program: PreparedProgram<'a>,
         spec: &BuildSpec,
         cancel: &Cancel,
-        build: impl FnOnce(Prepared<'a>) -> Built<'a>,
+        build: impl FnOnce(PreparedProgram<'a>) -> Built<'a>,
     ) -> Built<'a> {
         match key(&program, spec)? {
-            Some(key) => through(&self.submissions, key, program.tools, cancel, || build(program)),
+            Some(key) => cached(&self.submissions, key, program.tools, cancel, || build(program)),
             None => build(program),
         }
     }
@@ -56,37 +56,40 @@ impl Builds {
         cancel: &Cancel,
         build: impl FnOnce() -> Built<'a>,
     ) -> Built<'a> {
-        through(&self.validators, Digest::of(&(program, tools)), tools, cancel, build)
+        cached(&self.validators, Fingerprint::of(&(program, tools)), tools, cancel, build)
     }
 }
 
 /// There is no key if there is nothing to build, or if the program must be built each time.
-fn key(Prepared { tools, layout }: &Prepared, spec: &BuildSpec) -> Result<Option<Digest>, Fault> {
+fn key(
+    PreparedProgram { tools, layout }: &PreparedProgram,
+    spec: &BuildSpec,
+) -> Result<Option<Fingerprint>, Fault> {
     // A multi-file program's build is a script of its own, and so a run.
     if tools.recipe.build.is_none()
         || tools.language.is_multi_file()
-        || spec.options.arguments.iter().any(|argument| tells_the_time(argument.text.as_bytes()))
+        || spec.options.arguments.iter().any(|argument| has_clock_macro(argument.text.as_bytes()))
     {
         return Ok(None);
     }
     let mut contents = Vec::new();
     for file in layout.files.entries()? {
         let content = layout.files.read(&file)?;
-        if tells_the_time(&content) {
+        if has_clock_macro(&content) {
             return Ok(None);
         }
-        contents.push((file.path, file.kind as u8, Digest::of(&content)));
+        contents.push((file.path, file.kind as u8, Fingerprint::of(&content)));
     }
-    Ok(Some(Digest::of(&(tools, &layout.source, &layout.entry, contents, spec))))
+    Ok(Some(Fingerprint::of(&(tools, &layout.source, &layout.entry, contents, spec))))
 }
 
-fn tells_the_time(text: &[u8]) -> bool {
+fn has_clock_macro(text: &[u8]) -> bool {
     CLOCK_MACROS.iter().any(|name| memchr::memmem::find(text, name.as_bytes()).is_some())
 }
 
-fn through<'a>(
+fn cached<'a>(
     cache: &Cache<Build<Layout>>,
-    key: Digest,
+    key: Fingerprint,
     tools: &'a Tools,
     cancel: &Cancel,
     build: impl FnOnce() -> Built<'a>,
@@ -94,17 +97,17 @@ fn through<'a>(
     let Build { program, step } = cache.get_or_make(key, cancel, || {
         let Build { program, step } = build()?;
         let built = Build { program: program.map(|program| program.layout), step };
-        let keep = terms(&built)?;
-        Ok((built, keep))
+        let retention = retention(&built)?;
+        Ok((built, retention))
     })?;
-    Ok(Build { program: program.map(|layout| Prepared { tools, layout }), step })
+    Ok(Build { program: program.map(|layout| PreparedProgram { tools, layout }), step })
 }
 
 /// A compiler that did not end by itself may do better on another try, so its build is not kept.
-fn terms(Build { program, step }: &Build<Layout>) -> Result<Option<Keep>, Fault> {
+fn retention(Build { program, step }: &Build<Layout>) -> Result<Option<Retention>, Fault> {
     let files = program.as_ref().map(|layout| layout.files.size()).transpose()?;
     let streams = step.as_ref().map_or(0, |step| step.stdout.len() + step.stderr.len());
     let until = files.is_none().then(|| Instant::now() + FAILURE_LIFE);
     let has_exited = step.as_ref().is_none_or(|step| matches!(step.ending, Ending::Exited(_)));
-    Ok(has_exited.then_some(Keep { bytes: files.unwrap_or(0) + streams as u64, until }))
+    Ok(has_exited.then_some(Retention { bytes: files.unwrap_or(0) + streams as u64, until }))
 }

@@ -7,7 +7,7 @@ use gavel_languages::Minimums;
 use gavel_sandbox::{Report, Slot};
 
 use crate::execute::execute;
-use crate::program::{Layout, Prepared};
+use crate::program::{Layout, PreparedProgram};
 use crate::tools::Tools;
 use crate::{Cancel, Fault, arguments, ending, wrappers};
 
@@ -40,7 +40,7 @@ pub(crate) struct Build<P> {
     pub step: Option<Step>,
 }
 
-impl<'a> Prepared<'a> {
+impl<'a> PreparedProgram<'a> {
     pub(crate) fn build(
         self,
         spec: &BuildSpec,
@@ -54,7 +54,7 @@ impl<'a> Prepared<'a> {
         let mut report = self.compile(source, spec, &limits, slot, cancel)?;
         if self.may_blame_warm_up(&report) {
             let tools = &Tools { warm: None, ..self.tools.clone() };
-            let cold = Prepared { tools, ..self.clone() };
+            let cold = PreparedProgram { tools, ..self.clone() };
             report = cold.compile(source, spec, &limits, slot, cancel)?;
         }
         gavel_metrics::built(self.tools.language.id(), report.wall_time);
@@ -89,7 +89,7 @@ impl<'a> Prepared<'a> {
         execute(&command, slot, cancel)
     }
 
-    /// A warm-up must not change which programs compile.
+    /// Whether to build again without the warm-up, which must not change which programs compile.
     fn may_blame_warm_up(&self, report: &Report) -> bool {
         let warm = self.tools.recipe.warm.as_ref().filter(|_| self.tools.warm.is_some());
         let signs = warm.and_then(|warm| warm.retry_cold.as_ref());

@@ -8,24 +8,24 @@ use gavel_core::{
 
 use super::validator::Validator;
 use crate::build::{BuildSpec, Builds};
-use crate::program::Prepared;
+use crate::program::PreparedProgram;
 use crate::ruling::message;
-use crate::slots::Slots;
+use crate::slots::SlotPool;
 use crate::tools::Tools;
 use crate::{Fault, Hooks};
 
 /// The size of each file or stream that a validator writes, unless the program may write more.
 const OUTPUT_SIZE: Kilobytes = Kilobytes(8 * 1024);
 
-pub(crate) struct CheckerBuilder<'a> {
+pub(crate) struct ValidatorBuilder<'a> {
     pub builds: &'a Builds,
-    pub slots: &'a Slots,
+    pub slots: &'a SlotPool,
     pub request: &'a Request,
     pub hooks: &'a Hooks<'a>,
 }
 
-impl CheckerBuilder<'_> {
-    /// The inner error says why the program does not compile.
+impl ValidatorBuilder<'_> {
+    /// Builds a checker or an interactor. The inner error says why it does not compile.
     pub(crate) fn build<'a>(
         &self,
         role: &'static str,
@@ -42,7 +42,7 @@ impl CheckerBuilder<'_> {
                 limits: BuildLimits::within(limits),
                 streams: Streams::Merged,
             };
-            let prepared = Prepared::of_jury(tools, program, hooks)?;
+            let prepared = PreparedProgram::of_jury(tools, program, hooks)?;
             prepared.build(&spec, slots.wait().jury()?, hooks.cancel)
         })?;
         let Some(built) = build.program else {
@@ -67,12 +67,12 @@ pub(crate) fn build_options(program: &JuryProgram) -> BuildOptions {
     BuildOptions { arguments, optimize: true, ..BuildOptions::default() }
 }
 
-/// The request's limits for its jury, and never less than the judged program has.
+/// The limits of a checker or an interactor, which are never less than the judged program's.
 fn limits(Request { limits: own, jury_limits: jury, .. }: &Request) -> Limits {
-    let limits = Limits {
-        kill_cpu_time: Duration::ZERO,
-        stack: jury.stack.max(own.stack),
-        ..jury.at_least(own.cpu_time, own.wall_time, own.memory)
-    };
+    let Limits { cpu_time, wall_time, memory, processes, .. } =
+        jury.at_least(own.cpu_time, own.wall_time, own.memory);
+    let (stack, kill_cpu_time) = (jury.stack.max(own.stack), Duration::ZERO);
+    let limits =
+        Limits { cpu_time, kill_cpu_time, wall_time, memory, stack, processes, ..Limits::DEFAULT };
     limits.with_output_size(OUTPUT_SIZE.max(own.file_size))
 }

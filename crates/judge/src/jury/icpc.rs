@@ -33,8 +33,8 @@ impl Files {
         })
     }
 
-    /// The fraction of `full` that the files give, if any. A case worth nothing is not scored, but a
-    /// multiplier of zero fails it.
+    /// The fraction of `full` that the files give, if any. A case worth nothing is not scored, but
+    /// a multiplier of zero fails it.
     fn fraction(&self, full: Amount) -> Result<Option<Amount>, String> {
         let (written, full) = match (&self.score, &self.multiplier) {
             (_, Some(multiplier)) if full == Amount::ZERO => {
@@ -59,7 +59,7 @@ fn number(written: &[u8]) -> Option<f64> {
     str::from_utf8(written).ok()?.trim().parse().ok()
 }
 
-/// The error continues a sentence about the program.
+/// Turns the validator's answer into a ruling. The error continues a sentence about the validator.
 pub(super) fn rule(code: i32, files: &Files, case: &TestCase) -> Result<Ruling, String> {
     if ![ACCEPTED, WRONG_ANSWER].contains(&code) {
         return Err(format!("exited with status {code}, not {ACCEPTED} or {WRONG_ANSWER}"));

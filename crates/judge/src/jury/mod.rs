@@ -7,5 +7,5 @@ mod icpc;
 mod testlib;
 mod validator;
 
-pub(crate) use self::builder::{CheckerBuilder, build_options};
+pub(crate) use self::builder::{ValidatorBuilder, build_options};
 pub(crate) use self::validator::{InteractorRun, Validator};

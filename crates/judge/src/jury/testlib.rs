@@ -9,14 +9,14 @@ const PERCENT: &str = "partially correct (";
 const OPENINGS: [&str; 7] =
     ["ok ", "wrong answer ", "wrong output format ", "unexpected eof ", "FAIL ", POINTS, PERCENT];
 
-/// The error continues a sentence about the program.
+/// Turns the validator's answer into a ruling. The error continues a sentence about the validator.
 pub(super) fn rule(
     code: i32,
     stderr: &[u8],
     has_crashed: impl Fn() -> bool,
 ) -> Result<Ruling, String> {
     let text = String::from_utf8_lossy(stderr);
-    // The first such line, since what follows may quote the judged program.
+    // The first such line counts, since what follows may quote the judged program.
     let line = text.lines().find(|line| OPENINGS.iter().any(|it| line.starts_with(it)));
     let after = |opening| line?.strip_prefix(opening)?.split([' ', ')']).next();
     let said = || Messages::for_all(message(stderr));

@@ -11,23 +11,23 @@ use super::feedback::Feedback;
 use super::{icpc, testlib};
 use crate::ending::ending;
 use crate::execute::execute;
-use crate::program::Prepared;
+use crate::program::PreparedProgram;
 use crate::ruling::{Messages, Ruling, message};
 use crate::{Fault, Hooks};
 
-/// A case's files, in a folder beside the program's own.
+/// A case's files are in a folder beside the validator's own files.
 const INPUT: &str = "gavel-case/input";
 const ANSWER: &str = "gavel-case/answer";
 const OUTPUT: &str = "gavel-case/output";
 const FEEDBACK: &str = "gavel-case/feedback";
-/// Where, in the feedback folder, a testlib interactor writes for the checker.
+/// The file in the feedback folder in which a testlib interactor writes for the checker.
 const NOTES: &str = "notes";
 
 /// A built checker or interactor.
 pub(crate) struct Validator<'a> {
     pub(super) role: &'static str,
     pub protocol: Protocol,
-    pub(super) program: Prepared<'a>,
+    pub(super) program: PreparedProgram<'a>,
     pub(super) limits: Limits,
     /// The longest that the judged program can last.
     pub(super) program_time: Duration,
@@ -36,10 +36,10 @@ pub(crate) struct Validator<'a> {
 /// What came of an interactor's run.
 pub(crate) struct InteractorRun {
     pub ruling: Ruling,
-    /// What it wrote for a checker.
+    /// The text that the interactor wrote for a checker.
     pub notes: Vec<u8>,
     pub cpu_time: Duration,
-    /// How often it stopped to wait.
+    /// The number of times that the interactor stopped to wait.
     pub waits: u64,
 }
 
@@ -61,7 +61,6 @@ impl Validator<'_> {
         self.rule(case, &execute(&command, slot, hooks.cancel)?)
     }
 
-    /// Runs as an interactor.
     pub(crate) fn interact(
         &self,
         case: &TestCase,
@@ -78,12 +77,8 @@ impl Validator<'_> {
         command.excess_stderr = ExcessStderr::IsDiscarded;
         let report = execute(&command, slot, hooks.cancel)?;
         let notes = Feedback(report.kept.as_ref()).read(NOTES)?.unwrap_or_default();
-        Ok(InteractorRun {
-            ruling: self.rule(case, &report)?,
-            notes,
-            cpu_time: report.cpu_time,
-            waits: report.waits,
-        })
+        let Report { cpu_time, waits, .. } = report;
+        Ok(InteractorRun { ruling: self.rule(case, &report)?, notes, cpu_time, waits })
     }
 
     fn command(

@@ -2,7 +2,6 @@
 
 mod trials;
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use gavel_languages::registry::Registry;
@@ -11,13 +10,13 @@ use gavel_languages::{Catalogue, Finder, Language, Toolchain, ToolchainStore};
 use gavel_sandbox::Sandbox;
 
 use self::trials::Trials;
-use crate::slots::Slots;
+use crate::slots::SlotPool;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
 use crate::{Cancel, Config, Fault};
 
 pub(crate) struct Toolchains {
-    registry: Registry,
+    pub registry: Registry,
     trials: Arc<Trials>,
 }
 
@@ -43,7 +42,7 @@ impl Toolchains {
         let findings = config.data_dir.as_ref().map(|folder| folder.join(name));
         let chosen = config.languages.clone();
         let registry = Registry::open(catalogue, chosen, config.finder(), findings, trials.clone())
-            .map_err(|cause| Fault::CannotStart { program: "a thread".to_owned(), cause })?;
+            .map_err(Fault::cannot_start("a thread"))?;
         Ok(Self { registry, trials })
     }
 
@@ -53,7 +52,7 @@ impl Toolchains {
         catalogue: &'a Catalogue,
         language: &'a Language,
         version: Option<&str>,
-        slots: &Slots,
+        slots: &SlotPool,
     ) -> Result<Tools<'a>, Fault> {
         let prove = |language: &Language, it: &Toolchain| self.trials.prove_in(slots, language, it);
         let toolchain = self.registry.proven(language.main_id(), version, &prove);
@@ -65,13 +64,5 @@ impl Toolchains {
                 others.filter_map(|(other, it)| Tools::new(other, it).ok()).collect();
         }
         Ok(tools)
-    }
-}
-
-impl Deref for Toolchains {
-    type Target = Registry;
-
-    fn deref(&self) -> &Registry {
-        &self.registry
     }
 }

@@ -1,4 +1,4 @@
-//! Proving toolchains with a hello world.
+//! Tries each toolchain on a hello world.
 
 use std::sync::Arc;
 
@@ -10,8 +10,8 @@ use gavel_sandbox::Sandbox;
 
 use crate::build::{Build, BuildSpec};
 use crate::case_runner::CaseRunner;
-use crate::program::Prepared;
-use crate::slots::Slots;
+use crate::program::PreparedProgram;
+use crate::slots::SlotPool;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
 use crate::{Cancel, Fault, Hooks};
@@ -29,7 +29,7 @@ pub(super) struct Trials {
 
 impl TrialRunner for Trials {
     fn prove(&self, language: &Language, toolchain: &Toolchain) -> Result<(), String> {
-        self.prove_in(&Slots::new(self.sandbox.clone(), 1), language, toolchain)
+        self.prove_in(&SlotPool::new(self.sandbox.clone(), 1), language, toolchain)
     }
 
     fn warm_up(&self, language: &Language, toolchain: &Toolchain) {
@@ -59,7 +59,7 @@ impl TrialRunner for Trials {
 impl Trials {
     pub(super) fn prove_in(
         &self,
-        slots: &Slots,
+        slots: &SlotPool,
         language: &Language,
         toolchain: &Toolchain,
     ) -> Result<(), String> {
@@ -76,7 +76,7 @@ impl Trials {
         &self,
         language: &Language,
         toolchain: &Toolchain,
-        slots: &Slots,
+        slots: &SlotPool,
     ) -> Result<Outcome, Fault> {
         let mut request = Request::new(language.id(), "");
         let answer = Some(GREETING.into());
@@ -89,13 +89,10 @@ impl Trials {
         request.limits = patient(request.limits);
         request.build_limits = BuildLimits::within(patient(Limits::DEFAULT_MAXIMA));
         let mut tools = Tools::new(language, toolchain.clone())?;
-        self.warm_ups.equip(&mut tools, &request.program.build, &self.stop)?;
+        self.warm_ups.attach(&mut tools, &request.program.build, &self.stop)?;
         let mut pair = slots.wait();
-        let Build { program, step } = Prepared::hello(&tools)?.build(
-            &BuildSpec::of(&request),
-            pair.program()?,
-            &self.stop,
-        )?;
+        let (hello, spec) = (PreparedProgram::hello(&tools)?, BuildSpec::of(&request));
+        let Build { program, step } = hello.build(&spec, pair.program()?, &self.stop)?;
         let outcome = match program {
             Some(program) => {
                 CaseRunner { request: &request, program, checker: None, interactor: None }

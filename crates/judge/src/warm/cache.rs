@@ -1,4 +1,4 @@
-//! Finished warm-ups on disk, as `LANGUAGE/DIGEST`. Workers may share them, and anyone may delete them.
+//! Stores warm-ups on disk as `LANGUAGE/DIGEST`. Workers may share them, and anyone may delete one.
 //!
 //! A folder appears whole or not at all. An empty file in its place says that none is needed.
 //! The time of last change is the time of last use.
@@ -13,7 +13,7 @@ use std::time::{Duration, SystemTime};
 use gavel_sandbox::{Bundle, Sandbox};
 use tempfile::TempDir;
 
-use crate::digest::Digest;
+use crate::fingerprint::Fingerprint;
 use crate::{Cancel, Fault, SandboxError};
 
 const MAX_PER_LANGUAGE: usize = 8;
@@ -27,7 +27,7 @@ const LOCK_PAUSE: Duration = Duration::from_millis(50);
 pub(super) struct CacheKey(PathBuf);
 
 impl CacheKey {
-    pub(super) fn new(language: &str, digest: Digest) -> Self {
+    pub(super) fn new(language: &str, digest: Fingerprint) -> Self {
         Self(Path::new(language).join(digest.short()))
     }
 }
@@ -51,7 +51,7 @@ pub(super) struct WarmUpCache {
 }
 
 impl WarmUpCache {
-    /// The cache is in the data folder if runs can be shown a part of that, and else in a temporary one.
+    /// The cache is in the data folder if runs can be shown that, and else in a temporary one.
     pub(super) fn open(data_dir: Option<&Path>, sandbox: &Sandbox) -> Result<Self, Fault> {
         if let Some(root) = data_dir.map(|folder| folder.join("warm")) {
             let root = std::path::absolute(&root).unwrap_or(root);
@@ -151,7 +151,7 @@ fn idle_time(entry: &fs::Metadata) -> Duration {
     entry.modified().ok().and_then(|used| used.elapsed().ok()).unwrap_or_default()
 }
 
-/// Runs may have user ids of their own.
+/// Makes a folder that everyone can read, since runs may have user ids of their own.
 fn create_public(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     if folder.metadata()?.permissions().mode() & 0o055 == 0o055 {
@@ -169,7 +169,7 @@ mod tests {
     use super::*;
 
     fn name(number: usize) -> CacheKey {
-        CacheKey::new("c", Digest::of(&number))
+        CacheKey::new("c", Fingerprint::of(&number))
     }
 
     fn fill(cache: &WarmUpCache, number: usize, always_evict: bool) -> Lookup {

@@ -48,7 +48,7 @@ impl WarmUps {
     }
 
     /// Gives `tools` the warm-up that suits `options`, if it is there or must be waited for.
-    pub(crate) fn equip(
+    pub(crate) fn attach(
         self: &Arc<Self>,
         tools: &mut Tools,
         options: &BuildOptions,
@@ -77,7 +77,7 @@ impl WarmUps {
         Ok(())
     }
 
-    /// Has the plain warm-up of `tools`, the one for no options, made in the background.
+    /// Queues the plain warm-up of `tools`, which is the one for builds with no options.
     pub(crate) fn make_later(self: &Arc<Self>, tools: &Tools) {
         Task::new(tools, &[]).iter().for_each(|task| self.enqueue(task));
     }
@@ -93,7 +93,7 @@ impl WarmUps {
         !self.queue.has_plain_work()
     }
 
-    /// Has `listener` called whenever [`Self::are_done`] may have come true.
+    /// Calls `listener` whenever [`Self::are_done`] may have become true.
     pub(crate) fn listen(&self, listener: Box<dyn Fn() + Send + Sync>) {
         self.queue.listen(listener);
     }
@@ -124,10 +124,8 @@ impl WarmUps {
             });
             match made {
                 Err(fault) if !fault.is_cancelled() => {
-                    tracing::warn!(
-                        language = pending.language.slug(),
-                        "builds will be slower: {fault}"
-                    );
+                    let language = pending.language.slug();
+                    tracing::warn!(language, "builds will be slower: {fault}");
                     self.queue.give_up(pending);
                 }
                 _ => {}

@@ -1,9 +1,9 @@
 //! The warm-ups that wait for the background thread, which lives only while there are some.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use gavel_languages::{Language, Toolchain};
+use parking_lot::{Condvar, Mutex};
 
 use super::cache::CacheKey;
 use super::task::Task;
@@ -43,12 +43,12 @@ struct State {
 impl WarmUpQueue {
     /// Whether `name` was passed to this function before.
     pub(super) fn has_seen(&self, name: &CacheKey) -> bool {
-        !remember(&mut lock(&self.state).seen, name.clone())
+        !remember(&mut self.state.lock().seen, name.clone())
     }
 
     /// Returns whether the caller must start the thread. Warm-ups with no options go first.
     pub(super) fn push(&self, task: &Task) -> bool {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if (state.waiting.len() >= MAX_NAMES && !task.options.is_empty())
             || state.failed.contains(&task.name)
             || state.waiting.iter().any(|pending| pending.name == task.name)
@@ -66,38 +66,38 @@ impl WarmUpQueue {
         !std::mem::replace(&mut state.is_working, true)
     }
 
-    /// After `None` the thread must end.
+    /// The next warm-up to make. The thread must end when there is none.
     pub(super) fn next(&self) -> Option<Pending> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let pending = state.waiting.pop_front();
         let is_plain = pending.as_ref().is_some_and(Pending::is_plain);
         (state.is_working, state.is_on_plain) = (pending.is_some(), is_plain);
         drop(state);
         self.fell_idle.notify_all();
         if !is_plain {
-            lock(&self.listeners).iter().for_each(|listener| listener());
+            self.listeners.lock().iter().for_each(|listener| listener());
         }
         pending
     }
 
     /// The warm-up is not tried again until the set of failures fills up.
     pub(super) fn give_up(&self, pending: Pending) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.waiting.retain(|other| other.name != pending.name);
         remember(&mut state.failed, pending.name);
     }
 
     pub(super) fn has_plain_work(&self) -> bool {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         state.is_on_plain || state.waiting.front().is_some_and(Pending::is_plain)
     }
 
     pub(super) fn wait_until_idle(&self) {
-        drop(self.fell_idle.wait_while(lock(&self.state), |state| state.is_working));
+        self.fell_idle.wait_while(&mut self.state.lock(), |state| state.is_working);
     }
 
     pub(super) fn listen(&self, listener: Box<dyn Fn() + Send + Sync>) {
-        lock(&self.listeners).push(listener);
+        self.listeners.lock().push(listener);
     }
 }
 
@@ -107,8 +107,4 @@ fn remember(names: &mut HashSet<CacheKey>, name: CacheKey) -> bool {
         names.clear();
     }
     names.insert(name)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

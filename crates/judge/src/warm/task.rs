@@ -1,15 +1,16 @@
 //! One warm-up: what it is made from, and running its command.
 
+use std::path::Path;
 use std::time::Duration;
 
-use gavel_core::{Kilobytes, Limits};
+use gavel_core::{Kilobytes, Limits, shortened};
 use gavel_languages::Warm;
 use gavel_sandbox::{Bundle, Slot};
 
 use super::cache::CacheKey;
-use crate::digest::Digest;
 use crate::execute::execute;
-use crate::program::Prepared;
+use crate::fingerprint::Fingerprint;
+use crate::program::PreparedProgram;
 use crate::tools::Tools;
 use crate::{Cancel, Fault};
 
@@ -29,8 +30,12 @@ impl<'a> Task<'a> {
     pub(super) fn new(tools: &'a Tools<'a>, options: &[String]) -> Option<Self> {
         let warm = tools.recipe.warm.as_ref()?;
         let options = warm.options_for(options)?.to_vec();
-        let digest =
-            Digest::of(&(tools.language.revision(), &tools.toolchain, warm.stamps(), &options));
+        let digest = Fingerprint::of(&(
+            tools.language.revision(),
+            &tools.toolchain,
+            warm.stamps(),
+            &options,
+        ));
         Some(Self { tools, warm, options, name: CacheKey::new(tools.language.slug()?, digest) })
     }
 
@@ -45,7 +50,7 @@ impl<'a> Task<'a> {
             output_bytes: Kilobytes(4096).bytes(),
             ..Limits::default()
         };
-        let program = Prepared::of_texts(self.tools, &self.warm.files)?;
+        let program = PreparedProgram::of_texts(self.tools, &self.warm.files)?;
         let mut variables = program.variables(slot, &limits);
         variables.set_words("options", self.options.clone());
         let mut command = program.command(&self.warm.command, &variables, &limits, slot);
@@ -54,14 +59,13 @@ impl<'a> Task<'a> {
         let report = execute(&command, slot, cancel)?;
         let Some(left) = report.kept else {
             let words = String::from_utf8_lossy(&report.stdout);
-            let words: String = words.trim().chars().take(MAX_QUOTED_CHARACTERS).collect();
+            let words = shortened(words.trim(), MAX_QUOTED_CHARACTERS);
             let ending =
                 report.exceeded.map_or(format!("{:?}", report.exit), |it| format!("{it:?}"));
             return Err(Fault::WarmUp(format!("it ended with {ending}, saying {words:?}")));
         };
-        let is_given = |path: &std::path::Path| {
-            self.warm.files.keys().any(|name| std::path::Path::new(name).starts_with(path))
-        };
+        let is_given =
+            |path: &Path| self.warm.files.keys().any(|it| Path::new(it).starts_with(path));
         let adds_nothing = left.entries()?.iter().all(|entry| is_given(&entry.path));
         Ok((!adds_nothing).then_some(left))
     }

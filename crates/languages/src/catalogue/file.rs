@@ -1,4 +1,4 @@
-//! Reading and checking one language file, so that a mistake names the file and the line.
+//! Reads and checks one language file, so that a mistake names the file and the line.
 
 use std::fmt::{self, Display};
 use std::fs::{self, File};

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 pub use self::file::CatalogueError;
 use self::file::LanguageFile;
-use crate::definition::{Definition, IdEntry, Language};
+use crate::definition::{Definition, IdDefinition, Language};
 
 /// Each file of `catalogue/`, as its name without `.toml` and its text.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
@@ -54,7 +54,7 @@ impl Catalogue {
         Self::with_files_of(folder, LanguageFile::all_in(folder))
     }
 
-    /// Does the same for a folder that need not exist yet.
+    /// Loads the same as [`Self::with_folder`], from a folder that need not exist yet.
     pub fn with_optional_folder(folder: &Path) -> Result<Self, CatalogueError> {
         Self::with_files_of(folder, files_if_any(folder))
     }
@@ -139,7 +139,7 @@ impl Catalogue {
                 return Err(file.mistake("ids", Some(&id.id.to_string()), problem));
             }
         }
-        let Some(IdEntry { id, .. }) = definition.ids.first() else {
+        let Some(IdDefinition { id, .. }) = definition.ids.first() else {
             return Err(file.mistake("ids", None, "`ids` is empty"));
         };
         for name in [&file.slug].into_iter().chain(&definition.aliases) {
@@ -160,13 +160,13 @@ impl Catalogue {
         for Archived { id, name, source_file } in list.languages {
             let source_file = Some(source_file);
             let definition = Arc::new(Definition { name, source_file, ..Definition::default() });
-            let id = IdEntry { id, judge0_version: None, judge0_name: None };
+            let id = IdDefinition { id, judge0_version: None, judge0_name: None };
             self.insert(Language::new(&id, &definition));
         }
         Ok(())
     }
 
-    /// Names such as `C (GCC 7.4.0)`. They never displace a slug or an alias.
+    /// Adds names such as `C (GCC 7.4.0)`. They never displace a slug or an alias.
     fn add_full_names(&mut self) {
         let names = Arc::make_mut(&mut self.names);
         for language in self.languages.values().filter(|language| !language.is_archived()) {

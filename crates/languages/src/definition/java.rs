@@ -1,4 +1,4 @@
-//! Finds the names that Java insists on: a file named after its public class, and the class to start.
+//! Finds the names that Java insists on: the source file's name, and the class to start.
 //!
 //! This reads just enough of a source to follow its braces. A source that it misreads is not
 //! valid Java, and the compiler says so.
@@ -15,7 +15,7 @@ const MAX_NAME_LENGTH: usize = FilePath::MAX_NAME_LENGTH - ".class".len();
 pub(crate) struct Outline<'a> {
     source: &'a str,
     package: Vec<&'a str>,
-    /// In the order of their declarations.
+    /// The classes are in the order of their declarations.
     classes: Vec<Class<'a>>,
 }
 
@@ -23,14 +23,14 @@ struct Class<'a> {
     name: &'a str,
     /// The index of the class that this one is a member of.
     outer: Option<usize>,
-    /// Where the word `public` is, for a top-level class that has it.
+    /// The offset of the word `public`, for a top-level class that has it.
     public_at: Option<usize>,
     main: Option<MainMethod>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum MainMethod {
-    /// It is not static or has no parameter, which Java allows from version 25.
+    /// The method is not static or has no parameter, which Java allows from version 25.
     Modern,
     Classic,
 }
@@ -41,7 +41,7 @@ impl<'a> Outline<'a> {
         let mut tokens = Tokens(source);
         // The classes whose bodies are open, and the brackets that are open within the innermost.
         let (mut open, mut depth) = (Vec::new(), 0_usize);
-        // These describe the declaration that is being read.
+        // These variables describe the declaration that is being read.
         let (mut public_at, mut is_static, mut declared) = (None, false, None);
         let mut previous = "";
         while let Some(token) = tokens.next() {
@@ -105,7 +105,7 @@ impl<'a> Outline<'a> {
             };
             (class.main, class.outer.is_none(), preference)
         };
-        // Of equals, `max_by_key` gives the last.
+        // The order is reversed because `max_by_key` gives the last of several equals.
         let class = self.classes.iter().rev().max_by_key(rank);
         let class = class.filter(|it| it.main.is_some() || rank(it).2 != (false, false));
         let nesting = iter::successors(class, |class| self.classes.get(class.outer?));

@@ -14,7 +14,7 @@ pub(crate) struct Definition {
     #[serde(default)]
     pub aliases: Vec<String>,
     /// The first id is the one that the language's names lead to.
-    pub ids: Vec<IdEntry>,
+    pub ids: Vec<IdDefinition>,
     pub source_file: Option<String>,
     #[serde(default)]
     pub extensions: Vec<String>,
@@ -32,7 +32,7 @@ pub(crate) struct Definition {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct IdEntry {
+pub(crate) struct IdDefinition {
     pub id: LanguageId,
     pub judge0_version: Option<String>,
     /// Judge0's whole name, where it has another compiler.
@@ -42,12 +42,12 @@ pub(crate) struct IdEntry {
 /// One id in the catalogue. Ids that differ only by version share everything else.
 #[derive(Clone, Debug)]
 pub struct Language {
-    id: IdEntry,
+    id: IdDefinition,
     definition: Arc<Definition>,
 }
 
 impl Language {
-    pub(crate) fn new(id: &IdEntry, definition: &Arc<Definition>) -> Self {
+    pub(crate) fn new(id: &IdDefinition, definition: &Arc<Definition>) -> Self {
         Self { id: id.clone(), definition: Arc::clone(definition) }
     }
 
@@ -144,7 +144,7 @@ impl Language {
         self.source_under(Convention::Standard, sent)
     }
 
-    /// Does the same under any convention. The file's name does not depend on the convention.
+    /// Prepares a source under any convention. The file's name does not depend on the convention.
     pub fn source_under(&self, convention: Convention, sent: &[u8]) -> Result<Source, InvalidPath> {
         let name = self.source_file().unwrap_or_default();
         self.definition.source_kind.prepare(name, sent, convention)

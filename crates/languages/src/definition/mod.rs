@@ -11,7 +11,7 @@ mod template;
 mod warm;
 
 pub use self::language::Language;
-pub(crate) use self::language::{Definition, IdEntry};
+pub(crate) use self::language::{Definition, IdDefinition};
 pub use self::packages::{Conda, Package, Packages};
 pub use self::pattern::Pattern;
 pub use self::recipe::{Build, Minimums, Recipe, Run, host_memory};

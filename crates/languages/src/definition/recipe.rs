@@ -22,7 +22,7 @@ pub struct Recipe {
     /// The environment of both the build and the run.
     #[serde(default)]
     pub env: BTreeMap<String, Template>,
-    /// Further variables for a run with unbuffered output, where the runtime does not print through C.
+    /// The variables that turn buffering off, where the runtime does not print through C.
     #[serde(default)]
     pub unbuffered_env: BTreeMap<String, Template>,
     /// Files that the commands need in the working folder, by name.
@@ -103,13 +103,13 @@ pub struct Run {
     /// The runtime manages a heap of its own, and cannot start under an address-space limit.
     #[serde(default)]
     pub reserves_address_space: bool,
-    /// A floor for the limit on a file's size, but not on output, where a runtime needs large files.
+    /// The lowest limit on a file's size, but not on output, for a runtime that needs large files.
     #[serde(default)]
     pub file_size_at_least: Kilobytes,
-    /// The memory that the runtime takes for itself, where that is too much to charge to the program's limit.
+    /// The runtime's own memory, where that is too much to charge to the program's limit.
     #[serde(default)]
     pub extra_memory: Kilobytes,
-    /// The threads that the runtime starts for itself, which do not count against the program's limit.
+    /// The runtime's own threads, which do not count against the program's limit.
     #[serde(default)]
     pub extra_threads: u32,
     /// The message that the runtime prints when it dies for lack of memory.

@@ -13,10 +13,10 @@ pub(crate) struct Search {
     /// Folders to search last. `~/` is the home folder.
     #[serde(default)]
     pub search: Vec<PathBuf>,
-    /// This asks a program, which may be a shim, where the real one is.
+    /// This query asks a program, which may be a shim, where the real one is.
     pub locate: Option<Query>,
     pub version: Option<Query>,
-    /// Further folders that the sandbox shows, where they exist. `{major}` is the version's first number.
+    /// Further folders to show, where they exist. `{major}` is the version's first number.
     #[serde(default)]
     pub folders: Vec<Template>,
 }
@@ -24,10 +24,8 @@ pub(crate) struct Search {
 impl Search {
     pub(crate) fn display_name(&self) -> &str {
         let located = self.locate.as_ref().and_then(|locate| locate.append.as_ref());
-        located
-            .or(self.programs.first())
-            .and_then(|path| path.rsplit('/').next())
-            .unwrap_or_default()
+        let path = located.or(self.programs.first());
+        path.and_then(|path| path.rsplit('/').next()).unwrap_or_default()
     }
 }
 

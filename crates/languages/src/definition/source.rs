@@ -1,4 +1,4 @@
-//! From a source as it was sent to the file that a toolchain is given.
+//! Turns a source as it was sent into the file that a toolchain is given.
 
 use gavel_core::{Convention, File, FileKind, FilePath, InvalidPath, unix_text};
 use serde::Deserialize;
@@ -37,16 +37,9 @@ impl SourceKind {
         sent: &[u8],
         convention: Convention,
     ) -> Result<Source, InvalidPath> {
-        let mut source = Source {
-            file: File {
-                path: FilePath::new(file_name)?,
-                kind: FileKind::Regular,
-                content: if self == Self::Verbatim { sent.to_vec() } else { unix_text(sent) }
-                    .into(),
-            },
-            entry: file_name.to_owned(),
-            is_bare_script: false,
-        };
+        let content = if self == Self::Verbatim { sent.to_vec() } else { unix_text(sent) }.into();
+        let file = File { path: FilePath::new(file_name)?, kind: FileKind::Regular, content };
+        let mut source = Source { file, entry: file_name.to_owned(), is_bare_script: false };
         match self {
             Self::Text | Self::Verbatim | Self::Project => {}
             Self::Java => {

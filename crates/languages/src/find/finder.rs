@@ -1,4 +1,4 @@
-//! Finding a language's toolchain on this host.
+//! Finds a language's toolchain on this host.
 //!
 //! What `PATH` leads to may be a version manager's shim, which needs a home folder that a sandbox
 //! must not see. So the program is asked where it really lives, and only that prefix is shown.
@@ -13,11 +13,11 @@ use super::{Installation, Toolchain, ToolchainStore};
 use crate::definition::{Language, Recipe, Search, Variables};
 use crate::error::InstallError;
 
-/// These are searched after `PATH`, which may be short under a service manager.
+/// These folders are searched after `PATH`, which may be short under a service manager.
 const SYSTEM_BINS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
-/// Every sandbox shows these.
+/// Every sandbox shows these folders.
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr", "/bin", "/lib", "/lib64"];
-/// The sandbox hides these parts of the system's folders, so a toolchain in one must be named to it.
+/// The sandbox hides these system folders, so a toolchain in one must be shown explicitly.
 const HIDDEN_FOLDERS: [&str; 9] = [
     "/usr/app",
     "/usr/etc",
@@ -65,7 +65,7 @@ impl Finder {
     pub fn installations(&self) -> Result<Vec<Installation>, InstallError> {
         let own =
             self.store.as_ref().map(ToolchainStore::installations).transpose()?.unwrap_or_default();
-        // Its owner may have closed it to this user.
+        // The shared store's owner may have closed it to this user.
         let mut all = ToolchainStore::shared().installations().unwrap_or_default();
         all.retain(|shared| !own.contains(shared));
         Ok([all, own].concat())
@@ -126,12 +126,8 @@ impl Finder {
             return self.executables(&toolchain.programs, &toolchain.search).collect();
         };
         let bin = prefix.join(install.conda.as_ref().map_or(Path::new("bin"), |it| &it.bin));
-        toolchain
-            .programs
-            .iter()
-            .map(|name| bin.join(name))
-            .filter(|it| is_executable(it))
-            .collect()
+        let paths = toolchain.programs.iter().map(|name| bin.join(name));
+        paths.filter(|path| is_executable(path)).collect()
     }
 
     /// The programs with these names on `PATH`, and then in `extra_bins`.

@@ -1,4 +1,4 @@
-//! Asking one of the host's own programs about itself.
+//! Asks one of the host's own programs about itself.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -23,7 +23,7 @@ impl Query {
         })
     }
 
-    /// Both of the program's streams. The host's own keeps our environment, which a shim needs.
+    /// Collects both streams. A program of the host keeps our environment, which a shim needs.
     fn output_of(&self, program: &Path, prefix: Option<&Path>) -> io::Result<Vec<u8>> {
         let path = prefix.map(|prefix| {
             let own = program.parent().map(Path::to_owned).into_iter().chain([prefix.join("bin")]);
@@ -52,7 +52,7 @@ impl Query {
             .stdout(writer.try_clone()?)
             .stderr(writer)
             .spawn()?;
-        // It holds the pipe open.
+        // The command would hold the pipe open.
         drop(command);
         let (sender, receiver) = mpsc::channel();
         let reading = thread::Builder::new().spawn(move || {

@@ -59,7 +59,7 @@ impl ToolchainStore {
         Self { root: data_dir.join("toolchains") }
     }
 
-    /// The store that all of a host's workers read besides their own. An image's languages are here.
+    /// The store that every worker of a host also reads, which holds an image's languages.
     pub(crate) fn shared() -> Self {
         Self::within(Path::new("/opt/gavel"))
     }

@@ -44,7 +44,7 @@ impl Toolchain {
         let Some(prefix) = &self.prefix else { return Ok(None) };
         let folder = File::open(prefix)?;
         folder.try_lock_shared()?;
-        // It may have been deleted between the two.
+        // The toolchain may have been deleted between the opening and the locking.
         self.program.metadata().map(|_| Some(folder))
     }
 

@@ -11,7 +11,7 @@ use crate::error::{InstallError, Result, cannot};
 use crate::find::{Finder, ToolchainStore, children};
 
 const CHANNEL: &str = "conda-forge";
-/// Where in a prefix the manager keeps its history, and a file for each package.
+/// The folder of a prefix in which the manager keeps its history, and a file for each package.
 const RECORDS: &str = "conda-meta";
 const PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
 /// The folders where their installers put them, which a service's `PATH` leaves out.

@@ -28,11 +28,7 @@ pub(super) fn install(sources: &Packages, lock: &File, observer: &dyn Observer) 
             PackageManager { may_be_killed: false, ..PackageManager::new(APT.as_ref(), lock)? };
         manager.command.args(["--yes", "-o", "DPkg::Lock::Timeout=600"]).args(arguments);
         let path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-        manager.command.envs([
-            ("DEBIAN_FRONTEND", "noninteractive"),
-            ("PATH", path),
-            ("LANG", "C"),
-        ]);
+        manager.command.env("DEBIAN_FRONTEND", "noninteractive").env("PATH", path).env("LANG", "C");
         manager.run(observer, |line| observer.detail(line))
     };
     observer.step(&format!("installing {} with apt", packages.join(", ")));

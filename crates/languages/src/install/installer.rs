@@ -49,7 +49,7 @@ impl<'a> Installer<'a> {
         }
     }
 
-    /// What the language's ids run changes only if they ran nothing, or with `as_default`.
+    /// Installs a toolchain. It becomes the default only if there was none, or with `as_default`.
     pub fn install(&self, spec: &Spec, as_default: bool) -> Result<Installed> {
         sweep(self.store, Index::Keep)?;
         let language = &spec.language;
@@ -96,7 +96,7 @@ impl<'a> Installer<'a> {
         }
         let Some(removed) = meant.pop() else { return Ok(None) };
         self.store.save(&list)?;
-        // The next toolchain becomes the default, so that one which the host gets later cannot displace it.
+        // The next toolchain becomes the default, so that a later one of the host cannot oust it.
         if let Some(next) = self.verifier.working(&spec.language).first() {
             self.set_default(&spec.language, next.prefix.as_deref())?;
         }
@@ -141,10 +141,8 @@ impl<'a> Installer<'a> {
         if let Some(same) = same.filter(|_| spec.extras.is_empty()) {
             return Ok(same.clone());
         }
-        if let Some(replaced) = replaced
-            .map(|place| &list[place])
-            .filter(|it| Some(*it) != base && !it.extras.is_empty())
-        {
+        let old = replaced.map(|place| &list[place]);
+        if let Some(replaced) = old.filter(|it| Some(*it) != base && !it.extras.is_empty()) {
             (toolchain, new) = self.create(spec, sources, conda, Some(replaced))?;
         }
 
@@ -160,9 +158,8 @@ impl<'a> Installer<'a> {
         rustix::fs::syncfs(&self.lock).map_err(|it| cannot("write", &new.prefix)(it.into()))?;
 
         if before.is_empty() {
-            list.iter_mut()
-                .filter(|it| it.language == new.language)
-                .for_each(|it| it.default = false);
+            let own = list.iter_mut().filter(|it| it.language == new.language);
+            own.for_each(|it| it.default = false);
         }
         new.default = before.is_empty() || replaced.is_some_and(|place| list[place].default);
         match replaced {
@@ -194,11 +191,9 @@ impl<'a> Installer<'a> {
         packages.extend(extras.iter().cloned());
 
         let prefix = self.store.new_prefix(spec.slug());
-        Creation { store: self.store, sources, prefix: &prefix, packages: &packages }.run(
-            self.finder,
-            &self.lock,
-            self.observer,
-        )?;
+        let creation =
+            Creation { store: self.store, sources, prefix: &prefix, packages: &packages };
+        creation.run(self.finder, &self.lock, self.observer)?;
         let toolchain = self.finder.examine_prefix(&spec.language, &prefix).map_err(|cause| {
             failed(format!(
                 "the packages hold no toolchain that works, so they were not kept: {cause}"
@@ -208,7 +203,7 @@ impl<'a> Installer<'a> {
         Ok((toolchain, Installation { language, version, extras, default: false, prefix }))
     }
 
-    /// With no prefix, the host's own toolchain comes first again.
+    /// Makes `prefix` the language's default, or the host's toolchain if there is no prefix.
     fn set_default(&self, language: &Language, prefix: Option<&Path>) -> Result<()> {
         let mut list = self.store.installations()?;
         let own = list.iter_mut().filter(|it| Some(it.language.as_str()) == language.slug());
@@ -222,7 +217,7 @@ impl Drop for Installer<'_> {
         if let Err(error) = sweep(self.store, Index::Delete) {
             tracing::warn!("{error}");
         }
-        // Closing the file would not unlock it while a process that a package started still has it open.
+        // Closing the file would not unlock it while a package's process still has it open.
         let _ = self.lock.unlock();
     }
 }

@@ -25,7 +25,7 @@ const INHERITED_VARIABLES: [&str; 9] =
 
 pub(super) struct PackageManager {
     pub command: Command,
-    /// This is false where a kill would leave the host's own packages half installed.
+    /// A manager must not be killed where that would leave the host's own packages half installed.
     pub may_be_killed: bool,
 }
 

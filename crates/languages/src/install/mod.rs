@@ -1,4 +1,4 @@
-//! Installing toolchains: from conda-forge into a [`ToolchainStore`](crate::ToolchainStore), or else from Debian.
+//! Installs toolchains from conda-forge, or else from Debian.
 
 mod conda;
 mod debian;

@@ -18,7 +18,7 @@ pub struct Spec {
     pub language: Language,
     /// The first parts of a version, or `latest`.
     pub(crate) version: Option<String>,
-    /// Each is `name` or `name=version`.
+    /// Each extra package is `name` or `name=version`.
     pub(crate) extras: Vec<String>,
 }
 

@@ -8,7 +8,7 @@ use super::conda::packages_in;
 use crate::error::{Result, cannot};
 use crate::find::{ToolchainStore, children};
 
-/// Where in the cache the channel's index is kept.
+/// The folder of the cache in which the channel's index is kept.
 const INDEX: &str = "cache";
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! What the trials found, kept in the data folder so that a restart need not repeat them.
 //!
-//! It is only a cache: a file that is missing or unreadable is written anew.
+//! The file is only a cache, so one that is missing or unreadable is written anew.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ pub(super) struct Findings {
 struct Finding {
     /// A finding holds for one version of Gavel and of the language's file.
     revision: String,
-    /// The toolchain is absent when every program that was found failed, or was of another language.
+    /// The toolchain is absent when every program failed, or was of another language.
     working: Option<Toolchain>,
 }
 

@@ -1,9 +1,8 @@
-//! Installing toolchains for a judge, which tries each in its sandbox before it counts.
+//! Installs toolchains for a judge, which tries each in its sandbox before it counts.
 
 use std::sync::Arc;
 
 use super::record::Trial;
-use super::state::lock;
 use super::{ToolchainReport, Tracker};
 use crate::install::{InstallError, Installer, Observer, Verifier};
 use crate::{Catalogue, Language, Toolchain};
@@ -61,7 +60,10 @@ impl Verifier for Tracker {
         loop {
             let records = self.state.read().of(id).to_vec();
             let Some(due) = records.iter().find(|record| record.trial != Trial::Over) else {
-                return records.iter().filter_map(|it| it.standing.toolchain().cloned()).collect();
+                return records
+                    .iter()
+                    .filter_map(|it| it.availability.toolchain().cloned())
+                    .collect();
             };
             self.finish_trial(due.serial, &|language, it| self.runner.prove(language, it));
         }
@@ -71,7 +73,7 @@ impl Verifier for Tracker {
         // The hello world then tries the warm-up too, and fails if it needs one that is missing.
         self.runner.warm_up(language, toolchain);
         self.runner.prove(language, toolchain)?;
-        lock(&self.findings).remember(&ToolchainReport {
+        self.findings.lock().remember(&ToolchainReport {
             language: language.clone(),
             prefix: toolchain.prefix.clone(),
             working: Some(toolchain.clone()),

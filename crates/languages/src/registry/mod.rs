@@ -16,16 +16,17 @@ mod watch;
 
 use std::io::{self, PipeWriter};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use gavel_core::{InstalledLanguage, LanguageId};
+use parking_lot::Mutex;
 
 use self::findings::Findings;
 pub use self::installs::{Installs, Preparation};
 pub use self::record::ToolchainReport;
-use self::record::{Record, Standing};
+use self::record::{Availability, Record};
 pub use self::state::Listener;
 use self::state::{SharedState, State};
 use self::watch::Watch;
@@ -43,7 +44,7 @@ pub trait TrialRunner: Send + Sync {
     fn prove(&self, language: &Language, toolchain: &Toolchain) -> Result<(), String>;
     /// Makes the toolchain's warm-up, and returns when it is done.
     fn warm_up(&self, language: &Language, toolchain: &Toolchain);
-    /// Has the toolchain's warm-up made in the background.
+    /// Queues the toolchain's warm-up for the background thread.
     fn warm_up_later(&self, language: &Language, toolchain: &Toolchain);
     /// Counts, for the metrics, whether a saved finding spared a trial.
     fn count_lookup(&self, was_found: bool);
@@ -111,11 +112,11 @@ impl Registry {
         self.tracker.state.read().catalogue.clone()
     }
 
-    /// The toolchain for a request. A trial that is due is run now, so that no slower one delays it.
+    /// The toolchain for a request. A trial that is due runs now, rather than after slower ones.
     pub fn proven(&self, id: LanguageId, version: Option<&str>, prove: Prove) -> Option<Toolchain> {
         loop {
             let serial = match self.tracker.state.read().choose(id, version)? {
-                Record { standing: Standing::Proven(it), .. } => return Some(it.clone()),
+                Record { availability: Availability::Proven(it), .. } => return Some(it.clone()),
                 record => record.serial,
             };
             self.tracker.finish_trial(serial, prove);
@@ -129,8 +130,9 @@ impl Registry {
         prove: Prove,
     ) -> Vec<(&'a Language, Toolchain)> {
         let with_toolchain = |language: &'a Language| {
-            let listed = self.tracker.state.read().choose(language.id(), None)?.standing.clone();
-            // A toolchain in the system's folders is visible whether it works or not, so it needs no trial.
+            let listed =
+                self.tracker.state.read().choose(language.id(), None)?.availability.clone();
+            // A toolchain in the system's folders is visible anyway, so it needs no trial.
             let in_system = listed.toolchain().filter(|it| it.folders.is_empty()).cloned();
             let toolchain = in_system.or_else(|| self.proven(language.id(), None, prove))?;
             // A toolchain that has been removed must not fail scripts that never call it.
@@ -148,7 +150,7 @@ impl Registry {
         self.tracker.state.read().is_ready()
     }
 
-    /// Has `listener` called when [`Self::installed`] or [`Self::are_ready`] changes.
+    /// Calls `listener` when [`Self::installed`] or [`Self::are_ready`] changes.
     pub fn listen(&self, listener: Listener) {
         self.tracker.state.listen(listener);
     }

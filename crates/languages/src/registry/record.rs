@@ -9,7 +9,7 @@ use crate::{Installation, Language, Toolchain};
 #[derive(Clone, Debug)]
 pub struct ToolchainReport {
     pub language: Language,
-    /// The place, unless it is the host.
+    /// The prefix that holds the toolchain, unless it is the host's.
     pub prefix: Option<PathBuf>,
     /// The toolchain in use, which has run a hello world.
     pub working: Option<Toolchain>,
@@ -23,13 +23,13 @@ pub(super) struct Record {
     pub serial: u64,
     pub language: Language,
     pub installation: Option<Installation>,
-    pub standing: Standing,
+    pub availability: Availability,
     pub trial: Trial,
     pub failures: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(super) enum Availability {
     /// There is a program, which has not been asked anything yet.
     Seen,
     Untried(Toolchain),
@@ -44,7 +44,7 @@ pub(super) enum Trial {
     Over,
 }
 
-impl Standing {
+impl Availability {
     pub(super) fn toolchain(&self) -> Option<&Toolchain> {
         match self {
             Self::Untried(toolchain) | Self::Proven(toolchain) => Some(toolchain),
@@ -57,7 +57,7 @@ impl Record {
     pub(super) fn new(
         language: &Language,
         installation: Option<&Installation>,
-        standing: Standing,
+        availability: Availability,
         trial: Trial,
     ) -> Self {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
@@ -65,7 +65,7 @@ impl Record {
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),
             language: language.clone(),
             installation: installation.cloned(),
-            standing,
+            availability,
             trial,
             failures: Vec::new(),
         }
@@ -77,16 +77,18 @@ impl Record {
 
     /// Whether workers take jobs for it, which they do until it has failed.
     pub(super) fn is_listed(&self) -> bool {
-        self.standing != Standing::Missing
+        self.availability != Availability::Missing
     }
 
     /// Whether it is a program of the host that is yet to be asked for its version.
     pub(super) fn needs_version(&self) -> bool {
-        self.standing == Standing::Seen && self.trial == Trial::Due && self.installation.is_none()
+        self.availability == Availability::Seen
+            && self.trial == Trial::Due
+            && self.installation.is_none()
     }
 
     pub(super) fn version(&self) -> Option<&str> {
-        match self.standing.toolchain() {
+        match self.availability.toolchain() {
             Some(toolchain) => toolchain.version.as_deref(),
             None => self.installation.as_ref()?.version.as_deref(),
         }
@@ -96,7 +98,7 @@ impl Record {
         ToolchainReport {
             language: self.language.clone(),
             prefix: self.prefix().map(Path::to_owned),
-            working: self.standing.toolchain().cloned(),
+            working: self.availability.toolchain().cloned(),
             failures: self.failures.clone(),
         }
     }

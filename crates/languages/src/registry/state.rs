@@ -1,10 +1,10 @@
-//! What requests and the trials share: where each toolchain stands, and which are still to be tried.
+//! The state that requests and trials share: which toolchains work, and which are yet to be tried.
 
 use std::collections::BTreeMap;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use gavel_core::{InstalledLanguage, LanguageId};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::record::{Record, Trial};
 use crate::Catalogue;
@@ -86,7 +86,7 @@ impl SharedState {
     }
 
     pub(super) fn read(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        self.state.lock()
     }
 
     /// Wakes all who wait, and tells the listeners if they would see a difference.
@@ -99,33 +99,30 @@ impl SharedState {
         drop(state);
         self.changed.notify_all();
         if has_changed {
-            lock(&self.listeners).iter().for_each(|listener| listener());
+            self.listeners.lock().iter().for_each(|listener| listener());
         }
         result
     }
 
     pub(super) fn wait_until(&self, holds: impl Fn(&State) -> bool) -> MutexGuard<'_, State> {
-        let state = self.changed.wait_while(self.read(), |state| !holds(state));
-        state.unwrap_or_else(PoisonError::into_inner)
+        let mut state = self.read();
+        self.changed.wait_while(&mut state, |state| !holds(state));
+        state
     }
 
     pub(super) fn wait_at_most(&self, time: Duration, holds: impl Fn(&State) -> bool) {
-        drop(self.changed.wait_timeout_while(self.read(), time, |state| !holds(state)));
+        self.changed.wait_while_for(&mut self.read(), |state| !holds(state), time);
     }
 
     pub(super) fn listen(&self, listener: Listener) {
-        lock(&self.listeners).push(listener);
+        self.listeners.lock().push(listener);
     }
 
-    /// Begins the record's trial, unless it has begun or the record is gone. The caller must end it.
+    /// Begins the record's trial, which the caller must end, unless it has begun or is gone.
     pub(super) fn begin(&self, serial: u64) -> Option<Record> {
         let mut state = self.read();
         let record = state.record(serial).filter(|record| record.trial == Trial::Due)?;
         record.trial = Trial::Begun;
         Some(record.clone())
     }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,15 +1,14 @@
 //! Brings the registry in line with what is on the disk.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::thread;
 
 use gavel_core::LanguageId;
+use parking_lot::Mutex;
 
 use super::Tracker;
 use super::findings::Findings;
-use super::record::{Record, Standing, Trial};
-use super::state::lock;
+use super::record::{Availability, Record, Trial};
 use crate::{Catalogue, Installation, Language};
 
 /// How many programs are asked for their versions at once.
@@ -34,7 +33,7 @@ impl Tracker {
     /// Where `host_changed` says so of a language, the host's failed toolchains get another trial.
     pub(super) fn survey(&self, host_changed: impl Fn(LanguageId) -> bool) {
         // This lock also keeps surveys from overtaking each other.
-        let mut findings = lock(&self.findings);
+        let mut findings = self.findings.lock();
         findings.read();
         let (catalogue, old) = {
             let state = self.state.read();
@@ -71,8 +70,8 @@ impl Tracker {
     }
 
     fn is_current(&self, record: &Record, host_changed: bool) -> bool {
-        match &record.standing {
-            Standing::Proven(toolchain) => {
+        match &record.availability {
+            Availability::Proven(toolchain) => {
                 self.finder.is_still_usable(toolchain)
                     && (record.installation.is_some() || self.finder.may_have(&record.language))
             }
@@ -88,20 +87,20 @@ impl Tracker {
         findings: &Findings,
     ) -> Record {
         if place.is_none() && !self.finder.may_have(language) {
-            return Record::new(language, place, Standing::Missing, Trial::Over);
+            return Record::new(language, place, Availability::Missing, Trial::Over);
         }
         let finding = findings.recall(language, place.map(|it| it.prefix.as_path()));
         self.runner.count_lookup(finding.is_some());
-        let standing = match finding {
+        let availability = match finding {
             Some(Some(toolchain)) if self.finder.is_still_usable(toolchain) => {
-                Standing::Proven(toolchain.clone())
+                Availability::Proven(toolchain.clone())
             }
-            Some(None) => Standing::Missing,
+            Some(None) => Availability::Missing,
             // apt may be halfway through it, so it is not listed before its trial.
-            _ if old.is_some_and(|old| !old.is_listed()) => Standing::Missing,
-            _ => Standing::Seen,
+            _ if old.is_some_and(|old| !old.is_listed()) => Availability::Missing,
+            _ => Availability::Seen,
         };
-        Record::new(language, place, standing, Trial::Due)
+        Record::new(language, place, availability, Trial::Due)
     }
 
     /// Asks the host's new programs a few at a time, since each may take a moment to answer.
@@ -110,13 +109,14 @@ impl Tracker {
             self.state.read().all().filter(|it| it.needs_version()).cloned().collect();
         let threads = unasked.len().min(VERSION_THREADS);
         let unasked = Mutex::new(unasked.into_iter());
-        let next = || lock(&unasked).next().filter(|_| !self.runner.is_stopped());
+        let next = || unasked.lock().next().filter(|_| !self.runner.is_stopped());
         let ask = || {
             while let Some(Record { serial, language, .. }) = next() {
                 let found = self.finder.candidates(&language, None, None).next();
                 self.state.change(|state| {
                     if let Some(record) = state.record(serial).filter(|it| it.needs_version()) {
-                        record.standing = found.map_or(Standing::Missing, Standing::Untried);
+                        record.availability =
+                            found.map_or(Availability::Missing, Availability::Untried);
                     }
                 });
             }

@@ -1,7 +1,7 @@
 //! Decides which toolchain is tried when, and records how each trial ended.
 
-use super::record::{Record, Standing, Trial};
-use super::state::{State, lock};
+use super::record::{Availability, Record, Trial};
+use super::state::State;
 use super::{Prove, ToolchainReport, Tracker};
 
 impl Tracker {
@@ -32,12 +32,13 @@ impl Tracker {
                 let language = report.language.slug();
                 tracing::warn!(language, "withdrawn: its toolchain does not work in the sandbox");
             }
-            lock(&self.findings).remember(&report);
+            self.findings.lock().remember(&report);
             report.working.iter().for_each(|it| self.runner.warm_up_later(&report.language, it));
         }
         self.state.change(|state| {
             if let Some(record) = state.record(serial) {
-                record.standing = report.working.map_or(Standing::Missing, Standing::Proven);
+                record.availability =
+                    report.working.map_or(Availability::Missing, Availability::Proven);
                 (record.trial, record.failures) = (Trial::Over, report.failures);
             }
         });
@@ -48,10 +49,10 @@ impl Tracker {
     /// A proven toolchain is searched for again, since a shim may lead elsewhere by now.
     fn examine(&self, record: &Record, prove: Prove) -> ToolchainReport {
         let (language, prefix) = (&record.language, record.prefix());
-        let (untried, proven) = match &record.standing {
-            Standing::Untried(toolchain) => (Some(toolchain), None),
-            Standing::Proven(toolchain) => (None, Some(toolchain)),
-            Standing::Seen | Standing::Missing => (None, None),
+        let (untried, proven) = match &record.availability {
+            Availability::Untried(toolchain) => (Some(toolchain), None),
+            Availability::Proven(toolchain) => (None, Some(toolchain)),
+            Availability::Seen | Availability::Missing => (None, None),
         };
         let others = self.finder.candidates(language, prefix, untried.or(proven));
         let mut report = ToolchainReport { working: None, failures: Vec::new(), ..record.report() };

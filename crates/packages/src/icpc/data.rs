@@ -21,7 +21,7 @@ const KEYS: &str = "output_validator_flags output_validator_args args full_feedb
     scoring max_score score_aggregation require_pass \
     input_validator_flags input_validator_args input_visualizer_args output_visualizer_args \
     test_case_visualizer_args answer_validator_args static_validator_args hint description desc";
-/// Of all the files of one case.
+/// The most files that one case may have in its `.files` folder.
 const MAX_CASE_FILES: usize = 64;
 const MAX_FLAG_BYTES: usize = 1024;
 
@@ -111,11 +111,8 @@ impl Reader<'_, '_> {
                 && ["in.statement", "in.download", "interaction"].iter().any(|it| has(case, it))
         };
         // Programs and compilers leave .out files too, so those count only where answers end so.
-        let uses_out = self.is_plain
-            && names
-                .iter()
-                .filter_map(|name| name.strip_suffix(".out"))
-                .any(|case| has(case, "in") && !has(case, "ans"));
+        let mut with_out = names.iter().filter_map(|name| name.strip_suffix(".out"));
+        let uses_out = self.is_plain && with_out.any(|case| has(case, "in") && !has(case, "ans"));
         files().find(|file| match file.name.rsplit_once('.') {
             Some((case, "ans")) => !has(case, "in") && !is_for_show(case),
             Some((case, "out")) => uses_out && case != "a" && !has(case, "in"),

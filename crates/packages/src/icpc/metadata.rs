@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gavel_core::{ExcessStderr, Kilobytes, PartialLimits};
+use gavel_core::{ExcessStderr, Kilobytes, PartialLimits, shortened};
 
 use super::error::{PackageError, Result, unsupported};
 use super::tree::Tree;
@@ -21,7 +21,7 @@ const LIMIT_KEYS: &str = "time_limit memory output code time_multiplier time_mul
     time_safety_margin time_resolution compilation_time compilation_memory validation_time \
     validation_memory validation_output validation_passes generator_time visualizer_time";
 
-/// The format's usual values.
+/// The format's default limits on memory and output.
 const MEMORY: Kilobytes = Kilobytes(2048 * 1024);
 pub(super) const OUTPUT: Kilobytes = Kilobytes(8 * 1024);
 
@@ -30,7 +30,7 @@ pub(super) struct Metadata {
     pub is_legacy: bool,
     pub is_scoring: bool,
     pub is_interactive: bool,
-    /// Whether there is an output validator, where the file says.
+    /// Whether there is an output validator, if the file says so.
     pub has_validator: Option<bool>,
     /// Whether a legacy validator writes scores.
     pub validator_scores: bool,
@@ -51,10 +51,8 @@ impl Metadata {
         if settings.words("languages")?.iter().any(|language| language != "all") {
             return settings.refuse("languages", "other than all");
         }
-        if ["scoring", "grading"]
-            .iter()
-            .any(|it| settings.section(it).text("objective") == Some("min"))
-        {
+        let minimises = |section| settings.section(section).text("objective") == Some("min");
+        if minimises("scoring") || minimises("grading") {
             return settings.refuse("objective", "min");
         }
 
@@ -91,7 +89,7 @@ impl Metadata {
             return domjudge.refuse(key, "in place of an output validator");
         }
         Ok(Self {
-            name: name.or(domjudge.text("name")).map(|name| format!("{name:.200}")),
+            name: name.or(domjudge.text("name")).map(|name| shortened(name, 200).to_owned()),
             is_legacy,
             is_scoring: is("scoring"),
             is_interactive: is("interactive"),
@@ -104,7 +102,7 @@ impl Metadata {
     }
 }
 
-/// Early drafts have a map of flags here, and legacy packages words.
+/// The kinds of validation. Early drafts give them as a map of flags, and legacy packages as words.
 fn validation(settings: &Settings) -> Result<Vec<String>> {
     let Some(Value::Map(flags)) = settings.values.get("validation") else {
         return settings.words("validation");

@@ -8,7 +8,7 @@ use super::error::{PackageError, Result, unsupported};
 use super::metadata::Constants;
 use super::tree::{Child, Tree};
 
-/// For all of a package's programs together, which are held in memory.
+/// The most that all of a package's programs may take together, since they are held in memory.
 pub(super) const MAX_SIZE: Kilobytes = Kilobytes(16 * 1024);
 const MAX_FILES: usize = 256;
 
@@ -23,7 +23,7 @@ pub struct Sources {
     pub language: LanguageId,
     pub source: Option<Bytes>,
     pub files: Vec<Attachment>,
-    /// Names its further sources.
+    /// The arguments name the program's further sources.
     pub build_arguments: Vec<Argument>,
 }
 
@@ -49,7 +49,6 @@ pub(super) struct Reader<'a> {
     pub room: Kilobytes,
 }
 
-/// A file of a program.
 struct Part {
     name: String,
     content: Bytes,

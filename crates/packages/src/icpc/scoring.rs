@@ -1,4 +1,4 @@
-//! From a package's rules for scores to points and groups. What they cannot express is refused.
+//! Turns a package's scoring rules into points and groups, and refuses what those cannot express.
 
 use gavel_core::{Amount, TestCase};
 
@@ -16,11 +16,11 @@ const DEFAULT_TOTAL: f64 = 100.0;
 /// How the cases of a folder make up its score.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Aggregation {
-    /// Everything if all pass, else nothing.
+    /// The folder earns everything if all its cases pass, and else nothing.
     PassFail,
     Min,
     Sum,
-    /// A sum, but each case is scored on the scale of the whole.
+    /// The scores are summed, but each case is scored on the scale of the whole.
     Average,
 }
 
@@ -205,11 +205,9 @@ struct Rule {
 impl Rule {
     /// The drafts keep these keys in a map of their own, and name two of them differently.
     fn of(group: &Group, default: Aggregation) -> Result<Self> {
-        let settings = group.own.section("scoring").within(&group.own);
-        group
-            .own
-            .section("scoring")
-            .allow_only("score max_score aggregation require_pass require-pass")?;
+        let section = group.own.section("scoring");
+        section.allow_only("score max_score aggregation require_pass require-pass")?;
+        let settings = section.within(&group.own);
         let either = |key, old| if settings.has(key) { key } else { old };
         let most = either("max_score", "score");
         if settings.text(most) == Some("unbounded") {

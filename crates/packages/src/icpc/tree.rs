@@ -7,7 +7,7 @@ use std::io::{self, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use gavel_core::{Blob, FilePath, InvalidPath, Kilobytes};
+use gavel_core::{Blob, FilePath, InvalidPath, Kilobytes, shortened};
 use zip::ZipArchive;
 
 use super::error::{PackageError, Result, unsupported};
@@ -22,7 +22,7 @@ const MAX_LINK_HOPS: usize = 16;
 const MAX_LISTED: usize = 16 * MAX_ENTRIES;
 
 pub(super) struct Tree<'a> {
-    /// By path from the top, which is the empty path.
+    /// The key is the path from the top, which is itself the empty path.
     nodes: BTreeMap<String, Node>,
     /// The folder that paths are taken from.
     root: String,
@@ -54,7 +54,7 @@ pub(super) struct Child {
 }
 
 impl<'a> Tree<'a> {
-    /// At most `cap` will be read from it. `allowance` is for the zip's own bookkeeping.
+    /// Opens a package, of which at most `cap` is read. `allowance` meters the reading of a zip.
     pub(super) fn open(path: &Path, cap: Kilobytes, allowance: &'a Cell<usize>) -> Result<Self> {
         let mut tree = Self {
             nodes: BTreeMap::from([(String::new(), Node::Folder(BTreeSet::new()))]),
@@ -154,7 +154,7 @@ impl<'a> Tree<'a> {
         let path = match FilePath::new(name) {
             Ok(path) => path,
             Err(InvalidPath::Empty) => return Ok(()),
-            Err(reason) => return Err(PackageError::invalid(&format!("{name:.255}"), reason)),
+            Err(reason) => return Err(PackageError::invalid(shortened(name, 255), reason)),
         };
         let clash = || PackageError::invalid(path.as_str(), "clashes with another entry");
         let mut folder = String::new();
@@ -190,10 +190,8 @@ impl<'a> Tree<'a> {
             if let Some(Node::Link(target)) = self.nodes.get(&here.join("/")) {
                 hops += 1;
                 if hops > MAX_LINK_HOPS {
-                    return Err(PackageError::TooMany {
-                        most: MAX_LINK_HOPS,
-                        what: "links in a row",
-                    });
+                    let what = "links in a row";
+                    return Err(PackageError::TooMany { most: MAX_LINK_HOPS, what });
                 }
                 if target.starts_with('/') {
                     return Err(stray());
@@ -245,7 +243,7 @@ impl<'a> Tree<'a> {
         Ok(files)
     }
 
-    /// A small file.
+    /// Reads a small file into memory.
     pub(super) fn read(&mut self, path: &str, most: Kilobytes) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.stream(path, |file| file.take(most.bytes() + 1).read_to_end(&mut bytes))?;
@@ -309,7 +307,7 @@ pub(super) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
-/// What the format says to pass over, and what tools leave behind.
+/// Whether the format says to ignore this name, or a tool left it behind.
 fn is_ignored(name: &str) -> bool {
     name.starts_with(['.', '-']) || ["__MACOSX", "__pycache__"].contains(&name)
 }

@@ -116,7 +116,7 @@ pub(super) fn amount(text: &str) -> Option<Amount> {
     Amount::new(text.trim().parse().ok()?).ok()
 }
 
-/// `None` at the end of a list, a map or the file, and `Some(None)` for a null.
+/// Returns `None` at the end of a list, a map or the file, and `Some(None)` for a null.
 fn next_value(
     parser: &mut Parser<Chars>,
     depth: usize,

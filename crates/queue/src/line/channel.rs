@@ -41,7 +41,7 @@ impl<T: Message> Sender<T> {
 }
 
 impl<T> Receiver<T> {
-    /// `None` once the other end is gone.
+    /// Returns `None` once the other end is gone.
     pub async fn receive(&mut self) -> Option<T> {
         self.0.recv().await.map(|(message, _)| message)
     }

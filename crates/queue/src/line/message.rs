@@ -1,4 +1,4 @@
-//! A message as bytes: a stream's descriptor as a digit and then its bytes, or else JSON.
+//! Encodes messages. A piece of a stream follows its descriptor's digit, and the rest are JSON.
 
 use bytes::Bytes;
 use gavel_core::{LiveEvent, LiveInput, OutputStream};

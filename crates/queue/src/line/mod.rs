@@ -7,9 +7,9 @@ mod channel;
 mod message;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gavel_core::{LiveEvent, LiveInput, Token};
+use parking_lot::{Mutex, MutexGuard};
 
 pub use self::channel::{Receiver, Sender};
 pub use self::message::Message;
@@ -33,7 +33,7 @@ pub(crate) struct UnjoinedLines(Mutex<HashMap<Token, Line<LiveEvent, LiveInput>>
 
 impl UnjoinedLines {
     pub(crate) fn lines(&self) -> MutexGuard<'_, HashMap<Token, Line<LiveEvent, LiveInput>>> {
-        let mut lines = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lines = self.0.lock();
         lines.retain(|_, line| !line.sender.is_closed());
         lines
     }

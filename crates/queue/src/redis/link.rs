@@ -36,13 +36,18 @@ impl Link {
     ) -> Result<Self, Error> {
         let (state_sender, state) = watch::channel(Err(String::new()));
         let (failures, failure_receiver) = mpsc::channel(1);
-        let keeper =
-            Keeper { client, channel, listeners, state: state_sender, failures: failure_receiver };
-        let first = match keeper.connect().await {
+        let reconnector = Reconnector {
+            client,
+            channel,
+            listeners,
+            state: state_sender,
+            failures: failure_receiver,
+        };
+        let first = match reconnector.connect().await {
             Err(error) if is_refusal(&error) => return Err(Error::Refused(error.to_string())),
             first => first,
         };
-        Ok(Self { state, failures, task: tokio::spawn(keeper.run(first)) })
+        Ok(Self { state, failures, task: tokio::spawn(reconnector.run(first)) })
     }
 
     pub async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, Error> {
@@ -79,7 +84,7 @@ fn is_refusal(error: &RedisError) -> bool {
         || matches!(error.code(), Some("NOAUTH" | "WRONGPASS" | "NOPERM"))
 }
 
-struct Keeper {
+struct Reconnector {
     client: Client,
     channel: String,
     listeners: Arc<Listeners>,
@@ -92,7 +97,7 @@ struct Subscribed {
     messages: mpsc::UnboundedReceiver<PushInfo>,
 }
 
-impl Keeper {
+impl Reconnector {
     async fn connect(&self) -> RedisResult<Subscribed> {
         let (sender, messages) = mpsc::unbounded_channel();
         let config = AsyncConnectionConfig::new()

@@ -18,7 +18,7 @@ use crate::{Error, Event, Watch};
 /// The most messages in a stream.
 const STREAM_LENGTH: usize = 16;
 /// How often a side renews its keys, and how long they outlive it.
-const BEAT: Duration = Duration::from_secs(2);
+const HEARTBEAT: Duration = Duration::from_secs(2);
 const LIFETIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub(crate) enum Side {
 pub(crate) struct Relay<In> {
     redis: Arc<Redis>,
     token: Token,
-    /// As `relay.lua` takes them.
+    /// The keys are in the order that `relay.lua` takes.
     keys: Vec<String>,
     has_mark: bool,
     /// Whether the other side must be there. A server may have to wait for a worker.
@@ -38,7 +38,7 @@ pub(crate) struct Relay<In> {
     sent: usize,
     received: usize,
     room: usize,
-    /// Taken from Redis, and yet to be passed on.
+    /// The messages that were taken from Redis, and are yet to be passed on.
     arrived: VecDeque<In>,
 }
 
@@ -79,7 +79,7 @@ impl<In: Message> Relay<In> {
         mut far: Line<In, Out>,
         mut watch: Watch,
     ) -> Result<(), Error> {
-        let mut next_beat = Instant::now() + BEAT;
+        let mut next_heartbeat = Instant::now() + HEARTBEAT;
         loop {
             let next = self.arrived.front().cloned();
             let pass_on = async { Some(far.sender.send(next?).await) };
@@ -96,11 +96,11 @@ impl<In: Message> Relay<In> {
                 }
                 Some(message) = far.receiver.receive(), if self.room > 0 => outgoing.push(message),
                 () = watch.progressed(self.token) => {}
-                () = sleep_until(next_beat) => {}
+                () = sleep_until(next_heartbeat) => {}
             }
             let more = std::iter::from_fn(|| far.receiver.try_receive());
             outgoing.extend(more.take(self.room - outgoing.len()));
-            next_beat = Instant::now() + BEAT;
+            next_heartbeat = Instant::now() + HEARTBEAT;
             self.exchange(&outgoing).await?;
         }
     }
@@ -134,7 +134,7 @@ impl<In: Message> Relay<In> {
         Ok(())
     }
 
-    /// If Redis cannot be reached, the keys expire.
+    /// Deletes the line's keys. If Redis cannot be reached, they expire.
     async fn hang_up(&self) {
         if self.redis.link.query::<()>(redis::cmd("DEL").arg(&self.keys)).await.is_ok() {
             self.redis.publish(Event::Progressed(self.token)).await;

@@ -1,29 +1,29 @@
-//! Cache keys that nobody can make collide.
+//! Cache keys, which are SHA-256 digests so that nobody can make two collide.
 
 use std::hash::{Hash, Hasher};
 
 use sha2::{Digest as _, Sha256};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Digest([u8; 32]);
+pub(crate) struct Fingerprint([u8; 32]);
 
 /// `Hash` keeps the parts of a value apart, so different values feed it different bytes.
-struct Feed(Sha256);
+struct Sha256Hasher(Sha256);
 
-impl Digest {
+impl Fingerprint {
     pub(crate) fn of(value: &impl Hash) -> Self {
-        let mut feed = Feed(Sha256::new());
+        let mut feed = Sha256Hasher(Sha256::new());
         value.hash(&mut feed);
         Self(feed.0.finalize().into())
     }
 
-    /// Half of it, in hexadecimal.
+    /// The first half of the digest, in hexadecimal.
     pub(crate) fn short(&self) -> String {
         self.0[..16].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 }
 
-impl Hasher for Feed {
+impl Hasher for Sha256Hasher {
     fn write(&mut self, bytes: &[u8]) {
         self.0.update(bytes);
     }
@@ -39,8 +39,11 @@ mod tests {
 
     #[test]
     fn where_one_part_ends_and_the_next_begins_counts() {
-        assert_ne!(Digest::of(&("ab", "c")), Digest::of(&("a", "bc")));
-        assert_ne!(Digest::of(&(&b"a"[..], &b""[..])), Digest::of(&(&b""[..], &b"a"[..])));
-        assert_eq!(Digest::of(&("ab", "c")), Digest::of(&("ab", "c")));
+        assert_ne!(Fingerprint::of(&("ab", "c")), Fingerprint::of(&("a", "bc")));
+        assert_ne!(
+            Fingerprint::of(&(&b"a"[..], &b""[..])),
+            Fingerprint::of(&(&b""[..], &b"a"[..]))
+        );
+        assert_eq!(Fingerprint::of(&("ab", "c")), Fingerprint::of(&("ab", "c")));
     }
 }
