@@ -1,4 +1,4 @@
-// One browser for all tests. tests/doors/pages.rs starts the servers.
+// One browser for all tests. tests/interfaces/pages.rs starts the servers.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";

@@ -15,7 +15,7 @@ pub fn python() -> &'static Path {
 }
 
 pub fn script(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("doors").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("interfaces").join(name)
 }
 
 /// A `PATH` whose first `python3` can import pytest, in a sandbox too: it is no link, and the

@@ -153,7 +153,7 @@ async fn every_key_that_is_taken_is_described(schemas: &Value, admin: &Client) {
 }
 
 fn beside_this(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("doors/openapi").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("interfaces/openapi").join(name)
 }
 
 /// Nothing can be installed: `hooks.py` gives every order for a package a name that none has.

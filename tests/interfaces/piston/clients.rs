@@ -7,7 +7,7 @@ use std::process::Command;
 use super::*;
 use crate::support::{output_of, python_with};
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/doors/piston");
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/interfaces/piston");
 
 /// This client sends no content type, and the arguments 1, 2 and 3.
 const WITH_PISTON_CLIENT: &str = "
