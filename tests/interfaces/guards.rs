@@ -1,4 +1,4 @@
-//! What every door has in common: the token, maintenance mode, the queue's cap, and no memory.
+//! What every API has in common: the token, maintenance mode, the queue's cap, and no memory.
 
 use futures_util::{SinkExt, StreamExt};
 use reqwest::Method;
@@ -11,10 +11,10 @@ use crate::mcp;
 use crate::sleeper::Sleeper;
 use crate::support::{Client, Deployment, Response, Setup, Socket, eventually};
 
-crate::support::in_both_deployments!(every_door_has_the_same_guards);
+crate::support::in_both_deployments!(every_api_has_the_same_guards);
 
 const TOKEN: &str = "secret";
-/// Each with the status of a refusal by the queue. A door that has said yes to the request can
+/// Each with the status of a refusal by the queue. An API that has said yes to the request can
 /// only refuse in its own protocol.
 const RUNNING: [(&str, u16); 6] = [
     ("/run", 503),
@@ -27,20 +27,20 @@ const RUNNING: [(&str, u16); 6] = [
 const READING: [&str; 5] =
     ["/health", "/eval/health", "/eval/languages", "/api/v2/runtimes", "/api/v2/packages"];
 
-/// Asks a door to run Bash, and gives the status and all that it said.
-async fn knock(url: String, door: &str, token: Option<&str>, code: String) -> (u16, String) {
+/// Asks a route to run Bash, and gives the status and all that it said.
+async fn run_bash(url: String, route: &str, token: Option<&str>, code: String) -> (u16, String) {
     let client = Client::new(&url);
     let client = token.map_or(client.clone(), |token| client.with_header("X-Auth-Token", token));
     let piston = json!({ "language": "bash", "version": "*", "files": [{ "content": code }] });
-    let Response { status, text, .. } = match door {
+    let Response { status, text, .. } = match route {
         "/mcp" => mcp::post(client, mcp::run_bash(1, &code)).await,
         "/api/v2/connect" => return connect(&client, token, piston).await,
-        "/api/v2/execute" => client.post(door, &piston).await,
+        "/api/v2/execute" => client.post(route, &piston).await,
         _ => {
             let limits = json!({ "wallClockSeconds": 60 });
             let body =
                 json!({ "language": "bash", "code": code, "limits": limits, "run_timeout": 600 });
-            client.post(door, &body).await
+            client.post(route, &body).await
         }
     };
     (status, text)
@@ -66,7 +66,7 @@ async fn connect(server: &Client, token: Option<&str>, mut init: Value) -> (u16,
     (101, said)
 }
 
-async fn every_door_has_the_same_guards(deployment: Deployment) {
+async fn every_api_has_the_same_guards(deployment: Deployment) {
     let mut setup = Setup::new(deployment);
     for (key, value) in [
         ("WORKER_LANGUAGES", "bash"),
@@ -100,8 +100,8 @@ async fn every_door_has_the_same_guards(deployment: Deployment) {
         let refusal = change_packages(&holder.with_header("X-Auth-User", "keeper"), method).await;
         assert!(refusal.status == 503 && refusal.text.contains("in maintenance"), "{refusal:?}");
     }
-    for door in READING {
-        holder.get(door).await.expect(200);
+    for route in READING {
+        holder.get(route).await.expect(200);
     }
 }
 
@@ -137,15 +137,20 @@ async fn change_packages(client: &Client, method: Method) -> Response {
 }
 
 async fn strangers_are_refused(server: &Client) {
-    for (door, _) in RUNNING {
+    for (route, _) in RUNNING {
         for token in [None, Some("wrong")] {
-            let (status, said) = knock(server.url.clone(), door, token, "echo".to_owned()).await;
-            assert_eq!(status, 401, "{door}: {said}");
+            let (status, said) =
+                run_bash(server.url.clone(), route, token, "echo".to_owned()).await;
+            assert_eq!(status, 401, "{route}: {said}");
         }
     }
-    for door in READING {
-        assert_eq!(server.get(door).await.status, 401, "{door}");
-        assert_eq!(server.get(&format!("{door}?X-Auth-Token={TOKEN}")).await.status, 200, "{door}");
+    for route in READING {
+        assert_eq!(server.get(route).await.status, 401, "{route}");
+        assert_eq!(
+            server.get(&format!("{route}?X-Auth-Token={TOKEN}")).await.status,
+            200,
+            "{route}"
+        );
     }
     for method in [Method::POST, Method::DELETE] {
         assert_eq!(change_packages(server, method.clone()).await.status, 401);
@@ -155,10 +160,10 @@ async fn strangers_are_refused(server: &Client) {
 }
 
 async fn runs_are_made_or_stopped_and_not_kept(holder: &Client) {
-    for (door, _) in RUNNING {
-        let ask = |code| knock(holder.url.clone(), door, Some(TOKEN), code);
+    for (route, _) in RUNNING {
+        let ask = |code| run_bash(holder.url.clone(), route, Some(TOKEN), code);
         let (_, said) = ask("echo got $((6 * 7))".to_owned()).await;
-        assert!(said.contains("got 42"), "{door}: {said}");
+        assert!(said.contains("got 42"), "{route}: {said}");
 
         let sleeper = Sleeper::new();
         let left = tokio::spawn(ask(sleeper.code()));
@@ -166,7 +171,7 @@ async fn runs_are_made_or_stopped_and_not_kept(holder: &Client) {
         left.abort();
         sleeper.stopped().await;
 
-        eventually(&format!("the runs of {door} to be deleted"), async || {
+        eventually(&format!("the runs of {route} to be deleted"), async || {
             let counts = holder.get("/statistics?invalidate_cache=true").await.expect(200);
             (counts["submissions"]["total"] == 0).then_some(())
         })
@@ -175,9 +180,10 @@ async fn runs_are_made_or_stopped_and_not_kept(holder: &Client) {
 }
 
 async fn runs_are_refused(holder: &Client, cause: &str) {
-    for (door, expected) in RUNNING {
-        let (status, said) = knock(holder.url.clone(), door, Some(TOKEN), "echo".to_owned()).await;
-        assert!(status == expected && said.contains(cause), "{door}: {status} {said}");
-        assert!(door != "/run_code" || said.contains("SandboxError"), "{said}");
+    for (route, expected) in RUNNING {
+        let (status, said) =
+            run_bash(holder.url.clone(), route, Some(TOKEN), "echo".to_owned()).await;
+        assert!(status == expected && said.contains(cause), "{route}: {status} {said}");
+        assert!(route != "/run_code" || said.contains("SandboxError"), "{said}");
     }
 }

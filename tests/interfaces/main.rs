@@ -1,4 +1,4 @@
-//! The front doors other than Judge0's, tested through the real binaries.
+//! The APIs other than Judge0's, tested through the real binaries.
 
 #![allow(clippy::expect_used, clippy::unwrap_used)]
 
