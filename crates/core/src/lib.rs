@@ -26,7 +26,7 @@ pub use disclosure::Disclosure;
 pub use file::{File, FileKind, FilePath, InvalidPath};
 pub use language::{InstalledLanguage, LanguageId};
 pub use live::{LiveEvent, LiveInput, OutputStream, Phase};
-pub use need::{Capabilities, Need, Ticket};
+pub use need::{Capabilities, Need, Runs, Ticket, largest_memory_limit};
 pub use outcome::*;
 pub use request::*;
 pub use submission::{Callback, State, Submission, Timeline, Verbatim};

@@ -1,3 +1,4 @@
+use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
 
 /// The byte order mark of UTF-8, which is longer than those of UTF-16.
@@ -43,6 +44,12 @@ pub fn whole_length(text: &[u8]) -> usize {
         Err(cut) if cut.error_len().is_none() => cut.valid_up_to(),
         _ => text.len(),
     }
+}
+
+/// A copy of at most `most` bytes from the start of `text`. No character is cut in half.
+pub fn head(text: &[u8], most: usize) -> Bytes {
+    let length = if text.len() > most { whole_length(&text[..most]) } else { text.len() };
+    Bytes::copy_from_slice(&text[..length])
 }
 
 /// The first `most` characters of `text`.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gavel_core::{
-    Amount, Checker, Data, Kilobytes, Outcome, Plan, Protocol, Request, SingleRun, TestCase,
+    Amount, Checker, Data, Kilobytes, Limits, Outcome, Plan, Protocol, Request, SingleRun, TestCase,
     TestResults, Tests, Usage, compare_exact, compare_lines, compare_tokens,
 };
 
@@ -11,7 +11,7 @@ use crate::jury::Validator;
 use crate::program::PreparedProgram;
 use crate::ruling::{JudgedRun, Messages, Ruling};
 use crate::run::Connection;
-use crate::slots::SlotPair;
+use crate::scheduler::Turn;
 use crate::{Fault, Hooks, interaction};
 
 /// Uploads with such a case are refused, but a database may still hold one.
@@ -25,10 +25,16 @@ pub(crate) struct CaseRunner<'a> {
 }
 
 impl CaseRunner<'_> {
+    /// The memory that a run on one case may take, with its interactor's.
+    pub(crate) fn memory(&self) -> Kilobytes {
+        let interactor = self.interactor.as_ref().map_or(0, |it| it.limits.memory.0);
+        Kilobytes(self.program.memory(&self.request.limits).0.saturating_add(interactor))
+    }
+
     /// Judges a request that has no test cases.
     pub(crate) fn judge_single_run(
         &self,
-        slots: &mut SlotPair,
+        turn: &mut Turn,
         hooks: &Hooks,
     ) -> Result<Outcome, Fault> {
         let SingleRun { input, answer, .. } =
@@ -38,7 +44,7 @@ impl CaseRunner<'_> {
             answer: answer.map(Data::Inline),
             ..TestCase::default()
         };
-        let judged = self.judge(&case, slots, hooks)?;
+        let judged = self.judge(&case, &self.request.limits, turn, hooks)?;
         let is_scored = self.request.tests.programs().next().is_some();
         let tests = is_scored.then(|| TestResults::of_one_run(judged.fraction));
         Ok(Outcome { tests, ..judged.into_outcome() })
@@ -48,43 +54,49 @@ impl CaseRunner<'_> {
     pub(crate) fn judge(
         &self,
         case: &TestCase,
-        slots: &mut SlotPair,
+        limits: &Limits,
+        turn: &mut Turn,
         hooks: &Hooks,
     ) -> Result<JudgedRun, Fault> {
         let (mut runs, mut cpu_time, mut memory) = (0, Duration::ZERO, 0);
+        let mut wall_time = Duration::ZERO;
         loop {
             let mut judged = match &self.interactor {
-                Some(interactor) => self.interact(interactor, case, slots, hooks)?,
-                None => self.run_and_check(case, slots, hooks)?,
+                Some(interactor) => self.interact(interactor, case, limits, turn, hooks)?,
+                None => self.run_and_check(case, limits, turn, hooks)?,
             };
             let last = judged.run.step.usage.unwrap_or_default();
             runs += 1;
             cpu_time += last.cpu_time;
             memory += last.memory.0;
-            if runs >= self.request.run.repeats || !judged.is_accepted() {
+            wall_time += last.wall_time;
+            let is_out_of_time = self.request.case_count() > 0
+                && limits.total_time.is_some_and(|total| wall_time > total);
+            if runs >= self.request.run.repeats || !judged.is_accepted() || is_out_of_time {
                 let memory = Kilobytes(memory / u64::from(runs));
                 judged.run.step.usage = Some(Usage { cpu_time: cpu_time / runs, memory, ..last });
                 if self.request.tests.programs().all(|program| !program.hidden) {
                     judged.publish_judge_message();
                 }
-                return Ok(judged);
+                return Ok(JudgedRun { wall_time, ..judged });
             }
-            slots.give_way();
+            turn.give_way();
         }
     }
 
     fn run_and_check(
         &self,
         case: &TestCase,
-        slots: &mut SlotPair,
+        limits: &Limits,
+        turn: &mut Turn,
         hooks: &Hooks,
     ) -> Result<JudgedRun, Fault> {
-        let judged =
-            self.program.run(self.request, case, Connection::Case, slots.program()?, hooks)?;
+        let slot = turn.program(self.memory())?;
+        let judged = self.program.run(self.request, case, limits, Connection::Case, slot, hooks)?;
         if !judged.is_accepted() {
             return Ok(judged);
         }
-        let ruling = self.check(case, &judged.run.step.stdout, slots, hooks)?;
+        let ruling = self.check(case, &judged.run.step.stdout, turn, hooks)?;
         Ok(judged.ruled(ruling))
     }
 
@@ -92,11 +104,13 @@ impl CaseRunner<'_> {
         &self,
         interactor: &Validator,
         case: &TestCase,
-        slots: &mut SlotPair,
+        limits: &Limits,
+        turn: &mut Turn,
         hooks: &Hooks,
     ) -> Result<JudgedRun, Fault> {
+        let (request, both) = (self.request, turn.both(self.memory())?);
         let (judged, notes) =
-            interaction::run(self.request, &self.program, interactor, case, slots, hooks)?;
+            interaction::run(request, &self.program, interactor, case, limits, both, hooks)?;
         // A testlib interactor may leave the verdict to a checker, in a file of notes.
         let has_checker = self.request.tests.checker != Checker::Lines || !notes.is_empty();
         if !judged.is_accepted()
@@ -107,7 +121,7 @@ impl CaseRunner<'_> {
             return Ok(judged);
         }
         let from_interactor = judged.fraction;
-        let checked = judged.ruled(self.check(case, &notes, slots, hooks)?);
+        let checked = judged.ruled(self.check(case, &notes, turn, hooks)?);
         Ok(JudgedRun { fraction: checked.fraction.min(from_interactor), ..checked })
     }
 
@@ -115,13 +129,15 @@ impl CaseRunner<'_> {
         &self,
         case: &TestCase,
         output: &[u8],
-        slots: &mut SlotPair,
+        turn: &mut Turn,
         hooks: &Hooks,
     ) -> Result<Ruling, Fault> {
         let Request { plan, tests, .. } = self.request;
         let accepted = Ruling::Accepted(Amount::ONE, Messages::default());
         let answer = match (&self.checker, &case.answer, plan) {
-            (Some(checker), ..) => return checker.check(case, output, slots.jury()?, hooks),
+            (Some(checker), ..) => {
+                return checker.check(case, output, turn.jury(checker.limits.memory)?, hooks);
+            }
             (None, Some(answer), _) => hooks.reader(answer)?,
             (None, None, Plan::Problem { .. }) => return Ok(Ruling::failed(NO_ANSWER)),
             (None, None, _) => return Ok(accepted),

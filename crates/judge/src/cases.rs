@@ -1,51 +1,66 @@
-//! Spreads a build's cases over free slots. The result is the same as if they ran in order.
+//! Spreads a build's cases over the slots. The result is the same as if they ran in order.
 //!
-//! The calling thread queues for a slot for each case, so other requests get their turn. Helper
-//! threads take only slots that nobody waits for, and leave as soon as somebody does.
+//! The calling thread queues for one turn at a time, and starts a thread in each that it gets.
+//! That thread judges cases until another job waits for its slot.
 
 use std::collections::BTreeMap;
 use std::thread;
+use std::time::Duration;
 
-use gavel_core::{Amount, CaseResult, Outcome, TestCase, TestResults, Usage};
+use gavel_core::{
+    Amount, CaseResult, CaseRun, Ending, Limit, Limits, Outcome, Request, Step, TestResults, Usage,
+    Verdict, head,
+};
 use parking_lot::Mutex;
 
 use crate::case_runner::CaseRunner;
 use crate::ruling::JudgedRun;
-use crate::slots::{SlotPair, SlotPool};
-use crate::{Cancel, Fault, Hooks};
+use crate::scheduler::{Job, Turn};
+use crate::{Cancel, Fault, Hooks, SandboxError};
 
-pub(crate) fn judge_all(
-    runner: &CaseRunner,
-    pool: &SlotPool,
-    hooks: &Hooks,
-) -> Result<Outcome, Fault> {
-    let cases = &runner.request.tests.cases;
-    let progress = Mutex::new(Progress { end: cases.len(), ..Progress::default() });
-    let scheduler = &Scheduler { runner, hooks, cases, progress };
+const OUT_OF_TOTAL_TIME: &str = "Total time limit exceeded";
+
+pub(crate) fn judge_all(runner: &CaseRunner, job: Job, hooks: &Hooks) -> Result<Outcome, Fault> {
+    let request = runner.request;
+    let progress = Mutex::new(Progress { end: request.tests.cases.len(), ..Progress::default() });
+    let cases = &Cases { runner, hooks, progress };
+    let has_work = || cases.progress.lock().has_unclaimed();
     thread::scope(|scope| {
-        while scheduler.progress.lock().unclaimed() > 0 {
-            let mut slots = pool.wait();
-            let others = scheduler.progress.lock().unclaimed().saturating_sub(1);
-            for mut spare in (0..others).map_while(|_| pool.spare()) {
-                let span = tracing::Span::current();
-                let help = move || {
-                    let _entered = span.enter();
-                    while !pool.are_wanted() && scheduler.judge_next(&mut spare) {}
-                };
-                // A helper that cannot start only makes the work take longer.
-                let _ = thread::Builder::new().name("cases".to_owned()).spawn_scoped(scope, help);
-            }
-            scheduler.judge_next(&mut slots);
+        while let Some(mut turn) = job.turn_while(runner.memory(), has_work) {
+            // The case is claimed here, so that no more threads are started than there are cases.
+            let Some(first) = cases.claim() else { break };
+            let span = tracing::Span::current();
+            let work = move || {
+                let _entered = span.enter();
+                cases.judge(first, &mut turn);
+                while let Some(next) = (!turn.is_wanted()).then(|| cases.claim()).flatten() {
+                    cases.judge(next, &mut turn);
+                }
+            };
+            let started = thread::Builder::new().name("cases".to_owned()).spawn_scoped(scope, work);
+            started.map_err(Fault::cannot_start("a thread"))?;
         }
-    });
-    std::mem::take(&mut *scheduler.progress.lock()).into_outcome(cases)
+        Ok::<_, Fault>(())
+    })?;
+    std::mem::take(&mut *cases.progress.lock()).into_outcome(request)
 }
 
-struct Scheduler<'a> {
+struct Cases<'a> {
     runner: &'a CaseRunner<'a>,
     hooks: &'a Hooks<'a>,
-    cases: &'a [TestCase],
     progress: Mutex<Progress>,
+}
+
+struct ClaimedCase {
+    index: usize,
+    limits: Limits,
+    cancel: Cancel,
+}
+
+struct FinishedCase {
+    result: CaseResult,
+    fraction: Amount,
+    wall_time: Duration,
 }
 
 #[derive(Default)]
@@ -55,79 +70,119 @@ struct Progress {
     end: usize,
     running: BTreeMap<usize, Cancel>,
     /// The results of cases that finished before an earlier case did.
-    early: BTreeMap<usize, Result<(CaseResult, Amount), Fault>>,
+    early: BTreeMap<usize, Result<FinishedCase, Fault>>,
     /// The first cases, which the caller has been told of.
     reported: Vec<(CaseResult, Amount)>,
-    /// The first case that failed, or else the last. Only its output is kept whole.
+    /// The wall time of all finished cases, and of the reported ones.
+    finished_time: Duration,
+    reported_time: Duration,
+    /// The first case that failed, or else the last. More of its output is kept.
     deciding: Option<(usize, JudgedRun)>,
 }
 
-impl Scheduler<'_> {
-    /// Judges the next unclaimed case, and returns whether there was one.
-    fn judge_next(&self, slots: &mut SlotPair) -> bool {
+impl Cases<'_> {
+    fn claim(&self) -> Option<ClaimedCase> {
+        let (mut limits, mut progress) = (self.runner.request.limits, self.progress.lock());
+        let index = progress.has_unclaimed().then_some(progress.next)?;
+        progress.next += 1;
         let cancel = self.hooks.cancel.child();
-        let Some(index) = self.progress.lock().claim(&cancel) else { return false };
+        progress.running.insert(index, cancel.clone());
+        if let Some(total) = limits.total_time {
+            limits.wall_time = limits.wall_time.min(total.saturating_sub(progress.finished_time));
+        }
+        Some(ClaimedCase { index, limits, cancel })
+    }
+
+    fn judge(&self, ClaimedCase { index, limits, cancel }: ClaimedCase, turn: &mut Turn) {
         let hooks = Hooks { cancel: &cancel, ..*self.hooks };
-        let judged = self.runner.judge(&self.cases[index], slots, &hooks);
-        self.record(index, judged);
-        true
+        let case = &self.runner.request.tests.cases[index];
+        self.record(index, self.runner.judge(case, &limits, turn, &hooks));
     }
 
     fn record(&self, index: usize, judged: Result<JudgedRun, Fault>) {
-        let mut progress = self.progress.lock();
+        let (request, mut progress) = (self.runner.request, self.progress.lock());
         progress.running.remove(&index);
         if index >= progress.end {
             return;
         }
         let failed = judged.as_ref().is_ok_and(|it| !it.is_accepted());
-        if judged.is_err() || (failed && self.runner.request.plan.stops_on_failure()) {
-            progress.end = index + 1;
-            progress.running.range(index..).for_each(|(_, later)| later.cancel());
+        if judged.is_err() || (failed && request.plan.stops_on_failure()) {
+            progress.end_with(index);
         }
-        let result = judged.map(|mut judged| {
-            let (case, fraction) = (&self.cases[index], judged.fraction);
-            let result = CaseResult::new(case, &judged.run, fraction);
+        let finished = judged.map(|judged| {
+            let JudgedRun { fraction, wall_time, .. } = judged;
+            let result = CaseResult::new(&request.tests.cases[index], &judged.run, fraction);
+            progress.finished_time += wall_time;
             let is_earliest = progress.deciding.as_ref().is_none_or(|(other, _)| index < *other);
-            if is_earliest && (failed || index + 1 == self.cases.len()) {
-                if case.hidden {
-                    judged.run = judged.run.concealed();
-                }
-                progress.deciding = Some((index, judged));
+            if is_earliest && (failed || index + 1 == request.tests.cases.len()) {
+                progress.deciding = Some((index, kept(judged, result.hidden, request)));
             }
-            (result, fraction)
+            FinishedCase { result, fraction, wall_time }
         });
-        progress.early.insert(index, result);
-        progress.report(self.hooks);
+        progress.early.insert(index, finished);
+        progress.report(request, self.hooks);
     }
 }
 
+/// The part of a case's run that stands for the whole submission.
+fn kept(mut judged: JudgedRun, is_hidden: bool, request: &Request) -> JudgedRun {
+    if is_hidden {
+        judged.run = judged.run.concealed();
+    }
+    let most = usize::try_from(request.max_kept_output.bytes()).unwrap_or(usize::MAX);
+    let Step { stdout, stderr, .. } = &mut judged.run.step;
+    for stream in [stdout, stderr].into_iter().filter(|stream| stream.len() > most) {
+        *stream = head(stream, most);
+    }
+    judged
+}
+
 impl Progress {
-    fn unclaimed(&self) -> usize {
-        self.end.saturating_sub(self.next)
+    fn has_unclaimed(&self) -> bool {
+        self.next < self.end
     }
 
-    fn claim(&mut self, cancel: &Cancel) -> Option<usize> {
-        let index = (self.unclaimed() > 0).then_some(self.next)?;
-        self.next += 1;
-        self.running.insert(index, cancel.clone());
-        Some(index)
+    fn end_with(&mut self, index: usize) {
+        self.end = index + 1;
+        self.running.range(index..).for_each(|(_, later)| later.cancel());
     }
 
-    fn report(&mut self, hooks: &Hooks) {
-        for index in self.reported.len()..self.end {
-            if !matches!(self.early.get(&index), Some(Ok(_))) {
-                return;
+    fn report(&mut self, request: &Request, hooks: &Hooks) {
+        while self.reported.len() < self.end {
+            let index = self.reported.len();
+            let mut case = match self.early.remove(&index) {
+                Some(Ok(case)) => case,
+                other => return self.early.extend(other.map(|fault| (index, fault))),
+            };
+            self.reported_time += case.wall_time;
+            if request.limits.total_time.is_some_and(|total| self.reported_time > total) {
+                self.run_out_of_time(index, &mut case, request);
             }
-            if let Some(Ok(finished)) = self.early.remove(&index) {
-                (hooks.on_case)(index, &finished.0);
-                self.reported.push(finished);
-            }
+            (hooks.on_case)(index, &case.result);
+            self.reported.push((case.result, case.fraction));
         }
     }
 
-    fn into_outcome(mut self, cases: &[TestCase]) -> Result<Outcome, Fault> {
-        let first_unreported = self.early.remove(&self.reported.len());
-        first_unreported.filter(|_| self.reported.len() < self.end).transpose()?;
+    /// A case may pass the total only once an earlier one, which ran beside it, has ended.
+    fn run_out_of_time(&mut self, index: usize, case: &mut FinishedCase, request: &Request) {
+        self.end_with(index);
+        (case.result.points, case.fraction) = (Amount::ZERO, Amount::ZERO);
+        let Some(run) = &mut case.result.run else { return };
+        let step = Step { ending: Ending::Exceeded(Limit::WallTime), ..run.step.clone() };
+        let (truncated, message) = (run.truncated, Some(OUT_OF_TOTAL_TIME.to_owned()));
+        *run = CaseRun { truncated, message, ..CaseRun::new(Verdict::TimeLimitExceeded, step) };
+        if self.deciding.as_ref().is_none_or(|(other, _)| index <= *other) {
+            let judged = JudgedRun::new(run.clone(), Vec::new());
+            self.deciding = Some((index, kept(judged, case.result.hidden, request)));
+        }
+    }
+
+    fn into_outcome(mut self, request: &Request) -> Result<Outcome, Fault> {
+        if self.reported.len() < self.end {
+            // If no case failed to be judged, the job was cancelled while it waited for a turn.
+            let fault = self.early.remove(&self.reported.len()).and_then(Result::err);
+            return Err(fault.unwrap_or_else(|| SandboxError::Cancelled.into()));
+        }
         let (_, mut deciding) =
             self.deciding.ok_or_else(|| Fault::invalid("the list of cases", "is empty"))?;
         let usages = self.reported.iter().filter_map(|(result, _)| result.run.as_ref()?.step.usage);
@@ -137,7 +192,7 @@ impl Progress {
             memory: most.memory.max(next.memory),
         });
         Ok(Outcome {
-            tests: Some(TestResults::new(cases, self.reported)),
+            tests: Some(TestResults::new(&request.tests.cases, self.reported)),
             ..deciding.into_outcome()
         })
     }

@@ -3,12 +3,14 @@ use std::path::PathBuf;
 use gavel_core::{Kilobytes, LanguageId};
 use gavel_languages::Catalogue;
 
-use crate::SandboxConfig;
+use crate::{SandboxConfig, memory};
 
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// How many programs run at once. Further requests wait, and take turns case by case.
+    /// How many programs run at once. Further requests wait, and take turns a run at a time.
     pub slots: usize,
+    /// The memory that runs share. A run starts only when its limit fits beside the others'.
+    pub memory: Kilobytes,
     /// Where warm-ups and findings about toolchains are kept between starts.
     pub data_dir: Option<PathBuf>,
     /// The data folder that holds installed toolchains. It is only read, unless one is installed.
@@ -26,11 +28,12 @@ pub struct Config {
 }
 
 impl Default for Config {
-    /// The default has a slot for each core that this process may use.
+    /// The default has a slot for each core that this process may use, and most of its memory.
     fn default() -> Self {
         let slots = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             slots,
+            memory: memory::for_runs(),
             data_dir: None,
             installed_in: None,
             languages: Vec::new(),

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, BufRead, BufReader, Read};
 
 use bytes::Bytes;
-use gavel_core::{Attachment, Blob, CaseResult, Data, File, FileKind};
+use gavel_core::{Attachment, Blob, Caller, CaseResult, Data, File, FileKind};
 use gavel_sandbox::BundleBuilder;
 
 use crate::{Cancel, Console, Fault};
@@ -13,6 +13,8 @@ use crate::{Cancel, Console, Fault};
 #[derive(Clone, Copy)]
 pub struct Hooks<'a> {
     pub cancel: &'a Cancel,
+    /// Whose request it is. Callers take turns, a run at a time.
+    pub caller: Option<&'a Caller>,
     /// Opens stored test data, afresh on each call. It may block to fetch it.
     pub open: &'a (dyn Fn(Blob) -> io::Result<fs::File> + Sync),
     /// Receives each case that ran, with its index, in the order of the cases.
@@ -26,6 +28,7 @@ impl<'a> Hooks<'a> {
     pub fn new(cancel: &'a Cancel) -> Self {
         Self {
             cancel,
+            caller: None,
             open: &|_| Err(io::ErrorKind::NotFound.into()),
             on_case: &|_, _| (),
             console: None,

@@ -13,7 +13,7 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
 use gavel_core::{Ending, Limit, Limits, Request, TestCase};
-use gavel_sandbox::OutputPipe;
+use gavel_sandbox::{OutputPipe, Slot};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FlockOperation, flock};
 
@@ -22,7 +22,6 @@ use crate::pipe::pipe;
 use crate::program::PreparedProgram;
 use crate::ruling::{JudgedRun, Ruling};
 use crate::run::Connection;
-use crate::slots::SlotPair;
 use crate::{Fault, Hooks};
 
 /// How long an interactor has to reject the last output of a program that has not exited cleanly.
@@ -70,14 +69,14 @@ pub(crate) fn run(
     program: &PreparedProgram,
     interactor: &Validator,
     case: &TestCase,
-    slots: &mut SlotPair,
+    limits: &Limits,
+    (program_slot, interactor_slot): (&mut Slot, &mut Slot),
     hooks: &Hooks,
 ) -> Result<(JudgedRun, Vec<u8>), Fault> {
     let cannot_pipe = Fault::cannot_start("a pipe");
     let (program_input, interactor_output) = pipe().map_err(cannot_pipe)?;
     let (interactor_input, held_output) = pipe().map_err(cannot_pipe)?;
     let program_output = locked_write_end(&held_output).map_err(cannot_pipe)?;
-    let (program_slot, interactor_slot) = slots.both()?;
     let (program_cancel, interactor_cancel) = (hooks.cancel.child(), hooks.cancel.child());
     let (sender, events) = mpsc::channel();
     let announce = |event| _ = sender.send(event);
@@ -103,7 +102,7 @@ pub(crate) fn run(
         let waits = &Cell::new(0);
         let connection =
             Connection::Interactor { input: program_input.as_fd(), output: &output, waits };
-        let run = program.run(request, case, connection, program_slot, &hooks);
+        let run = program.run(request, case, limits, connection, program_slot, &hooks);
         drop(output);
         let backlog = unread_bytes(&interactor_input);
         match &run {
@@ -138,7 +137,7 @@ pub(crate) fn run(
         let (interactor, program, _) = (interactor?, program?, watcher?);
         Ok::<_, Fault>((join(program)?, join(interactor)?, rejected_first))
     })?;
-    let blame = blame_for_timeout(&run, &interaction, &request.limits);
+    let blame = blame_for_timeout(&run, &interaction, limits);
     Ok((decide(run.judged, interaction.ruling, ruled_first, blame), interaction.notes))
 }
 

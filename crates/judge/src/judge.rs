@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use gavel_core::{
-    Amount, BuildOptions, InstalledLanguage, JuryProgram, LanguageId, Outcome, Phase, Plan,
+    Amount, BuildOptions, InstalledLanguage, JuryProgram, Kilobytes, LanguageId, Outcome, Phase, Plan,
     Request, Step, TestCase, TestResults, Verdict,
 };
 use gavel_languages::Catalogue;
@@ -12,7 +12,7 @@ use crate::case_runner::CaseRunner;
 use crate::jury::{self, ValidatorBuilder};
 use crate::program::PreparedProgram;
 use crate::run::Connection;
-use crate::slots::SlotPool;
+use crate::scheduler::{Job, Scheduler};
 use crate::toolchains::Toolchains;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
@@ -24,7 +24,7 @@ use crate::{
 /// Judges requests, from any number of threads.
 pub struct Judge {
     sandbox: Sandbox,
-    slots: SlotPool,
+    scheduler: Scheduler,
     toolchains: Toolchains,
     builds: Builds,
     warm_ups: Arc<WarmUps>,
@@ -43,9 +43,9 @@ impl Judge {
         config.data_dir.iter().for_each(|folder| sandbox.let_runs_pass(folder));
         let warm_ups = WarmUps::new(&sandbox, config.data_dir.as_deref(), config.warm_up);
         let toolchains = Toolchains::find(catalogue, &sandbox, &config, &warm_ups)?;
-        let slots = SlotPool::new(sandbox.clone(), config.slots);
+        let scheduler = Scheduler::new(sandbox.clone(), config.slots, config.memory);
         let builds = Builds::new(config.build_cache.bytes());
-        Ok(Self { sandbox, slots, toolchains, builds, warm_ups })
+        Ok(Self { sandbox, scheduler, toolchains, builds, warm_ups })
     }
 
     /// Builds the request's program and judges it. Blocks until a slot is free.
@@ -79,7 +79,8 @@ impl Judge {
         };
         let checker = request.tests.checker.program().map(with_tools).transpose()?;
         let interactor = request.tests.interactor.as_ref().map(with_tools).transpose()?;
-        let builder = ValidatorBuilder { builds: &self.builds, slots: &self.slots, request, hooks };
+        let job = self.scheduler.job(hooks);
+        let builder = ValidatorBuilder { builds: &self.builds, job, request, hooks };
         let [checker, interactor] =
             [("checker", &checker), ("interactor", &interactor)].map(|(role, wanted)| {
                 wanted.as_ref().map(|(it, tools)| builder.build(role, it, tools)).transpose()
@@ -100,14 +101,14 @@ impl Judge {
             hooks.console.iter().for_each(|console| console.began(Phase::Build));
         }
         // No slot is held while another request's build is waited for.
-        let mut pair = None;
+        let mut turn = None;
         let Build { program, step: build } =
             self.builds.submission(program, &spec, hooks.cancel, |program| {
-                program.build(&spec, pair.insert(self.slots.wait()).program()?, hooks.cancel)
+                program.build(&spec, job, &mut turn, hooks.cancel)
             })?;
-        // Only a single run goes on in the build's slot. Cases queue for theirs one by one.
+        // Only a single run goes on in the build's turn. Cases queue for theirs one by one.
         let is_single_run = request.tests.cases.is_empty() || matches!(request.plan, Plan::Once(_));
-        let pair = pair.filter(|_| is_single_run && hooks.console.is_none());
+        let turn = turn.filter(|_| is_single_run && hooks.console.is_none());
         if let Some((console, build)) = hooks.console.zip(build.as_ref()) {
             let verdict = if program.is_some() { Verdict::Accepted } else { Verdict::CompileError };
             console.ended(Phase::Build, verdict, build);
@@ -116,31 +117,14 @@ impl Judge {
         let runner = program.map(|program| CaseRunner { request, program, checker, interactor });
         let outcome = match (runner, hooks.console) {
             (None, _) => never_ran(request, Verdict::CompileError),
-            (Some(runner), Some(console)) => self.run_live(&runner, console, hooks)?,
+            (Some(runner), Some(console)) => run_live(&runner, job, console, hooks)?,
             (Some(runner), None) if is_single_run => {
-                runner.judge_single_run(&mut pair.unwrap_or_else(|| self.slots.wait()), hooks)?
+                let mut turn = turn.map_or_else(|| job.turn(runner.memory()), Ok)?;
+                runner.judge_single_run(&mut turn, hooks)?
             }
-            (Some(runner), None) => cases::judge_all(&runner, &self.slots, hooks)?,
+            (Some(runner), None) => cases::judge_all(&runner, job, hooks)?,
         };
         Ok(Outcome { build, language_version: tools.toolchain.version.clone(), ..outcome })
-    }
-
-    /// The program gets a slot of its own, so that it delays nobody while it waits for a person.
-    fn run_live(
-        &self,
-        CaseRunner { request, program, .. }: &CaseRunner,
-        console: &Console,
-        hooks: &Hooks,
-    ) -> Result<Outcome, Fault> {
-        let mut slot = self.sandbox.slot()?;
-        console.began(Phase::Run);
-        let mut judged =
-            program.run(request, &TestCase::default(), Connection::Case, &mut slot, hooks)?;
-        // The console has had all of the output already.
-        let Step { ending, usage, .. } = judged.run.step;
-        judged.run.step = Step { ending, usage, ..Step::default() };
-        console.ended(Phase::Run, judged.run.verdict, &judged.run.step);
-        Ok(judged.into_outcome())
     }
 
     fn tools<'a>(
@@ -154,9 +138,14 @@ impl Judge {
         let language = catalogue.get(id);
         let language = language
             .ok_or_else(|| Fault::NotInstalled(format!("this worker knows no language {id}")))?;
-        let mut tools = self.toolchains.tools_for(catalogue, language, version, &self.slots)?;
+        let mut tools = self.toolchains.tools_for(catalogue, language, version, &self.scheduler)?;
         self.warm_ups.attach(&mut tools, options, cancel)?;
         Ok(tools)
+    }
+
+    /// The memory that runs share.
+    pub fn memory(&self) -> Kilobytes {
+        self.scheduler.memory
     }
 
     pub fn level(&self) -> Level {
@@ -195,6 +184,25 @@ impl Judge {
     pub fn toolchains(&self) -> Vec<ToolchainReport> {
         self.toolchains.registry.reports()
     }
+}
+
+/// The program gets a slot of its own, so that it delays nobody while it waits for a person.
+fn run_live(
+    runner: &CaseRunner,
+    job: Job,
+    console: &Console,
+    hooks: &Hooks,
+) -> Result<Outcome, Fault> {
+    let CaseRunner { request, program, .. } = runner;
+    let mut turn = job.live_turn(runner.memory())?;
+    let (case, slot) = (TestCase::default(), turn.program(runner.memory())?);
+    console.began(Phase::Run);
+    let mut judged = program.run(request, &case, &request.limits, Connection::Case, slot, hooks)?;
+    // The console has had all of the output already.
+    let Step { ending, usage, .. } = judged.run.step;
+    judged.run.step = Step { ending, usage, ..Step::default() };
+    console.ended(Phase::Run, judged.run.verdict, &judged.run.step);
+    Ok(judged.into_outcome())
 }
 
 /// The outcome of a request whose program never ran, which earns none of its points.

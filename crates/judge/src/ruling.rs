@@ -1,5 +1,7 @@
 //! What a checker or an interactor decides, and the run that results.
 
+use std::time::Duration;
+
 use gavel_core::{Amount, Artifact, CaseRun, Outcome, Verdict, shortened};
 
 const MAX_MESSAGE_CHARACTERS: usize = 2000;
@@ -44,9 +46,17 @@ pub(crate) struct JudgedRun {
     /// The fraction of the case's points that it earned.
     pub fraction: Amount,
     pub artifacts: Vec<Artifact>,
+    /// The wall time that the case took, in all of its repeats.
+    pub wall_time: Duration,
 }
 
 impl JudgedRun {
+    /// A run that has earned nothing yet.
+    pub(crate) fn new(run: CaseRun, artifacts: Vec<Artifact>) -> Self {
+        let wall_time = run.step.usage.unwrap_or_default().wall_time;
+        Self { run, fraction: Amount::ZERO, artifacts, wall_time }
+    }
+
     pub(crate) fn is_accepted(&self) -> bool {
         self.run.verdict == Verdict::Accepted
     }

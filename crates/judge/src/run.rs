@@ -6,7 +6,7 @@ use std::os::fd::BorrowedFd;
 use std::path::Path;
 
 use gavel_core::{
-    Amount, CaseRun, Data, Ending, MemoryScope, Request, Step, Streams, TestCase, Verdict,
+    CaseRun, Data, Ending, Kilobytes, Limits, MemoryScope, Request, Step, Streams, TestCase, Verdict,
 };
 use gavel_sandbox::{Bundle, Command, Input, OutputPipe, Report, Slot};
 
@@ -30,17 +30,25 @@ pub(crate) enum Connection<'a> {
 }
 
 impl PreparedProgram<'_> {
+    /// The memory that a run under `limits` may take, with the output that the judge collects.
+    pub(crate) fn memory(&self, limits: &Limits) -> Kilobytes {
+        let output = Kilobytes::from_bytes(limits.output_bytes);
+        let parts = [limits.total_memory(), self.tools.recipe.run.extra_memory, output, output];
+        Kilobytes(parts.iter().fold(0, |sum, part| part.0.saturating_add(sum)))
+    }
+
     /// A clean run comes back accepted, though its output is yet to be checked.
     pub(crate) fn run(
         &self,
         request: &Request,
         case: &TestCase,
+        limits: &Limits,
         connection: Connection,
         slot: &mut Slot,
         hooks: &Hooks,
     ) -> Result<JudgedRun, Fault> {
         let stored_input;
-        let mut command = self.run_command(request, case, slot, hooks)?;
+        let mut command = self.run_command(request, case, limits, slot, hooks)?;
         (command.stdin, command.stdout) = match (connection, &case.input) {
             (Connection::Interactor { input, output, .. }, _) => (Input::Pipe(input), Some(output)),
             (Connection::Case, Data::Inline(bytes)) => (Input::Bytes(bytes), None),
@@ -63,17 +71,18 @@ impl PreparedProgram<'_> {
         let found = artifacts::find(request, report.kept.as_ref())?;
         let mut run = self.interpret(request, &command, report)?;
         run.message = found.shortfall.filter(|_| run.verdict == Verdict::Accepted);
-        Ok(JudgedRun { run, fraction: Amount::ZERO, artifacts: found.artifacts })
+        Ok(JudgedRun::new(run, found.artifacts))
     }
 
     fn run_command(
         &self,
         request: &Request,
         case: &TestCase,
+        limits: &Limits,
         slot: &Slot,
         hooks: &Hooks,
     ) -> Result<Command<'static>, Fault> {
-        let Request { program, run: options, limits, .. } = request;
+        let Request { program, run: options, .. } = request;
         let (recipe, files) = (self.tools.recipe, &self.layout.files);
         let sent = case.arguments.as_ref().unwrap_or(&program.arguments);
         let mut variables = self.variables(slot, limits);
@@ -98,11 +107,9 @@ impl PreparedProgram<'_> {
         granted.file_size = granted.file_size.max(recipe.run.file_size_at_least.bytes());
         granted.memory = granted.memory.saturating_add(recipe.run.extra_memory.bytes());
         granted.processes = granted.processes.saturating_add(self.tools.extra_threads());
-        if let MemoryScope::EachProcess { total } = limits.memory_scope
-            && !recipe.run.reserves_address_space
-        {
+        if limits.memory_scope != MemoryScope::WholeRun && !recipe.run.reserves_address_space {
             granted.address_space = Some(limits.memory.bytes());
-            granted.memory = limits.memory.max(total).bytes();
+            granted.memory = limits.total_memory().bytes();
         }
         Ok(command)
     }

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use bytes::Bytes;
-
 use super::step::Step;
 use super::verdict::Verdict;
-use crate::{Amount, TestCase};
+use crate::{Amount, TestCase, head};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestResults {
@@ -101,8 +99,8 @@ impl CaseResult {
         let Step { stdout, stderr, .. } = &run.step;
         let run = CaseRun {
             step: Step {
-                stdout: head(stdout),
-                stderr: head(stderr),
+                stdout: head(stdout, Self::MAX_OUTPUT_BYTES),
+                stderr: head(stderr, Self::MAX_OUTPUT_BYTES),
                 turns: Vec::new(),
                 ..run.step
             },
@@ -120,13 +118,6 @@ impl CaseResult {
     pub fn verdict_name(&self) -> &'static str {
         self.run.as_ref().map_or("skipped", |run| run.verdict.name())
     }
-}
-
-/// Copies the start of a stream, so that the rest can be freed. No character is cut in half.
-fn head(stream: &[u8]) -> Bytes {
-    let head = &stream[..stream.len().min(CaseResult::MAX_OUTPUT_BYTES)];
-    let length = if head.len() < stream.len() { crate::whole_length(head) } else { head.len() };
-    Bytes::copy_from_slice(&head[..length])
 }
 
 #[cfg(test)]

@@ -14,6 +14,8 @@ pub struct Limits {
     /// Whether only the time of the main process, and of the children that it waited for, counts.
     pub main_process_time_only: bool,
     pub wall_time: Duration,
+    /// The wall time that the runs of all cases may use together.
+    pub total_time: Option<Duration>,
     pub memory: Kilobytes,
     pub memory_scope: MemoryScope,
     pub stack: Kilobytes,
@@ -51,6 +53,7 @@ impl Limits {
         kill_cpu_time: Duration::from_secs(1),
         main_process_time_only: false,
         wall_time: Duration::from_secs(10),
+        total_time: None,
         memory: Kilobytes(128_000),
         memory_scope: MemoryScope::WholeRun,
         stack: Kilobytes(64_000),
@@ -71,6 +74,14 @@ impl Limits {
         processes: 120,
         ..Self::DEFAULT.with_output_size(Kilobytes(4096))
     };
+
+    /// The most memory that all processes of a run can touch together.
+    pub fn total_memory(&self) -> Kilobytes {
+        match self.memory_scope {
+            MemoryScope::WholeRun => self.memory,
+            MemoryScope::EachProcess { total } => total.max(self.memory),
+        }
+    }
 
     /// These limits with one size for each file and for each stream.
     #[must_use]
@@ -144,6 +155,7 @@ impl BuildLimits {
 pub struct PartialLimits {
     pub cpu_time: Option<Duration>,
     pub wall_time: Option<Duration>,
+    pub total_time: Option<Duration>,
     pub memory: Option<Kilobytes>,
     pub stack: Option<Kilobytes>,
     pub processes: Option<u32>,
@@ -166,6 +178,7 @@ impl PartialLimits {
             cpu_time: self.cpu_time.unwrap_or(base.cpu_time),
             main_process_time_only: false,
             wall_time: self.wall_time.or(implied_wall_time).unwrap_or(base.wall_time),
+            total_time: self.total_time,
             memory,
             memory_scope: MemoryScope::WholeRun,
             stack: self.stack.unwrap_or(memory),
@@ -183,6 +196,7 @@ impl PartialLimits {
         Limits {
             cpu_time: within(limits.cpu_time, self.cpu_time),
             wall_time: within(limits.wall_time, self.wall_time),
+            total_time: limits.total_time.into_iter().chain(self.total_time).min(),
             memory: within(limits.memory, self.memory),
             stack: within(limits.stack, self.stack),
             processes: within(limits.processes, self.processes),

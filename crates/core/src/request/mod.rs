@@ -15,7 +15,7 @@ pub use self::limits::{BuildLimits, ExcessStderr, Limits, MemoryScope, PartialLi
 pub use self::plan::{Live, Plan, SingleRun};
 pub use self::problem::{Problem, ProblemVersion};
 pub use self::program::{BuildOptions, Convention, Program};
-use crate::{Kilobytes, LanguageId, Need};
+use crate::{Kilobytes, LanguageId, Need, Runs};
 
 /// Everything that a judge needs to reach a verdict.
 ///
@@ -35,6 +35,8 @@ pub struct Request {
     pub jury_limits: Limits,
     /// The most that the program's archive may unpack to, and that its output files may hold.
     pub max_files_size: Kilobytes,
+    /// The most that is kept of each stream of the case that gives the submission its verdict.
+    pub max_kept_output: Kilobytes,
 }
 
 impl Request {
@@ -51,6 +53,7 @@ impl Request {
             build_limits: BuildLimits::within(Limits::DEFAULT_MAXIMA),
             jury_limits: Limits::DEFAULT_MAXIMA,
             max_files_size: Self::DEFAULT_MAX_FILES_SIZE,
+            max_kept_output: Limits::DEFAULT_MAXIMA.file_size,
         }
     }
 
@@ -74,6 +77,9 @@ impl Request {
 
         let mut needs = vec![Need::Toolchain { language: *language, version: version.clone() }];
         needs.extend(jury.into_iter().map(|language| Need::Toolchain { language, version: None }));
+        needs.extend(Need::memory(self.limits.memory));
+        let runs = self.case_count().max(1).saturating_mul(self.run.repeats as usize);
+        needs.extend(Runs::of(runs).map(Need::RoomFor));
         needs.extend(matches!(self.plan, Plan::Live(_)).then_some(Need::LiveSlot));
         needs
     }

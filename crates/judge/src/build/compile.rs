@@ -8,6 +8,7 @@ use gavel_sandbox::{Report, Slot};
 
 use crate::execute::execute;
 use crate::program::{Layout, PreparedProgram};
+use crate::scheduler::{Job, Turn};
 use crate::tools::Tools;
 use crate::{Cancel, Fault, arguments, ending, wrappers};
 
@@ -20,6 +21,14 @@ pub(crate) struct BuildSpec<'a> {
     pub options: &'a BuildOptions,
     pub limits: BuildLimits,
     pub streams: Streams,
+    pub role: Role,
+}
+
+/// Whose slot a build runs in.
+#[derive(Clone, Copy, Hash)]
+pub(crate) enum Role {
+    Program,
+    Jury,
 }
 
 impl<'a> BuildSpec<'a> {
@@ -28,7 +37,8 @@ impl<'a> BuildSpec<'a> {
             Streams::Interleaved => Streams::Interleaved,
             Streams::Separate | Streams::Merged => Streams::Merged,
         };
-        Self { options: &request.program.build, limits: request.build_limits, streams }
+        let (options, limits) = (&request.program.build, request.build_limits);
+        Self { options, limits, streams, role: Role::Program }
     }
 }
 
@@ -41,16 +51,24 @@ pub(crate) struct Build<P> {
 }
 
 impl<'a> PreparedProgram<'a> {
-    pub(crate) fn build(
+    /// Builds in a turn of `job`, which is left in `turn` so that a run can go on in it.
+    pub(crate) fn build<'j>(
         self,
         spec: &BuildSpec,
-        slot: &mut Slot,
+        job: Job<'j>,
+        turn: &mut Option<Turn<'j>>,
         cancel: &Cancel,
     ) -> Result<Build<Self>, Fault> {
         let (Some(recipe), Some(source)) = (&self.tools.recipe.build, &self.layout.source) else {
             return Ok(Build { program: Some(self), step: None });
         };
-        let limits = limits(spec.limits, recipe.at_least);
+        let mut limits = limits(spec.limits, recipe.at_least);
+        limits.memory = limits.memory.min(job.scheduler.memory);
+        let turn = turn.insert(job.turn(limits.memory)?);
+        let slot = match spec.role {
+            Role::Program => turn.program(limits.memory)?,
+            Role::Jury => turn.jury(limits.memory)?,
+        };
         let mut report = self.compile(source, spec, &limits, slot, cancel)?;
         if self.may_blame_warm_up(&report) {
             let tools = &Tools { warm: None, ..self.tools.clone() };

@@ -4,4 +4,4 @@ mod cache;
 mod compile;
 
 pub(crate) use self::cache::Builds;
-pub(crate) use self::compile::{Build, BuildSpec};
+pub(crate) use self::compile::{Build, BuildSpec, Role};

@@ -7,10 +7,10 @@ use gavel_core::{
 };
 
 use super::validator::Validator;
-use crate::build::{BuildSpec, Builds};
+use crate::build::{BuildSpec, Builds, Role};
 use crate::program::PreparedProgram;
 use crate::ruling::message;
-use crate::slots::SlotPool;
+use crate::scheduler::Job;
 use crate::tools::Tools;
 use crate::{Fault, Hooks};
 
@@ -19,7 +19,7 @@ const OUTPUT_SIZE: Kilobytes = Kilobytes(8 * 1024);
 
 pub(crate) struct ValidatorBuilder<'a> {
     pub builds: &'a Builds,
-    pub slots: &'a SlotPool,
+    pub job: Job<'a>,
     pub request: &'a Request,
     pub hooks: &'a Hooks<'a>,
 }
@@ -32,7 +32,7 @@ impl ValidatorBuilder<'_> {
         program: &JuryProgram,
         tools: &'a Tools,
     ) -> Result<Result<Validator<'a>, String>, Fault> {
-        let Self { builds, slots, request, hooks } = self;
+        let Self { builds, job, request, hooks } = self;
         let build = builds.validator(program, tools, hooks.cancel, || {
             // The usual libraries for checkers are slow to compile, and the build is cached.
             let minute = Duration::from_secs(60);
@@ -41,9 +41,10 @@ impl ValidatorBuilder<'_> {
                 options: &build_options(program),
                 limits: BuildLimits::within(limits),
                 streams: Streams::Merged,
+                role: Role::Jury,
             };
             let prepared = PreparedProgram::of_jury(tools, program, hooks)?;
-            prepared.build(&spec, slots.wait().jury()?, hooks.cancel)
+            prepared.build(&spec, *job, &mut None, hooks.cancel)
         })?;
         let Some(built) = build.program else {
             let log =
@@ -55,7 +56,7 @@ impl ValidatorBuilder<'_> {
             role,
             protocol: program.protocol,
             program: built,
-            limits: limits(request),
+            limits: limits(request, job.scheduler.memory),
             // The sandbox allows as much again on a busy host.
             program_time: request.limits.wall_time.saturating_mul(2),
         }))
@@ -68,10 +69,12 @@ pub(crate) fn build_options(program: &JuryProgram) -> BuildOptions {
 }
 
 /// The limits of a checker or an interactor, which are never less than the judged program's.
-fn limits(Request { limits: own, jury_limits: jury, .. }: &Request) -> Limits {
+/// Its memory is at most the worker's.
+fn limits(Request { limits: own, jury_limits: jury, .. }: &Request, most: Kilobytes) -> Limits {
     let Limits { cpu_time, wall_time, memory, processes, .. } =
         jury.at_least(own.cpu_time, own.wall_time, own.memory);
-    let (stack, kill_cpu_time) = (jury.stack.max(own.stack), Duration::ZERO);
+    let (memory, stack, kill_cpu_time) =
+        (memory.min(most), jury.stack.max(own.stack), Duration::ZERO);
     let limits =
         Limits { cpu_time, kill_cpu_time, wall_time, memory, stack, processes, ..Limits::DEFAULT };
     limits.with_output_size(OUTPUT_SIZE.max(own.file_size))

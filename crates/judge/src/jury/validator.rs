@@ -28,7 +28,7 @@ pub(crate) struct Validator<'a> {
     pub(super) role: &'static str,
     pub protocol: Protocol,
     pub(super) program: PreparedProgram<'a>,
-    pub(super) limits: Limits,
+    pub limits: Limits,
     /// The longest that the judged program can last.
     pub(super) program_time: Duration,
 }

@@ -10,7 +10,7 @@ use gavel_languages::{Catalogue, Finder, Language, Toolchain, ToolchainStore};
 use gavel_sandbox::Sandbox;
 
 use self::trials::Trials;
-use crate::slots::SlotPool;
+use crate::scheduler::Scheduler;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
 use crate::{Cancel, Config, Fault};
@@ -36,7 +36,7 @@ impl Toolchains {
         warm_ups: &Arc<WarmUps>,
     ) -> Result<Self, Fault> {
         let (warm_ups, stop) = (Arc::clone(warm_ups), Cancel::new());
-        let trials = Arc::new(Trials { sandbox: sandbox.clone(), warm_ups, stop });
+        let trials = Arc::new(Trials { sandbox: sandbox.clone(), memory: config.memory, warm_ups, stop });
         // A toolchain that works at one sandbox level may fail at another.
         let name = format!("toolchains-{}.json", sandbox.level());
         let findings = config.data_dir.as_ref().map(|folder| folder.join(name));
@@ -46,15 +46,15 @@ impl Toolchains {
         Ok(Self { registry, trials })
     }
 
-    /// Runs, in one of `slots`, any trial that `language` still depends on.
+    /// Runs, in a turn of `scheduler`, any trial that `language` still depends on.
     pub(crate) fn tools_for<'a>(
         &self,
         catalogue: &'a Catalogue,
         language: &'a Language,
         version: Option<&str>,
-        slots: &SlotPool,
+        scheduler: &Scheduler,
     ) -> Result<Tools<'a>, Fault> {
-        let prove = |language: &Language, it: &Toolchain| self.trials.prove_in(slots, language, it);
+        let prove = |language: &Language, it: &Toolchain| self.trials.prove_in(scheduler, language, it);
         let toolchain = self.registry.proven(language.main_id(), version, &prove);
         let toolchain = toolchain.ok_or_else(|| Fault::not_installed(language, version))?;
         let mut tools = Tools::new(language, toolchain)?;

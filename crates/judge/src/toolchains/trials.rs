@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gavel_core::{BuildLimits, Limits, Outcome, Plan, Request, SingleRun, Verdict, shortened};
+use gavel_core::{BuildLimits, Kilobytes, Limits, Outcome, Plan, Request, SingleRun, Verdict, shortened};
 use gavel_languages::registry::TrialRunner;
 use gavel_languages::{Language, Toolchain};
 use gavel_metrics::Cache;
@@ -11,7 +11,7 @@ use gavel_sandbox::Sandbox;
 use crate::build::{Build, BuildSpec};
 use crate::case_runner::CaseRunner;
 use crate::program::PreparedProgram;
-use crate::slots::SlotPool;
+use crate::scheduler::Scheduler;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
 use crate::{Cancel, Fault, Hooks};
@@ -23,13 +23,14 @@ const MAX_QUOTED_CHARACTERS: usize = 400;
 
 pub(super) struct Trials {
     pub sandbox: Sandbox,
+    pub memory: Kilobytes,
     pub warm_ups: Arc<WarmUps>,
     pub stop: Cancel,
 }
 
 impl TrialRunner for Trials {
     fn prove(&self, language: &Language, toolchain: &Toolchain) -> Result<(), String> {
-        self.prove_in(&SlotPool::new(self.sandbox.clone(), 1), language, toolchain)
+        self.prove_in(&Scheduler::new(self.sandbox.clone(), 1, self.memory), language, toolchain)
     }
 
     fn warm_up(&self, language: &Language, toolchain: &Toolchain) {
@@ -59,11 +60,11 @@ impl TrialRunner for Trials {
 impl Trials {
     pub(super) fn prove_in(
         &self,
-        slots: &SlotPool,
+        scheduler: &Scheduler,
         language: &Language,
         toolchain: &Toolchain,
     ) -> Result<(), String> {
-        let attempt = || match self.run_hello(language, toolchain, slots) {
+        let attempt = || match self.run_hello(language, toolchain, scheduler) {
             Ok(outcome) if outcome.verdict == Verdict::Accepted => Ok(()),
             Ok(outcome) => Err(describe(&outcome)),
             Err(fault) => Err(fault.to_string()),
@@ -76,7 +77,7 @@ impl Trials {
         &self,
         language: &Language,
         toolchain: &Toolchain,
-        slots: &SlotPool,
+        scheduler: &Scheduler,
     ) -> Result<Outcome, Fault> {
         let mut request = Request::new(language.id(), "");
         let answer = Some(GREETING.into());
@@ -90,13 +91,16 @@ impl Trials {
         request.build_limits = BuildLimits::within(patient(Limits::DEFAULT_MAXIMA));
         let mut tools = Tools::new(language, toolchain.clone())?;
         self.warm_ups.attach(&mut tools, &request.program.build, &self.stop)?;
-        let mut pair = slots.wait();
+        let hooks = Hooks::new(&self.stop);
+        let (job, mut turn) = (scheduler.job(&hooks), None);
         let (hello, spec) = (PreparedProgram::hello(&tools)?, BuildSpec::of(&request));
-        let Build { program, step } = hello.build(&spec, pair.program()?, &self.stop)?;
+        let Build { program, step } = hello.build(&spec, job, &mut turn, &self.stop)?;
         let outcome = match program {
             Some(program) => {
-                CaseRunner { request: &request, program, checker: None, interactor: None }
-                    .judge_single_run(&mut pair, &Hooks::new(&self.stop))?
+                let runner =
+                    CaseRunner { request: &request, program, checker: None, interactor: None };
+                let mut turn = turn.map_or_else(|| job.turn(runner.memory()), Ok)?;
+                runner.judge_single_run(&mut turn, &hooks)?
             }
             None => Outcome::new(Verdict::CompileError),
         };

@@ -1,0 +1,245 @@
+//! Decides which build or run starts next. Nothing else in a worker does.
+//!
+//! A build or a run needs a [`Turn`], which is a slot and as much memory as its limit. Turns are
+//! given in rounds, and a caller gets one turn in a round however many jobs it has. A turn whose
+//! memory is not free yet is not overtaken, so that small runs cannot starve a large one.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use gavel_core::{Caller, Kilobytes};
+use gavel_metrics::BusySlot;
+use gavel_sandbox::{Sandbox, Slot};
+use parking_lot::{Condvar, Mutex};
+
+use crate::{Cancel, Fault, Hooks, SandboxError};
+
+pub(crate) struct Scheduler {
+    sandbox: Sandbox,
+    /// The memory that all runs share. A run with a higher limit runs alone.
+    pub memory: Kilobytes,
+    state: Mutex<State>,
+    changed: Condvar,
+    numbers: AtomicU64,
+}
+
+#[derive(Default)]
+struct State {
+    /// Started slots come first. The longest idle is at the front, since it has a sandbox ready.
+    free: VecDeque<SlotPair>,
+    /// The kilobytes that all turns hold, and the part of them that live runs hold.
+    held: u64,
+    held_live: u64,
+    /// The waiters are in the order in which they are served.
+    waiting: VecDeque<Waiter>,
+    round: u64,
+}
+
+struct Waiter {
+    number: u64,
+    job: u64,
+    caller: Option<Caller>,
+    round: u64,
+    wanted: Demand,
+}
+
+#[derive(Clone, Copy)]
+struct Demand {
+    kilobytes: u64,
+    /// A live run brings a slot of its own, since it may wait for a person.
+    is_live: bool,
+}
+
+/// Each slot is started when it is first needed.
+#[derive(Default)]
+struct SlotPair {
+    program: Option<Slot>,
+    /// Checkers and interactors run here, and so have a user id and namespaces of their own.
+    jury: Option<Slot>,
+}
+
+/// One request's place in the scheduler.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub scheduler: &'a Scheduler,
+    number: u64,
+    caller: Option<&'a Caller>,
+    cancel: &'a Cancel,
+}
+
+/// The right to build or run, which goes back to the scheduler when it is dropped.
+pub(crate) struct Turn<'a> {
+    job: Job<'a>,
+    /// This is `None` while the turn has been given up.
+    held: Option<(Demand, Option<BusySlot>)>,
+    slots: SlotPair,
+}
+
+impl Scheduler {
+    pub(crate) fn new(sandbox: Sandbox, slots: usize, memory: Kilobytes) -> Self {
+        let free = (0..slots.max(1)).map(|_| SlotPair::default()).collect();
+        let state = Mutex::new(State { free, ..State::default() });
+        Self { sandbox, memory, state, changed: Condvar::new(), numbers: AtomicU64::new(0) }
+    }
+
+    pub(crate) fn job<'a>(&'a self, hooks: &Hooks<'a>) -> Job<'a> {
+        let number = self.numbers.fetch_add(1, Ordering::Relaxed);
+        Job { scheduler: self, number, caller: hooks.caller, cancel: hooks.cancel }
+    }
+
+    fn demand(&self, memory: Kilobytes, is_live: bool) -> Demand {
+        Demand { kilobytes: memory.min(self.memory).0, is_live }
+    }
+}
+
+impl State {
+    fn enqueue(&mut self, number: u64, job: Job, wanted: Demand) {
+        let own = self.waiting.iter().rfind(|other| other.caller.as_ref() == job.caller);
+        let round = own.map_or(self.round, |last| last.round.max(self.round)) + 1;
+        let waiter = Waiter { number, job: job.number, caller: job.caller.cloned(), round, wanted };
+        self.waiting.insert(self.waiting.partition_point(|other| other.round <= round), waiter);
+    }
+
+    /// The waiter that may start now, if there is one.
+    ///
+    /// A live run can last for minutes. So a waiter for its memory lets all but live runs pass.
+    fn next(&self, memory: u64) -> Option<&Waiter> {
+        let mut waiters = self.waiting.iter();
+        let mut first = waiters.next()?;
+        let is_not_kept_by_live = |it: &Waiter| self.held_live + it.wanted.kilobytes <= memory;
+        if !is_not_kept_by_live(first) {
+            first = waiters.find(|other| !other.wanted.is_live && is_not_kept_by_live(other))?;
+        }
+        let Demand { kilobytes, is_live } = first.wanted;
+        (self.held + kilobytes <= memory && (is_live || !self.free.is_empty())).then_some(first)
+    }
+}
+
+impl<'a> Job<'a> {
+    /// Waits for a turn with this much memory.
+    pub(crate) fn turn(self, memory: Kilobytes) -> Result<Turn<'a>, Fault> {
+        self.wait_for(self.scheduler.demand(memory, false), || true)
+    }
+
+    /// Waits for a turn for as long as it `is_needed`, which is asked whenever a turn ends.
+    pub(crate) fn turn_while(
+        self,
+        memory: Kilobytes,
+        is_needed: impl Fn() -> bool,
+    ) -> Option<Turn<'a>> {
+        self.wait_for(self.scheduler.demand(memory, false), is_needed).ok()
+    }
+
+    /// Waits only for memory. The turn's slot is started for it alone.
+    pub(crate) fn live_turn(self, memory: Kilobytes) -> Result<Turn<'a>, Fault> {
+        self.wait_for(self.scheduler.demand(memory, true), || true)
+    }
+
+    fn wait_for(self, wanted: Demand, is_needed: impl Fn() -> bool) -> Result<Turn<'a>, Fault> {
+        let Scheduler { state, changed, memory, numbers, .. } = self.scheduler;
+        let (number, mut state) = (numbers.fetch_add(1, Ordering::Relaxed), state.lock());
+        state.enqueue(number, self, wanted);
+        let round = loop {
+            if self.cancel.is_cancelled() || !is_needed() {
+                break None;
+            }
+            match state.next(memory.0) {
+                Some(next) if next.number == number => break Some(next.round),
+                _ => changed.wait(&mut state),
+            }
+        };
+        state.waiting.retain(|waiter| waiter.number != number);
+        changed.notify_all();
+
+        state.round = state.round.max(round.ok_or(SandboxError::Cancelled)?);
+        state.held += wanted.kilobytes;
+        if wanted.is_live {
+            state.held_live += wanted.kilobytes;
+            return Ok(Turn { job: self, held: Some((wanted, None)), slots: SlotPair::default() });
+        }
+        let slots = state.free.pop_front().unwrap_or_default();
+        Ok(Turn { job: self, held: Some((wanted, Some(BusySlot::count()))), slots })
+    }
+}
+
+impl Turn<'_> {
+    /// Whether another job is waiting, so that this turn must end with its run.
+    pub(crate) fn is_wanted(&self) -> bool {
+        let state = self.job.scheduler.state.lock();
+        state.waiting.iter().any(|waiter| waiter.job != self.job.number)
+    }
+
+    /// Ends the turn if another job is waiting. The next use of a slot then waits for a new one.
+    pub(crate) fn give_way(&mut self) {
+        if self.is_wanted() {
+            self.release();
+        }
+    }
+
+    /// The program's slot, for a step that may use this much memory.
+    pub(crate) fn program(&mut self, memory: Kilobytes) -> Result<&mut Slot, Fault> {
+        self.hold(memory)?;
+        start(&mut self.slots.program, &self.job.scheduler.sandbox)
+    }
+
+    pub(crate) fn jury(&mut self, memory: Kilobytes) -> Result<&mut Slot, Fault> {
+        self.hold(memory)?;
+        start(&mut self.slots.jury, &self.job.scheduler.sandbox)
+    }
+
+    /// The program's slot and the interactor's, which may use this much memory together.
+    pub(crate) fn both(&mut self, memory: Kilobytes) -> Result<(&mut Slot, &mut Slot), Fault> {
+        self.hold(memory)?;
+        let (SlotPair { program, jury }, sandbox) = (&mut self.slots, &self.job.scheduler.sandbox);
+        Ok((start(program, sandbox)?, start(jury, sandbox)?))
+    }
+
+    /// Changes the memory that the turn holds. If that much is not free, the turn goes back to the
+    /// queue, since two turns that each waited for the other's memory would wait for ever.
+    fn hold(&mut self, memory: Kilobytes) -> Result<(), Fault> {
+        let scheduler = self.job.scheduler;
+        let wanted = scheduler.demand(memory, false);
+        if let Some((own, _)) = &mut self.held {
+            if own.kilobytes == wanted.kilobytes || own.is_live {
+                return Ok(());
+            }
+            let mut state = scheduler.state.lock();
+            let held = state.held - own.kilobytes + wanted.kilobytes;
+            if held <= scheduler.memory.0 {
+                (state.held, *own) = (held, wanted);
+                scheduler.changed.notify_all();
+                return Ok(());
+            }
+        }
+        self.release();
+        *self = self.job.wait_for(wanted, || true)?;
+        Ok(())
+    }
+
+    fn release(&mut self) {
+        let Some((Demand { kilobytes, is_live }, _)) = self.held.take() else { return };
+        // Slots that saw a panic are replaced, and a live run's slot ends with it.
+        let slots = Some(std::mem::take(&mut self.slots));
+        let slots = slots.filter(|_| !is_live && !std::thread::panicking()).unwrap_or_default();
+        let mut state = self.job.scheduler.state.lock();
+        state.held -= kilobytes;
+        if is_live {
+            state.held_live -= kilobytes;
+        } else {
+            let after_started = state.free.partition_point(|pair| pair.program.is_some());
+            state.free.insert(after_started, slots);
+        }
+        self.job.scheduler.changed.notify_all();
+    }
+}
+
+fn start<'a>(place: &'a mut Option<Slot>, sandbox: &Sandbox) -> Result<&'a mut Slot, Fault> {
+    let slot = place.take().map_or_else(|| sandbox.slot(), Ok)?;
+    Ok(place.insert(slot))
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
