@@ -12,6 +12,7 @@ mod import;
 mod live;
 mod outages;
 mod rig;
+mod scheduling;
 mod stalls;
 mod storage;
 mod tls;

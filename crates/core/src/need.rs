@@ -29,7 +29,7 @@ impl Need {
 
 /// The largest limit whose [need](Need::memory) a worker with this much memory meets.
 pub fn largest_memory_limit(memory: Kilobytes) -> Kilobytes {
-    Kilobytes(memory.0 - memory.0 % memory_step(memory))
+    Kilobytes(memory.0 - memory.0 % memory_step(memory)).max(SMALL_MEMORY)
 }
 
 /// There are eight steps from each power of two to the next.

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use gavel_core::{
-    Amount, Checker, Data, Kilobytes, Limits, Outcome, Plan, Protocol, Request, SingleRun, TestCase,
-    TestResults, Tests, Usage, compare_exact, compare_lines, compare_tokens,
+    Amount, Checker, Data, Kilobytes, Limits, Outcome, Plan, Protocol, Request, SingleRun,
+    TestCase, TestResults, Tests, Usage, compare_exact, compare_lines, compare_tokens,
 };
 
 use crate::jury::Validator;

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use gavel_core::{
-    Amount, BuildOptions, InstalledLanguage, JuryProgram, Kilobytes, LanguageId, Outcome, Phase, Plan,
-    Request, Step, TestCase, TestResults, Verdict,
+    Amount, BuildOptions, InstalledLanguage, JuryProgram, Kilobytes, LanguageId, Outcome, Phase,
+    Plan, Request, Step, TestCase, TestResults, Verdict,
 };
 use gavel_languages::Catalogue;
 use gavel_sandbox::Sandbox;

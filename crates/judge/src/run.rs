@@ -6,7 +6,8 @@ use std::os::fd::BorrowedFd;
 use std::path::Path;
 
 use gavel_core::{
-    CaseRun, Data, Ending, Kilobytes, Limits, MemoryScope, Request, Step, Streams, TestCase, Verdict,
+    CaseRun, Data, Ending, Kilobytes, Limits, MemoryScope, Request, Step, Streams, TestCase,
+    Verdict,
 };
 use gavel_sandbox::{Bundle, Command, Input, OutputPipe, Report, Slot};
 

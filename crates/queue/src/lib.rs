@@ -23,11 +23,15 @@ use gavel_core::{Capabilities, LiveEvent, LiveInput, Outcome, Ticket, Timeline, 
 pub use line::{Line, Message, Receiver, Sender};
 pub use listeners::Watch;
 use tokio::sync::{broadcast, watch};
+use tokio::time::timeout;
 
 use self::line::UnjoinedLines;
 use self::listeners::Listeners;
 use self::local::Local;
 use self::redis::{Redis, Relay, Side};
+
+/// A busy worker lets this time pass before it asks for a new job, so that an idle one comes first.
+const HEAD_START: Duration = Duration::from_millis(50);
 
 /// A handle on the queue. Clones share their connection.
 #[derive(Clone)]
@@ -109,6 +113,10 @@ impl Queue {
                 biased;
                 () = &mut stop => return None,
                 _ = work.changed() => {}
+            }
+            let is_shared = matches!(*self.backend, Backend::Redis(_));
+            if worker.is_busy && is_shared && timeout(HEAD_START, &mut stop).await.is_ok() {
+                return None;
             }
         }
     }

@@ -49,7 +49,7 @@ impl State {
     fn pop(&mut self, worker: Capabilities) -> Option<Token> {
         let (position, needed) = self.turns.iter().enumerate().find_map(|(position, caller)| {
             let lanes = self.lanes.get(caller)?.iter();
-            let runnable = lanes.filter(|(needed, _)| needed.iter().all(|it| worker.meet(it)));
+            let runnable = lanes.filter(|(needed, _)| worker.meet(needed, caller));
             let (needed, _) = runnable.min_by_key(|(_, lane)| lane.first())?;
             Some((position, needed.clone()))
         })?;

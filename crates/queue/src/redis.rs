@@ -2,15 +2,15 @@
 //!
 //! | Key, after `gavel:{namespace}:` | Holds |
 //! | --- | --- |
-//! | `lane:LANGUAGE:CALLER` | That caller's tokens in that language, scored by age. |
-//! | `turns:LANGUAGE` | The callers with such a lane, scored by when they were last served. |
-//! | `languages` | The languages that have any lane. |
+//! | `lane:NEEDS:CALLER` | That caller's tokens with those needs, scored by age. |
+//! | `turns:NEEDS` | The callers with such a lane, scored by when they were last served. |
+//! | `needs` | The needs that have any lane. |
 //! | `clock` | The counter that turns are scored by. |
 //! | `live:TOKEN:SIDE`, `live:TOKEN:SIDE:stream` | A live run's server or worker, and what it has sent. |
 //! | `sweep` | Present while a recent sweep is good enough. |
 //!
-//! For a job whose checker or interactor needs more languages, `LANGUAGE` is all of them: `71+54`.
-//! One that asks for a version has it after its own: `71@3.12.1+54`. A live run's is `71+live`.
+//! `NEEDS` is the names of a job's needs, joined by `+`. So `71@3.12.1+54+m262144+many` needs one
+//! version of a language, another language for its checker, 256 MB, and room for many runs.
 //!
 //! A script cannot block, so an idle worker waits for the event that each push publishes.
 
@@ -20,7 +20,7 @@ mod relay;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{Capabilities, LanguageId, Need, Ticket, Token};
+use gavel_core::{Capabilities, LanguageId, Need, Runs, Ticket, Token};
 use redis::io::tcp::TcpSettings;
 use redis::{Client, ConnectionAddr, IntoConnectionInfo, ProtocolVersion, Script};
 
@@ -88,6 +88,8 @@ impl Redis {
         for Ticket { token, needs, caller, order, .. } in tickets {
             let names = needs.iter().map(|need| match need {
                 Need::Toolchain { language, version } => name(*language, version.as_deref()),
+                Need::Memory(size) => format!("m{size}"),
+                Need::RoomFor(runs) => length(*runs).to_owned(),
                 Need::LiveSlot => LIVE_SLOT.to_owned(),
             });
             call.arg(Vec::from_iter(names).join("+"))
@@ -102,7 +104,14 @@ impl Redis {
     /// Also returns `None` when Redis is down. The link wakes the workers when it is back.
     pub async fn pop(&self, worker: Capabilities<'_>) -> Option<Token> {
         let mut call = self.pop.key(&self.prefix);
-        call.arg(worker.has_live_slot.then_some(LIVE_SLOT));
+        call.arg(worker.memory.0).arg(worker.full.len());
+        for (runs, caller) in worker.full {
+            match caller {
+                Some(caller) => call.arg(format!("{}:{}", length(*runs), caller.0)),
+                None => call.arg(length(*runs)),
+            };
+        }
+        call.arg(&Runs::ALL.map(length)[..]).arg(worker.has_live_slot.then_some(LIVE_SLOT));
         for language in worker.languages {
             call.arg(language.id.0);
             for version in language.versions() {
@@ -124,6 +133,13 @@ impl Redis {
         command.arg(format!("{}sweep", self.prefix)).arg(1).arg("NX");
         command.arg("PX").arg(period.as_millis().max(1).to_string());
         self.link.query::<Option<String>>(&command).await.is_ok_and(|reply| reply.is_some())
+    }
+}
+
+fn length(runs: Runs) -> &'static str {
+    match runs {
+        Runs::Few => "few",
+        Runs::Many => "many",
     }
 }
 

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
-use gavel_core::{Caller, Capabilities, InstalledLanguage, LanguageId, Need, Ticket, Token};
+use gavel_core::{
+    Caller, Capabilities, InstalledLanguage, Kilobytes, LanguageId, Need, Runs, Ticket, Token,
+};
 use gavel_queue::{Error, Event, Queue, Topic};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -59,7 +61,7 @@ fn toolchain(language: LanguageId, version: Option<&str>) -> Need {
 }
 
 fn with(languages: &[InstalledLanguage]) -> Capabilities<'_> {
-    Capabilities { languages, has_live_slot: false }
+    Capabilities::when_idle(languages, Kilobytes(1 << 20))
 }
 
 async fn pop(queue: &Queue, languages: &[LanguageId]) -> Option<u32> {
@@ -91,6 +93,35 @@ async fn a_job_that_names_a_version_waits_for_a_worker_that_has_it(near: Queue, 
     }
     python[0].other_versions.push("3.14.0+".to_owned());
     assert_eq!(pop_with(&far, &python).await, Some(1));
+}
+
+async fn a_worker_gets_only_what_it_has_the_memory_and_the_room_for(near: Queue, far: Queue) {
+    let needing = |caller, need, order| Ticket {
+        needs: vec![toolchain(C, None), need],
+        ..ticket(caller, C, order)
+    };
+    near.push(&[
+        needing("a", Need::Memory(Kilobytes((1 << 20) + 1)), 1),
+        needing("a", Need::RoomFor(Runs::Many), 2),
+        needing("a", Need::RoomFor(Runs::Few), 3),
+        needing("a", Need::Memory(Kilobytes(1 << 20)), 4),
+        needing("b", Need::RoomFor(Runs::Few), 5),
+        needing("b", Need::RoomFor(Runs::Many), 6),
+    ])
+    .await;
+    let languages = [InstalledLanguage::new(C, None)];
+    let full = [(Runs::Few, None), (Runs::Many, Some(Caller("a".to_owned())))];
+    let crowded = Capabilities { full: &full, is_busy: true, ..with(&languages) };
+    let large = Capabilities::when_idle(&languages, Kilobytes(i64::MAX as u64));
+    for (worker, expected) in
+        [(crowded, &[4, 6][..]), (with(&languages), &[2, 5, 3]), (large, &[1])]
+    {
+        let mut popped = Vec::new();
+        while let Some(token) = far.pop(worker, ready(())).await {
+            popped.push(token.0.as_u128() as u32);
+        }
+        assert_eq!(popped, expected);
+    }
 }
 
 async fn a_callers_jobs_come_oldest_first_and_once(near: Queue, far: Queue) {
@@ -183,6 +214,7 @@ on_both!(
     a_flood_delays_another_caller_by_one_job,
     a_worker_gets_only_what_it_can_run,
     a_worker_must_have_the_checkers_language_too,
+    a_worker_gets_only_what_it_has_the_memory_and_the_room_for,
     a_push_wakes_a_waiting_worker,
     racing_workers_share_the_jobs_out,
     a_watch_wakes_when_all_its_tokens_have_finished,
@@ -246,7 +278,7 @@ async fn namespaces_share_neither_jobs_nor_sweeps() {
 #[ignore = "needs Redis: run under scripts/with-services"]
 async fn pushing_again_mends_any_evicted_key_and_an_empty_queue_leaves_only_its_clock() {
     let mut redis = redis::Client::open(redis_url()).unwrap().get_connection().unwrap();
-    for key in ["lane:50:a", "turns:50", "languages", "clock"] {
+    for key in ["lane:50:a", "turns:50", "needs", "clock"] {
         let namespace = Token::random().to_string();
         let (queue, prefix) = (connect(&namespace).await, format!("gavel:{{{namespace}}}:"));
         let jobs = [ticket("a", C, 1), ticket("b", C, 2)];

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use gavel_core::{LanguageId, Outcome, Request, Ticket, Timeline, Token};
+use gavel_core::{Outcome, Request, Ticket, Timeline, Token};
 use sqlx::FromRow;
 
 use crate::Store;
@@ -31,7 +31,7 @@ impl Lease {
 #[derive(Debug)]
 pub struct Claim {
     pub lease: Lease,
-    pub language: LanguageId,
+    pub ticket: Ticket,
     /// The time since the job was accepted.
     pub waited: Duration,
     /// This is an error when the stored request cannot be read, which no other attempt would mend.
@@ -52,8 +52,6 @@ impl Claim {
 struct ClaimRow {
     #[sqlx(try_from = "i64")]
     attempt: u32,
-    #[sqlx(try_from = "i64")]
-    language: u32,
     waited: Millis,
     #[sqlx(try_from = "i64")]
     deaths: u32,
@@ -84,14 +82,16 @@ impl Store {
                     suspect = deaths < $4, started_at = gavel.now(), lease_until = gavel.now() + $3
                 FROM gavel.submissions s
                 WHERE s.id = jobs.id AND jobs.token = $1 AND (worker IS NULL OR worker = $2)
-                RETURNING attempt, deaths, faults, started_at - queued_at AS waited, jobs.language,
+                RETURNING attempt, deaths, faults, started_at - queued_at AS waited,
+                    jobs.id, jobs.token, jobs.language, jobs.needs, jobs.caller,
                     options, source, expected_output, archive, stdin, extras",
             // SQLite would copy the columns of a `RETURNING` into a temporary table.
             sqlite: "UPDATE gavel.jobs SET worker = $2, attempt = attempt + 1,
                     suspect = deaths < $4, started_at = (SELECT now FROM gavel.clock),
                     lease_until = (SELECT now FROM gavel.clock) + $3
                 WHERE token = $1 AND (worker IS NULL OR worker = $2);
-                SELECT attempt, deaths, faults, started_at - queued_at AS waited, jobs.language,
+                SELECT attempt, deaths, faults, started_at - queued_at AS waited,
+                    jobs.id, jobs.token, jobs.language, jobs.needs, jobs.caller,
                     options, source, expected_output, archive, stdin, extras
                 FROM gavel.jobs JOIN gavel.submissions USING (id)
                 WHERE jobs.token = +$1 AND worker = +$2",
@@ -99,9 +99,12 @@ impl Store {
         let query = self.db.query(sql).bind_token(token).bind(worker.as_str());
         let query = query.bind(millis(lease_time)).bind(int(Claim::DEATHS_BEFORE_ALONE));
         let rows = self.db.write_lazily(query).await?;
-        Ok(rows.first()?.map(|ClaimRow { attempt, language, waited, deaths, faults }| Claim {
+        let Some(ClaimRow { attempt, waited, deaths, faults }) = rows.first()? else {
+            return Ok(None);
+        };
+        Ok(Some(Claim {
             lease: Lease { token, attempt },
-            language: LanguageId(language),
+            ticket: rows::ticket(rows.one()?)?,
             waited: waited.into(),
             request: rows.one().and_then(RequestRow::into_request),
             deaths,

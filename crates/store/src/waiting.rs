@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gavel_core::{Capabilities, Ticket};
+use gavel_core::{Capabilities, Kilobytes, Ticket};
 use sqlx::FromRow;
 
 use crate::Store;
@@ -46,12 +46,12 @@ impl Store {
     }
 
     /// Up to `limit` jobs that have waited for `waited`, and that no worker, alive or
-    /// [remembered](Self::languages), has all the languages for.
+    /// [remembered](Self::languages), meets the needs of.
     pub async fn stranded(&self, waited: Duration, limit: u32) -> Result<Vec<Ticket>, Error> {
         self.unrunnable_by(&self.announcements().await?, waited, limit).await
     }
 
-    /// Up to `limit` waiting jobs that no live worker has all the languages for.
+    /// Up to `limit` waiting jobs that no live worker meets the needs of.
     pub async fn unserved(&self, limit: u32) -> Result<Vec<Ticket>, Error> {
         let mut workers = self.announcements().await?;
         workers.retain(|worker| worker.is_alive);
@@ -83,9 +83,9 @@ impl Store {
         let query = |sql| self.db.query(sql).bind(millis(waited));
         for sample in self.db.read(query(one_of_each_kind)).await?.map(rows::ticket)? {
             let can_run = |worker: &Announcement| {
-                let capabilities =
-                    Capabilities { languages: &worker.languages.0, has_live_slot: true };
-                sample.needs.iter().all(|need| capabilities.meet(need))
+                let idle =
+                    Capabilities::when_idle(&worker.languages.0, Kilobytes(worker.memory_kb));
+                idle.meet(&sample.needs, &sample.caller)
             };
             if !workers.iter().any(can_run) {
                 let room = int(limit) - int(tickets.len());

@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::InstalledLanguage;
+use gavel_core::{InstalledLanguage, Kilobytes, LanguageId};
 use sqlx::FromRow;
 
 use crate::Store;
@@ -38,6 +38,8 @@ impl fmt::Display for WorkerId {
 pub struct Heartbeat {
     pub name: String,
     pub slots: u32,
+    /// The memory that its runs share.
+    pub memory: Kilobytes,
     /// The name of the worker's sandbox level.
     pub sandbox: String,
     /// Whether the worker has tried out all its languages.
@@ -63,10 +65,12 @@ pub struct WorkerStatus {
     pub draining: bool,
 }
 
-/// The languages that one worker has announced.
+/// What one worker has said that it can run.
 #[derive(FromRow)]
 pub(crate) struct Announcement {
     pub languages: Json<Vec<InstalledLanguage>>,
+    #[sqlx(try_from = "i64")]
+    pub memory_kb: u64,
     pub is_alive: bool,
 }
 
@@ -99,16 +103,17 @@ impl Store {
 
     pub async fn heartbeat(&self, worker: &WorkerId, beat: &Heartbeat) -> Result<(), Error> {
         let sql = "INSERT INTO gavel.workers
-                (id, name, slots, sandbox, warm, draining, languages, started_at, alive_until)
+                (id, name, slots, sandbox, warm, draining, languages, started_at, alive_until,
+                memory_kb)
             VALUES ($1, $2, $3, $4, $5, $6, $7,
-                (SELECT now FROM gavel.clock), (SELECT now FROM gavel.clock) + $8)
+                (SELECT now FROM gavel.clock), (SELECT now FROM gavel.clock) + $8, $9)
             ON CONFLICT (id) DO UPDATE SET warm = $5, draining = $6, languages = $7,
                 alive_until = excluded.alive_until
             RETURNING id";
         let query = self.db.query(sql).bind(worker.as_str()).bind(&beat.name).bind(int(beat.slots));
         let query = query.bind(&beat.sandbox).bind(beat.warm).bind(beat.draining);
         let query = query.bind_json(Some(&beat.languages)).bind(millis(beat.valid_for));
-        self.db.write_lazily(query).await.map(drop)
+        self.db.write_lazily(query.bind(int(beat.memory.0))).await.map(drop)
     }
 
     /// The workers that are alive, oldest first.
@@ -128,7 +133,7 @@ impl Store {
     pub async fn languages(&self) -> Result<Option<Vec<InstalledLanguage>>, Error> {
         let workers = self.announcements().await?;
         let mut by_id = BTreeMap::new();
-        for Announcement { languages, is_alive } in &workers {
+        for Announcement { languages, is_alive, .. } in &workers {
             for language in &languages.0 {
                 let merged = by_id.entry(language.id).or_insert_with(|| language.clone());
                 merged.add_versions(language.versions().filter(|_| *is_alive));
@@ -137,10 +142,22 @@ impl Store {
         Ok((!workers.is_empty()).then(|| by_id.into_values().collect()))
     }
 
+    /// For each language, the most memory of the live workers that have it, or else of the dead.
+    pub async fn most_memory(&self) -> Result<BTreeMap<LanguageId, Kilobytes>, Error> {
+        let mut by_id = BTreeMap::new();
+        for Announcement { languages, memory_kb, is_alive } in self.announcements().await? {
+            for language in languages.0 {
+                let most = by_id.entry(language.id).or_default();
+                *most = (is_alive, memory_kb).max(*most);
+            }
+        }
+        Ok(by_id.into_iter().map(|(id, (_, memory))| (id, Kilobytes(memory))).collect())
+    }
+
     /// Live workers come before dead ones, and newer before older.
     pub(crate) async fn announcements(&self) -> Result<Vec<Announcement>, Error> {
-        let sql = "SELECT languages, alive_until > now AS is_alive FROM gavel.workers, gavel.clock
-            ORDER BY is_alive DESC, started_at DESC, id DESC";
+        let sql = "SELECT languages, memory_kb, alive_until > now AS is_alive
+            FROM gavel.workers, gavel.clock ORDER BY is_alive DESC, started_at DESC, id DESC";
         self.db.read(self.db.query(sql)).await?.all()
     }
 

@@ -4,11 +4,12 @@ use std::time::Duration;
 use gavel_core::{Kilobytes, Submission};
 use gavel_languages::install::Spec;
 
+use crate::room;
 use crate::signature::Secret;
 
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// The number of jobs that run at once. The judge must have as many slots.
+    /// The number of slots that the judge has.
     pub slots: usize,
     /// The number of live runs that go on beside those jobs.
     pub live_runs: usize,
@@ -55,6 +56,11 @@ impl Config {
             cache_dir,
             cache_size: Kilobytes(4 * 1024 * 1024),
         }
+    }
+
+    /// The most jobs that the worker can hold at once.
+    pub fn most_jobs(&self) -> usize {
+        self.slots * room::JOBS_PER_SLOT + self.live_runs
     }
 
     /// Leases are renewed, and the sweep runs, once in this time.

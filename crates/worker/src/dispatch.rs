@@ -1,10 +1,10 @@
-//! Takes jobs from the queue, one at a time and only when a slot is free for them.
+//! Takes jobs from the queue, one at a time and only when there is room for them.
 
 use std::sync::Arc;
 
 use gavel_core::{Capabilities, InstalledLanguage, Plan, Token};
 use gavel_store::Claim;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use tracing::Instrument;
@@ -12,41 +12,40 @@ use tracing::Instrument;
 use crate::attempt::Attempt;
 use crate::live::LiveRun;
 use crate::retry::retry;
+use crate::room::Room;
 use crate::state::Worker;
 
 /// Returns once the worker is draining and its last job has ended.
 pub(crate) async fn run(worker: &Arc<Worker>) {
     let draining = &worker.shutdown.draining;
-    let slots = Arc::new(Semaphore::new(worker.config.slots));
+    let room = Room::new(worker.config.slots);
     let (mut attempts, mut live_runs) = (JoinSet::new(), JoinSet::new());
     let mut available = AvailableLanguages::new(worker);
-    while let Some(Ok(slot)) =
-        draining.run_until_cancelled(Arc::clone(&slots).acquire_owned()).await
-    {
-        // A slot is free while its last result is being stored. Results must not pile up.
+    while draining.run_until_cancelled(room.has_space()).await.is_some() {
+        // A job has left the room while its result is being stored. Results must not pile up.
         while attempts.try_join_next().is_some() {}
-        if attempts.len() >= 2 * worker.config.slots {
+        if attempts.len() >= room.jobs_of_several_runs() + 2 * worker.config.slots {
             attempts.join_next().await;
         }
-        let Some(token) = pop(worker, &mut available).await else { break };
+        let Some(token) = pop(worker, &room, &mut available).await else { break };
         let Some(claim) = claim(worker, token).await else { continue };
 
         let alone = claim.deaths == Claim::DEATHS_BEFORE_ALONE;
-        let job = worker.running.add(token);
+        let (job, place) = (worker.running.add(token), room.enter(&claim.ticket));
         let span = tracing::error_span!("job", %token);
         if claim.request.as_ref().is_ok_and(|request| matches!(request.plan, Plan::Live(_))) {
             while live_runs.try_join_next().is_some() {}
             // The run was popped because a permit is free, and only this loop takes permits.
             let Ok(permit) = Arc::clone(&worker.live_runs).acquire_owned().await else { break };
             let run = LiveRun { worker: Arc::clone(worker), job };
-            live_runs.spawn(run.run(claim, slot, permit).instrument(span));
+            live_runs.spawn(run.run(claim, place, permit).instrument(span));
             continue;
         }
         let attempt = Attempt { worker: Arc::clone(worker), job };
         if alone {
             wait_for(&mut attempts).await;
         }
-        attempts.spawn(attempt.run(claim, slot).instrument(span));
+        attempts.spawn(attempt.run(claim, place).instrument(span));
         if alone {
             wait_for(&mut attempts).await;
         }
@@ -73,7 +72,7 @@ impl AvailableLanguages {
 }
 
 /// Waits for a job that this worker can run. Returns `None` when the worker is draining.
-async fn pop(worker: &Worker, available: &mut AvailableLanguages) -> Option<Token> {
+async fn pop(worker: &Worker, room: &Room, available: &mut AvailableLanguages) -> Option<Token> {
     let draining = &worker.shutdown.draining;
     let mut paused_until = worker.paused_until.subscribe();
     while !draining.is_cancelled() {
@@ -86,13 +85,21 @@ async fn pop(worker: &Worker, available: &mut AvailableLanguages) -> Option<Toke
             *available = AvailableLanguages::new(worker);
         }
         let has_live_slot = worker.live_runs.available_permits() > 0;
-        let capabilities = Capabilities { languages: &available.languages, has_live_slot };
+        let occupancy = room.occupancy();
+        let capabilities = Capabilities {
+            languages: &available.languages,
+            memory: worker.engine.memory(),
+            has_live_slot,
+            full: &occupancy.full,
+            is_busy: occupancy.is_busy,
+        };
         let mut engine_changes = available.changes.clone();
         let anything_changed = async {
             tokio::select! {
                 () = draining.cancelled() => {}
                 _ = engine_changes.changed() => {}
                 _ = paused_until.changed() => {}
+                () = room.differs_from(&occupancy), if occupancy.is_busy => {}
                 _ = worker.live_runs.acquire(), if !has_live_slot => {}
             }
         };

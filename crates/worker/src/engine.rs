@@ -1,4 +1,4 @@
-use gavel_core::{InstalledLanguage, Outcome, Request};
+use gavel_core::{InstalledLanguage, Kilobytes, Outcome, Request};
 use gavel_judge::{Fault, Hooks, Judge};
 use gavel_languages::registry::Installs;
 
@@ -6,6 +6,7 @@ use gavel_languages::registry::Installs;
 pub(crate) trait Engine: Send + Sync {
     fn judge(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault>;
     fn languages(&self) -> Vec<InstalledLanguage>;
+    fn memory(&self) -> Kilobytes;
     fn is_warm(&self) -> bool;
     fn sandbox(&self) -> &'static str;
     fn on_change(&self, listener: Box<dyn Fn() + Send + Sync>);
@@ -22,6 +23,10 @@ impl Engine for Judge {
 
     fn languages(&self) -> Vec<InstalledLanguage> {
         Judge::languages(self)
+    }
+
+    fn memory(&self) -> Kilobytes {
+        Judge::memory(self)
     }
 
     fn is_warm(&self) -> bool {

@@ -103,6 +103,7 @@ impl HeartbeatLoop<'_> {
         let beat = Heartbeat {
             name: self.name.clone(),
             slots: config.slots.try_into().unwrap_or(u32::MAX),
+            memory: engine.memory(),
             sandbox: engine.sandbox().to_owned(),
             warm,
             draining: shutdown.draining.is_cancelled(),

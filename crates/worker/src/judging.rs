@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use gavel_core::{Blob, Outcome, Request};
+use gavel_core::{Blob, Caller, Outcome, Request};
 use gavel_judge::{Cancel, Fault, Hooks};
 use gavel_store::{Error, Lease};
 use tokio::runtime::Handle;
@@ -25,7 +25,7 @@ impl Judging {
         Self { worker, cancel, reporter, runtime: Handle::current() }
     }
 
-    pub fn run(self, mut request: Request) -> Result<Outcome, Fault> {
+    pub fn run(self, caller: &Caller, mut request: Request) -> Result<Outcome, Fault> {
         let Worker { store, cache, engine, .. } = &*self.worker;
         if let Some(problem) = request.plan.problem() {
             request.tests = self.read(|| store.problem_tests(problem)).map_err(Fault::Data)?;
@@ -35,6 +35,7 @@ impl Judging {
         };
         let hooks = Hooks {
             cancel: &self.cancel,
+            caller: Some(caller),
             open: &open,
             on_case: &|_, case| self.reporter.case_finished(case),
             console: None,

@@ -18,6 +18,7 @@ mod judging;
 mod live;
 mod progress;
 mod retry;
+mod room;
 mod running;
 mod shutdown;
 mod signature;
@@ -87,7 +88,6 @@ async fn run_on(
     let worker = Arc::new(Worker {
         id,
         cache: DataCache::new(config.cache_dir.clone(), config.cache_size),
-        long_jobs: Arc::new(Semaphore::new(config.slots)),
         live_runs: Arc::new(Semaphore::new(config.live_runs)),
         config,
         store,

@@ -4,9 +4,8 @@ use std::future::pending;
 use std::io::PipeWriter;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gavel_core::{Live, LiveEvent, LiveInput, Outcome, Phase, Request, Verdict};
+use gavel_core::{Caller, Live, LiveEvent, LiveInput, Outcome, Phase, Request, Ticket, Verdict};
 use gavel_judge::{Cancel, Console, Hooks};
-use gavel_metrics::BusySlot;
 use gavel_queue::{Line, Receiver, Sender};
 use gavel_store::Claim;
 use tokio::io::{AsyncWriteExt, DuplexStream, copy, duplex};
@@ -17,6 +16,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::attempt::finish;
+use crate::room::Place;
 use crate::running::RunningJob;
 use crate::state::Worker;
 
@@ -29,9 +29,9 @@ pub(crate) struct LiveRun {
 }
 
 impl LiveRun {
-    /// The run keeps `slot` until its program starts, and its `permit` to the end.
-    pub async fn run(self, claim: Claim, slot: OwnedSemaphorePermit, permit: OwnedSemaphorePermit) {
-        let Claim { lease, language, waited, request, .. } = claim;
+    /// The run keeps its `place` until its program starts, and its `permit` to the end.
+    pub async fn run(self, claim: Claim, place: Place, permit: OwnedSemaphorePermit) {
+        let Claim { lease, ticket: Ticket { language, caller, .. }, waited, request, .. } = claim;
         let joined = match request {
             Ok(request) if lease.attempt == 1 => {
                 gavel_metrics::waited(waited);
@@ -43,11 +43,12 @@ impl LiveRun {
         let (outcome, line) = match joined {
             Ok((request, Line { sender, mut receiver })) => {
                 let sender = Arc::new(sender);
-                let outcome = self.judge(request, Arc::clone(&sender), &mut receiver, slot).await;
+                let outcome =
+                    self.judge(caller, request, Arc::clone(&sender), &mut receiver, place).await;
                 (outcome.unwrap_or_else(Outcome::internal_error), Some((sender, receiver)))
             }
             Err(cause) => {
-                drop(slot);
+                drop(place);
                 (Outcome::internal_error(cause), None)
             }
         };
@@ -76,15 +77,16 @@ impl LiveRun {
 
     async fn judge(
         &self,
+        caller: Caller,
         request: Request,
         events: Arc<Sender<LiveEvent>>,
         inputs: &mut Receiver<LiveInput>,
-        slot: OwnedSemaphorePermit,
+        place: Place,
     ) -> Result<Outcome, String> {
-        let (runtime, slot) = (Handle::current(), Mutex::new(Some((slot, BusySlot::count()))));
+        let (runtime, place) = (Handle::current(), Mutex::new(Some(place)));
         let send_event = move |event| {
             if event == LiveEvent::Began(Phase::Run) {
-                slot.lock().unwrap_or_else(PoisonError::into_inner).take();
+                place.lock().unwrap_or_else(PoisonError::into_inner).take();
             }
             // If the server is gone, `listen` ends the run.
             let _ = runtime.block_on(events.send(event));
@@ -95,7 +97,8 @@ impl LiveRun {
             let (engine, console) = (Arc::clone(&self.worker.engine), Arc::clone(&console));
             let (cancel, span) = (self.job.cancel.clone(), tracing::Span::current());
             move || {
-                let hooks = Hooks { console: Some(&console), ..Hooks::new(&cancel) };
+                let hooks =
+                    Hooks { console: Some(&console), caller: Some(&caller), ..Hooks::new(&cancel) };
                 span.in_scope(|| engine.judge(&request, &hooks))
             }
         });

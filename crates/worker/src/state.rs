@@ -26,9 +26,7 @@ pub(crate) struct Worker {
     pub cache: DataCache,
     pub running: RunningJobs,
     pub activity: Activity,
-    /// A long job gives its slot back and holds one of these permits. There is one for each slot.
-    pub long_jobs: Arc<Semaphore>,
-    /// A live run holds one of these permits, and gives its slot back once it is built.
+    /// A live run holds one of these permits, and gives up its place in the room once it is built.
     pub live_runs: Arc<Semaphore>,
     /// This signals each change in the engine's languages, or in whether it has tried them all.
     pub engine_changes: watch::Sender<()>,

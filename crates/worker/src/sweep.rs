@@ -7,7 +7,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{LanguageId, Outcome, Ticket, Verdict};
+use gavel_core::{LanguageId, Need, Outcome, Ticket, Verdict};
 use gavel_queue::Event;
 use gavel_store::Error;
 use tokio::task::spawn_blocking;
@@ -105,9 +105,14 @@ async fn fail_stranded_jobs(worker: &Worker) -> Result<(), Error> {
             None => (format!("language {language}"), language.to_string()),
         };
         let (names, arguments): (Vec<_>, Vec<_>) = ticket.toolchains().map(named).unzip();
+        let memory = ticket.needs.iter().find_map(|need| match need {
+            Need::Memory(size) => Some(format!(" and {size} KB of memory for runs")),
+            _ => None,
+        });
         let cause = format!(
-            "no worker has {} installed; where one runs, run `gavel languages install {}`",
+            "no worker has {} installed{}; where one runs, run `gavel languages install {}`",
             names.join(" and "),
+            memory.unwrap_or_default(),
             arguments.join(" ")
         );
         give_up(worker, &ticket, &cause).await?;

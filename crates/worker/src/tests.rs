@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gavel_core::{
-    Caller, InstalledLanguage, LanguageId, Outcome, Request, TestCase, Token, Verdict,
+    Caller, InstalledLanguage, Kilobytes, LanguageId, Outcome, Request, TestCase, Token, Verdict,
 };
 use gavel_judge::{Fault, Hooks, SandboxError};
 use gavel_queue::Queue;
@@ -59,6 +59,10 @@ impl Engine for Scripted {
         vec![InstalledLanguage::new(INSTALLED, None)]
     }
 
+    fn memory(&self) -> Kilobytes {
+        Kilobytes(1 << 20)
+    }
+
     fn is_warm(&self) -> bool {
         true
     }
@@ -86,19 +90,19 @@ impl Fixture {
 
     /// The job is stored but not queued, so the sweep finds every job in these tests.
     async fn submit(&self, language: LanguageId, source: &'static str) -> Token {
-        self.accept(Request::new(language, source)).await
+        self.accept("", Request::new(language, source)).await
     }
 
-    async fn submit_with_cases(&self, source: &'static str) -> Token {
-        let mut request = Request::new(INSTALLED, source);
-        request.tests.cases = vec![TestCase::default(); 2];
-        self.accept(request).await
+    async fn submit_with_cases(&self, caller: &str, source: &str, cases: usize) -> Token {
+        let mut request = Request::new(INSTALLED, source.to_owned());
+        request.tests.cases = vec![TestCase::default(); cases];
+        self.accept(caller, request).await
     }
 
-    async fn accept(&self, request: Request) -> Token {
+    async fn accept(&self, caller: &str, request: Request) -> Token {
         let token = Token::random();
         let batch = Batch {
-            caller: Caller(String::new()),
+            caller: Caller(caller.to_owned()),
             submissions: vec![NewSubmission {
                 token,
                 request,
@@ -219,25 +223,52 @@ async fn handing_back_counts_nothing_against_the_job() {
 }
 
 #[tokio::test]
-async fn long_jobs_beyond_the_room_for_them_wait_and_let_others_by() {
+async fn a_job_that_needs_more_memory_than_any_worker_has_does_not_wait_for_ever() {
+    let (fixture, mut request) = (Fixture::new().await, Request::new(INSTALLED, "large"));
+    request.limits.memory = Kilobytes(2 << 20);
+    let token = fixture.accept("", request).await;
+    fixture.start();
+    let cause = fixture.outcome(token).await.message.unwrap();
+    assert!(cause.contains("installed and 2097152 KB of memory for runs"), "{cause}");
+    assert_eq!(fixture.engine.count("+large"), 0);
+}
+
+#[tokio::test]
+async fn long_jobs_beyond_the_room_stay_queued_in_order_and_let_others_by() {
     let fixture = Fixture::new().await;
     let mut long = Vec::new();
-    for source in ["hang 0", "hang 1", "hang 2", "hang 3", "hang 4"] {
-        long.push(fixture.submit_with_cases(source).await);
+    for source in ["hang 0", "hang 1", "hang 2", "hang 3"] {
+        long.push(fixture.submit_with_cases("a", source, 30).await);
     }
-    let short = fixture.submit_with_cases("short").await;
+    let mut others = Vec::new();
+    for (caller, cases) in [("a", 0), ("a", 2), ("b", 30)] {
+        others.push(fixture.submit_with_cases(caller, "short", cases).await);
+    }
     fixture.start();
-    assert_eq!(fixture.outcome(short).await.verdict, Verdict::Accepted);
-
-    // Many sweeps pass meanwhile, and none starts a job again that has no room.
-    fixture.logged("-hang 4").await;
-    assert_eq!(["+hang 2", "+hang 3"].map(|run| fixture.engine.count(run)), [1; 2]);
-    assert_eq!(["-hang 0", "-hang 1"].map(|run| fixture.engine.count(run)), [0; 2]);
-
-    for index in [0, 1, 3, 4] {
-        fixture.store.cancel(long[index]).await.unwrap();
+    for token in others {
+        assert_eq!(fixture.outcome(token).await.verdict, Verdict::Accepted);
     }
-    until(async || (fixture.engine.count("+hang 2") == 2).then_some(())).await;
-    fixture.store.cancel(long[2]).await.unwrap();
-    until(async || (fixture.engine.count("-hang 2") == 2).then_some(())).await;
+    let starts = || ["+hang 0", "+hang 1", "+hang 2", "+hang 3"].map(|it| fixture.engine.count(it));
+    assert_eq!(starts(), [1, 1, 0, 0]);
+
+    fixture.store.cancel(long[0]).await.unwrap();
+    fixture.logged("+hang 2").await;
+    assert_eq!(starts(), [1, 1, 1, 0]);
+    fixture.shutdown.hand_back();
+    fixture.logged("-hang 1").await;
+    fixture.logged("-hang 2").await;
+}
+
+#[tokio::test]
+async fn a_worker_holds_long_jobs_of_four_callers_for_each_slot() {
+    let fixture = Fixture::new().await;
+    for caller in 0..10 {
+        fixture.submit_with_cases(&caller.to_string(), "hang", 30).await;
+    }
+    let last = fixture.submit_with_cases("last", "short", 0).await;
+    fixture.start();
+    fixture.outcome(last).await;
+    assert_eq!(fixture.engine.count("+hang"), 8);
+    fixture.shutdown.hand_back();
+    until(async || (fixture.engine.count("-hang") == 8).then_some(())).await;
 }

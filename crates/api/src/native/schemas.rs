@@ -3,6 +3,7 @@
 use gavel_core::{FilePath, Tests};
 use gavel_packages::MAX_ENTRIES;
 use gavel_service::Policy;
+use gavel_service::policy::{LEAST_WALL_TIME, MOST_TOTAL_TIME};
 
 use super::reader::{MAX_AMOUNT, MAX_ID_LENGTH, MAX_NAME_LENGTH, MAX_OPTIONS_LENGTH, PROTOCOLS};
 use crate::http::openapi::schema::*;
@@ -144,4 +145,10 @@ fn program(policy: &Policy) -> Vec<(&'static str, Schema)> {
 
 fn amount() -> Schema {
     number().within(0, MAX_AMOUNT)
+}
+
+pub fn total_time() -> Schema {
+    number()
+        .within(LEAST_WALL_TIME.as_secs(), MOST_TOTAL_TIME.as_secs())
+        .about("The seconds of wall time that all cases may use together.")
 }

@@ -34,15 +34,13 @@ pub(super) fn read(
     let keys = ["NUMBER_OF_RUNS", "MAX_NUMBER_OF_RUNS"];
     pair(values, keys, [&mut defaults.run.repeats, &mut maxima.repeats], at_least(1))?;
     maxima.live_wall_time = values.get("MAX_LIVE_WALL_TIME_LIMIT", seconds(1.0))?;
-    let (stack, excess_stderr) = (None, None);
     maxima.configured = ConfiguredMaxima {
         cpu_time,
         wall_time,
         memory,
-        stack,
         processes,
         file_size,
-        excess_stderr,
+        ..ConfiguredMaxima::default()
     };
     (*limits, *most) =
         (limits.with_output_size(limits.file_size), most.with_output_size(most.file_size));

@@ -30,6 +30,8 @@ use crate::logging;
 
 const DEFAULT_FILE: &str = "judge0.conf";
 const MAX_SLOTS: u32 = 1024;
+/// A run on default limits fits in this many kilobytes.
+const LEAST_WORKER_MEMORY: u64 = 128 * 1024;
 
 /// Judge0's keys for parts that Gavel does not have.
 const IGNORED_KEYS: [&str; 9] = [
@@ -127,6 +129,7 @@ impl Settings {
         if let Some(slots) = values.get("COUNT", parse::count(0..=MAX_SLOTS))? {
             judge.slots = slots as usize;
         }
+        values.set(&mut judge.memory, "WORKER_MEMORY", parse::size(LEAST_WORKER_MEMORY))?;
         let catalogue = catalogue(values, &data_dir)?;
         let languages = parse::list(|text| parse::language(text, &catalogue));
         values.set(&mut judge.languages, "WORKER_LANGUAGES", languages)?;

@@ -36,7 +36,8 @@ impl Toolchains {
         warm_ups: &Arc<WarmUps>,
     ) -> Result<Self, Fault> {
         let (warm_ups, stop) = (Arc::clone(warm_ups), Cancel::new());
-        let trials = Arc::new(Trials { sandbox: sandbox.clone(), memory: config.memory, warm_ups, stop });
+        let trials =
+            Arc::new(Trials { sandbox: sandbox.clone(), memory: config.memory, warm_ups, stop });
         // A toolchain that works at one sandbox level may fail at another.
         let name = format!("toolchains-{}.json", sandbox.level());
         let findings = config.data_dir.as_ref().map(|folder| folder.join(name));
@@ -54,7 +55,8 @@ impl Toolchains {
         version: Option<&str>,
         scheduler: &Scheduler,
     ) -> Result<Tools<'a>, Fault> {
-        let prove = |language: &Language, it: &Toolchain| self.trials.prove_in(scheduler, language, it);
+        let prove =
+            |language: &Language, it: &Toolchain| self.trials.prove_in(scheduler, language, it);
         let toolchain = self.registry.proven(language.main_id(), version, &prove);
         let toolchain = toolchain.ok_or_else(|| Fault::not_installed(language, version))?;
         let mut tools = Tools::new(language, toolchain)?;

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use gavel_core::{BuildLimits, Kilobytes, Limits, Outcome, Plan, Request, SingleRun, Verdict, shortened};
+use gavel_core::{
+    BuildLimits, Kilobytes, Limits, Outcome, Plan, Request, SingleRun, Verdict, shortened,
+};
 use gavel_languages::registry::TrialRunner;
 use gavel_languages::{Language, Toolchain};
 use gavel_metrics::Cache;

@@ -1,8 +1,10 @@
+use std::sync::Mutex;
+use std::thread;
 use std::time::Duration;
 
 use gavel_core::Verdict::*;
-use gavel_core::{Ending, Limit, Plan, Request, TestCase};
-use gavel_judge::{Config, Judge};
+use gavel_core::{Caller, Ending, Limit, Plan, Request, TestCase};
+use gavel_judge::{Cancel, Config, Hooks, Judge};
 
 use crate::support::*;
 
@@ -10,6 +12,8 @@ tests! {
     a_thousand_cases_share_one_build,
     the_result_is_that_of_running_in_order,
     after_a_compile_error_every_case_is_skipped,
+    the_case_that_passes_the_total_time_fails_and_the_rest_are_skipped,
+    callers_take_turns_a_run_at_a_time_however_many_jobs_they_have,
     a_run_is_reported_as_it_truly_ended,
 }
 
@@ -87,4 +91,37 @@ fn a_run_is_reported_as_it_truly_ended() {
         let outcome = outcome(&judge, &request);
         assert_eq!((outcome.verdict, outcome.run.unwrap().ending), (verdict, ending), "{source}");
     }
+}
+
+fn the_case_that_passes_the_total_time_fails_and_the_rest_are_skipped() {
+    let mut request = bash("read -r pause; sleep $pause; echo yes");
+    request.tests.cases = ["2", "0", "2", "0", "1000"].map(|it| TestCase::new(it, "yes")).into();
+    request.limits.total_time = Some(Duration::from_millis(3900));
+    for slots in [1, 4] {
+        let outcome = outcome(&Judge::open(Config { slots, ..config(&[BASH]) }).unwrap(), &request);
+        assert_eq!(verdicts(&outcome), [Accepted, Accepted, TimeLimitExceeded], "{slots} slots");
+        assert_eq!((outcome.verdict, outcome.tests.unwrap().passed()), (TimeLimitExceeded, 2));
+    }
+}
+
+fn callers_take_turns_a_run_at_a_time_however_many_jobs_they_have() {
+    let judge = Judge::open(Config { slots: 1, ..config(&[BASH]) }).unwrap();
+    judge.toolchains();
+    let mut request = bash("sleep 0.05");
+    request.tests.cases = vec![TestCase::default(); 12];
+    let order = Mutex::new(String::new());
+    let judge_for = |name: &str| {
+        let (caller, cancel) = (Caller(name.to_owned()), Cancel::new());
+        let on_case = &|_, _: &_| order.lock().unwrap().push_str(name);
+        let hooks = Hooks { caller: Some(&caller), on_case, ..Hooks::new(&cancel) };
+        judge.judge_with(&request, &hooks).unwrap();
+    };
+    thread::scope(|scope| {
+        for name in ["a", "a", "a", "b"] {
+            scope.spawn(|| judge_for(name));
+        }
+    });
+    // With a turn for each job, there would be 33 runs among the other caller's, and not 11.
+    let order = order.into_inner().unwrap();
+    assert!((9..=15).contains(&order.trim_matches('a').matches('a').count()), "{order}");
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gavel_core::{InstalledLanguage, LanguageId};
+use gavel_core::{InstalledLanguage, Kilobytes, LanguageId, Request, largest_memory_limit};
 use gavel_languages::install::Spec;
 use gavel_languages::{Catalogue, Language, version_matches, version_order};
 
@@ -10,6 +10,7 @@ pub struct AvailableLanguages {
     pub catalogue: Catalogue,
     /// This is `None` until a worker has announced itself.
     installed: Option<BTreeMap<LanguageId, InstalledLanguage>>,
+    pub(super) memory: BTreeMap<LanguageId, Kilobytes>,
     pub(super) install_on_first_use: bool,
 }
 
@@ -18,7 +19,8 @@ impl AvailableLanguages {
         let by_id = |installed: Vec<InstalledLanguage>| {
             installed.into_iter().map(|language| (language.id, language)).collect()
         };
-        Self { catalogue, installed: installed.map(by_id), install_on_first_use: false }
+        let (installed, memory) = (installed.map(by_id), BTreeMap::new());
+        Self { catalogue, installed, memory, install_on_first_use: false }
     }
 
     /// Before any worker has announced itself, whatever one could run is accepted, and waits.
@@ -49,6 +51,18 @@ impl AvailableLanguages {
         } else {
             Ok(())
         }
+    }
+
+    /// The highest memory limit that a worker with the language can hold. Until one has it, any
+    /// limit is accepted.
+    pub fn most_memory(&self, id: LanguageId) -> Kilobytes {
+        self.memory.get(&id).copied().map_or(Kilobytes(u64::MAX), largest_memory_limit)
+    }
+
+    /// Lowers the request's memory limit to what a worker can hold.
+    pub fn fit(&self, request: &mut Request) {
+        let Request { limits, program, .. } = request;
+        limits.memory = limits.memory.min(self.most_memory(program.language));
     }
 
     /// The version that the id runs.

@@ -95,6 +95,7 @@ impl Policy {
         let ceiling = PartialLimits {
             cpu_time: Some(most.cpu_time),
             wall_time: Some(most.wall_time),
+            total_time: set.total_time,
             memory: Some(most.memory),
             stack: Some(most.stack),
             processes: Some(most.processes),

@@ -12,6 +12,8 @@ use gavel_languages::Language;
 use super::settings::Policy;
 
 pub const LEAST_WALL_TIME: Duration = Duration::from_secs(1);
+/// A limit on the time of all cases can only shorten a job, so no setting bounds it.
+pub const MOST_TOTAL_TIME: Duration = Duration::from_secs(86_400);
 /// No process starts in less memory than this.
 pub const LEAST_MEMORY: Kilobytes = Kilobytes(2048);
 
@@ -28,6 +30,7 @@ impl Policy {
             build_limits: BuildLimits::within(self.maxima.limits),
             jury_limits: self.maxima.limits,
             max_files_size: self.maxima.files_size,
+            max_kept_output: self.maxima.limits.file_size,
         }
     }
 
@@ -98,6 +101,7 @@ impl Policy {
         let complaints = [
             ("cpu_time_limit", time(set.cpu_time, most.cpu_time, "MAX_PROBLEM_CPU_TIME_LIMIT")),
             ("wall_time_limit", time(set.wall_time, most.wall_time, "MAX_PROBLEM_WALL_TIME_LIMIT")),
+            ("total_time_limit", time(set.total_time, MOST_TOTAL_TIME, "a day")),
             ("memory_limit", at_most(set.memory, most.memory, "MAX_PROBLEM_MEMORY_LIMIT")),
             ("stack_limit", at_most(set.stack, most.memory, "MAX_PROBLEM_MEMORY_LIMIT")),
             ("max_processes_and_or_threads", processes),

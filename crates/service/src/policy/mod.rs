@@ -12,6 +12,6 @@ mod settings;
 mod tests;
 
 pub use self::approval::Draft;
-pub use self::limits::{LEAST_MEMORY, LEAST_WALL_TIME};
+pub use self::limits::{LEAST_MEMORY, LEAST_WALL_TIME, MOST_TOTAL_TIME};
 pub use self::permissions::Feature;
 pub use self::settings::*;

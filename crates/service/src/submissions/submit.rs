@@ -123,11 +123,13 @@ impl Service {
         mut draft: Draft,
     ) -> Result<NewSubmission> {
         self.policy.check_open()?;
-        let program = &draft.request.program;
-        let has_options = !program.build.arguments.is_empty();
-        let languages = if has_options { Some(self.languages.recent().await?) } else { None };
-        let language = languages.as_ref().and_then(|it| it.catalogue.get(program.language));
-        self.policy.approve(&mut draft, principal.is_authorized(), language)?;
+        let (languages, id) = (self.languages.recent().await?, draft.request.program.language);
+        self.policy.approve(&mut draft, principal.is_authorized(), languages.catalogue.get(id))?;
+        let (memory, most) = (draft.request.limits.memory, languages.most_memory(id));
+        if memory > most {
+            let cause = format!("no worker has {memory} KB of memory; the most is {most} KB");
+            return Err(Error::Violation(cause));
+        }
 
         let Draft { request, callback_url, verbatim, keep, .. } = draft;
         let callback =

@@ -13,7 +13,7 @@ use gavel_core::{
     Amount, Artifact, Attachment, Blob, BuildLimits, BuildOptions, CaseResult, CaseRun, Checker,
     Convention, Data, Ending, ExcessStderr, JuryProgram, Kilobytes, Limit, Limits, Live,
     MemoryScope, Need, PartialLimits, Plan, ProblemVersion, Program, Protocol, Request, RunOptions,
-    SingleRun, Step, Streams, TestCase, TestResults, Tests, TokenRules, Usage,
+    Runs, SingleRun, Step, Streams, TestCase, TestResults, Tests, TokenRules, Usage,
 };
 
 use self::json::stored_enum;
@@ -22,6 +22,7 @@ pub(crate) use self::json::{Object, Stored, field, field_or, stored_struct};
 // A request's large parts have columns of their own.
 stored_struct!(Request {
     program, plan, run, limits, build_limits, jury_limits, max_files_size = Kilobytes(10_240),
+    max_kept_output = Kilobytes(4096),
 } except { tests });
 stored_struct!(Program {
     language, version, source_name, build, arguments,
@@ -44,13 +45,20 @@ stored_struct!(RunOptions {
     repeats = 1, streams = Streams::Separate, network, unbuffered, assertions,
 });
 stored_enum!(Streams { "separate" => Separate, "merged" => Merged, "interleaved" => Interleaved });
-stored_enum!(Need { "toolchain" => Toolchain { language, version }, "live_slot" => LiveSlot });
+stored_enum!(Need {
+    "toolchain" => Toolchain { language, version },
+    "memory" => Memory(size),
+    "room_for" => RoomFor(runs),
+    "live_slot" => LiveSlot,
+});
+stored_enum!(Runs { "few" => Few, "many" => Many });
 
 stored_struct!(Limits {
     cpu_time = Duration::from_secs(5),
     kill_cpu_time = Duration::from_secs(1),
     main_process_time_only,
     wall_time = Duration::from_secs(10),
+    total_time,
     memory = Kilobytes(128_000),
     memory_scope = MemoryScope::WholeRun,
     stack = Kilobytes(64_000),
@@ -63,6 +71,7 @@ stored_struct!(Limits {
 stored_struct!(PartialLimits {
     cpu_time,
     wall_time,
+    total_time,
     memory,
     stack,
     processes,

@@ -26,4 +26,5 @@ pub(crate) const MIGRATIONS: &[Migration] = &[
         script!("0006_plans_and_endings"),
         Step::Rust(|session| Box::pin(schema_6::convert(session))),
     ],
+    &[script!("0007_load")],
 ];

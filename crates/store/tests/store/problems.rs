@@ -105,6 +105,7 @@ async fn a_job_is_stranded_unless_one_worker_has_all_its_languages(db: &Database
     let announce = async |ids: &[u32]| {
         let installed = |&id| InstalledLanguage::new(LanguageId(id), None);
         let beat = Heartbeat {
+            memory: gavel_core::Kilobytes(1 << 20),
             name: String::new(),
             slots: 1,
             sandbox: String::new(),

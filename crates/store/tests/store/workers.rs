@@ -11,7 +11,8 @@ fn language(id: u32, version: &str) -> InstalledLanguage {
 
 fn beat(languages: &[InstalledLanguage], valid_for: Duration) -> Heartbeat {
     let (name, sandbox, languages) = ("host".to_owned(), "cgroup".to_owned(), languages.to_vec());
-    Heartbeat { name, slots: 2, sandbox, warm: true, draining: false, languages, valid_for }
+    let memory = gavel_core::Kilobytes(1 << 20);
+    Heartbeat { name, slots: 2, memory, sandbox, warm: true, draining: false, languages, valid_for }
 }
 
 async fn live_workers_are_listed_with_their_load(db: &Database) {

@@ -1,21 +1,20 @@
 //! An attempt is one try at one job, from its claim to its result or its return to the queue.
 
-mod long;
 mod stall;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{LanguageId, Outcome, Request};
-use gavel_metrics::{BusySlot, Retry};
+use gavel_core::{Caller, LanguageId, Outcome, Request};
+use gavel_metrics::Retry;
 use gavel_queue::Event;
 use gavel_store::{Claim, Lease};
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
 use crate::judging::Judging;
 use crate::retry::retry;
+use crate::room::Place;
 use crate::running::RunningJob;
 use crate::state::Worker;
 
@@ -33,37 +32,26 @@ enum AttemptEnd {
     Result(Box<Outcome>),
     /// The job was cancelled, handed back, or taken by another worker.
     Stopped,
-    /// The job is long, and the worker has all the long jobs that it can hold.
-    NoRoom,
     /// The server failed in a way that another try may not.
     Fault(String),
 }
 
 impl Attempt {
-    pub async fn run(self, claim: Claim, mut slot: OwnedSemaphorePermit) {
-        let Claim { lease, language, waited, .. } = claim;
+    pub async fn run(self, claim: Claim, place: Place) {
+        let (lease, language) = (claim.lease, claim.ticket.language);
         if lease.attempt == 1 {
-            gavel_metrics::waited(waited);
+            gavel_metrics::waited(claim.waited);
         }
-        let busy = BusySlot::count();
-        let has_many_cases = claim.request.as_ref().is_ok_and(|it| it.case_count() > 1);
-        let end = match has_many_cases {
-            true => self.decide_long_job(claim, &mut slot).await,
-            false => self.decide(claim).await,
-        };
+        let end = self.decide(claim).await;
         let Self { worker, job } = self;
         if let AttemptEnd::Fault(cause) = &end {
             tracing::warn!("will be tried again: {cause}");
             worker.paused_until.send_replace(Instant::now() + PAUSE_AFTER_FAULT);
         }
-        drop((busy, slot));
+        drop(place);
         let was_ours = match end {
             AttemptEnd::Result(outcome) => finish(&worker, lease, language, &outcome).await,
             AttemptEnd::Stopped => hand_back(&worker, lease, job, false).await,
-            // The next sweep queues the job. Queued now, it would pass its caller's other jobs.
-            AttemptEnd::NoRoom => {
-                retry(|| worker.store.hand_back(lease, false)).await.map(|it| it.is_some())
-            }
             AttemptEnd::Fault(_) => hand_back(&worker, lease, job, true).await,
         };
         let settled = match was_ours {
@@ -79,7 +67,8 @@ impl Attempt {
         }
     }
 
-    async fn decide(&self, Claim { lease, request, deaths, faults, .. }: Claim) -> AttemptEnd {
+    async fn decide(&self, claim: Claim) -> AttemptEnd {
+        let Claim { lease, ticket, request, deaths, faults, .. } = claim;
         let failed = |cause: String| {
             tracing::error!("given up: {cause}");
             AttemptEnd::Result(Box::new(Outcome::internal_error(cause)))
@@ -100,17 +89,17 @@ impl Attempt {
             }
         }
 
-        match self.judge(lease, request).await {
+        match self.judge(lease, ticket.caller, request).await {
             AttemptEnd::Fault(cause) if faults + 1 >= MAX_TRIES => failed(cause),
             end => end,
         }
     }
 
-    async fn judge(&self, lease: Lease, request: Request) -> AttemptEnd {
+    async fn judge(&self, lease: Lease, caller: Caller, request: Request) -> AttemptEnd {
         let judging = Judging::start(Arc::clone(&self.worker), lease, self.job.cancel.clone());
         let span = tracing::Span::current();
         let judging =
-            async { spawn_blocking(move || span.in_scope(|| judging.run(request))).await };
+            async { spawn_blocking(move || span.in_scope(|| judging.run(&caller, request))).await };
         let (judged, stalled) = stall::watch(judging).await;
         match judged {
             Ok(Ok(outcome)) if stalled && stall::may_have_changed(&outcome) => AttemptEnd::Fault(

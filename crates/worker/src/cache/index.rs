@@ -45,6 +45,10 @@ impl Index {
         dropped
     }
 
+    pub fn least_recently_used(&self) -> Option<Blob> {
+        self.by_last_use.values().next().copied()
+    }
+
     pub fn blobs(&self) -> Vec<Blob> {
         self.last_use.keys().copied().collect()
     }

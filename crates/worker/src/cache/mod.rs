@@ -2,22 +2,25 @@
 //! and checked against its digest. The least recently used one is dropped when room is needed.
 //!
 //! A reader has an open file, which outlives its name, so anything may be dropped at any time.
+//! When the disk cannot hold a blob at all, the reader gets it in memory.
 
+mod download;
 mod folder;
 mod index;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use bytes::Bytes;
 use gavel_core::{Blob, Kilobytes};
 use gavel_metrics::Cache;
-use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
+use self::download::{Failure, download};
 use self::folder::Folder;
 use self::index::Index;
 
@@ -47,29 +50,47 @@ impl DataCache {
     pub fn open(&self, blob: Blob, fetch: impl Fn(u64) -> io::Result<Bytes>) -> io::Result<File> {
         let lock = self.fetch_lock(blob);
         let _guard = lock.lock().unwrap_or_else(PoisonError::into_inner);
-        let folder = self.folder()?;
-        let path_of = |blob: Blob| folder.join(blob.digest.to_string());
-
         let is_whole = |file: &File| file.metadata().is_ok_and(|it| it.len() == blob.size);
-        let known = self.state().index.touch(blob);
-        let cached = known.then(|| File::open(path_of(blob)).ok().filter(is_whole)).flatten();
+        let is_known = self.state().index.touch(blob);
+        let cached = is_known.then(|| File::open(self.path(blob)?).ok().filter(is_whole)).flatten();
         gavel_metrics::cache_lookup(Cache::Problems, cached.is_some());
-        if let Some(file) = cached {
-            return Ok(file);
+        match cached.map_or_else(|| self.add(blob, &fetch), Ok) {
+            Ok(file) => Ok(file),
+            Err(Failure::Fetching(cause)) => Err(cause),
+            Err(Failure::Writing(cause)) => download::into_memory(blob, &fetch, &cause),
         }
+    }
 
-        // Someone may have cleared the cache by hand.
-        folder::create(&folder)?;
-        let mut fetched = NamedTempFile::new_in(&folder)?;
-        download(blob, fetch, &mut fetched)?;
-        let file = File::open(fetched.path())?;
-        fetched.persist(path_of(blob))?;
-        let dropped = self.state().index.add(blob);
-        for blob in dropped {
-            // A file that is gone already takes no room either.
-            let _ = fs::remove_file(path_of(blob));
+    fn add(&self, blob: Blob, fetch: impl Fn(u64) -> io::Result<Bytes>) -> Result<File, Failure> {
+        let folder = self.folder()?;
+        // Someone may clear the cache by hand, at any moment.
+        let fetched = self.making_room(|| {
+            folder::create(&folder)?;
+            NamedTempFile::new_in(&folder)
+        })?;
+        let reader = File::open(fetched.path())?;
+        let write =
+            |piece: &[u8], at| self.making_room(|| fetched.as_file().write_all_at(piece, at));
+        download(blob, fetch, write)?;
+        if fetched.persist(folder.join(blob.digest.to_string())).is_ok() {
+            let dropped = self.state().index.add(blob);
+            dropped.into_iter().for_each(|blob| self.remove(blob));
         }
-        Ok(file)
+        Ok(reader)
+    }
+
+    /// Tries `write` until it finds room on the disk, or until no blob is left to drop.
+    fn making_room<T>(&self, write: impl Fn() -> io::Result<T>) -> io::Result<T> {
+        loop {
+            let written = write();
+            let is_full = written.as_ref().is_err_and(|cause| {
+                matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+            });
+            match is_full.then(|| self.state().index.least_recently_used()).flatten() {
+                Some(blob) => self.remove(blob),
+                None => return written,
+            }
+        }
     }
 
     pub fn blobs(&self) -> Vec<Blob> {
@@ -77,12 +98,9 @@ impl DataCache {
     }
 
     pub fn remove(&self, blob: Blob) {
-        let mut state = self.state();
-        state.index.remove(blob);
-        let path = state.folder.as_ref().map(|folder| folder.path.join(blob.digest.to_string()));
-        drop(state);
+        self.state().index.remove(blob);
         // A file that is gone already cannot be read either.
-        let _ = path.map(fs::remove_file);
+        let _ = self.path(blob).map(fs::remove_file);
     }
 
     /// Removes what a worker that was killed left in the folder that is now this one's.
@@ -101,6 +119,10 @@ impl DataCache {
         lock
     }
 
+    fn path(&self, blob: Blob) -> Option<PathBuf> {
+        Some(self.state().folder.as_ref()?.path.join(blob.digest.to_string()))
+    }
+
     fn folder(&self) -> io::Result<PathBuf> {
         let mut state = self.state();
         let folder = state.folder.take().map_or_else(|| Folder::claim(&self.parent), Ok)?;
@@ -112,29 +134,12 @@ impl DataCache {
     }
 }
 
-fn download(
-    blob: Blob,
-    fetch: impl Fn(u64) -> io::Result<Bytes>,
-    file: &mut impl Write,
-) -> io::Result<()> {
-    let (mut size, mut digest) = (0, Sha256::new());
-    while size < blob.size {
-        let piece = fetch(size)?;
-        digest.update(&piece);
-        file.write_all(&piece)?;
-        size += piece.len() as u64;
-    }
-    if digest.finalize()[..] != blob.digest.0 {
-        return Err(io::Error::other("the stored test data does not match its digest"));
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use std::cell::Cell;
     use std::os::unix::fs::MetadataExt;
 
+    use sha2::{Digest, Sha256};
     use tempfile::TempDir;
 
     use super::*;
@@ -186,6 +191,21 @@ mod tests {
         assert!(read(&cache, 'a'));
         fs::remove_dir_all(cache.folder().unwrap()).unwrap();
         assert!(read(&cache, 'a') && !read(&cache, 'a'));
+    }
+
+    #[test]
+    fn data_is_served_though_the_cache_is_deleted_meanwhile_or_cannot_be_made() {
+        let parent = TempDir::new().unwrap();
+        let cache = DataCache::new(parent.path().join("cache"), Kilobytes(1));
+        let fetch = |_| {
+            fs::remove_dir_all(parent.path().join("cache"))?;
+            Ok(text('a').into())
+        };
+        assert_eq!(io::read_to_string(cache.open(blob('a'), fetch).unwrap()).unwrap(), text('a'));
+        assert!(read(&cache, 'a') && !read(&cache, 'a'));
+
+        fs::write(parent.path().join("file"), "").unwrap();
+        assert!(read(&DataCache::new(parent.path().join("file/cache"), Kilobytes(1)), 'a'));
     }
 
     #[test]

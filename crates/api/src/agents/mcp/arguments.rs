@@ -71,7 +71,9 @@ impl ToolName {
             let mut request =
                 snippets::request(policy, snippets::select(languages, language)?, code, stdin);
             (request.run.network, request.run.streams) = (false, Streams::Separate);
-            Ok(Request { limits: limits(policy), ..request })
+            request.limits = limits(policy);
+            languages.fit(&mut request);
+            Ok(request)
         };
         match self {
             Self::RunCode => {

@@ -101,6 +101,7 @@ async fn run(mut request: AuthenticatedRequest) -> Reply {
     let language = snippets::select(&languages, &language).map_err(Error::bad_request)?;
     let mut run = snippets::request(policy, language, code, stdin);
     run.limits = limits.unwrap_or_default().granted(policy);
+    languages.fit(&mut run);
     let outcome = request.run(run).await?;
     if let Some(cause) = exit::fault(&outcome) {
         return Err(Error::failed(cause));

@@ -84,7 +84,8 @@ pub fn translate(
         (runtime.exact.map(Into::into), Convention::Launcher);
     files::arrange(sent, &runtime, &mut program)?;
     let mut request = policy.request(program);
-    limits::apply(&fields, &runtime, policy, settings, live.is_some(), &mut request)?;
+    let memory = languages.most_memory(runtime.language.id());
+    limits::apply(&fields, &runtime, policy, memory, settings, live.is_some(), &mut request)?;
     let files = policy.check_files(&request.program.files);
     files.map_err(|complaint| Error::bad_request(format!("files {complaint}")))?;
     // The input always ends in a newline, even when none was sent.

@@ -22,6 +22,7 @@ pub fn apply(
     fields: &Fields,
     runtime: &Runtime,
     policy: &Policy,
+    workers_memory: Kilobytes,
     PistonLimits { general, overrides }: &PistonLimits,
     is_live: bool,
     request: &mut Request,
@@ -36,10 +37,14 @@ pub fn apply(
             return Ceiling { most: live_wall_time(policy).as_millis() as u64, usual: 0 };
         }
         let usual = usual(limit, set, policy);
-        Ceiling {
-            most: if set.is_some() { usual } else { usual.max(needed(limit, runtime)) },
-            usual,
-        }
+        let most = match set {
+            _ if limit == RunMemoryLimit => {
+                usual.min(workers_memory.0.saturating_mul(BYTES_PER_KILOBYTE))
+            }
+            Some(_) => usual,
+            None => usual.max(needed(limit, runtime)),
+        };
+        Ceiling { most, usual }
     };
     let asked = |limit| ceiling(limit).grant(&limit.name(), fields);
     let time = |limit| asked(limit).map(Duration::from_millis);

@@ -4,13 +4,15 @@
 
 use std::time::Duration;
 
-use gavel_core::{Ending, Limit, Limits, Outcome, Verdict};
+use gavel_core::{Ending, Kilobytes, Limit, Limits, Outcome, Verdict};
 
 use crate::native::exit::{last_step, timed_out};
 
 pub struct LoweredLimits {
     pub requested: Limits,
     pub granted: Limits,
+    /// The setting that bounds the run's memory.
+    pub memory_setting: &'static str,
     /// The time that was requested for the build.
     pub build_time: Duration,
     /// The setting that bounds the build's time, if one is below what was requested.
@@ -18,10 +20,17 @@ pub struct LoweredLimits {
 }
 
 impl LoweredLimits {
+    /// Notes the memory limit that the run has once it fits a worker.
+    pub fn lower_memory_to_fit(&mut self, memory: Kilobytes) {
+        if memory < self.granted.memory {
+            (self.granted.memory, self.memory_setting) = (memory, "WORKER_MEMORY");
+        }
+    }
+
     /// Says which lowered limit stopped the build or the run, if one did.
     pub fn blame(&self, outcome: &Outcome) -> Option<String> {
         let (Self { requested, granted, .. }, step) = (self, last_step(outcome)?);
-        let memory = ("MAX_MEMORY_LIMIT", granted.memory < requested.memory);
+        let memory = (self.memory_setting, granted.memory < requested.memory);
         let (setting, was_lowered) = match (outcome.verdict, step.ending) {
             // A compiler may be given more than the setting allows, and so all that was requested.
             (Verdict::CompileError, ending) if timed_out(ending) => {

@@ -43,7 +43,9 @@ async fn run(mut request: AuthenticatedRequest) -> Reply {
         Err(cause) => return Ok(reply::ok(&RunCodeResponse::sandbox_error(&cause))),
     };
     let translated = sent.translate(language, &request.service.policy);
-    let (run, wanted, lowered) = translated.map_err(|cause| Error::new(INVALID, cause))?;
+    let (mut run, wanted, mut lowered) = translated.map_err(|cause| Error::new(INVALID, cause))?;
+    languages.fit(&mut run);
+    lowered.lower_memory_to_fit(run.limits.memory);
     let outcome = request.run(run).await?;
     if let Some(cause) = exit::fault(&outcome) {
         return Err(Error::unavailable(cause));

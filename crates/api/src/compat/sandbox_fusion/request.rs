@@ -88,7 +88,9 @@ impl RunCodeRequest {
             }
         }
         request.build_limits = BuildLimits::Exactly(build);
-        let lowered = LoweredLimits { requested, granted, build_time, build_time_setting };
+        let memory_setting = "MAX_MEMORY_LIMIT";
+        let lowered =
+            LoweredLimits { requested, granted, memory_setting, build_time, build_time_setting };
         Ok((request, wanted, lowered))
     }
 

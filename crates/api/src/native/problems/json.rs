@@ -25,7 +25,7 @@ use crate::native::reader::{self, Object, Reader, Reading};
 
 const CASES: &str = "test_cases";
 const KEYS: &str = "name test_cases checker interactor cpu_time_limit wall_time_limit \
-    memory_limit stack_limit max_processes_and_or_threads max_file_size";
+    total_time_limit memory_limit stack_limit max_processes_and_or_threads max_file_size";
 pub const LEAST_CPU_TIME: Duration = Duration::from_millis(1);
 
 pub fn read(mut body: impl BufRead, reader: &Reader, blobs: &BlobFolder) -> Result<Problem, Error> {
@@ -100,6 +100,7 @@ fn limits(params: &Params) -> Result<PartialLimits, Error> {
     Ok(PartialLimits {
         cpu_time: number("cpu_time_limit", LEAST_CPU_TIME.as_secs_f64())?.map(time),
         wall_time: number("wall_time_limit", LEAST_WALL_TIME.as_secs_f64())?.map(time),
+        total_time: number("total_time_limit", LEAST_WALL_TIME.as_secs_f64())?.map(time),
         memory: number("memory_limit", LEAST_MEMORY.0 as f64)?.map(size),
         stack: number("stack_limit", 1.0)?.map(size),
         processes: number("max_processes_and_or_threads", 1.0)?.map(|count| count as u32),

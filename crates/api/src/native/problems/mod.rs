@@ -109,6 +109,7 @@ fn summary(StoredProblem { id, version, created_at, summary }: &StoredProblem) -
         "size": summary.bytes,
         "cpu_time_limit": limits.cpu_time.map(seconds),
         "wall_time_limit": limits.wall_time.map(seconds),
+        "total_time_limit": limits.total_time.map(seconds),
         "memory_limit": limits.memory,
         "stack_limit": limits.stack,
         "max_processes_and_or_threads": limits.processes,

@@ -32,6 +32,9 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(4);
 /// The number of slots whose jobs one async thread claims and stores. Judging has other threads.
 const SLOTS_PER_THREAD: usize = 8;
 
+/// Each job takes a blocking thread. These are for all else that blocks.
+const SPARE_BLOCKING_THREADS: usize = 512;
+
 /// The roles are constants so that each binary links only the code of its own, which saves memory.
 pub fn run<const SERVES: bool, const WORKS: bool>(settings: Settings) -> Result<ExitCode> {
     ensure!(
@@ -44,9 +47,12 @@ pub fn run<const SERVES: bool, const WORKS: bool>(settings: Settings) -> Result<
     // A spare thread would be woken for every task, only to find nothing to do. A worker has
     // two at least, so that its timers run on while one reads a large request.
     let threads = if WORKS { settings.judge.slots.div_ceil(SLOTS_PER_THREAD).max(2) } else { 1 };
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
-    let runtime = runtime.context("cannot start threads")?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .max_blocking_threads(SPARE_BLOCKING_THREADS + settings.worker.most_jobs())
+        .enable_all()
+        .build()
+        .context("cannot start threads")?;
     let served = runtime.block_on(serve::<SERVES, WORKS>(&settings));
     runtime.shutdown_timeout(Duration::from_secs(1));
     served.map(|()| ExitCode::SUCCESS)

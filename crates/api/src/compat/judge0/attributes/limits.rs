@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use gavel_core::{Kilobytes, Limits, MemoryScope, PartialLimits};
+use gavel_core::{Kilobytes, LanguageId, Limits, MemoryScope, PartialLimits};
 use gavel_service::Feature;
-use gavel_service::policy::{LEAST_MEMORY, LEAST_WALL_TIME};
+use gavel_service::policy::{LEAST_MEMORY, LEAST_WALL_TIME, MOST_TOTAL_TIME};
 
 use super::Check;
 use crate::http::params::coerce;
@@ -13,7 +13,11 @@ use crate::native::format::seconds;
 
 impl Check<'_> {
     /// `problem` has the limits that the submission's stored problem sets.
-    pub(super) fn limits(&mut self, problem: Option<PartialLimits>) -> Limits {
+    pub(super) fn limits(
+        &mut self,
+        language: Option<LanguageId>,
+        problem: Option<PartialLimits>,
+    ) -> Limits {
         let (policy, zero) = (self.rules.reader.policy, Kilobytes(0));
         let usual = self.rules.reported.with_zeros(policy.defaults.limits);
         let (default, most) = match problem {
@@ -23,7 +27,10 @@ impl Check<'_> {
         let cpu_time = self.time("cpu_time_limit", Duration::ZERO, most.cpu_time);
         let kill_cpu_time = self.time("cpu_extra_time", Duration::ZERO, most.kill_cpu_time);
         let wall_time = self.time("wall_time_limit", LEAST_WALL_TIME, most.wall_time);
-        let memory = self.size("memory_limit", LEAST_MEMORY, most.memory).unwrap_or(default.memory);
+        let total_time = self.time("total_time_limit", LEAST_WALL_TIME, MOST_TOTAL_TIME);
+        let memory = self.size("memory_limit", LEAST_MEMORY, most.memory);
+        let is_stated = memory.or(problem.and_then(|set| set.memory)).is_some();
+        let memory = self.fit_to_workers(language, memory.unwrap_or(default.memory), is_stated);
         let stack = self.size("stack_limit", zero, most.stack);
         let processes = self.count("max_processes_and_or_threads", most.processes);
         let name = "enable_per_process_and_thread_time_limit";
@@ -52,12 +59,30 @@ impl Check<'_> {
             kill_cpu_time: kill_cpu_time.unwrap_or(default.kill_cpu_time),
             main_process_time_only: main_only,
             wall_time: wall_time.unwrap_or(default.wall_time),
+            total_time: total_time.into_iter().chain(default.total_time).min(),
             memory,
             memory_scope: if each { policy.maxima.each_process() } else { MemoryScope::WholeRun },
             stack,
             processes: processes.unwrap_or(default.processes),
             ..default.with_output_size(file_size.unwrap_or(default.file_size))
         }
+    }
+
+    /// The server's default is lowered to what a worker has. A limit that the submission or its
+    /// problem states is refused instead, since less memory could change the verdict.
+    fn fit_to_workers(
+        &mut self,
+        language: Option<LanguageId>,
+        memory: Kilobytes,
+        is_stated: bool,
+    ) -> Kilobytes {
+        let most = language.map_or(memory, |id| self.rules.reader.languages.most_memory(id));
+        if is_stated && memory > most {
+            let complaint =
+                format!("must be less than or equal to {most}, the most that a worker has");
+            self.complain("memory_limit", complaint);
+        }
+        memory.min(most)
     }
 
     fn keep_zero<T>(&mut self, name: &str, resolved: T) -> T {

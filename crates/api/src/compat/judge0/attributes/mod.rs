@@ -97,7 +97,7 @@ impl Check<'_> {
             self.count("number_of_runs", policy.maxima.repeats).unwrap_or(defaults.repeats);
         let problem = self.problem();
         let problem_limits = problem.map(|problem| problem.summary.limits);
-        let limits = self.limits(problem_limits);
+        let limits = self.limits(language.map(Language::id), problem_limits);
         let options = self.arguments("compiler_options", policy.check_compiler_options(language));
         let arguments =
             self.arguments("command_line_arguments", policy.require(Feature::Arguments));

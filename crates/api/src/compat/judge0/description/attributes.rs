@@ -45,6 +45,7 @@ fn additions(policy: &Policy) -> Vec<(&'static str, Schema)> {
     vec![
         ("test_cases", schemas::cases(policy)),
         ("stop_on_failure", boolean().default(false).about(stop)),
+        ("total_time_limit", schemas::total_time()),
         ("checker", schemas::checker(policy)),
         ("interactor", schemas::interactor(policy)),
         ("problem", schemas::problem_id().about(problem)),
