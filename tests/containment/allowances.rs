@@ -22,6 +22,7 @@ async fn a_stack_may_be_as_large_as_memory(site: Site) {
     let most = TERABYTE_IN_KB.to_string();
     let setup = (site.setup().set("WORKER_LANGUAGES", "bash c"))
         .set("MAX_STACK_LIMIT", &most)
+        .set("WORKER_MEMORY", "1024GB")
         .set("MAX_MEMORY_LIMIT", &most);
     let gavel = Arena::with(site, setup).await.gavel;
 

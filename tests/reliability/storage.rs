@@ -76,7 +76,9 @@ async fn write(deployment: Deployment, folder: &Path) {
         against_the_problem("cat; echo ished"),
         with(with_files("cp a/b c.out"), "output_files", json!(["*.out"])),
     ] {
-        finished.push(gavel.submit(submission).await);
+        let token = gavel.submit(submission).await;
+        gavel.result(&token).await;
+        finished.push(token);
     }
     runner(&mut gavel).wait_for_log("try 1 of 12 failed").await;
     let running = start_running(&gavel, bash("sleep 5; echo unfinished")).await;

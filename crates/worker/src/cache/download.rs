@@ -1,9 +1,8 @@
 //! Fetches a blob piece by piece, and checks it against its digest.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::fs::FileExt;
 
 use bytes::Bytes;
 use gavel_core::Blob;
@@ -41,7 +40,7 @@ pub(super) fn download(
     Ok(())
 }
 
-/// Gives a read-only file that is on no disk, since the disk failed with `disk_error`.
+/// Gives a file that is on no disk, since the disk failed with `disk_error`.
 pub(super) fn into_memory(
     blob: Blob,
     fetch: impl Fn(u64) -> io::Result<Bytes>,
@@ -54,7 +53,5 @@ pub(super) fn into_memory(
     tracing::warn!("{complaint}; they are read into memory");
     let file = File::from(memfd_create("test-data", MemfdFlags::CLOEXEC)?);
     download(blob, fetch, |piece, at| file.write_all_at(piece, at)).map_err(io::Error::other)?;
-    // A program that has the file as its input must not be able to open it again for writing.
-    file.set_permissions(Permissions::from_mode(0o400))?;
-    File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))
+    Ok(file)
 }

@@ -162,6 +162,7 @@ impl LocalJudge<'_> {
             .with_message(report::printable(name));
         bar.tick();
         let hooks = Hooks {
+            caller: None,
             console: None,
             cancel: &Cancel::new(),
             open: &|blob| self.blobs.open(blob),
