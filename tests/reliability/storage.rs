@@ -77,7 +77,7 @@ async fn write(deployment: Deployment, folder: &Path) {
         with(with_files("cp a/b c.out"), "output_files", json!(["*.out"])),
     ] {
         let token = gavel.submit(submission).await;
-        gavel.result(&token).await;
+        gavel.get(&format!("/submissions/{token}?wait=true&fields=verdict")).await.expect(200);
         finished.push(token);
     }
     runner(&mut gavel).wait_for_log("try 1 of 12 failed").await;
