@@ -76,26 +76,39 @@ async fn a_body_past_the_limit_is_refused_before_its_end() {
 
 #[tokio::test]
 async fn large_bodies_cannot_fill_the_memory_or_shut_out_small_ones() {
-    let gavel = without_worker().start_cold().await;
-    let almost_all = vec![b' '; 64 << 20];
-    let mut stalled = Vec::new();
-    for _ in 0..8 {
-        let mut connection = Connection::open(gavel.address()).await;
-        connection.send(head(&format!("Content-Length: {}", almost_all.len()))).await.unwrap();
-        connection.send(&almost_all[1..]).await.unwrap();
-        stalled.push(connection);
-    }
+    let gavel = without_worker().set("SERVER_MEMORY", "32 MB").start_cold().await;
+    let mut stalled = Connection::open(gavel.address()).await;
+    stalled.send(head("Content-Length: 20000000")).await.unwrap();
+    stalled.send(vec![b' '; 19_999_999]).await.unwrap();
     let large = with(bash("true"), json!({ "stdin": "x".repeat(3 << 20) }));
-    let large_gets = async |status| {
-        let reply = gavel.try_post("/submissions", &large).await;
-        reply.ok().filter(|reply| reply.status == status)
-    };
-    let refused = eventually("a refusal", async || large_gets(503).await).await;
-    assert!(refused.error(503).contains("large requests"));
+    let refused = gavel.post("/submissions", &large).await;
+    assert!(
+        refused.error(503).contains("SERVER_MEMORY") && refused.header("Retry-After").is_some()
+    );
     gavel.submit(bash("true")).await;
 
     drop(stalled);
-    eventually("room for a large body", async || large_gets(201).await).await;
+    gavel.submit(large).await;
+}
+
+#[tokio::test]
+async fn a_batch_that_is_sent_in_groups_is_the_same_as_one_that_is_not() {
+    let gavel = without_worker().start_cold().await;
+    let (text, encoded) = ("xxx".repeat(1 << 19), "eHh4".repeat(1 << 19));
+    let large = gavel.submit(with(bash("true"), json!({ "stdin": text }))).await;
+    let binary = json!({ "language_id": 46, "source_code": "dHJ1ZQ==", "stdin": "/w==" });
+    let binary = gavel.post("/submissions?base64_encoded=true", &binary).await.expect(201);
+    let path = format!("/submissions/batch?fields=stdin&tokens={large},none,{large},{large}");
+    let shown = json!({ "stdin": text });
+    let reply = gavel.get(&path).await;
+    assert!(reply.expect(200) == json!({ "submissions": [shown, null, shown, shown] }));
+
+    let path = format!("{path},{}", binary["token"].as_str().unwrap());
+    assert!(gavel.get(&path).await.error(400).contains("one or more submissions"));
+    let reply = gavel.get(&format!("{path}&base64_encoded=true")).await.expect(200);
+    let stdin =
+        |index: usize| reply["submissions"][index]["stdin"].as_str().unwrap().replace('\n', "");
+    assert!(stdin(3) == encoded && stdin(4) == "/w==");
 }
 
 #[tokio::test]
@@ -150,9 +163,11 @@ async fn a_huge_reply_is_never_whole_in_memory() {
     let path = format!("/submissions/batch?fields=stdin&tokens={}", vec![token; 20].join(","));
     // The reply has 480 MB.
     let mut reply = gavel.request(Method::GET, &path).send().await.unwrap();
-    assert!(
-        reply.chunk().await.unwrap().unwrap().starts_with(br#"{"submissions":[{"stdin":"\u003c"#)
-    );
+    let mut start = Vec::new();
+    while start.len() < 100 {
+        start.extend(reply.chunk().await.unwrap().unwrap());
+    }
+    assert!(start.starts_with(br#"{"submissions":[{"stdin":"\u003c"#));
 
     let status = fs::read_to_string(format!("/proc/{}/status", gavel.server.id())).unwrap();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));

@@ -3,15 +3,13 @@
 use std::time::Instant;
 
 use futures_util::future::join_all;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 
 use crate::rig::*;
 use crate::support::{Deployment, eventually};
 
 async fn a_thousand_waiting_requests_are_all_accepted(deployment: Deployment) {
-    let limit = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
+    raise_open_file_limit();
     // Gavel starts with the usual soft limit on open files, which a thousand connections would pass.
     let setup = setup(deployment).wrapper(&["prlimit", "--nofile=1024:"]);
     let gavel = setup.start().await;

@@ -10,6 +10,7 @@ mod floods;
 mod full_disk;
 mod import;
 mod live;
+mod loads;
 mod outages;
 mod rig;
 mod scheduling;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use actix_web::body::BoxBody;
 use actix_web::dev::{ServiceFactory, ServiceRequest, ServiceResponse};
+use actix_web::http::ConnectionType;
 use actix_web::http::header::{self, HeaderValue};
 use actix_web::middleware::{Next, NormalizePath, from_fn};
 use actix_web::{App, HttpRequest, HttpResponse, ResponseError, web};
@@ -12,6 +13,7 @@ use gavel_service::Service;
 use crate::agents::{mcp, run};
 use crate::compat::{judge0, piston, sandbox_fusion};
 use crate::config::Config;
+use crate::http::connection::Connection;
 use crate::http::openapi::{self, Operation, Sample, Subject, Tag, schema};
 use crate::http::{Context, Endpoint, Reply, origin, reply};
 use crate::native::problems;
@@ -123,6 +125,9 @@ async fn guard_origin(
     };
 
     let (request, mut response) = answered.into_parts();
+    if Connection::is_refused(&request) {
+        response.head_mut().set_connection_type(ConnectionType::Close);
+    }
     let is_success = response.status().is_success();
     let caching = if is_success { "max-age=0, private, must-revalidate" } else { "no-cache" };
     let headers = response.headers_mut();

@@ -1,12 +1,18 @@
-//! Makes glibc give large allocations back to the system once they are freed.
+//! Makes glibc give memory back to the system once it is freed.
 //!
-//! By itself it learns to keep those of up to 32 MB for each thread, so a server would stay large
-//! after a few large requests.
+//! By itself it learns to keep allocations of up to 32 MB for each thread, and it keeps all that lies
+//! below one that is still in use. A server would stay large after a few large requests, or many small.
 
 use std::env;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{self, Command};
+use std::time::Duration;
+
+use gavel_service::MemoryBudget;
+
+/// The heaps are trimmed no more often than this.
+const TRIM_DELAY: Duration = Duration::from_secs(1);
 
 /// See mallopt(3). A value that the operator has set is kept.
 const THRESHOLDS: [(&str, &str); 2] =
@@ -33,4 +39,14 @@ pub fn restart_tuned() {
     // A failed `exec` has already reset the handling of `SIGPIPE`, so it is not safe to go on.
     let _ = writeln!(io::stderr(), "error: cannot start again with the allocator tuned: {error}");
     process::exit(1);
+}
+
+/// Trims the heaps whenever a load on the server has eased.
+pub async fn trim_after_loads(memory: MemoryBudget) {
+    loop {
+        memory.relieved().await;
+        tokio::time::sleep(TRIM_DELAY).await;
+        // The task fails only when the process is stopping.
+        let _ = tokio::task::spawn_blocking(gavel_sandbox::trim_heaps).await;
+    }
 }

@@ -129,7 +129,7 @@ impl Queue {
         }
     }
 
-    /// Gives a newly stored result to this process's watchers, which then need not read it from the
+    /// Gives a small, new result to this process's watchers, which then need not read it from the
     /// store. The caller must announce afterwards that the submission is finished.
     pub fn hand_over(&self, token: Token, outcome: &Outcome, timeline: Timeline) {
         self.listeners.hand_over(token, outcome, timeline);

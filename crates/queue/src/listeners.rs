@@ -13,6 +13,12 @@ use crate::{Event, Topic};
 
 /// A waiter reads the store this often, in case an event was lost.
 const RECHECK: Duration = Duration::from_secs(5);
+/// Each time that this many submissions are watched, the waiters read that much less often, so that
+/// they do not keep the store busy. They never wait more than the second number of times as long.
+const WATCHED_PER_RECHECK: usize = 1000;
+const MOST_RECHECKS_SKIPPED: usize = 12;
+/// A larger result is left to be read from the store, which a server does within its memory budget.
+const MAX_HANDED_OVER_BYTES: usize = 64 << 10;
 
 /// What is known of a watched submission.
 #[derive(Default)]
@@ -64,7 +70,9 @@ impl Listeners {
 
     /// Leaves a result for the watchers. The event that follows wakes them.
     pub fn hand_over(&self, token: Token, outcome: &Outcome, timeline: Timeline) {
-        if let Some(news) = self.watched.lock().get(&token) {
+        if outcome.output_size() <= MAX_HANDED_OVER_BYTES
+            && let Some(news) = self.watched.lock().get(&token)
+        {
             news.send_if_modified(|news| {
                 news.result = Some((Box::new(outcome.clone()), timeline));
                 false
@@ -127,8 +135,10 @@ impl Watch {
     }
 
     /// Returns when the store is worth reading again: all the submissions have finished, events
-    /// may have been missed, or five seconds have passed.
+    /// may have been missed, or five seconds have passed, or more if thousands wait.
     pub async fn changed(&mut self) {
+        let crowds = self.listeners.watched.lock().len() / WATCHED_PER_RECHECK;
+        let recheck = RECHECK * crowds.clamp(1, MOST_RECHECKS_SKIPPED) as u32;
         let anything_pending = !self.pending.is_empty();
         let finishes = self.pending.values_mut().map(|news| async {
             // The sender stays in the map for as long as it has a receiver.
@@ -137,7 +147,7 @@ impl Watch {
         tokio::select! {
             _ = join_all(finishes), if anything_pending => self.forget_all(),
             _ = self.gaps.changed() => {}
-            () = tokio::time::sleep(RECHECK) => {}
+            () = tokio::time::sleep(recheck) => {}
         }
     }
 

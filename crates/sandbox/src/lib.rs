@@ -42,6 +42,7 @@ pub use error::Error;
 pub use host::{Features, Sandbox, Slot};
 pub use live::{Event, Live, Remote, Sample, UNBUFFERING_LIBRARY};
 pub use report::{Exit, Limit, Report};
+pub use sys::trim_heaps;
 
 static HOOK_WAS_CALLED: AtomicBool = AtomicBool::new(false);
 

@@ -75,11 +75,11 @@ impl LiveRun {
 
 /// Until a worker is on the line, only the store can say that none will be.
 async fn never_began(service: &Service, token: Token) -> String {
-    let found = match service.load_when_finished(&[token], Parts::OUTPUT).await {
+    let found = match service.preview_when_finished(&[token], Parts::NONE).await {
         Ok(mut found) => found.pop().flatten(),
         Err(error) => return error.to_string(),
     };
-    match found.map(|submission| submission.state) {
+    match found.and_then(|preview| Some(preview.submission?.state)) {
         Some(State::Finished(outcome)) => match outcome.verdict {
             Verdict::InternalError | Verdict::Cancelled => outcome.message.unwrap_or_default(),
             // It was quick, and its events are on their way.

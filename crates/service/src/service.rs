@@ -9,6 +9,7 @@ use gavel_store::Store;
 use tokio_util::sync::CancellationToken;
 
 use crate::languages::Languages;
+use crate::memory::MemoryBudget;
 use crate::policy::Policy;
 use crate::principal::Authenticator;
 use crate::status::Backends;
@@ -18,6 +19,7 @@ pub struct Service {
     pub authenticator: Authenticator,
     pub languages: Languages,
     pub backends: Backends,
+    pub memory: MemoryBudget,
     pub stopper: Stopper,
     /// The addresses of the store and the queue that need no name lookup. No callback may go there.
     pub own_addresses: Vec<SocketAddr>,
@@ -33,6 +35,7 @@ impl Service {
             authenticator: Authenticator::new(&policy.access, rate),
             languages: Languages::new(catalogue, policy.install_on_first_use, &store, &queue),
             backends: Backends::new(&store, &queue),
+            memory: MemoryBudget::new(policy.capacity.memory_bytes()),
             stopper: Stopper::default(),
             own_addresses: addresses.into_iter().filter_map(literal_address).collect(),
             policy,

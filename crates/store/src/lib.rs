@@ -43,7 +43,7 @@ pub use installs::{Change, Changed, OrderStatus};
 pub use jobs::{Claim, Finished, Lease};
 pub use judge0::{ImportOptions, Judge0Database};
 pub use problems::{ProblemSummary, StoredProblem};
-pub use read::{Page, Parts};
+pub use read::{Page, Parts, Preview};
 pub use statistics::{Statistics, Tally};
 pub use waiting::Backlog;
 pub use workers::{Heartbeat, WorkerId, WorkerStatus};

@@ -31,6 +31,13 @@ impl Store {
             .map(drop)
     }
 
+    /// The stored bytes of what [`progress`](Self::progress) would read now.
+    pub async fn progress_size(&self, token: Token, from: usize) -> Result<u64, Error> {
+        let sql = "SELECT CAST(coalesce(sum(octet_length(cases)), 0) AS bigint)
+            FROM gavel.jobs JOIN gavel.progress USING (id, attempt) WHERE token = $1 AND next > $2";
+        self.db.read_one(self.db.query(sql).bind_token(token).bind(int(from))).await?.number()
+    }
+
     /// The cases that the job's latest attempt has finished, in order from number `from`.
     pub async fn progress(&self, token: Token, from: usize) -> Result<Vec<CaseResult>, Error> {
         let sql = "SELECT first, cases FROM gavel.jobs JOIN gavel.progress USING (id, attempt)

@@ -7,23 +7,44 @@ use serde_json::Value;
 use sqlx::FromRow;
 
 use crate::Store;
-use crate::db::{Error, Json, Query, Sql, StoredToken};
+use crate::db::{Error, Json, Query, Sql, StoredToken, int};
 use crate::rows::{CallbackRow, OutcomeRow, RequestRow, TimelineRow};
 
-/// The start of each query for submissions. Its ten parameters are the fields of [`Parts`].
+/// The start of each query for submissions. Its first ten parameters are the fields of [`Parts`], and
+/// the next is the size of the largest text to load. Neither database reads a text to tell its length.
 const SELECT: &str = "SELECT s.token, created_at, options, callback_url,
         callback_private, coalesce(r.started_at, j.started_at) AS started_at, finished_at,
         verdict, ending, ending_number, concealed, cpu_nanos, wall_nanos, memory_kb, language_version,
-        message, outline, CASE WHEN $1 THEN source END AS source,
-        CASE WHEN $2 THEN stdin END AS stdin,
-        CASE WHEN $3 THEN expected_output END AS expected_output,
-        CASE WHEN $4 THEN archive END AS archive, CASE WHEN $5 THEN extras END AS extras,
-        CASE WHEN $6 THEN stdout END AS stdout, CASE WHEN $7 THEN stderr END AS stderr,
-        CASE WHEN $8 THEN compile_output END AS compile_output,
-        CASE WHEN $8 THEN details END AS details, CASE WHEN $9 THEN tests END AS tests,
-        CASE WHEN $10 THEN artifacts END AS artifacts
+        message, outline, CASE WHEN $1 AND octet_length(source) <= $11 THEN source END AS source,
+        CASE WHEN $2 AND octet_length(stdin) <= $11 THEN stdin END AS stdin,
+        CASE WHEN $3 AND octet_length(expected_output) <= $11 THEN expected_output END
+            AS expected_output,
+        CASE WHEN $4 AND octet_length(archive) <= $11 THEN archive END AS archive,
+        CASE WHEN $5 AND octet_length(extras) <= $11 THEN extras END AS extras,
+        CASE WHEN $6 AND octet_length(stdout) <= $11 THEN stdout END AS stdout,
+        CASE WHEN $7 AND octet_length(stderr) <= $11 THEN stderr END AS stderr,
+        CASE WHEN $8 AND octet_length(compile_output) <= $11 THEN compile_output END
+            AS compile_output,
+        CASE WHEN $8 AND octet_length(details) <= $11 THEN details END AS details,
+        CASE WHEN $9 AND octet_length(tests) <= $11 THEN tests END AS tests,
+        CASE WHEN $10 AND octet_length(artifacts) <= $11 THEN artifacts END AS artifacts,
+        CAST(0 AS bigint) + coalesce(CASE WHEN $1 THEN octet_length(source) END, 0)
+            + coalesce(CASE WHEN $2 THEN octet_length(stdin) END, 0)
+            + coalesce(CASE WHEN $3 THEN octet_length(expected_output) END, 0)
+            + coalesce(CASE WHEN $4 THEN octet_length(archive) END, 0)
+            + coalesce(CASE WHEN $5 THEN octet_length(extras) END, 0)
+            + coalesce(CASE WHEN $6 THEN octet_length(stdout) END, 0)
+            + coalesce(CASE WHEN $7 THEN octet_length(stderr) END, 0)
+            + coalesce(CASE WHEN $8 THEN octet_length(compile_output) END, 0)
+            + coalesce(CASE WHEN $8 THEN octet_length(details) END, 0)
+            + coalesce(CASE WHEN $9 THEN octet_length(tests) END, 0)
+            + coalesce(CASE WHEN $10 THEN octet_length(artifacts) END, 0) AS size
     FROM gavel.submissions s
     LEFT JOIN gavel.jobs j ON j.id = s.id LEFT JOIN gavel.results r ON r.id = s.id";
+
+/// The submissions of one preview share this many bytes of text, but each may have the second amount.
+const PREVIEW_BYTES: usize = 256 << 10;
+const PREVIEW_BYTES_EACH: usize = 1 << 10;
 
 /// The condition that a submission has neither expired nor been deleted.
 pub(crate) const VISIBLE: &str =
@@ -68,28 +89,47 @@ impl Parts {
         }
     }
 
-    fn bind(self, query: Query) -> Query {
+    /// Whether any part of the request is among them.
+    pub fn has_input(self) -> bool {
+        self.source || self.stdin || self.expected_output || self.archive || self.extras
+    }
+
+    fn bind(self, query: Query, most_bytes: usize) -> Query {
         let input = [self.source, self.stdin, self.expected_output, self.archive, self.extras];
         let output = [self.stdout, self.stderr, self.compile_output, self.tests, self.artifacts];
-        input.into_iter().chain(output).fold(query, Query::bind)
+        input.into_iter().chain(output).fold(query, Query::bind).bind(int(most_bytes))
     }
+}
+
+/// A submission if it is small, and what it would take to load in any case.
+#[derive(Clone, Debug)]
+pub struct Preview {
+    pub token: Token,
+    pub is_finished: bool,
+    pub case_count: usize,
+    /// The stored bytes of the parts that were asked for.
+    pub size: usize,
+    pub submission: Option<Box<Submission>>,
 }
 
 #[derive(Debug)]
 pub struct Page {
-    pub submissions: Vec<Submission>,
+    pub submissions: Vec<Preview>,
     /// The number of submissions on all pages.
     pub total: u64,
 }
 
 impl Store {
+    /// Loads a submission, however large its parts are.
     pub async fn get(&self, token: Token, parts: Parts) -> Result<Option<Submission>, Error> {
-        self.get_if(VISIBLE, token, parts).await
+        let found = self.get_if(VISIBLE, token, parts, usize::MAX).await?;
+        Ok(found.and_then(|it| Some(*it.submission?)))
     }
 
     /// A submission with its output, even one that was deleted and is kept only for its callback.
     pub async fn get_for_callback(&self, token: Token) -> Result<Option<Submission>, Error> {
-        self.get_if("true", token, Parts::OUTPUT).await
+        let found = self.get_if("true", token, Parts::OUTPUT, usize::MAX).await?;
+        Ok(found.and_then(|it| Some(*it.submission?)))
     }
 
     async fn get_if(
@@ -97,37 +137,49 @@ impl Store {
         condition: &str,
         token: Token,
         parts: Parts,
-    ) -> Result<Option<Submission>, Error> {
+        most_bytes: usize,
+    ) -> Result<Option<Preview>, Error> {
         let sql = Sql {
-            postgres: &format!("{SELECT} WHERE s.token = $11 AND {condition}"),
-            sqlite: &format!("{SELECT} WHERE s.token = +$11 AND {condition}"),
+            postgres: &format!("{SELECT} WHERE s.token = $12 AND {condition}"),
+            sqlite: &format!("{SELECT} WHERE s.token = +$12 AND {condition}"),
         };
-        let query = parts.bind(self.db.query(sql)).bind_token(token);
-        Ok(self.db.read_one(query).await?.map(submission)?.pop())
+        let query = parts.bind(self.db.query(sql), most_bytes).bind_token(token);
+        Ok(self.db.read_one(query).await?.map(|row| preview(row, most_bytes))?.pop())
     }
 
-    /// Returns one entry for each token, in order, repeats included.
-    pub async fn get_many(
+    /// Returns one entry for each token, in order, repeats included. This takes little memory
+    /// whatever is stored, and is all that a reader of small submissions needs.
+    pub async fn preview(
         &self,
         tokens: &[Token],
         parts: Parts,
-    ) -> Result<Vec<Option<Submission>>, Error> {
+    ) -> Result<Vec<Option<Preview>>, Error> {
+        self.preview_up_to(tokens, parts, preview_bytes(tokens.len())).await
+    }
+
+    /// The same, but with every submission whose size is at most `most_bytes`.
+    pub async fn preview_up_to(
+        &self,
+        tokens: &[Token],
+        parts: Parts,
+        most_bytes: usize,
+    ) -> Result<Vec<Option<Preview>>, Error> {
         if let [token] = tokens {
-            return Ok(vec![self.get(*token, parts).await?]);
+            return Ok(vec![self.get_if(VISIBLE, *token, parts, most_bytes).await?]);
         }
         let sql = Sql {
-            postgres: &format!("{SELECT} WHERE s.token = ANY($11) AND {VISIBLE}"),
+            postgres: &format!("{SELECT} WHERE s.token = ANY($12) AND {VISIBLE}"),
             sqlite: &format!(
-                "{SELECT} WHERE s.token IN (SELECT value FROM json_each($11)) AND {VISIBLE}"
+                "{SELECT} WHERE s.token IN (SELECT value FROM json_each($12)) AND {VISIBLE}"
             ),
         };
-        let query = parts.bind(self.db.query(sql)).bind_tokens(tokens);
-        let found = self.db.read(query).await?.map(submission)?;
+        let query = parts.bind(self.db.query(sql), most_bytes).bind_tokens(tokens);
+        let found = self.db.read(query).await?.map(|row| preview(row, most_bytes))?;
         let found: HashMap<_, _> = found.into_iter().map(|it| (it.token, it)).collect();
         Ok(tokens.iter().map(|token| found.get(token).cloned()).collect())
     }
 
-    /// Lists submissions, newest first.
+    /// [Previews](Self::preview) a page of submissions, newest first.
     pub async fn list(&self, offset: u64, limit: u32, parts: Parts) -> Result<Page, Error> {
         let count = "SELECT CAST(coalesce(sum(submissions), 0) AS bigint)
                 - (SELECT count(*) FROM gavel.clock CROSS JOIN gavel.submissions
@@ -145,15 +197,22 @@ impl Store {
                  ORDER BY created_at DESC, id DESC LIMIT {limit} OFFSET {offset})
              ORDER BY created_at DESC, s.id DESC"
         );
-        let query = parts.bind(self.db.query(&sql));
-        Ok(Page { submissions: self.db.read(query).await?.map(submission)?, total })
+        let most_bytes = preview_bytes(limit as usize);
+        let rows = self.db.read(parts.bind(self.db.query(&sql), most_bytes)).await?;
+        Ok(Page { submissions: rows.map(|row| preview(row, most_bytes))?, total })
     }
+}
+
+fn preview_bytes(submissions: usize) -> usize {
+    (PREVIEW_BYTES / submissions.max(1)).max(PREVIEW_BYTES_EACH)
 }
 
 #[derive(FromRow)]
 struct SubmissionRow {
     token: StoredToken,
     outline: Json<Value>,
+    #[sqlx(try_from = "i64")]
+    size: usize,
     #[sqlx(flatten)]
     request: RequestRow,
     #[sqlx(flatten)]
@@ -162,6 +221,17 @@ struct SubmissionRow {
     outcome: OutcomeRow,
     #[sqlx(flatten)]
     timeline: TimelineRow,
+}
+
+fn preview(row: SubmissionRow, most_bytes: usize) -> Result<Preview, Error> {
+    let (size, submission) = (row.size, submission(row)?);
+    Ok(Preview {
+        token: submission.token,
+        is_finished: submission.outcome().is_some(),
+        case_count: submission.case_count,
+        size,
+        submission: (size <= most_bytes).then(|| Box::new(submission)),
+    })
 }
 
 fn submission(row: SubmissionRow) -> Result<Submission, Error> {

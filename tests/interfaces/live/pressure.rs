@@ -41,12 +41,13 @@ async fn a_stalled_run_is_stopped(deployment: Deployment) {
 #[tokio::test]
 #[ignore = "needs a sandbox"]
 async fn unfinished_messages_share_one_budget() {
-    let gavel = with_bash(Deployment::Single).set("MAX_LIVE_RUNS", "1").start().await;
+    let gavel = with_bash(Deployment::Single).set("MAX_LIVE_RUNS", "1");
+    let gavel = gavel.set("SERVER_MEMORY", "64 MB").start().await;
     // A masked text frame that says it has 4,000,000 bytes, and lacks the last.
     let head = [&[0x81, 0xff][..], &4_000_000u64.to_be_bytes(), &[0; 4]].concat();
     let unfinished = [head, vec![b' '; 3_999_999]].concat();
     let mut sockets = Vec::new();
-    for _ in 0..36 {
+    for _ in 0..12 {
         let mut socket = Socket::queue(&gavel, &init("bash", "sleep 999", json!({}))).await;
         // It may be closed before all is sent.
         let _ = socket.0.get_mut().write_all(&unfinished).await;

@@ -8,14 +8,15 @@ use actix_web::http::StatusCode;
 use actix_web::http::header::{self, HeaderMap};
 use bytes::Bytes;
 use gavel_core::{Outcome, Request};
-use gavel_service::{Credentials, Principal, Service};
+use gavel_service::{Credentials, Loaded, Principal, Reservation, Service};
 use serde::de::DeserializeOwned;
 
-use super::body::{MaxSize, Share, run_blocking};
+use super::body::{MaxSize, run_blocking};
+use super::connection::unless_closed;
 use super::context::Context;
 use super::error::{Error, Result};
 use super::params::{Params, coerce};
-use super::{base64, hangup, json};
+use super::{base64, json};
 
 /// A browser cannot set a WebSocket's headers, so it offers the API key as a subprotocol.
 const KEY_PROTOCOL: &str = "gavel.token.";
@@ -38,7 +39,8 @@ pub struct AuthenticatedRequest {
     pub size: usize,
     /// The body, until it has been read.
     pub payload: Payload,
-    share: Share,
+    /// This covers the body and all that is made from it.
+    pub memory: Reservation,
 }
 
 impl AuthenticatedRequest {
@@ -68,21 +70,25 @@ impl AuthenticatedRequest {
             Err(gavel_service::Error::Unauthenticated { .. }) if may_be_in_body => None,
             checked => Some(checked?),
         };
-        let mut share = context.budgets.for_body(known.is_some());
+        let mut memory = match known {
+            Some(_) => service.memory.reservation(),
+            None => service.memory.anonymous_reservation(),
+        };
         let mut body = Bytes::new();
         if reads_body {
             let reader = context.read(&http, payload.take(), request_size(&service))?;
-            body = reader.read_all(&mut share).await?;
+            body = reader.read_all(&mut memory).await?;
         }
         let content_type = headers.get(header::CONTENT_TYPE).and_then(|it| it.to_str().ok());
         let (content_type, size) = (content_type.unwrap_or_default().to_owned(), body.len());
         let in_body = run_blocking(size, move || Params::from_body(&content_type, &body)).await?;
         let principal = known.map_or_else(|| authenticate(in_body.as_ref().ok()), Ok)?;
         let params = Arc::new(in_body?.overridden_by(query?));
-        share.grow_to(size + params.overhead())?;
+        // The parameters may be copied once, when a batch is split.
+        memory.try_work(2 * (size + params.overhead()))?;
         let keys = offered_keys(headers, &access.authorization.header, Some(&params));
         let principal = authenticator.with_authorization(principal, &keys);
-        Ok(Self { http, context, service, principal, params, size, payload, share })
+        Ok(Self { http, context, service, principal, params, size, payload, memory })
     }
 
     /// A parameter such as `wait`, which is off unless it is given.
@@ -104,7 +110,7 @@ impl AuthenticatedRequest {
     pub async fn body_within(&mut self, most: MaxSize) -> Result<Bytes> {
         let most = most.min(request_size(&self.service));
         let reader = self.context.read(&self.http, self.payload.take(), most)?;
-        reader.read_all(&mut self.share).await
+        Box::pin(reader.read_all(&mut self.memory)).await
     }
 
     /// Reads the body as a `T`, or refuses it with the status `refusal`.
@@ -117,9 +123,15 @@ impl AuthenticatedRequest {
         parsed.map_err(|malformed| Error::new(refusal, malformed.to_string()))
     }
 
+    /// Drops the parameters, which a request must not keep while it waits, and gives what is left.
+    pub fn into_parts(self) -> (Arc<Service>, Principal, Reservation) {
+        (self.service, self.principal, self.memory)
+    }
+
     /// Runs a request that is not kept, and cancels it if the client hangs up.
-    pub async fn run(&self, request: Request) -> Result<Outcome> {
-        Ok(hangup::unless_closed(&self.http, self.service.run(&self.principal, request)).await??)
+    pub async fn run(self, request: Request) -> Result<Loaded<Outcome>> {
+        let running = Box::pin(self.service.run(&self.principal, request, self.memory));
+        Ok(unless_closed(&self.http, running).await??)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Receives a request's body within limits on its size, its pace and the server's memory.
 
-use std::sync::Arc;
+use std::rc::Rc;
 use std::time::Duration;
 
 use actix_web::dev::Payload;
@@ -8,71 +8,33 @@ use actix_web::http::StatusCode;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use gavel_core::Kilobytes;
-use gavel_service::policy::Capacity;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use gavel_service::Reservation;
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
+use super::connection::Connection;
 use super::error::{Error, Result};
 
-/// Bodies count against the memory budget in whole units, so small ones always get through.
-const UNIT: usize = 256 * 1024;
-/// The budget holds this many bodies of the largest size, or of the default size if that is more.
-const LARGEST_BODIES_AT_ONCE: usize = 8;
-/// WebSockets last long, so they share a budget of this size apart from the bodies'.
-const SOCKETS_BYTES: usize = 128 << 20;
-/// Each such amount earns a sender another second, so a trickle cannot last for ever.
-const SLOWEST_BYTES_PER_SECOND: u64 = 16 * 1024;
+/// This many copies of a body are in memory while it is parsed and stored.
+const COPIES: usize = 5;
+/// Up to this much of the room for those copies is reserved with the body, so that most bodies wait once.
+const COPIES_RESERVED_AT_ONCE: usize = 4 << 20;
+/// Each such amount earns a client another second, so a trickle cannot last for ever.
+pub const SLOWEST_BYTES_PER_SECOND: u64 = 16 * 1024;
+/// What a parser makes is measured only afterwards, so only this many work on large input at once.
+const BLOCKING_AT_ONCE: usize = 4;
 /// Work on more bytes than this would keep a thread's other connections waiting.
 const LARGE: usize = 64 * 1024;
 
 /// The largest size of a body, and the setting that it comes from.
 pub type MaxSize = (Kilobytes, &'static str);
 
-pub struct Budgets {
-    bodies: Arc<Semaphore>,
-    /// Bodies that may yet turn out to hold an API key use this, so they cannot crowd out the rest.
-    unauthenticated: Arc<Semaphore>,
-    sockets: Arc<Semaphore>,
-}
-
-impl Budgets {
-    pub fn new(request_size: Kilobytes) -> Self {
-        let largest = request_size.max(Capacity::default().request_size).bytes();
-        let units = usize::try_from(largest).unwrap_or(usize::MAX) / UNIT;
-        let sizes = [units * LARGEST_BODIES_AT_ONCE, units * 2, SOCKETS_BYTES / UNIT];
-        let [bodies, unauthenticated, sockets] = sizes.map(Semaphore::new).map(Arc::new);
-        Self { bodies, unauthenticated, sockets }
-    }
-
-    pub fn for_body(&self, is_authenticated: bool) -> Share {
-        let budget = if is_authenticated { &self.bodies } else { &self.unauthenticated };
-        Share { budget: budget.clone(), units: Vec::new() }
-    }
-
-    pub fn for_socket(&self) -> Share {
-        Share { budget: self.sockets.clone(), units: Vec::new() }
-    }
-}
-
-/// A body's share of the memory budget, which is held as long as anything made from the body.
-pub struct Share {
-    budget: Arc<Semaphore>,
-    units: Vec<OwnedSemaphorePermit>,
-}
-
-impl Share {
-    pub fn grow_to(&mut self, bytes: usize) -> Result<()> {
-        let is_spent = |_| Error::unavailable("the server is receiving too many large requests");
-        while self.units.len() < bytes / UNIT {
-            self.units.push(self.budget.clone().try_acquire_owned().map_err(is_spent)?);
-        }
-        Ok(())
-    }
-}
-
 /// A body as it arrives.
 pub struct BodyReader {
     payload: Payload,
+    connection: Option<Rc<Connection>>,
+    /// The length that the sender announced, or zero.
+    length: u64,
     most: MaxSize,
     /// The longest that the sender may stall.
     timeout: Duration,
@@ -81,8 +43,15 @@ pub struct BodyReader {
 }
 
 impl BodyReader {
-    pub fn new(payload: Payload, length: u64, most: MaxSize, timeout: Duration) -> Result<Self> {
-        let reader = Self { payload, most, timeout, started: Instant::now(), received: 0 };
+    pub fn new(
+        payload: Payload,
+        connection: Option<Rc<Connection>>,
+        length: u64,
+        most: MaxSize,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let started = Instant::now();
+        let reader = Self { payload, connection, length, most, timeout, started, received: 0 };
         reader.check_size(length).map(|()| reader)
     }
 
@@ -99,13 +68,43 @@ impl BodyReader {
         self.check_size(self.received).map(|()| chunk)
     }
 
-    pub async fn read_all(mut self, share: &mut Share) -> Result<Bytes> {
+    /// Has `memory` cover the body, and all that is made from it until that is stored.
+    pub async fn read_all(mut self, memory: &mut Reservation) -> Result<Bytes> {
         let mut body = Vec::new();
+        self.make_room(&mut body, self.length, memory).await?;
         while let Some(chunk) = self.next().await? {
-            share.grow_to(body.len() + chunk.len())?;
+            if body.len() + chunk.len() > body.capacity() {
+                let doubled = (2 * self.received).min(self.most.0.bytes());
+                self.make_room(&mut body, doubled, memory).await?;
+            }
             body.extend_from_slice(&chunk);
         }
+        memory.work(COPIES * body.len()).await?;
         Ok(body.into())
+    }
+
+    async fn make_room(
+        &mut self,
+        body: &mut Vec<u8>,
+        length: u64,
+        memory: &mut Reservation,
+    ) -> Result<()> {
+        let (length, since) = (length as usize, Instant::now());
+        let pause = self.connection.as_deref().map(Connection::pause);
+        let peak = length.saturating_mul(COPIES);
+        let kept = memory.keep(peak.min(length + COPIES_RESERVED_AT_ONCE), peak).await;
+        drop(pause);
+        // The wait was not the sender's fault.
+        self.started += since.elapsed();
+        if kept.is_ok() {
+            body.reserve_exact(length - body.len());
+            return Ok(());
+        }
+        // Most clients read no reply until they have sent all, and would see a broken connection.
+        *body = Vec::new();
+        memory.shrink_to(0);
+        while self.next().await?.is_some() {}
+        Ok(kept?)
     }
 
     fn check_size(&self, bytes: u64) -> Result<()> {
@@ -126,5 +125,11 @@ pub async fn run_blocking<T: Send + 'static>(
     if size <= LARGE {
         return Ok(work());
     }
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)
+    static TURNS: Semaphore = Semaphore::const_new(BLOCKING_AT_ONCE);
+    let turn = TURNS.acquire().await.map_err(Error::internal)?;
+    let working = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        work()
+    });
+    working.await.map_err(Error::internal)
 }

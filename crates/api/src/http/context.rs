@@ -9,7 +9,8 @@ use bytes::Bytes;
 use gavel_service::Service;
 use tokio::sync::Semaphore;
 
-use super::body::{BodyReader, Budgets, MaxSize};
+use super::body::{BodyReader, MaxSize};
+use super::connection::Connection;
 use super::error::Result;
 use super::origin::Origins;
 use super::upload::Uploads;
@@ -21,7 +22,6 @@ pub struct Context {
     pub service: Arc<Service>,
     pub config: Config,
     pub origins: Origins,
-    pub budgets: Budgets,
     pub uploads: Uploads,
     /// Each open WebSocket holds one permit.
     pub sockets: Arc<Semaphore>,
@@ -33,7 +33,6 @@ impl Context {
     pub fn new(config: Config, service: Arc<Service>) -> Self {
         Self {
             origins: Origins::new(&config, &service.policy.access),
-            budgets: Budgets::new(service.policy.capacity.request_size),
             uploads: Uploads::new(config.upload_dir.clone()),
             sockets: Arc::new(Semaphore::new(MAX_SOCKETS)),
             descriptions: Default::default(),
@@ -45,6 +44,7 @@ impl Context {
     pub fn read(&self, request: &HttpRequest, body: Payload, most: MaxSize) -> Result<BodyReader> {
         let length = request.headers().get(CONTENT_LENGTH);
         let length = length.and_then(|length| length.to_str().ok()?.parse().ok());
-        BodyReader::new(body, length.unwrap_or(0), most, self.config.client_timeout)
+        let connection = Connection::of(request).cloned();
+        BodyReader::new(body, connection, length.unwrap_or(0), most, self.config.client_timeout)
     }
 }

@@ -3,35 +3,40 @@
 //! Escapes can make a text six times as long, and a batch may name it twenty times, so a reply
 //! that was written whole could take gigabytes.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::convert::Infallible;
 
+use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
-use actix_web::{HttpResponse, ResponseError};
 use bytes::Bytes;
 use futures_util::stream;
-use gavel_core::whole_length;
+use gavel_service::Reservation;
 use serde_json::Value;
-use tokio::sync::Semaphore;
 
 use super::base64::{self, BYTES_PER_LINE};
-use super::error::Error;
 use super::reply::{self, to_json};
 
 /// This much of a text goes into one chunk, which makes whole lines of Base64.
 const CHUNK: usize = 1024 * BYTES_PER_LINE;
-/// Up to this much text, a reply is written at once, and so has a `Content-Length`.
+/// Shorter pieces are joined until they make a chunk of this size.
+const LEAST_CHUNK: usize = 16 * 1024;
+/// Escapes make a text up to this many times as long.
+const ESCAPED: usize = 6;
+/// A reply of up to this much is written at once, and so has a `Content-Length`, if there is room.
 const SMALL: usize = 2 * 1024 * 1024;
-/// The memory that all larger replies may hold at once.
-const LARGE_REPLY_MEGABYTES: usize = 512;
 
 pub enum Document {
     Value(Value),
-    /// These bytes must be UTF-8.
+    /// Bytes that are not UTF-8 are written as U+FFFD.
     Text(Bytes),
+    /// Base64 in lines, as Judge0 writes it.
     Base64(Bytes),
+    UnwrappedBase64(Bytes),
     List(Vec<Document>),
     Object(Vec<(&'static str, Document)>),
+    /// An object whose keys are not known beforehand.
+    Map(Vec<(String, Document)>),
 }
 
 impl Document {
@@ -41,29 +46,39 @@ impl Document {
         Self::Value(value.into())
     }
 
-    pub fn into_response(self, status: StatusCode) -> HttpResponse {
-        let chunks = Chunks::of(self);
+    /// `memory` covers the texts, and is held until the client has taken the last of them.
+    pub fn into_response(self, status: StatusCode, mut memory: Reservation) -> HttpResponse {
+        let mut chunks = Chunks::of(self);
         let mut response = HttpResponse::build(status);
         response.content_type(reply::JSON);
-        let size: usize = chunks.0.iter().map(|piece| piece.text.len()).sum();
-        if size <= SMALL {
-            return response.body(Vec::from_iter(chunks).concat());
+        let texts: usize = chunks.0.iter().map(|piece| piece.text.len()).sum();
+        let size = texts + chunks.0.iter().map(|piece| piece.json.len()).sum::<usize>();
+        if texts <= CHUNK || texts <= SMALL && memory.try_keep(size + ESCAPED * texts).is_ok() {
+            let mut json = Vec::with_capacity(size);
+            while chunks.write_next(&mut json) {}
+            memory.correct_to(json.len());
+            return response.body(Bytes::from_owner(Reserved { json, _memory: memory }));
         }
-        // The texts stay in memory for as long as the client takes to read them.
-        static BUDGET: Semaphore = Semaphore::const_new(LARGE_REPLY_MEGABYTES);
-        let Ok(share) = BUDGET.try_acquire_many((size >> 20).min(LARGE_REPLY_MEGABYTES) as u32)
-        else {
-            return Error::unavailable("the server is sending too many large replies")
-                .error_response();
-        };
+        memory.correct_to(size + ESCAPED * CHUNK);
         response.streaming(stream::iter(chunks.map(move |chunk| {
-            let _held = &share;
-            Ok::<Bytes, Infallible>(chunk.into())
+            let _held = &memory;
+            Ok::<_, Infallible>(chunk)
         })))
     }
 
-    pub fn into_chunks(self) -> impl Iterator<Item = Vec<u8>> {
+    pub fn into_chunks(self) -> impl Iterator<Item = Bytes> {
         Chunks::of(self)
+    }
+}
+
+struct Reserved {
+    json: Vec<u8>,
+    _memory: Reservation,
+}
+
+impl AsRef<[u8]> for Reserved {
+    fn as_ref(&self) -> &[u8] {
+        &self.json
     }
 }
 
@@ -73,27 +88,31 @@ struct Chunks(VecDeque<Piece>);
 struct Piece {
     json: Vec<u8>,
     text: Bytes,
-    in_base64: bool,
+    encoding: Encoding,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Encoding {
+    Text,
+    Base64,
+    UnwrappedBase64,
 }
 
 impl Chunks {
     fn of(document: Document) -> Self {
         let (mut chunks, mut json) = (Self(VecDeque::new()), Vec::new());
         chunks.add(document, &mut json);
-        chunks.0.push_back(Piece { json, text: Bytes::new(), in_base64: false });
+        chunks.0.push_back(Piece { json, text: Bytes::new(), encoding: Encoding::Text });
         chunks
     }
 
     /// `json` is what has been written since the last text.
     fn add(&mut self, document: Document, json: &mut Vec<u8>) {
-        let in_base64 = matches!(document, Document::Base64(_));
         match document {
             Document::Value(value) => json.extend(to_json(&value)),
-            Document::Text(text) | Document::Base64(text) => {
-                json.push(b'"');
-                self.0.push_back(Piece { json: std::mem::take(json), text, in_base64 });
-                json.push(b'"');
-            }
+            Document::Text(text) => self.add_text(text, Encoding::Text, json),
+            Document::Base64(text) => self.add_text(text, Encoding::Base64, json),
+            Document::UnwrappedBase64(text) => self.add_text(text, Encoding::UnwrappedBase64, json),
             Document::List(items) => {
                 json.push(b'[');
                 for (index, item) in items.into_iter().enumerate() {
@@ -102,38 +121,61 @@ impl Chunks {
                 }
                 json.push(b']');
             }
-            Document::Object(members) => {
-                json.push(b'{');
-                for (index, (name, member)) in members.into_iter().enumerate() {
-                    json.extend((index > 0).then_some(b','));
-                    json.extend(to_json(&name));
-                    json.push(b':');
-                    self.add(member, json);
-                }
-                json.push(b'}');
-            }
+            Document::Object(members) => self.add_members(members, json),
+            Document::Map(members) => self.add_members(members, json),
         }
     }
-}
 
-impl Iterator for Chunks {
-    type Item = Vec<u8>;
+    fn add_text(&mut self, text: Bytes, encoding: Encoding, json: &mut Vec<u8>) {
+        json.push(b'"');
+        self.0.push_back(Piece { json: std::mem::take(json), text, encoding });
+        json.push(b'"');
+    }
 
-    fn next(&mut self) -> Option<Vec<u8>> {
-        let Piece { json, text, in_base64 } = self.0.front_mut()?;
+    fn add_members(&mut self, members: Vec<(impl AsRef<str>, Document)>, json: &mut Vec<u8>) {
+        json.push(b'{');
+        for (index, (name, member)) in members.into_iter().enumerate() {
+            json.extend((index > 0).then_some(b','));
+            json.extend(to_json(&name.as_ref()));
+            json.push(b':');
+            self.add(member, json);
+        }
+        json.push(b'}');
+    }
+
+    /// Writes on until the end of a text or of a chunk of it. Says whether anything was left.
+    fn write_next(&mut self, written: &mut Vec<u8>) -> bool {
+        let Some(Piece { json, text, encoding }) = self.0.front_mut() else { return false };
         let end = text.len().min(CHUNK);
-        let is_cut = !*in_base64 && end < text.len();
-        let part = text.split_to(if is_cut { whole_length(&text[..end]) } else { end });
-        let quoted = match in_base64 {
-            true => to_json(&base64::encode_lines(&part)),
-            false => to_json(&String::from_utf8_lossy(&part)),
-        };
-        let mut chunk = std::mem::take(json);
-        chunk.extend(&quoted[1..quoted.len() - 1]);
+        let part = text.split_to(if *encoding == Encoding::Text { cut(text, end) } else { end });
+        let quoted = to_json(&match encoding {
+            Encoding::Text => String::from_utf8_lossy(&part),
+            Encoding::Base64 => Cow::Owned(base64::encode_lines(&part)),
+            Encoding::UnwrappedBase64 => Cow::Owned(base64::encode(&part)),
+        });
+        written.extend_from_slice(&std::mem::take(json));
+        written.extend_from_slice(&quoted[1..quoted.len() - 1]);
         if text.is_empty() {
             self.0.pop_front();
         }
-        Some(chunk)
+        true
+    }
+}
+
+/// The last place up to `end` that is not inside a character, which has at most four bytes.
+fn cut(text: &[u8], end: usize) -> usize {
+    let is_between = |place: &usize| text.get(*place).is_none_or(|byte| byte >> 6 != 0b10);
+    (end.saturating_sub(3)..=end).rev().find(is_between).unwrap_or(end)
+}
+
+impl Iterator for Chunks {
+    type Item = Bytes;
+
+    fn next(&mut self) -> Option<Bytes> {
+        let mut chunk = Vec::new();
+        while chunk.len() < LEAST_CHUNK && self.write_next(&mut chunk) {}
+        // actix-web would copy a chunk that has spare capacity.
+        (!chunk.is_empty()).then(|| chunk.into_boxed_slice().into())
     }
 }
 
@@ -144,15 +186,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn large_replies_that_nobody_reads_are_bounded_and_leave_small_ones_alone() {
-        let large = Bytes::from(vec![0; 100 << 20]);
-        let reply = |text: &Bytes| Document::Base64(text.clone()).into_response(StatusCode::OK);
-        let unread: Vec<_> = (0..6).map(|_| reply(&large)).collect();
-        let statuses: Vec<_> = unread.iter().map(|reply| reply.status().as_u16()).collect();
-        assert_eq!(statuses, [200, 200, 200, 200, 200, 503]);
-        assert_eq!(reply(&"small".into()).status(), 200);
-        drop(unread);
-        assert_eq!(reply(&large).status(), 200);
+    fn a_reply_holds_its_memory_until_it_is_dropped() {
+        let budget = gavel_service::MemoryBudget::new(576 << 20);
+        for (text, held) in [(100, 602), (1 << 20, (6 << 20) + 2), (8 << 20, (8 << 20) + 276_482)] {
+            let document = Document::Text(vec![0; text].into());
+            let reply = document.into_response(StatusCode::OK, budget.reservation());
+            assert_eq!(budget.used(), held);
+            drop(reply);
+            assert_eq!(budget.used(), 0);
+        }
+    }
+
+    #[test]
+    fn broken_characters_are_replaced_as_in_the_whole_text() {
+        for offset in 0..8 {
+            let pattern = b"\xf0\x9f\x98\x80\x80\x80\x80\xe6\x97".repeat(CHUNK / 4);
+            let text = [&b"a".repeat(offset), &pattern[..]].concat();
+            let chunks = Vec::from_iter(Document::Text(text.clone().into()).into_chunks());
+            assert!(chunks.concat() == to_json(&String::from_utf8_lossy(&text)));
+        }
     }
 
     #[test]
@@ -163,11 +215,14 @@ mod tests {
                 ("plain", Document::Text(text.clone().into())),
                 ("number", Document::Value(1.into())),
                 ("encoded", Document::Base64(text.clone().into())),
+                ("unwrapped", Document::UnwrappedBase64(text.clone().into())),
                 ("empty", Document::Base64(Bytes::new())),
             ]);
             let encoded = base64::encode_lines(text.as_bytes());
-            let whole =
-                json!([null, { "plain": text, "number": 1, "encoded": encoded, "empty": "" }, []]);
+            let whole = json!([null, {
+                "plain": text, "number": 1, "encoded": encoded,
+                "unwrapped": encoded.replace('\n', ""), "empty": "",
+            }, []]);
 
             let list = Document::List(vec![Document::NULL, item, Document::List(Vec::new())]);
             let chunks = Vec::from_iter(Chunks::of(list));

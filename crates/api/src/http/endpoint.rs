@@ -12,6 +12,7 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
 use super::auth::{AuthenticatedRequest, Parameters};
+use super::connection::Connection;
 use super::context::Context;
 use super::error::{Error, Result};
 use super::openapi::{Operation, Subject};
@@ -128,12 +129,16 @@ impl Endpoint {
             async move {
                 match handler {
                     Handler::Open(handle) => handle(http, context).await,
+                    // A probe is still answered, so that a busy server is not taken for dead.
+                    Handler::Closed(_) if Connection::is_refused(&http) => {
+                        Err(Error::unavailable("the server has too many connections"))
+                    }
                     Handler::Closed(handle) => {
-                        handle(
-                            AuthenticatedRequest::extract(http, payload, context, parameters)
-                                .await?,
-                        )
-                        .await
+                        // This is boxed so that its memory is free again while the handler waits.
+                        let request = Box::pin(AuthenticatedRequest::extract(
+                            http, payload, context, parameters,
+                        ));
+                        handle(request.await?).await
                     }
                 }
             }

@@ -3,17 +3,19 @@
 mod auth;
 pub mod base64;
 pub mod body;
+pub mod connection;
 mod context;
 mod document;
 mod endpoint;
 mod error;
-pub mod hangup;
 pub mod json;
 pub mod openapi;
 pub mod origin;
 pub mod params;
 pub mod reply;
 mod site;
+pub mod socket;
+mod texts;
 pub mod upload;
 
 pub use self::auth::{AuthenticatedRequest, Parameters};
@@ -22,3 +24,4 @@ pub use self::context::Context;
 pub use self::document::Document;
 pub use self::endpoint::{Endpoint, Reply, get_or_head};
 pub use self::error::{Complaints, Error, Result};
+pub use self::texts::{Text, Texts, reply_with};

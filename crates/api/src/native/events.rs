@@ -34,21 +34,21 @@ pub async fn follow(
     });
     let body = stream::once(ready(first)).chain(later).flat_map(move |updates| {
         // A comment keeps proxies from closing the stream, and shows when its reader has left.
-        let comment = updates.is_empty().then(|| b":\n\n".to_vec());
+        let comment = updates.is_empty().then(|| Bytes::from(":\n\n"));
         let events = Vec::from_iter(updates.iter().map(|update| event(update, show(update))));
         stream::iter(events.into_iter().flatten().chain(comment))
     });
     let mut response = HttpResponse::Ok();
     response.content_type("text/event-stream").insert_header(("X-Accel-Buffering", "no"));
-    Ok(Some(response.streaming(body.map(|chunk| Ok::<Bytes, Infallible>(chunk.into())))))
+    Ok(Some(response.streaming(body.map(Ok::<_, Infallible>))))
 }
 
 /// JSON is written on one line, so no text can begin an event of its own.
-fn event(update: &Update, data: Document) -> impl Iterator<Item = Vec<u8>> + use<> {
+fn event(update: &Update, data: Document) -> impl Iterator<Item = Bytes> + use<> {
     let head = match update {
         Update::State(_) => "event: status\ndata: ".to_owned(),
         Update::Case(index, _) => format!("event: test\nid: {}\ndata: ", index + 1),
         Update::Finished(_) => format!("event: result\nid: {END}\ndata: "),
     };
-    [head.into_bytes()].into_iter().chain(data.into_chunks()).chain([b"\n\n".to_vec()])
+    [head.into()].into_iter().chain(data.into_chunks()).chain(["\n\n".into()])
 }

@@ -2,13 +2,9 @@
 
 use std::time::Duration;
 
-use actix_web::HttpResponse;
-use gavel_core::{Amount, Outcome};
-use serde::Serialize;
+use gavel_core::Amount;
 use serde_json::Value;
 use time::{OffsetDateTime, UtcOffset};
-
-use crate::http::{Reply, reply, run_blocking};
 
 pub fn timestamp(moment: OffsetDateTime) -> String {
     let moment = moment.to_offset(UtcOffset::UTC);
@@ -41,18 +37,6 @@ pub fn points(amount: Amount) -> Value {
 
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
-}
-
-/// Replies with the JSON that `view` makes of an outcome, which may hold megabytes.
-pub async fn reply_with<T: Serialize>(
-    outcome: Outcome,
-    view: impl FnOnce(&Outcome) -> T + Send + 'static,
-) -> Reply {
-    let output =
-        outcome.build.iter().chain(&outcome.run).map(|it| it.stdout.len() + it.stderr.len());
-    let size = output.chain(outcome.artifacts.iter().map(|file| file.content.len())).sum();
-    let json = run_blocking(size, move || reply::to_json(&view(&outcome))).await?;
-    Ok(HttpResponse::Ok().content_type(reply::JSON).body(json))
 }
 
 #[cfg(test)]

@@ -12,6 +12,9 @@ use gavel_service::Backends;
 use super::health;
 use crate::http::{Error, Reply, get_or_head};
 
+/// Further connections wait in the kernel, so that they cannot take the descriptors of other work.
+const MAX_CONNECTIONS: usize = 64;
+
 pub struct Monitor {
     pub backends: Backends,
     /// A server gives this, and then reports on the whole deployment too.
@@ -34,7 +37,14 @@ impl Monitor {
                 .route("/readyz", get_or_head().to(ready))
                 .route("/metrics", get_or_head().to(scrape))
         });
-        tokio::spawn(server.workers(1).disable_signals().listen(listener)?.run());
+        tokio::spawn(
+            server
+                .workers(1)
+                .max_connections(MAX_CONNECTIONS)
+                .disable_signals()
+                .listen(listener)?
+                .run(),
+        );
         Ok(address)
     }
 }

@@ -64,6 +64,13 @@ impl Outcome {
         self.run.as_ref()?.usage
     }
 
+    /// The bytes that the build and the run printed, and that the artifacts hold.
+    pub fn output_size(&self) -> usize {
+        let printed =
+            self.build.iter().chain(&self.run).map(|it| it.stdout.len() + it.stderr.len());
+        printed.chain(self.artifacts.iter().map(|file| file.content.len())).sum()
+    }
+
     /// All that the compiler printed, followed by why it was stopped if it could not say so itself.
     pub fn build_log(&self) -> Bytes {
         self.build.as_ref().map(build_log).unwrap_or_default()

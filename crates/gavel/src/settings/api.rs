@@ -61,6 +61,7 @@ fn capacity(values: &mut Values, capacity: &mut Capacity) -> Result<()> {
     values.set(&mut capacity.queue, "MAX_QUEUE_SIZE", at_least(0))?;
     values.set(&mut capacity.batch, "MAX_SUBMISSION_BATCH_SIZE", count(1..=MAX_BATCH_SIZE))?;
     values.set(&mut capacity.request_size, "MAX_REQUEST_SIZE", size(1))?;
+    capacity.memory = values.get("SERVER_MEMORY", size(32 * 1024))?;
     values.set(&mut capacity.wait_time, "MAX_WAIT_TIME", seconds(0.0))?;
     let cap = |text: &str| at_least(1)(text).map(NonZeroU32::new);
     values.set(&mut capacity.unfinished_per_caller, "MAX_UNFINISHED_PER_CALLER", cap)?;

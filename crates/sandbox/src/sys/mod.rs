@@ -26,6 +26,15 @@ fn check<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
     if result.into() == -1 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
+/// Has glibc give the free pages in the middle of its heaps back to the system.
+pub fn trim_heaps() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: The call takes the allocator's own locks, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Proof that this process has one thread, so that a copy of it inherits no held lock.
 /// Whoever holds one starts no thread.
 #[derive(Clone, Copy)]

@@ -130,11 +130,22 @@ pub struct Capacity {
     pub queue: u32,
     pub batch: u32,
     pub request_size: Kilobytes,
+    /// The budget for connections, bodies, rows and replies, unless it follows from the above.
+    pub memory: Option<Kilobytes>,
     /// After this time, a waiting request gets the state so far.
     pub wait_time: Duration,
     pub unfinished_per_caller: Option<NonZeroU32>,
     /// Each server counts these on its own.
     pub requests_per_minute_per_caller: Option<NonZeroU32>,
+}
+
+impl Capacity {
+    /// Unless it is set, the budget is nine requests of the largest size, or of the default size.
+    pub fn memory_bytes(&self) -> usize {
+        let usual = self.request_size.max(Self::default().request_size).bytes().saturating_mul(9);
+        let bytes = self.memory.map_or(usual, Kilobytes::bytes);
+        usize::try_from(bytes).unwrap_or(usize::MAX).min(usize::MAX / 4)
+    }
 }
 
 impl Default for Capacity {
@@ -143,6 +154,7 @@ impl Default for Capacity {
             queue: 10_000,
             batch: 20,
             request_size: Kilobytes(64 * 1024),
+            memory: None,
             wait_time: Duration::from_secs(600),
             unfinished_per_caller: None,
             requests_per_minute_per_caller: None,

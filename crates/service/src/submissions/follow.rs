@@ -8,8 +8,13 @@ use gavel_queue::Watch;
 use gavel_store::Parts;
 use tokio::time::{Instant, sleep_until};
 
+use super::load::{Loaded, read_within};
 use crate::error::Result;
+use crate::memory::Reservation;
 use crate::service::Service;
+
+/// The result of a case takes up to this many times its stored size, once it is ready to be sent.
+const CASE_GROWTH: usize = 4;
 
 /// Something that has happened, with no more of hidden cases than their verdicts.
 pub enum Update {
@@ -29,6 +34,8 @@ pub struct Follower {
     last_state: Option<Discriminant<State>>,
     next_case: usize,
     is_over: bool,
+    /// This covers the latest updates, which the caller drops before it asks for more.
+    memory: Reservation,
 }
 
 impl Follower {
@@ -36,7 +43,8 @@ impl Follower {
     pub fn new(service: Arc<Service>, token: Token, next_case: usize, parts: Parts) -> Self {
         Self {
             watch: service.queue.watch(&[token]),
-            deadline: Instant::now() + service.policy.capacity.wait_time,
+            deadline: service.wait_deadline(),
+            memory: service.memory.reservation(),
             parts: Parts { tests: true, ..parts },
             last_state: None,
             is_over: false,
@@ -49,6 +57,7 @@ impl Follower {
     /// Waits for updates, or for a few seconds. Gives `None` after the result, or when the
     /// submission is gone or the longest wait is over.
     pub async fn next(&mut self) -> Option<Vec<Update>> {
+        self.memory.shrink_to(0);
         if self.is_over {
             return None;
         }
@@ -57,19 +66,22 @@ impl Follower {
             () = sleep_until(self.deadline) => true,
             () = self.service.stopper.hurrying.cancelled() => true,
         };
-        // An outage only makes the wait longer.
+        // An outage or a lack of memory only makes the wait longer.
         self.poll().await.unwrap_or(Some(Vec::new()))
     }
 
     /// What has happened since the last call, or `None` if there is no such submission.
     pub async fn poll(&mut self) -> Result<Option<Vec<Update>>> {
-        let store = &self.service.store;
-        let mut found = store.get(self.token, Parts::NONE).await?;
-        let is_finished = found.as_ref().and_then(Submission::outcome).is_some();
+        let (service, store) = (&self.service, &self.service.store);
+        let Some(mut submission) = store.get(self.token, Parts::NONE).await? else {
+            return Ok(None);
+        };
+        let is_finished = submission.outcome().is_some();
         if is_finished {
-            found = store.get(self.token, self.parts).await?;
+            let found = store.preview(&[self.token], self.parts).await?.pop().flatten();
+            let Some(loaded) = service.load_one(found, self.parts).await? else { return Ok(None) };
+            Loaded { value: submission, memory: self.memory } = loaded;
         }
-        let Some(submission) = found else { return Ok(None) };
         let cases = match &submission.state {
             State::Finished(outcome) => outcome
                 .tests
@@ -79,7 +91,13 @@ impl Follower {
                 .cloned()
                 .collect(),
             State::Running if submission.case_count > 0 => {
-                store.progress(self.token, self.next_case).await?
+                match store.progress_size(self.token, self.next_case).await? {
+                    0 => Vec::new(),
+                    size => {
+                        let reading = store.progress(self.token, self.next_case);
+                        read_within(&mut self.memory, size as usize * CASE_GROWTH, reading).await?
+                    }
+                }
             }
             _ => Vec::new(),
         };

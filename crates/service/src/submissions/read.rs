@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use gavel_core::{Disclosure, State, Submission, Token};
-use gavel_store::{Page, Parts};
+use gavel_store::{Page, Parts, Preview};
 
+use super::load::{Groups, Loaded};
 use crate::error::{Error, Result, run_detached};
 use crate::policy::Feature;
 use crate::principal::Principal;
@@ -19,53 +20,78 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub(super) fn disclose(self, reader: &Principal, submission: Submission) -> Submission {
-        let disclosure =
-            if reader.is_authorized() { self.disclosure } else { Disclosure::Verdicts };
-        submission.disclosed(disclosure).into_owned()
+    fn granted_to(self, reader: &Principal) -> (Parts, Disclosure) {
+        (self.parts, if reader.is_authorized() { self.disclosure } else { Disclosure::Verdicts })
+    }
+
+    pub(super) fn disclose(
+        self,
+        reader: &Principal,
+        Loaded { value, memory }: Loaded<Submission>,
+    ) -> Loaded<Submission> {
+        Loaded { value: value.disclosed(self.granted_to(reader).1).into_owned(), memory }
     }
 }
 
 impl Service {
-    /// The submissions in the order of `tokens`. With `wait`, they are given once all are finished.
+    /// A submission. With `wait`, it is given once it is finished.
     pub async fn get(
         &self,
         reader: &Principal,
-        tokens: &[Token],
+        token: Token,
         selection: Selection,
         wait: bool,
-    ) -> Result<Vec<Option<Submission>>> {
-        let found = match wait && self.policy.features.wait {
-            true => self.load_when_finished(tokens, selection.parts).await?,
-            false => self.store.get_many(tokens, selection.parts).await?,
-        };
-        Ok(found.into_iter().map(|it| Some(selection.disclose(reader, it?))).collect())
+    ) -> Result<Option<Loaded<Submission>>> {
+        let found = self.preview(&[token], selection.parts, wait).await?.pop().flatten();
+        Ok(self.load_one(found, selection.parts).await?.map(|it| selection.disclose(reader, it)))
     }
 
-    /// A page of all submissions, newest first.
-    pub async fn list(
+    /// The submissions in the order of `tokens`. With `wait`, they are given once all are finished.
+    pub async fn get_many(
+        self: &Arc<Self>,
+        reader: &Principal,
+        tokens: Vec<Token>,
+        selection: Selection,
+        wait: bool,
+    ) -> Result<Groups> {
+        let found = self.preview(&tokens, selection.parts, wait).await?;
+        Groups::new(self.clone(), tokens, found, selection.granted_to(reader)).await
+    }
+
+    async fn preview(
         &self,
+        tokens: &[Token],
+        parts: Parts,
+        wait: bool,
+    ) -> Result<Vec<Option<Preview>>> {
+        match wait && self.policy.features.wait {
+            true => self.preview_when_finished(tokens, parts).await,
+            false => Ok(self.store.preview(tokens, parts).await?),
+        }
+    }
+
+    /// A page of all submissions, newest first, and the number of them on all pages.
+    pub async fn list(
+        self: &Arc<Self>,
         reader: &Principal,
         offset: u64,
         limit: u32,
         selection: Selection,
-    ) -> Result<Page> {
+    ) -> Result<(Groups, u64)> {
         self.policy.authorize(reader)?;
         let Page { mut submissions, total } =
             self.store.list(offset, limit, selection.parts).await?;
         // An unfinished submission may be provisional, and no token is told before it is on disk.
         // A disk that is too full for that must not stop reads, so those are then left out.
-        if let Some(token) = submissions.iter().find(|it| it.outcome().is_none()).map(|it| it.token)
-        {
+        if let Some(token) = submissions.iter().find(|it| !it.is_finished).map(|it| it.token) {
             let store = self.store.clone();
             let synced = run_detached(async move { store.sync_to_disk(token).await }).await?;
             if synced.map_err(Error::from) != Ok(true) {
-                submissions.retain(|it| it.outcome().is_some());
+                submissions.retain(|it| it.is_finished);
             }
         }
-        let submissions =
-            submissions.into_iter().map(|it| selection.disclose(reader, it)).collect();
-        Ok(Page { submissions, total })
+        let (tokens, found) = submissions.into_iter().map(|it| (it.token, Some(it))).unzip();
+        Ok((Groups::new(self.clone(), tokens, found, selection.granted_to(reader)).await?, total))
     }
 
     /// Takes a submission from the queue or kills it. A finished one stays as it is.
@@ -80,19 +106,19 @@ impl Service {
         reader: &Principal,
         token: Token,
         selection: Selection,
-    ) -> Result<Option<Submission>> {
+    ) -> Result<Option<Loaded<Submission>>> {
         self.policy.check_may_change(reader)?;
         self.policy.require(Feature::Delete)?;
-        let Some(submission) = self.store.get(token, selection.parts).await? else {
+        let Some(found) = self.get(reader, token, selection, false).await? else {
             return Ok(None);
         };
-        if submission.outcome().is_none() {
-            return Err(Error::Unfinished { is_running: submission.state == State::Running });
+        if found.value.outcome().is_none() {
+            return Err(Error::Unfinished { is_running: found.value.state == State::Running });
         }
         if !self.store.delete(token).await? {
             return Ok(None);
         }
         tracing::info!(%token, "deleted");
-        Ok(Some(selection.disclose(reader, submission)))
+        Ok(Some(found))
     }
 }

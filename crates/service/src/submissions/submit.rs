@@ -1,16 +1,20 @@
 //! The one way in which a submission enters: approved, committed to the store, and only then queued.
+//!
+//! Each way in takes `body`, the reservation that covers the drafts, and ends it once they are stored.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{Disclosure, Outcome, Plan, Request, State, Submission, Token};
+use gavel_core::{Disclosure, Outcome, Plan, Request, State, Submission, Tests, Token};
 use gavel_queue::Event;
-use gavel_store::{Admission, Batch, Idempotency, NewSubmission, Parts};
+use gavel_store::{Admission, Batch, Idempotency, NewSubmission, Parts, Preview};
 use time::OffsetDateTime;
 use tokio_util::sync::CancellationToken;
 
+use super::load::Loaded;
 use super::read::Selection;
 use crate::error::{Error, Result, run_detached};
+use crate::memory::Reservation;
 use crate::policy::{Draft, Feature};
 use crate::principal::Principal;
 use crate::service::Service;
@@ -32,6 +36,7 @@ impl Service {
         self: &Arc<Self>,
         principal: &Principal,
         drafts: Vec<Draft>,
+        body: Reservation,
         idempotency: Option<Idempotency>,
     ) -> Result<Vec<Token>> {
         self.policy.check_batch_size(drafts.len())?;
@@ -40,9 +45,10 @@ impl Service {
             submissions.push(self.new_submission(principal, draft).await?);
         }
         let (service, batch) = (self.clone(), self.batch(principal, submissions, idempotency));
-        run_detached(
-            async move { service.enqueue(&batch, service.store.accept(&batch).await?).await },
-        )
+        run_detached(async move {
+            let _body = body;
+            service.enqueue(&batch, service.store.accept(&batch).await?).await
+        })
         .await?
     }
 
@@ -51,62 +57,74 @@ impl Service {
         self: &Arc<Self>,
         principal: &Principal,
         draft: Draft,
+        body: Reservation,
         idempotency: Option<Idempotency>,
         selection: Selection,
-    ) -> Result<Submission> {
+    ) -> Result<Loaded<Submission>> {
         self.policy.require(Feature::Wait)?;
-        let new = self.new_submission(principal, draft).await?;
-        let (service, sender) = (self.clone(), principal.clone());
+        let new = Box::pin(self.new_submission(principal, draft)).await?;
+        let (service, sender, parts) = (self.clone(), principal.clone(), selection.parts);
         let waited = run_detached(async move {
-            let (queued, keep) = (as_queued(&new), new.keep_for.is_none());
+            let (queued, keep) = (as_queued(&new, parts), new.keep_for.is_none());
             let watch = service.queue.watch(&[queued.token]);
-            let tokens = service.admit_provisionally(&sender, new, idempotency).await?;
-            let submission = if tokens == [queued.token] {
-                let mut found =
-                    service.wait_on(watch, &tokens, vec![Some(queued)], selection.parts).await;
-                match found.pop().flatten() {
-                    // The caller is about to learn the token, so the submission must be on disk.
-                    Some(it)
-                        if it.outcome().is_some()
-                            || service.store.sync_to_disk(it.token).await? =>
-                    {
-                        it
-                    }
-                    _ => return Err(lost()),
-                }
-            } else {
-                let mut replayed = service.load_when_finished(&tokens, selection.parts).await?;
-                replayed.pop().flatten().ok_or(Error::Deleted)?
+            let tokens = Box::pin(service.admit_provisionally(&sender, new, idempotency)).await?;
+            drop(body);
+            let (deadline, is_replay) = (service.wait_deadline(), tokens != [queued.token]);
+            let gone = || if is_replay { Error::Deleted } else { lost() };
+            let mut found = match is_replay {
+                true => Box::pin(service.preview_when_finished(&tokens, parts)).await?,
+                false => service.wait_on(watch, &tokens, vec![Some(queued)], parts, deadline).await,
             };
-            if !keep {
-                service.discard(submission.token, submission.outcome().is_some()).await;
+            let found = found.pop().flatten().ok_or_else(gone)?;
+            let (token, is_finished) = (found.token, found.is_finished);
+            // The caller is about to learn the token, so the submission must be on disk.
+            if !is_replay && !is_finished && !service.store.sync_to_disk(token).await? {
+                return Err(lost());
             }
-            Ok(submission)
+            let loaded = service.load_for_submitter(found, parts, deadline).await;
+            if !keep {
+                Box::pin(service.discard(token, is_finished)).await;
+            }
+            loaded?.ok_or_else(gone)
         });
         Ok(selection.disclose(principal, waited.await??))
     }
 
     /// Submits, waits for the outcome, and deletes. Dropping the future cancels the run.
-    pub async fn run(self: &Arc<Self>, principal: &Principal, request: Request) -> Result<Outcome> {
-        let new = self.new_submission(principal, Draft::transient(request)).await?;
+    pub async fn run(
+        self: &Arc<Self>,
+        principal: &Principal,
+        request: Request,
+        body: Reservation,
+    ) -> Result<Loaded<Outcome>> {
+        let new = Box::pin(self.new_submission(principal, Draft::transient(request))).await?;
         let selection = Selection { parts: Parts::OUTPUT, disclosure: Disclosure::Verdicts };
         let (service, sender, abandoned) =
             (self.clone(), principal.clone(), CancellationToken::new());
         let _on_drop = abandoned.clone().drop_guard();
         let waited = run_detached(async move {
-            let (token, queued) = (new.token, as_queued(&new));
-            let watch = service.queue.watch(&[token]);
-            let tokens = service.admit_provisionally(&sender, new, None).await?;
-            let wait = service.wait_on(watch, &tokens, vec![Some(queued)], selection.parts);
-            let found = abandoned.run_until_cancelled(wait).await.and_then(|mut it| it.pop()?);
-            service.discard(token, found.as_ref().and_then(Submission::outcome).is_some()).await;
-            found.ok_or_else(lost)
+            let (token, parts) = (new.token, selection.parts);
+            let (queued, watch) = (as_queued(&new, parts), service.queue.watch(&[token]));
+            let tokens = Box::pin(service.admit_provisionally(&sender, new, None)).await?;
+            drop(body);
+            let (deadline, mut is_finished) = (service.wait_deadline(), false);
+            let result = abandoned.run_until_cancelled(async {
+                let wait = service.wait_on(watch, &tokens, vec![Some(queued)], parts, deadline);
+                let found = wait.await.pop().flatten().ok_or_else(lost)?;
+                is_finished = found.is_finished;
+                if !is_finished {
+                    return Err(not_in_time());
+                }
+                service.load_for_submitter(found, parts, deadline).await?.ok_or_else(lost)
+            });
+            let result = result.await.unwrap_or_else(|| Err(lost()));
+            Box::pin(service.discard(token, is_finished)).await;
+            result
         });
-        match selection.disclose(principal, waited.await??).state {
-            State::Finished(outcome) => Ok(*outcome),
-            State::Queued | State::Running => Err(Error::unavailable(
-                "the run did not end within MAX_WAIT_TIME, or before the server had to stop",
-            )),
+        let Loaded { value, memory } = selection.disclose(principal, waited.await??);
+        match value.state {
+            State::Finished(outcome) => Ok(Loaded { value: *outcome, memory }),
+            State::Queued | State::Running => Err(not_in_time()),
         }
     }
 
@@ -221,16 +239,32 @@ fn queue_full() -> Error {
     Error::unavailable("queue is full")
 }
 
-fn as_queued(new: &NewSubmission) -> Submission {
-    Submission {
-        token: new.token,
-        request: new.request.clone(),
-        case_count: new.request.case_count(),
-        callback: new.callback.clone(),
-        verbatim: new.verbatim.clone(),
-        state: State::Queued,
-        created_at: OffsetDateTime::now_utc(),
-        started_at: None,
-        finished_at: None,
-    }
+fn not_in_time() -> Error {
+    Error::unavailable("the run did not end within MAX_WAIT_TIME, or before the server had to stop")
+}
+
+/// What the store would say of a new submission. Its texts are left for the store alone to hold.
+fn as_queued(new: &NewSubmission, parts: Parts) -> Preview {
+    let (token, case_count) = (new.token, new.request.case_count());
+    let submission = (!parts.has_input()).then(|| {
+        let mut request = Request { tests: Tests::default(), ..new.request.clone() };
+        let program = &mut request.program;
+        (program.source, program.archive) = (None, None);
+        (program.files, program.arguments) = (Vec::new(), Vec::new());
+        if let Plan::Once(run) = &mut request.plan {
+            (run.input, run.answer) = (None, None);
+        }
+        Box::new(Submission {
+            token,
+            request,
+            case_count,
+            callback: new.callback.clone(),
+            verbatim: new.verbatim.clone(),
+            state: State::Queued,
+            created_at: OffsetDateTime::now_utc(),
+            started_at: None,
+            finished_at: None,
+        })
+    });
+    Preview { token, is_finished: false, case_count, size: 0, submission }
 }

@@ -118,9 +118,28 @@ async fn only_the_parts_asked_for_are_loaded(db: &Database) {
 
 async fn many_come_back_in_order_with_repeats_and_gaps(db: &Database) {
     let (a, b) = (db.add(new()).await, db.add(new()).await);
-    let found = db.get_many(&[b, Token::random(), a, b], Parts::NONE).await.unwrap();
+    let found = db.preview(&[b, Token::random(), a, b], Parts::NONE).await.unwrap();
     let found: Vec<_> = found.into_iter().map(|found| found.map(|it| it.token)).collect();
     assert_eq!(found, [Some(b), None, Some(a), Some(b)]);
+}
+
+async fn a_preview_measures_a_large_submission_without_loading_it(db: &Database) {
+    let mut large = new();
+    large.request.program.source = Some(vec![0; 300_000].into());
+    let token = db.add(large).await;
+    let seen = async |parts, most| {
+        let found = match most {
+            Some(most) => db.preview_up_to(&[token], parts, most).await,
+            None => db.preview(&[token], parts).await,
+        };
+        let found = found.unwrap().remove(0).unwrap();
+        (found.size, found.submission.map(|it| it.request.program.source.map(|it| it.len())))
+    };
+    let source = Parts { source: true, ..Parts::NONE };
+    assert_eq!(seen(source, None).await, (300_000, None));
+    assert_eq!(seen(source, Some(299_999)).await, (300_000, None));
+    assert_eq!(seen(source, Some(300_000)).await, (300_000, Some(Some(300_000))));
+    assert_eq!(seen(Parts::OUTPUT, None).await, (0, Some(None)));
 }
 
 async fn pages_go_from_newest_to_oldest(db: &Database) {
@@ -141,7 +160,8 @@ async fn statistics_count_days_languages_and_results(db: &Database) {
     db.add_finished(NewSubmission { request: full_request(), ..new() }).await;
     db.add(new()).await;
     db.take(db.add(new()).await, &db.worker().await, LONG).await;
-    let latest = db.list(0, 1, Parts::NONE).await.unwrap().submissions[0].created_at;
+    let latest = db.list(0, 1, Parts::NONE).await.unwrap().submissions.remove(0);
+    let latest = latest.submission.unwrap().created_at;
 
     let statistics = db.statistics().await.unwrap();
     assert_eq!(statistics.total, 4);
@@ -177,6 +197,7 @@ on_both!(
     every_field_and_every_byte_comes_back,
     only_the_parts_asked_for_are_loaded,
     many_come_back_in_order_with_repeats_and_gaps,
+    a_preview_measures_a_large_submission_without_loading_it,
     pages_go_from_newest_to_oldest,
     statistics_count_days_languages_and_results,
 );

@@ -2,21 +2,22 @@
 //!
 //! No request depends on an earlier one, so any server of a deployment can answer it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use actix_web::http::StatusCode;
 use actix_web::http::header::{ACCEPT, ALLOW, HeaderValue};
 use actix_web::{HttpRequest, HttpResponse, ResponseError, web};
 use bytes::Bytes;
 use gavel_core::{Kilobytes, Outcome, Request};
-use gavel_service::{AvailableLanguages, Policy, Principal, Service};
+use gavel_service::{AvailableLanguages, Policy, Principal, Reservation, Service};
 use http_body_util::{BodyExt, Full};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::cancellation::RunningCalls;
 use super::{Runner, Tools, description};
-use crate::http::{AuthenticatedRequest, Endpoint, Error, Reply, hangup, json};
+use crate::http::connection::unless_closed;
+use crate::http::{AuthenticatedRequest, Endpoint, Error, Reply, json};
 
 /// This is the SDK's own limit.
 const MAX_MESSAGE_SIZE: Kilobytes = Kilobytes(4096);
@@ -27,12 +28,14 @@ pub fn endpoints() -> Vec<Endpoint> {
 
 async fn serve(mut request: AuthenticatedRequest) -> Reply {
     let body = request.body_within((MAX_MESSAGE_SIZE, "the most for an MCP message")).await?;
+    // The SDK holds the message until it has answered, so only the room for the copies ends sooner.
+    let copies = Arc::new(Mutex::new(Some(request.memory.split_off(2 * body.len()))));
     let AuthenticatedRequest { http, service, principal, .. } = &request;
     let calls = http.app_data::<web::Data<RunningCalls>>();
     let calls = calls.ok_or_else(|| Error::internal("the running calls are not registered"))?;
-    let queued = Queued { service: service.clone(), principal: principal.clone() };
+    let queued = Queued { service: service.clone(), principal: principal.clone(), copies };
     let response = ask_sdk(queued, http, body.clone());
-    hangup::unless_closed(http, calls.watch(principal.caller(), http, &body, response)).await?
+    unless_closed(http, calls.watch(principal.caller(), http, &body, response)).await?
 }
 
 /// actix and the SDK use different versions of the `http` crate.
@@ -80,6 +83,8 @@ async fn ask_sdk(queued: Queued, request: &HttpRequest, body: Bytes) -> Reply {
 struct Queued {
     service: Arc<Service>,
     principal: Principal,
+    /// This covers the request that is made of the message, until the run takes it.
+    copies: Arc<Mutex<Option<Reservation>>>,
 }
 
 impl Runner for Queued {
@@ -92,6 +97,10 @@ impl Runner for Queued {
     }
 
     async fn run(&self, request: Request) -> Result<Outcome, String> {
-        self.service.run(&self.principal, request).await.map_err(|error| error.to_string())
+        let copies = self.copies.lock().ok().and_then(|mut copies| copies.take());
+        let copies = copies.unwrap_or_else(|| self.service.memory.reservation());
+        // The output needs no reservation from here on, since it is cut short at once.
+        let ran = self.service.run(&self.principal, request, copies).await;
+        ran.map(|outcome| outcome.value).map_err(|error| error.to_string())
     }
 }

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::limits::RequestedLimits;
-use crate::http::{AuthenticatedRequest, Endpoint, Error, Reply, reply};
+use crate::http::{AuthenticatedRequest, Endpoint, Error, Reply, Text, Texts, reply, reply_with};
 use crate::native::exit::{self, Exit};
 use crate::native::{format, snippets};
 
@@ -47,8 +47,8 @@ struct RunRequest {
 #[serde(rename_all = "camelCase")]
 struct RunResult {
     ok: bool,
-    stdout: String,
-    stderr: String,
+    stdout: Text,
+    stderr: Text,
     exit_code: Option<i32>,
     timed_out: bool,
     duration_seconds: f64,
@@ -71,13 +71,13 @@ struct Toolchain<'a> {
 
 impl RunResult {
     /// After a failed build, the messages and the exit code are the compiler's.
-    fn of(outcome: &Outcome) -> Self {
+    fn of(outcome: &Outcome, texts: &mut Texts) -> Self {
         let ending = exit::last_step(outcome).map(|step| step.ending).unwrap_or_default();
         let run = outcome.run.as_ref();
         Self {
             ok: outcome.verdict == Verdict::Accepted,
-            stdout: run.map(|run| format::text(&run.stdout)).unwrap_or_default(),
-            stderr: format::text(&run.map_or_else(|| outcome.build_log(), |it| it.stderr.clone())),
+            stdout: run.map(|run| texts.plain(run.stdout.clone())).unwrap_or_default(),
+            stderr: texts.plain(run.map_or_else(|| outcome.build_log(), |it| it.stderr.clone())),
             exit_code: Exit::of(ending).status(),
             timed_out: exit::timed_out(ending),
             duration_seconds: format::float_seconds(outcome.usage().unwrap_or_default().wall_time),
@@ -103,10 +103,10 @@ async fn run(mut request: AuthenticatedRequest) -> Reply {
     run.limits = limits.unwrap_or_default().granted(policy);
     languages.fit(&mut run);
     let outcome = request.run(run).await?;
-    if let Some(cause) = exit::fault(&outcome) {
+    if let Some(cause) = exit::fault(&outcome.value) {
         return Err(Error::failed(cause));
     }
-    format::reply_with(outcome, RunResult::of).await
+    reply_with(outcome, RunResult::of)
 }
 
 async fn health(request: AuthenticatedRequest) -> Reply {

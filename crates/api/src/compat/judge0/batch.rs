@@ -7,13 +7,14 @@ use gavel_core::Token;
 use gavel_service::Feature;
 use serde_json::json;
 
+use super::listing::Listing;
 use super::view::View;
 use super::{attributes, idempotency, submissions};
 use crate::http::params::{Params, Value, coerce};
-use crate::http::{AuthenticatedRequest, Document, Error, Reply, reply};
+use crate::http::{AuthenticatedRequest, Error, Reply, reply};
 
 pub async fn create(request: AuthenticatedRequest) -> Reply {
-    let AuthenticatedRequest { service, principal, params, .. } = &request;
+    let AuthenticatedRequest { service, params, .. } = &request;
     service.policy.check_open()?;
     service.policy.require(Feature::Batches)?;
     let items = items(params)
@@ -29,7 +30,8 @@ pub async fn create(request: AuthenticatedRequest) -> Reply {
         // Tokens are matched to the valid items, so a repeat must find the same ones valid.
         let validity = checked.iter().map(|item| item.is_ok().into()).collect();
         let idempotency = idempotency::read(&request, validity).await?;
-        (StatusCode::CREATED, service.submit(principal, drafts, idempotency).await?)
+        let (service, principal, memory) = request.into_parts();
+        (StatusCode::CREATED, service.submit(&principal, drafts, memory, idempotency).await?)
     };
     let mut tokens = tokens.iter().map(Token::to_string);
     let replies = checked.iter().map(|item| match item {
@@ -58,13 +60,12 @@ pub async fn show(request: AuthenticatedRequest) -> Reply {
         String::from_utf8_lossy(header.or(request.params.bytes("tokens")).unwrap_or_default());
     request.service.policy.check_batch_size(coerce::items(&list).count())?;
 
-    let asked: Vec<Option<Token>> = coerce::items(&list).map(|item| item.parse().ok()).collect();
-    let mut tokens: Vec<_> = asked.iter().flatten().copied().collect();
-    tokens.sort_unstable();
-    tokens.dedup();
-    let found = submissions::fetch(&request, &tokens, &view).await?;
-    let in_order =
-        asked.iter().map(|it| found.get(tokens.binary_search(it.as_ref()?).ok()?)?.as_ref());
-    Ok(Document::Object(vec![("submissions", view.show_all(in_order)?)])
-        .into_response(StatusCode::OK))
+    // A text that is no token is looked up as a token that nothing has.
+    let tokens = coerce::items(&list).map(|it| it.parse().unwrap_or_else(|_| Token::random()));
+    let (tokens, wait) = (tokens.collect(), submissions::waits(&request)?);
+    drop(list);
+    let (service, principal, body) = request.into_parts();
+    drop(body);
+    let groups = service.get_many(&principal, tokens, view.selection(), wait).await?;
+    Listing::Batch.reply(view, groups).await
 }

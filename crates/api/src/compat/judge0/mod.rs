@@ -7,6 +7,7 @@ mod fields;
 mod idempotency;
 mod info;
 mod languages;
+mod listing;
 mod results;
 mod statistics;
 mod status;

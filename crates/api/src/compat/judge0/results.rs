@@ -4,9 +4,9 @@ use bytes::Bytes;
 use gavel_core::{Artifact, CaseResult};
 
 use super::status::Status;
-use crate::http::{Document, base64};
+use crate::http::Document;
 use crate::native::exit::Exit;
-use crate::native::format::{self, measured, points};
+use crate::native::format::{measured, points};
 
 /// Every case has the same keys. What is hidden, or never ran, is null.
 pub fn case(case: &CaseResult, in_base64: bool, for_judges: bool) -> Vec<(&'static str, Document)> {
@@ -17,8 +17,7 @@ pub fn case(case: &CaseResult, in_base64: bool, for_judges: bool) -> Vec<(&'stat
     let text = |text: Option<Bytes>| match text.filter(|text| !text.is_empty()) {
         None => Document::NULL,
         Some(text) if in_base64 => Document::Base64(text),
-        Some(text) if str::from_utf8(&text).is_ok() => Document::Text(text),
-        Some(text) => Document::Text(format::text(&text).into()),
+        Some(text) => Document::Text(text),
     };
     let mut members = vec![
         ("name", Document::of(case.name.as_deref())),
@@ -46,7 +45,7 @@ pub fn artifacts(artifacts: &[Artifact]) -> Document {
         Document::Object(vec![
             ("name", Document::of(name.as_str())),
             ("size", Document::of(content.len())),
-            ("content", Document::Text(base64::encode(content).into())),
+            ("content", Document::UnwrappedBase64(content.clone())),
         ])
     });
     Document::List(shown.collect())

@@ -2,9 +2,10 @@
 
 use actix_web::http::StatusCode;
 use gavel_core::{Submission, Token};
-use gavel_service::{Draft, Feature, Update};
+use gavel_service::{Draft, Feature, Loaded, Update};
 use serde_json::json;
 
+use super::listing::Listing;
 use super::status::{Status, status_and_exit};
 use super::view::{NOT_UTF8, View};
 use super::{attributes, idempotency};
@@ -16,13 +17,13 @@ pub const PER_PAGE: u64 = 20;
 pub const MAX_PER_PAGE: u64 = 1000;
 
 pub async fn create(request: AuthenticatedRequest) -> Reply {
-    let AuthenticatedRequest { service, principal, .. } = &request;
+    let AuthenticatedRequest { service, .. } = &request;
     service.policy.check_open()?;
     let wait = request.flag("wait")?;
     if wait {
         service.policy.require(Feature::Wait)?;
     }
-    let checked = check(&request, wait).await;
+    let checked = Box::pin(check(&request, wait)).await;
     if checked.as_ref().is_err_and(|error| !error.status.is_server_error()) {
         // In Judge0 a full queue comes before these errors.
         service.check_room(1).await?;
@@ -30,16 +31,18 @@ pub async fn create(request: AuthenticatedRequest) -> Reply {
     let (view, draft) = checked?;
 
     let idempotency = idempotency::read(&request, Vec::new()).await?;
+    let (service, principal, memory) = request.into_parts();
     if !wait {
-        let token = service.submit(principal, vec![draft], idempotency).await?.pop();
+        let token =
+            Box::pin(service.submit(&principal, vec![draft], memory, idempotency)).await?.pop();
         return Ok(reply::json(
             StatusCode::CREATED,
             &json!({ "token": token.map(|it| it.to_string()) }),
         ));
     }
-    let submission =
-        service.submit_and_wait(principal, draft, idempotency, view.selection()).await?;
-    Ok(view.show_or_excuse(&submission).into_response(StatusCode::CREATED))
+    let waiting = service.submit_and_wait(&principal, draft, memory, idempotency, view.selection());
+    let Loaded { value, memory } = waiting.await?;
+    Ok(view.show_or_excuse(&value).into_response(StatusCode::CREATED, memory))
 }
 
 async fn check(request: &AuthenticatedRequest, wait: bool) -> Result<(View, Draft)> {
@@ -50,7 +53,10 @@ async fn check(request: &AuthenticatedRequest, wait: bool) -> Result<(View, Draf
 
 pub async fn show(request: AuthenticatedRequest) -> Reply {
     let view = View::of(&request).await?;
-    present(&view, fetch(&request, &[token(&request)?], &view).await?.pop().flatten())
+    let (token, wait) = (token(&request)?, waits(&request)?);
+    let (service, principal, body) = request.into_parts();
+    drop(body);
+    present(&view, service.get(&principal, token, view.selection(), wait).await?)
 }
 
 pub async fn follow(request: AuthenticatedRequest) -> Reply {
@@ -69,9 +75,7 @@ pub async fn follow(request: AuthenticatedRequest) -> Reply {
 pub async fn cancel(request: AuthenticatedRequest) -> Reply {
     let (view, token) = (View::of(&request).await?, token(&request)?);
     request.service.cancel(token).await?;
-    let mut found =
-        request.service.get(&request.principal, &[token], view.selection(), false).await?;
-    present(&view, found.pop().flatten())
+    present(&view, request.service.get(&request.principal, token, view.selection(), false).await?)
 }
 
 pub async fn delete(request: AuthenticatedRequest) -> Reply {
@@ -104,35 +108,28 @@ pub async fn list(request: AuthenticatedRequest) -> Reply {
     let (page, per_page) =
         (positive("page", 1)?, positive("per_page", PER_PAGE)?.min(MAX_PER_PAGE));
     let offset = (page - 1).saturating_mul(per_page).min(i64::MAX.cast_unsigned());
-    let found = service.list(principal, offset, per_page as u32, view.selection()).await?;
-    let pages = found.total.div_ceil(per_page).max(1);
+    let (groups, total) =
+        service.list(principal, offset, per_page as u32, view.selection()).await?;
+    let pages = total.div_ceil(per_page).max(1);
     let meta = json!({
         "current_page": page,
         "next_page": (page < pages).then(|| page + 1),
         "prev_page": (page > 1).then(|| page - 1),
         "total_pages": pages,
-        "total_count": found.total,
+        "total_count": total,
     });
-    let submissions = view.show_all(found.submissions.iter().map(Some))?;
-    let listing = vec![("submissions", submissions), ("meta", Document::Value(meta))];
-    Ok(Document::Object(listing).into_response(StatusCode::OK))
+    Listing::Page { meta }.reply(view, groups).await
 }
 
-/// Reads submissions, after waiting for them if that is asked for.
-///
 /// Judge0 ignores `wait` on a GET, so where waiting is switched off it is not an error here.
-pub async fn fetch(
-    request: &AuthenticatedRequest,
-    tokens: &[Token],
-    view: &View,
-) -> Result<Vec<Option<Submission>>> {
-    let wait = request.service.policy.features.wait && request.flag("wait")?;
-    Ok(request.service.get(&request.principal, tokens, view.selection(), wait).await?)
+pub fn waits(request: &AuthenticatedRequest) -> Result<bool> {
+    Ok(request.service.policy.features.wait && request.flag("wait")?)
 }
 
-fn present(view: &View, submission: Option<Submission>) -> Reply {
-    let shown = view.show(&submission.ok_or_else(unknown)?);
-    Ok(shown.ok_or_else(|| Error::bad_request(NOT_UTF8))?.into_response(StatusCode::OK))
+fn present(view: &View, found: Option<Loaded<Submission>>) -> Reply {
+    let Loaded { value, memory } = found.ok_or_else(unknown)?;
+    let shown = view.show(&value).ok_or_else(|| Error::bad_request(NOT_UTF8))?;
+    Ok(shown.into_response(StatusCode::OK, memory))
 }
 
 fn token(request: &AuthenticatedRequest) -> Result<Token> {

@@ -82,14 +82,9 @@ impl View {
         self.show(submission).unwrap_or_else(|| Document::Value(excuse()))
     }
 
-    pub fn show_all<'a>(
-        &self,
-        all: impl Iterator<Item = Option<&'a Submission>>,
-    ) -> Result<Document> {
-        let shown = all.map(|found| found.map_or(Some(Document::NULL), |it| self.show(it)));
-        let refusal =
-            || Error::bad_request(NOT_UTF8.replace("this submission", "one or more submissions"));
-        shown.collect::<Option<_>>().map(Document::List).ok_or_else(refusal)
+    /// Whether there can be a submission that this view cannot show.
+    pub fn may_refuse(&self) -> bool {
+        !self.base64
     }
 
     pub fn case(&self, case: &CaseResult) -> Vec<(&'static str, Document)> {

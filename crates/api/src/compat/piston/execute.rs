@@ -5,9 +5,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::job::{self, Job};
-use crate::http::{AuthenticatedRequest, Error, Reply};
+use crate::http::{AuthenticatedRequest, Error, Reply, Text, Texts, reply_with};
 use crate::native::exit::{self, Exit, NOT_EXECUTABLE};
-use crate::native::format::{reply_with, text};
 use crate::native::signals;
 
 #[derive(Serialize, JsonSchema)]
@@ -21,10 +20,10 @@ pub struct PistonResult {
 
 #[derive(Serialize, JsonSchema)]
 struct PistonStage {
-    stdout: String,
-    stderr: String,
+    stdout: Text,
+    stderr: Text,
     /// Both streams, in the order in which they were written.
-    output: String,
+    output: Text,
     #[serde(flatten)]
     exit: PistonExit,
     /// Milliseconds.
@@ -49,25 +48,28 @@ pub async fn run(mut request: AuthenticatedRequest) -> Reply {
     let Job { request: run, language, version, shows_build } =
         job::read(&request.context, json, None).await?;
     let outcome = request.run(run).await?;
-    if let Some(cause) = exit::fault(&outcome) {
+    if let Some(cause) = exit::fault(&outcome.value) {
         return Err(Error::failed(cause));
     }
-    let reply = reply_with(outcome, move |outcome| PistonResult {
-        compile: outcome.build.as_ref().filter(|_| shows_build).map(PistonStage::of),
+    reply_with(outcome, |outcome, texts| PistonResult {
+        compile: outcome
+            .build
+            .as_ref()
+            .filter(|_| shows_build)
+            .map(|it| PistonStage::of(it, texts)),
         // A build that failed stands for the run too.
-        run: PistonStage::of(exit::last_step(outcome).unwrap_or(&Step::default())),
+        run: PistonStage::of(exit::last_step(outcome).unwrap_or(&Step::default()), texts),
         language,
         version,
-    });
-    reply.await
+    })
 }
 
 impl PistonStage {
-    fn of(step: &Step) -> Self {
+    fn of(step: &Step, texts: &mut Texts) -> Self {
         Self {
-            stdout: text(&step.stdout),
-            stderr: text(&step.stderr),
-            output: text(&step.output()),
+            stdout: texts.plain(step.stdout.clone()),
+            stderr: texts.plain(step.stderr.clone()),
+            output: texts.plain(step.output().into()),
             exit: PistonExit::of(step.ending),
             cpu_time: step.usage.map(|usage| usage.cpu_time.as_millis()),
             wall_time: step.usage.map(|usage| usage.wall_time.as_millis()),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use gavel_core::{Artifact, Attachment, Data, FilePath};
 
-use crate::http::base64;
 use crate::http::json::quoted;
+use crate::http::{Text, Texts, base64};
 
 pub const MAX_WANTED: usize = 64;
 
@@ -48,9 +48,9 @@ impl WantedFiles {
     }
 
     /// The contents in Base64, by their names. A file that was not made is left out.
-    pub fn among(&self, found: &[Artifact]) -> BTreeMap<String, String> {
+    pub fn among(&self, found: &[Artifact], texts: &mut Texts) -> BTreeMap<String, Text> {
         let fetch = |file: &Artifact| {
-            Some((self.0.get(&file.name)?.clone(), base64::encode(&file.content)))
+            Some((self.0.get(&file.name)?.clone(), texts.base64(file.content.clone())))
         };
         found.iter().filter_map(fetch).collect()
     }

@@ -16,9 +16,9 @@ use self::request::RunCodeRequest;
 use self::response::RunCodeResponse;
 use crate::http::openapi::schema::{any_of, read_as, written_by};
 use crate::http::openapi::{Operation, Subject, Tag, error};
-use crate::http::{AuthenticatedRequest, Endpoint, Error, Reply, reply};
+use crate::http::{AuthenticatedRequest, Endpoint, Error, Reply, reply, reply_with};
+use crate::native::exit;
 use crate::native::snippets::{self, Selected};
-use crate::native::{exit, format};
 
 const INVALID: StatusCode = StatusCode::UNPROCESSABLE_ENTITY;
 
@@ -47,13 +47,13 @@ async fn run(mut request: AuthenticatedRequest) -> Reply {
     languages.fit(&mut run);
     lowered.lower_memory_to_fit(run.limits.memory);
     let outcome = request.run(run).await?;
-    if let Some(cause) = exit::fault(&outcome) {
+    if let Some(cause) = exit::fault(&outcome.value) {
         return Err(Error::unavailable(cause));
     }
-    if let Some(cause) = lowered.blame(&outcome) {
+    if let Some(cause) = lowered.blame(&outcome.value) {
         return Ok(reply::ok(&RunCodeResponse::sandbox_error(&cause)));
     }
-    format::reply_with(outcome, move |outcome| RunCodeResponse::of(outcome, &wanted)).await
+    reply_with(outcome, |outcome, texts| RunCodeResponse::of(outcome, &wanted, texts))
 }
 
 fn language<'a>(languages: &'a AvailableLanguages, name: &str) -> Result<Selected<'a>, String> {

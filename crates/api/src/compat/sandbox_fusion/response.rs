@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::files::WantedFiles;
+use crate::http::{Text, Texts};
 use crate::native::exit::{Exit, NOT_EXECUTABLE, timed_out};
-use crate::native::format::{float_seconds, text};
+use crate::native::format::float_seconds;
 
 #[derive(Serialize, JsonSchema)]
 pub struct RunCodeResponse {
@@ -17,7 +18,7 @@ pub struct RunCodeResponse {
     compile_result: Option<CommandRunResult>,
     run_result: Option<CommandRunResult>,
     executor_pod_name: (),
-    files: BTreeMap<String, String>,
+    files: BTreeMap<String, Text>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -33,8 +34,8 @@ struct CommandRunResult {
     execution_time: f64,
     cpu_time: f64,
     return_code: Option<i32>,
-    stdout: String,
-    stderr: String,
+    stdout: Text,
+    stderr: Text,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -55,22 +56,22 @@ impl RunCodeResponse {
         }
     }
 
-    pub fn of(outcome: &Outcome, wanted: &WantedFiles) -> Self {
+    pub fn of(outcome: &Outcome, wanted: &WantedFiles, texts: &mut Texts) -> Self {
         let succeeded = outcome.verdict == Verdict::Accepted;
         Self {
             status: if succeeded { RunStatus::Success } else { RunStatus::Failed },
             message: Exit::of_run(outcome).message.unwrap_or_default(),
-            compile_result: outcome.build.as_ref().map(CommandRunResult::of),
-            run_result: outcome.run.as_ref().map(CommandRunResult::of),
+            compile_result: outcome.build.as_ref().map(|step| CommandRunResult::of(step, texts)),
+            run_result: outcome.run.as_ref().map(|step| CommandRunResult::of(step, texts)),
             executor_pod_name: (),
-            files: wanted.among(&outcome.artifacts),
+            files: wanted.among(&outcome.artifacts, texts),
         }
     }
 }
 
 impl CommandRunResult {
     /// The client demands a return code of every stage that did not time out.
-    fn of(step: &Step) -> Self {
+    fn of(step: &Step, texts: &mut Texts) -> Self {
         let (status, return_code) = match timed_out(step.ending) {
             true => (CommandRunStatus::TimeLimitExceeded, None),
             false => (
@@ -84,8 +85,8 @@ impl CommandRunResult {
             execution_time: float_seconds(usage.wall_time),
             cpu_time: float_seconds(usage.cpu_time),
             return_code,
-            stdout: text(&step.stdout),
-            stderr: text(&step.stderr),
+            stdout: texts.plain(step.stdout.clone()),
+            stderr: texts.plain(step.stderr.clone()),
         }
     }
 }

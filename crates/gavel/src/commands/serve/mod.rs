@@ -1,6 +1,7 @@
 //! Runs the API, a worker or both, until a signal says to stop.
 
 mod banner;
+mod descriptors;
 
 use std::io::ErrorKind;
 use std::net::SocketAddr;
@@ -15,14 +16,13 @@ use gavel_queue::{Queue, Topic};
 use gavel_service::{Backends, Service, Stopper};
 use gavel_store::Store;
 use gavel_worker::Shutdown;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{sleep, timeout};
 
 use self::banner::Banner;
-use crate::services;
 use crate::settings::Settings;
 use crate::signals::Signals;
+use crate::{allocator, services};
 
 /// How long the API waits for this process's own worker to announce its languages.
 const ANNOUNCEMENT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -43,7 +43,7 @@ pub fn run<const SERVES: bool, const WORKS: bool>(settings: Settings) -> Result<
          POSTGRES_* and REDIS_*), or run `gavel serve`, which needs neither"
     );
     ensure!(SERVES || settings.judge.slots > 0, "a worker needs a COUNT above 0");
-    raise_open_file_limit();
+    descriptors::raise_limit();
     // A spare thread would be woken for every task, only to find nothing to do. A worker has
     // two at least, so that its timers run on while one reads a large request.
     let threads = if WORKS { settings.judge.slots.div_ceil(SLOTS_PER_THREAD).max(2) } else { 1 };
@@ -62,7 +62,7 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
     gavel_metrics::label_languages(&settings.catalogue);
     let store = services::open_store(settings).await?;
     let queue = services::open_queue(settings, &store).await?;
-    let server = if SERVES { Some(bind(settings, &store, &queue)?) } else { None };
+    let server = if SERVES { Some(bind(WORKS, settings, &store, &queue)?) } else { None };
     let signals = Signals::catch().context("cannot catch signals")?;
     let opening = if WORKS && settings.judge.slots > 0 { Some(open_judge(settings)) } else { None };
     let judge = match opening {
@@ -106,9 +106,19 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
         );
     }
 
+    if let Some(most) = server.as_ref().map(Server::max_connections)
+        && most < settings.policy.capacity.queue as usize
+    {
+        tracing::info!(
+            "takes {most} connections at once, which is below MAX_QUEUE_SIZE; for more waiting \
+             requests, raise the hard limit on open files or SERVER_MEMORY"
+        );
+    }
+
     let stopper = server.as_ref().map(|server| server.service.stopper.clone());
     let serving = async {
         if SERVES && let Some(server) = server {
+            tokio::spawn(allocator::trim_after_loads(server.service.memory.clone()));
             server.run().await.context("the server failed")?;
             shutdown.drain();
         }
@@ -150,10 +160,10 @@ async fn stop_on(mut signals: Signals, server: Option<Stopper>, queue: &Queue, w
     sleep(SHUTDOWN_TIMEOUT).await;
 }
 
-fn bind(settings: &Settings, store: &Store, queue: &Queue) -> Result<Server> {
+fn bind(works: bool, settings: &Settings, store: &Store, queue: &Queue) -> Result<Server> {
     let catalogue = settings.catalogue.clone();
     let service = Service::new(settings.policy.clone(), store.clone(), queue.clone(), catalogue);
-    Server::bind(settings.api.clone(), service)
+    Server::bind(settings.api.clone(), service, descriptors::for_connections(works, settings))
         .map_err(|error| cannot_listen(error, "--listen or LISTEN"))
 }
 
@@ -188,12 +198,4 @@ fn cannot_listen(ListenError { address, source }: ListenError, setting: &str) ->
 fn open_judge(settings: &Settings) -> JoinHandle<Result<Arc<Judge>>> {
     let config = settings.judge.clone();
     spawn_blocking(|| Judge::open(config).map(Arc::new).context("cannot run programs on this host"))
-}
-
-/// Each waiting request holds a connection, and the usual soft limit is 1,024.
-fn raise_open_file_limit() {
-    let limit = getrlimit(Resource::Nofile);
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
-        tracing::warn!(%error, "cannot raise the limit on open files");
-    }
 }

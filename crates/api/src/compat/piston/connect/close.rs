@@ -9,13 +9,12 @@ use std::time::Duration;
 use actix_web::body::{BodyStream, MessageBody};
 use actix_web::{HttpRequest, HttpResponse};
 use futures_util::stream;
-use rustix::net::{Shutdown, shutdown};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::client::Client;
 use super::socket::{Closing, Socket};
-use crate::http::hangup;
+use crate::http::connection::Connection;
 
 /// After this time, ending the connection is left to actix-web.
 const ANSWER_TIME: Duration = Duration::from_secs(2);
@@ -50,6 +49,6 @@ impl CloseHandshake {
         drop(self.hold);
         // The frames end when the reply has been written.
         client.skip_to_end().await?;
-        shutdown(hangup::socket(&self.request)?, Shutdown::Write).ok()
+        Connection::of(&self.request)?.end_writing()
     }
 }

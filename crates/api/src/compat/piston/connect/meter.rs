@@ -1,6 +1,7 @@
 //! Charges a socket's largest message to the server's memory budget, as it arrives.
 //!
-//! The frames' buffer keeps the size that it once needed, so the share never shrinks.
+//! The frames' buffer keeps the size that it once needed, which may be twice the message, so the
+//! reservation never shrinks.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -8,12 +9,12 @@ use std::rc::Rc;
 use actix_web::error::PayloadError;
 use actix_web::{FromRequest, HttpRequest, dev, web};
 use futures_util::StreamExt;
+use gavel_service::Reservation;
 
-use crate::http::body::Share;
 use crate::http::{Error, Result};
 
 pub struct Meter {
-    share: RefCell<Share>,
+    memory: RefCell<Reservation>,
     /// The bytes that have come since the last whole message.
     pending: Cell<usize>,
     refusal: Cell<Option<Error>>,
@@ -24,10 +25,13 @@ impl Meter {
     pub async fn attach(
         request: &HttpRequest,
         payload: dev::Payload,
-        share: Share,
+        memory: Reservation,
     ) -> Result<(Rc<Self>, web::Payload)> {
-        let meter =
-            Rc::new(Self { share: share.into(), pending: Cell::new(0), refusal: Cell::new(None) });
+        let meter = Rc::new(Self {
+            memory: memory.into(),
+            pending: Cell::new(0),
+            refusal: Cell::new(None),
+        });
         let counting = meter.clone();
         let metered = payload
             .map(move |chunk| chunk.and_then(|chunk| counting.count(chunk.len()).map(|()| chunk)));
@@ -47,8 +51,8 @@ impl Meter {
 
     fn count(&self, bytes: usize) -> Result<(), PayloadError> {
         self.pending.set(self.pending.get().saturating_add(bytes));
-        self.share.borrow_mut().grow_to(self.pending.get()).map_err(|refusal| {
-            self.refusal.set(Some(refusal));
+        self.memory.borrow_mut().try_keep(self.pending.get().saturating_mul(2)).map_err(|refusal| {
+            self.refusal.set(Some(refusal.into()));
             PayloadError::Overflow
         })
     }

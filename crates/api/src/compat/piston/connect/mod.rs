@@ -10,7 +10,6 @@ use std::time::Duration;
 
 use gavel_core::{Live, split_arguments};
 use gavel_service::LiveRun;
-use rustix::net::sockopt::set_tcp_nodelay;
 use tokio::time::timeout;
 
 use self::client::Client;
@@ -18,7 +17,7 @@ use self::close::CloseHandshake;
 use self::meter::Meter;
 use self::socket::{Closing, Conversation, Socket};
 use crate::compat::piston::job::{self, Job};
-use crate::http::{AuthenticatedRequest, Error, Reply, hangup};
+use crate::http::{AuthenticatedRequest, Error, Reply};
 use crate::native::live::{LiveOptions, ServerMessage};
 
 /// A browser offers this subprotocol beside the one that holds its API key.
@@ -33,11 +32,9 @@ pub async fn open(mut request: AuthenticatedRequest) -> Reply {
     let permit = context.sockets.clone().try_acquire_owned();
     let permit = permit.map_err(|_| Error::unavailable("the server has too many sockets open"))?;
     let (meter, payload) =
-        Meter::attach(&http, request.payload.take(), context.budgets.for_socket()).await?;
+        Meter::attach(&http, request.payload.take(), context.service.memory.reservation()).await?;
     let (response, session, frames) = actix_ws::handle_with_protocols(&http, payload, &[PROTOCOL])
         .map_err(|error| Error::bad_request(format!("this route is a WebSocket: {error}")))?;
-    // A prompt must not wait until the message before it is acknowledged.
-    let _ = hangup::socket(&http).map(|socket| set_tcp_nodelay(socket, true));
     let (handshake, response) = CloseHandshake::of(http, response);
 
     let most = MAX_MESSAGE_BYTES.min(context.service.policy.capacity.request_size.bytes());
