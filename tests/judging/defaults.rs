@@ -93,6 +93,12 @@ async fn typescript_may_await_at_the_top_and_run_code_checks_no_types() {
     let awaiting = program(TYPESCRIPT, source).files(&[("other.ts", "export const n = 7")]);
     awaiting.prints(&gavel, "7 function string\n").await;
 
+    let importing = program(TYPESCRIPT, "import { n } from './lib'; console.log(n)").files(&[
+        ("lib/index.ts", "export * from '../awaits'"),
+        ("awaits.ts", "import fs from 'fs'; export const n = await Promise.resolve(typeof fs)"),
+    ]);
+    importing.prints(&gavel, "object\n").await;
+
     let mistyped = "const n: string = await Promise.resolve(7); console.log(n)";
     let refused = program(TYPESCRIPT, mistyped).gives(&gavel, json!({ "status_id": 6 })).await;
     assert_eq!(text(&refused, "compile_output").matches("error TS").count(), 1);

@@ -204,3 +204,17 @@ async fn a_full_disk_under_the_problem_cache_fails_no_submission() {
     solve(&gavel, "e", 9 << 20).await;
     assert!(gavel.workers[0].log().contains("read into memory"));
 }
+
+#[tokio::test]
+#[ignore = "needs a sandbox"]
+async fn jobs_that_need_a_live_runs_memory_stay_queued_and_let_small_ones_by() {
+    let gavel = setup(Deployment::Single).set("WORKER_MEMORY", "900MB").start().await;
+    let mut socket = support::Socket::bash(&gavel, "echo started; cat").await;
+    socket.expect("started\n").await;
+    let large = with(bash("echo large"), "memory_limit", 512_000);
+    let tokens = submit_batch(&gavel, vec![large; 3]).await;
+    assert_printed(&gavel.run(bash("echo small")).await, "small\n");
+    assert_eq!(status(&gavel, &tokens[0]).await, 1);
+    drop(socket);
+    assert_printed(&gavel.result(&tokens[2]).await, "large\n");
+}

@@ -112,6 +112,15 @@ impl Ticket {
         })
     }
 
+    /// The memory that a worker must have for the job's runs.
+    pub fn memory(&self) -> Kilobytes {
+        let sizes = self.needs.iter().filter_map(|need| match need {
+            Need::Memory(size) => Some(*size),
+            _ => None,
+        });
+        sizes.fold(SMALL_MEMORY, Kilobytes::max)
+    }
+
     /// The job's length, if it has more than one run.
     pub fn runs(&self) -> Option<Runs> {
         Runs::ALL.into_iter().find(|runs| self.needs.contains(&Need::RoomFor(*runs)))

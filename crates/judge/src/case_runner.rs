@@ -69,9 +69,9 @@ impl CaseRunner<'_> {
             runs += 1;
             cpu_time += last.cpu_time;
             memory += last.memory.0;
-            wall_time += last.wall_time;
+            wall_time += judged.wall_time;
             let is_out_of_time = self.request.case_count() > 0
-                && limits.total_time.is_some_and(|total| wall_time > total);
+                && limits.total_time.is_some_and(|total| wall_time >= total);
             if runs >= self.request.run.repeats || !judged.is_accepted() || is_out_of_time {
                 let memory = Kilobytes(memory / u64::from(runs));
                 judged.run.step.usage = Some(Usage { cpu_time: cpu_time / runs, memory, ..last });

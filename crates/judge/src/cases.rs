@@ -155,7 +155,7 @@ impl Progress {
                 other => return self.early.extend(other.map(|fault| (index, fault))),
             };
             self.reported_time += case.wall_time;
-            if request.limits.total_time.is_some_and(|total| self.reported_time > total) {
+            if request.limits.total_time.is_some_and(|total| self.reported_time >= total) {
                 self.run_out_of_time(index, &mut case, request);
             }
             (hooks.on_case)(index, &case.result);

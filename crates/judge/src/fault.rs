@@ -1,3 +1,4 @@
+use gavel_core::Kilobytes;
 use gavel_languages::{CatalogueError, Language};
 
 use crate::SandboxError;
@@ -16,6 +17,8 @@ pub enum Fault {
     CannotStart { program: String, cause: std::io::Error },
     #[error("the toolchain's warm-up failed: {0}")]
     WarmUp(String),
+    #[error("the build needs more than the {0} KB that this worker has; raise WORKER_MEMORY")]
+    TooLittleMemory(Kilobytes),
     #[error("cannot read test data: {0}")]
     Data(std::io::Error),
     /// A request that an API would have refused. Trying again cannot help.

@@ -6,7 +6,7 @@ use std::path::Path;
 use gavel_core::Kilobytes;
 use gavel_languages::host_memory;
 
-/// The least that is left for the worker itself and its caches, unless that is over half.
+/// The least that is left for the worker itself, its caches and its warm-ups, unless that is over half.
 const RESERVE: Kilobytes = Kilobytes(512 * 1024);
 
 /// The memory of this process's cgroup or else of the host, less a reserve.

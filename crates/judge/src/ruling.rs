@@ -46,15 +46,14 @@ pub(crate) struct JudgedRun {
     /// The fraction of the case's points that it earned.
     pub fraction: Amount,
     pub artifacts: Vec<Artifact>,
-    /// The wall time that the case took, in all of its repeats.
+    /// The wall time that counts against the total of all cases.
     pub wall_time: Duration,
 }
 
 impl JudgedRun {
     /// A run that has earned nothing yet.
     pub(crate) fn new(run: CaseRun, artifacts: Vec<Artifact>) -> Self {
-        let wall_time = run.step.usage.unwrap_or_default().wall_time;
-        Self { run, fraction: Amount::ZERO, artifacts, wall_time }
+        Self { run, fraction: Amount::ZERO, artifacts, wall_time: Duration::ZERO }
     }
 
     pub(crate) fn is_accepted(&self) -> bool {

@@ -6,7 +6,7 @@ use std::os::fd::BorrowedFd;
 use std::path::Path;
 
 use gavel_core::{
-    CaseRun, Data, Ending, Kilobytes, Limits, MemoryScope, Request, Step, Streams, TestCase,
+    CaseRun, Data, Ending, Kilobytes, Limit, Limits, MemoryScope, Request, Step, Streams, TestCase,
     Verdict,
 };
 use gavel_sandbox::{Bundle, Command, Input, OutputPipe, Report, Slot};
@@ -69,10 +69,14 @@ impl PreparedProgram<'_> {
         }
         gavel_metrics::ran(self.tools.language.id(), report.wall_time);
 
+        // As under the wall limit, waiting for a core is forgiven up to as much time again.
+        let own_time = report.wall_time - report.held_up.min(report.wall_time / 2);
         let found = artifacts::find(request, report.kept.as_ref())?;
         let mut run = self.interpret(request, &command, report)?;
         run.message = found.shortfall.filter(|_| run.verdict == Verdict::Accepted);
-        Ok(JudgedRun::new(run, found.artifacts))
+        let is_timed_out = run.step.ending == Ending::Exceeded(Limit::WallTime);
+        let wall_time = if is_timed_out { limits.wall_time } else { own_time };
+        Ok(JudgedRun { wall_time, ..JudgedRun::new(run, found.artifacts) })
     }
 
     fn run_command(

@@ -1,4 +1,4 @@
-//! Decides which build or run starts next. Nothing else in a worker does.
+//! Decides which build or run of a request starts next.
 //!
 //! A build or a run needs a [`Turn`], which is a slot and as much memory as its limit. Turns are
 //! given in rounds, and a caller gets one turn in a round however many jobs it has. A turn whose
@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use gavel_core::{Caller, Kilobytes};
 use gavel_metrics::BusySlot;
@@ -13,6 +14,9 @@ use gavel_sandbox::{Sandbox, Slot};
 use parking_lot::{Condvar, Mutex};
 
 use crate::{Cancel, Fault, Hooks, SandboxError};
+
+/// A waiter looks this often whether it was cancelled, or is no longer needed.
+const LOOK_AGAIN: Duration = Duration::from_millis(50);
 
 pub(crate) struct Scheduler {
     sandbox: Sandbox,
@@ -46,8 +50,23 @@ struct Waiter {
 #[derive(Clone, Copy)]
 struct Demand {
     kilobytes: u64,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// The next step of work that has begun.
+    Step,
+    /// One more slot for a job's cases, which any of its turns could run just as well.
+    MoreCases,
     /// A live run brings a slot of its own, since it may wait for a person.
-    is_live: bool,
+    Live,
+}
+
+impl Demand {
+    fn is_live(self) -> bool {
+        self.purpose == Purpose::Live
+    }
 }
 
 /// Each slot is started when it is first needed.
@@ -87,8 +106,8 @@ impl Scheduler {
         Job { scheduler: self, number, caller: hooks.caller, cancel: hooks.cancel }
     }
 
-    fn demand(&self, memory: Kilobytes, is_live: bool) -> Demand {
-        Demand { kilobytes: memory.min(self.memory).0, is_live }
+    fn demand(&self, memory: Kilobytes, purpose: Purpose) -> Demand {
+        Demand { kilobytes: memory.min(self.memory).0, purpose }
     }
 }
 
@@ -108,9 +127,9 @@ impl State {
         let mut first = waiters.next()?;
         let is_not_kept_by_live = |it: &Waiter| self.held_live + it.wanted.kilobytes <= memory;
         if !is_not_kept_by_live(first) {
-            first = waiters.find(|other| !other.wanted.is_live && is_not_kept_by_live(other))?;
+            first = waiters.find(|other| !other.wanted.is_live() && is_not_kept_by_live(other))?;
         }
-        let Demand { kilobytes, is_live } = first.wanted;
+        let (kilobytes, is_live) = (first.wanted.kilobytes, first.wanted.is_live());
         (self.held + kilobytes <= memory && (is_live || !self.free.is_empty())).then_some(first)
     }
 }
@@ -118,21 +137,21 @@ impl State {
 impl<'a> Job<'a> {
     /// Waits for a turn with this much memory.
     pub(crate) fn turn(self, memory: Kilobytes) -> Result<Turn<'a>, Fault> {
-        self.wait_for(self.scheduler.demand(memory, false), || true)
+        self.wait_for(self.scheduler.demand(memory, Purpose::Step), || true)
     }
 
-    /// Waits for a turn for as long as it `is_needed`, which is asked whenever a turn ends.
+    /// Waits for one more turn for the job's cases, for as long as it `is_needed`.
     pub(crate) fn turn_while(
         self,
         memory: Kilobytes,
         is_needed: impl Fn() -> bool,
     ) -> Option<Turn<'a>> {
-        self.wait_for(self.scheduler.demand(memory, false), is_needed).ok()
+        self.wait_for(self.scheduler.demand(memory, Purpose::MoreCases), is_needed).ok()
     }
 
     /// Waits only for memory. The turn's slot is started for it alone.
     pub(crate) fn live_turn(self, memory: Kilobytes) -> Result<Turn<'a>, Fault> {
-        self.wait_for(self.scheduler.demand(memory, true), || true)
+        self.wait_for(self.scheduler.demand(memory, Purpose::Live), || true)
     }
 
     fn wait_for(self, wanted: Demand, is_needed: impl Fn() -> bool) -> Result<Turn<'a>, Fault> {
@@ -145,7 +164,7 @@ impl<'a> Job<'a> {
             }
             match state.next(memory.0) {
                 Some(next) if next.number == number => break Some(next.round),
-                _ => changed.wait(&mut state),
+                _ => _ = changed.wait_for(&mut state, LOOK_AGAIN),
             }
         };
         state.waiting.retain(|waiter| waiter.number != number);
@@ -153,7 +172,7 @@ impl<'a> Job<'a> {
 
         state.round = state.round.max(round.ok_or(SandboxError::Cancelled)?);
         state.held += wanted.kilobytes;
-        if wanted.is_live {
+        if wanted.is_live() {
             state.held_live += wanted.kilobytes;
             return Ok(Turn { job: self, held: Some((wanted, None)), slots: SlotPair::default() });
         }
@@ -163,13 +182,15 @@ impl<'a> Job<'a> {
 }
 
 impl Turn<'_> {
-    /// Whether another job is waiting, so that this turn must end with its run.
+    /// Whether other work is waiting, so that this turn must end with its run.
     pub(crate) fn is_wanted(&self) -> bool {
         let state = self.job.scheduler.state.lock();
-        state.waiting.iter().any(|waiter| waiter.job != self.job.number)
+        let is_own =
+            |it: &Waiter| it.job == self.job.number && it.wanted.purpose == Purpose::MoreCases;
+        !state.waiting.iter().all(is_own)
     }
 
-    /// Ends the turn if another job is waiting. The next use of a slot then waits for a new one.
+    /// Ends the turn if other work is waiting. The next use of a slot then waits for a new one.
     pub(crate) fn give_way(&mut self) {
         if self.is_wanted() {
             self.release();
@@ -198,9 +219,9 @@ impl Turn<'_> {
     /// queue, since two turns that each waited for the other's memory would wait for ever.
     fn hold(&mut self, memory: Kilobytes) -> Result<(), Fault> {
         let scheduler = self.job.scheduler;
-        let wanted = scheduler.demand(memory, false);
+        let wanted = scheduler.demand(memory, Purpose::Step);
         if let Some((own, _)) = &mut self.held {
-            if own.kilobytes == wanted.kilobytes || own.is_live {
+            if own.kilobytes == wanted.kilobytes || own.is_live() {
                 return Ok(());
             }
             let mut state = scheduler.state.lock();
@@ -217,7 +238,8 @@ impl Turn<'_> {
     }
 
     fn release(&mut self) {
-        let Some((Demand { kilobytes, is_live }, _)) = self.held.take() else { return };
+        let Some((held, _)) = self.held.take() else { return };
+        let (kilobytes, is_live) = (held.kilobytes, held.is_live());
         // Slots that saw a panic are replaced, and a live run's slot ends with it.
         let slots = Some(std::mem::take(&mut self.slots));
         let slots = slots.filter(|_| !is_live && !std::thread::panicking()).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! The queue of a single process. `redis/pop.lua` follows the same rule.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use gavel_core::{Caller, Capabilities, Need, Ticket, Token};
 use parking_lot::Mutex;
@@ -12,24 +12,37 @@ pub(crate) struct Local(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// The callers who have jobs waiting, in the order in which they are served.
-    turns: VecDeque<Caller>,
-    lanes: HashMap<Caller, Lanes>,
+    lines: HashMap<Vec<Need>, Line>,
+    /// The counter that turns are numbered by.
+    clock: u64,
     only_awaited: bool,
 }
 
-/// One caller's jobs by what they need, oldest first. No lane is empty.
-type Lanes = HashMap<Vec<Need>, BTreeSet<(i64, Token)>>;
+/// The jobs that have the same needs. No line is empty.
+#[derive(Default)]
+struct Line {
+    /// The callers, in the order in which they are served.
+    turns: BTreeMap<u64, Caller>,
+    lanes: HashMap<Caller, Lane>,
+}
+
+/// One caller's jobs in a line, oldest first. No lane is empty.
+struct Lane {
+    turn: u64,
+    jobs: BTreeSet<(i64, Token)>,
+}
 
 impl Local {
     pub fn push(&self, tickets: &[Ticket]) {
-        let State { turns, lanes, .. } = &mut *self.0.lock();
+        let State { lines, clock, .. } = &mut *self.0.lock();
         for ticket in tickets {
-            let lanes = lanes.entry(ticket.caller.clone()).or_insert_with(|| {
-                turns.push_back(ticket.caller.clone());
-                Lanes::new()
+            let Line { turns, lanes } = lines.entry(ticket.needs.clone()).or_default();
+            let lane = lanes.entry(ticket.caller.clone()).or_insert_with(|| {
+                *clock += 1;
+                turns.insert(*clock, ticket.caller.clone());
+                Lane { turn: *clock, jobs: BTreeSet::new() }
             });
-            lanes.entry(ticket.needs.clone()).or_default().insert((ticket.order, ticket.token));
+            lane.jobs.insert((ticket.order, ticket.token));
         }
     }
 
@@ -47,21 +60,32 @@ impl Local {
 
 impl State {
     fn pop(&mut self, worker: Capabilities) -> Option<Token> {
-        let (position, needed) = self.turns.iter().enumerate().find_map(|(position, caller)| {
-            let lanes = self.lanes.get(caller)?.iter();
-            let runnable = lanes.filter(|(needed, _)| worker.meet(needed, caller));
-            let (needed, _) = runnable.min_by_key(|(_, lane)| lane.first())?;
-            Some((position, needed.clone()))
-        })?;
-        let caller = self.turns.remove(position)?;
-        let lanes = self.lanes.get_mut(&caller)?;
-        let (_, token) = lanes.get_mut(&needed)?.pop_first()?;
-        lanes.retain(|_, lane| !lane.is_empty());
-        if lanes.is_empty() {
-            self.lanes.remove(&caller);
-        } else {
-            self.turns.push_back(caller);
-        }
+        let firsts = self.lines.iter().filter_map(|(needs, line)| {
+            // Only a caller whose room is full can stand before one whom the worker can serve.
+            let mut callers = line.turns.iter().take(worker.full.len() + 1);
+            callers.find(|(_, caller)| worker.meet(needs, caller))
+        });
+        let caller = firsts.min_by_key(|(turn, _)| **turn)?.1.clone();
+
+        let met = self.lines.iter_mut().filter(|(needs, _)| worker.meet(needs, &caller));
+        let mut met = Vec::from_iter(met.map(|(_, line)| line));
+        let lanes = met.iter_mut().filter_map(|line| line.lanes.get_mut(&caller));
+        let (_, token) = lanes.min_by_key(|lane| lane.jobs.first().copied())?.jobs.pop_first()?;
+        self.clock += 1;
+        met.into_iter().for_each(|line| line.send_to_the_back(&caller, self.clock));
+        self.lines.retain(|_, line| !line.turns.is_empty());
         Some(token)
+    }
+}
+
+impl Line {
+    fn send_to_the_back(&mut self, caller: &Caller, turn: u64) {
+        let Some(lane) = self.lanes.get_mut(caller) else { return };
+        self.turns.remove(&std::mem::replace(&mut lane.turn, turn));
+        if lane.jobs.is_empty() {
+            self.lanes.remove(caller);
+        } else {
+            self.turns.insert(turn, caller.clone());
+        }
     }
 }

@@ -124,6 +124,19 @@ async fn a_worker_gets_only_what_it_has_the_memory_and_the_room_for(near: Queue,
     }
 }
 
+async fn a_caller_keeps_its_place_for_a_long_job_while_its_short_ones_are_served(
+    near: Queue,
+    far: Queue,
+) {
+    let needs = vec![toolchain(C, None), Need::RoomFor(Runs::Many)];
+    let long = |caller, order| Ticket { needs: needs.clone(), ..ticket(caller, C, order) };
+    near.push(&[long("a", 1), long("b", 2), ticket("a", C, 3)]).await;
+    let languages = [InstalledLanguage::new(C, None)];
+    let crowded = Capabilities { full: &[(Runs::Many, None)], ..with(&languages) };
+    assert_eq!(far.pop(crowded, ready(())).await, Some(ticket("a", C, 3).token));
+    assert_eq!(pop_all(&far, &[C]).await, [1, 2]);
+}
+
 async fn a_callers_jobs_come_oldest_first_and_once(near: Queue, far: Queue) {
     near.push(&[ticket("a", C, 3), ticket("a", GO, 2), ticket("a", C, 4)]).await;
     near.push(&[ticket("a", C, 3), ticket("a", PYTHON, 1)]).await;
@@ -150,7 +163,7 @@ async fn a_worker_gets_only_what_it_can_run(near: Queue, far: Queue) {
         .await;
     assert_eq!(pop(&far, &[]).await, None);
     assert_eq!(pop_all(&far, &[C, PYTHON]).await, [2, 4]);
-    assert_eq!(pop_all(&far, &[GO]).await, [3, 1]);
+    assert_eq!(pop_all(&far, &[GO]).await, [1, 3]);
 }
 
 async fn a_worker_must_have_the_checkers_language_too(near: Queue, far: Queue) {
@@ -215,6 +228,7 @@ on_both!(
     a_worker_gets_only_what_it_can_run,
     a_worker_must_have_the_checkers_language_too,
     a_worker_gets_only_what_it_has_the_memory_and_the_room_for,
+    a_caller_keeps_its_place_for_a_long_job_while_its_short_ones_are_served,
     a_push_wakes_a_waiting_worker,
     racing_workers_share_the_jobs_out,
     a_watch_wakes_when_all_its_tokens_have_finished,

@@ -78,4 +78,5 @@ pub struct Finished {
     pub memory: u64,
     pub largest_process: u64,
     pub waits: u64,
+    pub held_up: Duration,
 }

@@ -12,6 +12,8 @@ pub struct Report {
     pub exceeded: Option<Limit>,
     pub cpu_time: Duration,
     pub wall_time: Duration,
+    /// The part of the wall time in which its main thread waited for a core that others had.
+    pub held_up: Duration,
     /// The peak of the whole run, in bytes.
     pub memory: u64,
     /// The largest resident size of any one process, in bytes, shared libraries included.

@@ -18,7 +18,7 @@ use crate::state::Worker;
 /// Returns once the worker is draining and its last job has ended.
 pub(crate) async fn run(worker: &Arc<Worker>) {
     let draining = &worker.shutdown.draining;
-    let room = Room::new(worker.config.slots);
+    let room = Room::new(worker.config.slots, worker.engine.memory());
     let (mut attempts, mut live_runs) = (JoinSet::new(), JoinSet::new());
     let mut available = AvailableLanguages::new(worker);
     while draining.run_until_cancelled(room.has_space()).await.is_some() {
@@ -88,8 +88,8 @@ async fn pop(worker: &Worker, room: &Room, available: &mut AvailableLanguages) -
         let occupancy = room.occupancy();
         let capabilities = Capabilities {
             languages: &available.languages,
-            memory: worker.engine.memory(),
-            has_live_slot,
+            memory: occupancy.memory,
+            has_live_slot: has_live_slot && occupancy.has_live_memory,
             full: &occupancy.full,
             is_busy: occupancy.is_busy,
         };
@@ -99,7 +99,7 @@ async fn pop(worker: &Worker, room: &Room, available: &mut AvailableLanguages) -
                 () = draining.cancelled() => {}
                 _ = engine_changes.changed() => {}
                 _ = paused_until.changed() => {}
-                () = room.differs_from(&occupancy), if occupancy.is_busy => {}
+                () = room.differs_from(&occupancy) => {}
                 _ = worker.live_runs.acquire(), if !has_live_slot => {}
             }
         };

@@ -20,8 +20,8 @@ pub(crate) struct Judging {
 }
 
 impl Judging {
-    pub fn start(worker: Arc<Worker>, lease: Lease, cancel: Cancel) -> Self {
-        let reporter = Reporter::start(Arc::clone(&worker), lease);
+    pub fn start(worker: Arc<Worker>, lease: Lease, request: &Request, cancel: Cancel) -> Self {
+        let reporter = Reporter::start(Arc::clone(&worker), lease, request.limits.wall_time);
         Self { worker, cancel, reporter, runtime: Handle::current() }
     }
 

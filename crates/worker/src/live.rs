@@ -2,9 +2,9 @@
 
 use std::future::pending;
 use std::io::PipeWriter;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use gavel_core::{Caller, Live, LiveEvent, LiveInput, Outcome, Phase, Request, Ticket, Verdict};
+use gavel_core::{Caller, Live, LiveEvent, LiveInput, Outcome, Request, Ticket, Verdict};
 use gavel_judge::{Cancel, Console, Hooks};
 use gavel_queue::{Line, Receiver, Sender};
 use gavel_store::Claim;
@@ -29,7 +29,6 @@ pub(crate) struct LiveRun {
 }
 
 impl LiveRun {
-    /// The run keeps its `place` until its program starts, and its `permit` to the end.
     pub async fn run(self, claim: Claim, place: Place, permit: OwnedSemaphorePermit) {
         let Claim { lease, ticket: Ticket { language, caller, .. }, waited, request, .. } = claim;
         let joined = match request {
@@ -43,16 +42,12 @@ impl LiveRun {
         let (outcome, line) = match joined {
             Ok((request, Line { sender, mut receiver })) => {
                 let sender = Arc::new(sender);
-                let outcome =
-                    self.judge(caller, request, Arc::clone(&sender), &mut receiver, place).await;
+                let outcome = self.judge(caller, request, Arc::clone(&sender), &mut receiver).await;
                 (outcome.unwrap_or_else(Outcome::internal_error), Some((sender, receiver)))
             }
-            Err(cause) => {
-                drop(place);
-                (Outcome::internal_error(cause), None)
-            }
+            Err(cause) => (Outcome::internal_error(cause), None),
         };
-        drop(permit);
+        drop((place, permit));
 
         let failure = outcome.message.clone().filter(|_| outcome.verdict == Verdict::InternalError);
         let close_line = async {
@@ -81,13 +76,9 @@ impl LiveRun {
         request: Request,
         events: Arc<Sender<LiveEvent>>,
         inputs: &mut Receiver<LiveInput>,
-        place: Place,
     ) -> Result<Outcome, String> {
-        let (runtime, place) = (Handle::current(), Mutex::new(Some(place)));
+        let runtime = Handle::current();
         let send_event = move |event| {
-            if event == LiveEvent::Began(Phase::Run) {
-                place.lock().unwrap_or_else(PoisonError::into_inner).take();
-            }
             // If the server is gone, `listen` ends the run.
             let _ = runtime.block_on(events.send(event));
         };

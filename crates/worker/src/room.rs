@@ -2,23 +2,30 @@
 //!
 //! A job is only taken if there is room for it, so none is ever given up for lack of room. Jobs of
 //! one run, of a few and of many have separate room, so that long jobs never keep shorter ones out.
+//!
+//! A live run may keep its memory for minutes, so a job that would wait for that memory is not taken.
 
-use gavel_core::{Caller, Runs, Ticket};
+use gavel_core::{Caller, Kilobytes, Need, Runs, Ticket};
 use tokio::sync::watch;
 
 /// The number of callers who can each fill their share of the room for one length of job.
 const CALLERS: usize = 4;
 pub(crate) const JOBS_PER_SLOT: usize = 1 + CALLERS * Runs::ALL.len();
 
+/// The judge adds about this much to a run's memory limit, for its output and its runtime.
+const BEYOND_THE_LIMIT: u64 = 64 * 1024;
+
 pub(crate) struct Room {
     slots: usize,
+    memory: Kilobytes,
     jobs: watch::Sender<Vec<HeldJob>>,
 }
 
 #[derive(Clone, PartialEq)]
-struct HeldJob {
-    runs: Option<Runs>,
-    caller: Caller,
+enum HeldJob {
+    OneRun,
+    Several(Runs, Caller),
+    Live(Kilobytes),
 }
 
 /// A job is in the room until its place is dropped.
@@ -32,26 +39,34 @@ pub(crate) struct Place {
 pub(crate) struct Occupancy {
     pub full: Vec<(Runs, Option<Caller>)>,
     pub is_busy: bool,
+    /// The memory that is left beside the live runs.
+    pub memory: Kilobytes,
+    /// Live runs stop being taken once they have half of the memory.
+    pub has_live_memory: bool,
 }
 
 impl Room {
-    pub fn new(slots: usize) -> Self {
-        Self { slots, jobs: watch::Sender::default() }
+    pub fn new(slots: usize, memory: Kilobytes) -> Self {
+        Self { slots, memory, jobs: watch::Sender::default() }
     }
 
     pub fn enter(&self, ticket: &Ticket) -> Place {
-        let job = HeldJob { runs: ticket.runs(), caller: ticket.caller.clone() };
+        let job = match ticket.runs() {
+            _ if ticket.needs.contains(&Need::LiveSlot) => HeldJob::Live(ticket.memory()),
+            Some(runs) => HeldJob::Several(runs, ticket.caller.clone()),
+            None => HeldJob::OneRun,
+        };
         self.jobs.send_modify(|jobs| jobs.push(job.clone()));
         Place { job, jobs: self.jobs.clone() }
     }
 
     /// Waits until a job of one run would fit, since the queue may hand one out at any time.
     pub async fn has_space(&self) {
-        self.wait_for(|jobs| count(jobs, None) < self.slots).await;
+        self.wait_for(|jobs| count(jobs, |job| *job == HeldJob::OneRun) < self.slots).await;
     }
 
     pub fn jobs_of_several_runs(&self) -> usize {
-        self.jobs.borrow().iter().filter(|job| job.runs.is_some()).count()
+        count(&self.jobs.borrow(), |job| matches!(job, HeldJob::Several(..)))
     }
 
     pub fn occupancy(&self) -> Occupancy {
@@ -63,21 +78,33 @@ impl Room {
     }
 
     fn occupancy_with(&self, jobs: &[HeldJob]) -> Occupancy {
-        let mut full = Vec::new();
+        let (mut full, mut live_runs, mut live_memory) = (Vec::new(), 0, 0_u64);
         for job in jobs {
-            let Some(runs) = job.runs else { continue };
-            let entry = if count(jobs, job.runs) >= CALLERS * self.slots {
-                (runs, None)
-            } else if jobs.iter().filter(|other| *other == job).count() >= self.slots {
-                (runs, Some(job.caller.clone()))
-            } else {
-                continue;
-            };
-            if !full.contains(&entry) {
-                full.push(entry);
+            match job {
+                HeldJob::OneRun => {}
+                HeldJob::Several(runs, caller) => {
+                    let is_alike =
+                        |other: &_| matches!(other, HeldJob::Several(it, _) if it == runs);
+                    let whose =
+                        (count(jobs, is_alike) < CALLERS * self.slots).then(|| caller.clone());
+                    let is_full = whose.is_none() || count(jobs, |it| it == job) >= self.slots;
+                    let entry = (*runs, whose);
+                    if is_full && !full.contains(&entry) {
+                        full.push(entry);
+                    }
+                }
+                HeldJob::Live(memory) => {
+                    live_runs += 1;
+                    live_memory = live_memory.saturating_add(memory.0 + BEYOND_THE_LIMIT);
+                }
             }
         }
-        Occupancy { full, is_busy: jobs.len() >= self.slots }
+        Occupancy {
+            full,
+            is_busy: jobs.len() - live_runs >= self.slots,
+            memory: Kilobytes(self.memory.0.saturating_sub(live_memory)),
+            has_live_memory: live_memory < self.memory.0 / 2,
+        }
     }
 
     async fn wait_for(&self, is_met: impl Fn(&[HeldJob]) -> bool) {
@@ -86,8 +113,8 @@ impl Room {
     }
 }
 
-fn count(jobs: &[HeldJob], runs: Option<Runs>) -> usize {
-    jobs.iter().filter(|job| job.runs == runs).count()
+fn count(jobs: &[HeldJob], is_counted: impl Fn(&HeldJob) -> bool) -> usize {
+    jobs.iter().filter(|job| is_counted(job)).count()
 }
 
 impl Drop for Place {

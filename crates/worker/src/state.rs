@@ -26,7 +26,7 @@ pub(crate) struct Worker {
     pub cache: DataCache,
     pub running: RunningJobs,
     pub activity: Activity,
-    /// A live run holds one of these permits, and gives up its place in the room once it is built.
+    /// A live run holds one of these permits.
     pub live_runs: Arc<Semaphore>,
     /// This signals each change in the engine's languages, or in whether it has tried them all.
     pub engine_changes: watch::Sender<()>,

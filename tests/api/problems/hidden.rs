@@ -114,11 +114,13 @@ async fn each_reader_sees_its_own_part_of_a_hidden_case(deployment: Deployment) 
 
 #[tokio::test]
 #[ignore = "needs a sandbox"]
-async fn a_hidden_case_is_concealed_while_later_ones_still_run() {
-    let gavel = setup(Deployment::Single, "bash").set("MAX_WALL_TIME_LIMIT", "600").start().await;
-    let cases = json!([{ "stdin": "0", "hidden": true }, { "stdin": "600" }]);
+async fn a_hidden_case_is_concealed_and_told_at_a_fixed_moment_while_later_ones_still_run() {
+    let gavel = setup(Deployment::Single, "bash").start().await;
+    let mut cases = vec![json!({ "stdin": "2" }); 200];
+    cases[0] = json!({ "stdin": "0", "hidden": true });
     let source = "read -r n; sleep $n; echo $n; kill -s SEGV $$";
-    let more = json!({ "test_cases": cases, "wall_time_limit": 600 });
+    let more = json!({ "test_cases": cases, "wall_time_limit": 4 });
+    let sent = std::time::Instant::now();
     let token = gavel.submit(with(crate::bash(source), more)).await;
     let mut events = Events::of(&gavel, &token).await;
     let case = loop {
@@ -127,6 +129,7 @@ async fn a_hidden_case_is_concealed_while_later_ones_still_run() {
             break data;
         }
     };
+    assert!(sent.elapsed().as_secs() >= 4, "the case was told as soon as it ended");
     assert_eq!(case["status"]["id"], 11);
     assert!(
         ["stdout", "time", "memory", "exit_signal"].iter().all(|it| case[it].is_null()),

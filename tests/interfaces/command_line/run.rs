@@ -101,6 +101,9 @@ async fn a_file_runs_on_a_server() {
     user.answers_a_prompt("日本".repeat(50_000).as_bytes());
     user.stops_a_run().await;
     user.passes_compiler_options("only allowed for compiled languages");
+    let built = ended(user.start("A.java", "class A { ? }", &["--json"]), 122, "");
+    let result: serde_json::Value = serde_json::from_slice(&built).unwrap();
+    assert!(result["compile_output"].as_str().unwrap().contains("error"), "{result}");
     let mut dump = user.start("a.sh", "od -An -tx1", &[]);
     dump.stdin.take().unwrap().write_all(b"\xff\0\r\n\xe6").unwrap();
     assert_eq!(ended(dump, 0, "accepted"), b" ff 00 0d 0a e6\n");

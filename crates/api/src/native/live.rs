@@ -31,6 +31,8 @@ pub enum ClientMessage {
 pub struct LiveOptions {
     pub stats: bool,
     pub optimize: bool,
+    /// Whether a build is a stage of its own even where Piston passes it for part of the run.
+    pub compile_stage: bool,
     pub compiler_options: Option<String>,
 }
 

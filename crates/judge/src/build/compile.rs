@@ -63,6 +63,7 @@ impl<'a> PreparedProgram<'a> {
             return Ok(Build { program: Some(self), step: None });
         };
         let mut limits = limits(spec.limits, recipe.at_least);
+        let is_lowered = limits.memory > job.scheduler.memory;
         limits.memory = limits.memory.min(job.scheduler.memory);
         let turn = turn.insert(job.turn(limits.memory)?);
         let slot = match spec.role {
@@ -74,6 +75,9 @@ impl<'a> PreparedProgram<'a> {
             let tools = &Tools { warm: None, ..self.tools.clone() };
             let cold = PreparedProgram { tools, ..self.clone() };
             report = cold.compile(source, spec, &limits, slot, cancel)?;
+        }
+        if is_lowered && report.exceeded == Some(gavel_sandbox::Limit::Memory) {
+            return Err(Fault::TooLittleMemory(limits.memory));
         }
         gavel_metrics::built(self.tools.language.id(), report.wall_time);
         let layout = report.kept.take().map(|files| Layout { files, ..self.layout });

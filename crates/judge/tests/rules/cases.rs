@@ -3,8 +3,8 @@ use std::thread;
 use std::time::Duration;
 
 use gavel_core::Verdict::*;
-use gavel_core::{Caller, Ending, Limit, Plan, Request, TestCase};
-use gavel_judge::{Cancel, Config, Hooks, Judge};
+use gavel_core::{Caller, Ending, Kilobytes, Limit, Plan, Protocol, Request, TestCase};
+use gavel_judge::{Cancel, Config, Fault, Hooks, Judge};
 
 use crate::support::*;
 
@@ -12,6 +12,8 @@ tests! {
     a_thousand_cases_share_one_build,
     the_result_is_that_of_running_in_order,
     after_a_compile_error_every_case_is_skipped,
+    a_case_that_waits_for_its_checkers_memory_is_not_passed_by_later_cases,
+    a_build_that_the_worker_is_too_small_for_is_no_compile_error,
     the_case_that_passes_the_total_time_fails_and_the_rest_are_skipped,
     callers_take_turns_a_run_at_a_time_however_many_jobs_they_have,
     a_run_is_reported_as_it_truly_ended,
@@ -124,4 +126,22 @@ fn callers_take_turns_a_run_at_a_time_however_many_jobs_they_have() {
     // With a turn for each job, there would be 33 runs among the other caller's, and not 11.
     let order = order.into_inner().unwrap();
     assert!((9..=15).contains(&order.trim_matches('a').matches('a').count()), "{order}");
+}
+
+fn a_case_that_waits_for_its_checkers_memory_is_not_passed_by_later_cases() {
+    let judge = Judge::open(Config { memory: Kilobytes(400_000), ..config(&[BASH]) }).unwrap();
+    let mut request = bash("read -r pause; sleep $pause");
+    request.tests.cases = vec![TestCase::new("0.5", ""); 40];
+    request.tests.cases[0] = TestCase::new("0", "wrong");
+    request.tests.checker = checker(Protocol::Icpc, BASH, r#"[[ -s $2 ]] && exit 43; exit 42"#);
+    request.plan = Plan::Cases { stop_on_failure: true };
+    assert_eq!(verdicts(&outcome(&judge, &request)), [WrongAnswer]);
+    assert!(metric("gavel_run_seconds_count") < 10);
+}
+
+fn a_build_that_the_worker_is_too_small_for_is_no_compile_error() {
+    let judge = Judge::open(Config { memory: Kilobytes(131_072), ..config(&[C]) }).unwrap();
+    let fault = judge.judge(&Request::new(C, "#include \"/dev/zero\""), &Cancel::new());
+    assert!(matches!(fault, Err(Fault::TooLittleMemory(Kilobytes(131_072)))), "{fault:?}");
+    assert_eq!(outcome(&judge, &Request::new(C, "?")).verdict, CompileError);
 }

@@ -67,9 +67,14 @@ while true do
   end
 
   if token then
-    -- The caller goes to the back in every line, or more languages would buy more turns.
+    -- The caller goes to the back in every line that it could have been served from, or more
+    -- languages would buy more turns. In the rest it keeps its place, or it could starve there.
     local now = redis.call('INCR', prefix .. 'clock')
-    for _, other in ipairs(all_needs) do redis.call('ZADD', turns(other), 'XX', now, caller) end
+    for _, other in ipairs(all_needs) do
+      if meets(other) and has_room(other, caller) then
+        redis.call('ZADD', turns(other), 'XX', now, caller)
+      end
+    end
     return token
   end
 end

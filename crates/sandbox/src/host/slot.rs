@@ -142,6 +142,7 @@ impl Slot {
             exceeded,
             cpu_time: finished.cpu_time,
             wall_time: finished.wall_time,
+            held_up: finished.held_up,
             memory: finished.memory,
             largest_process: finished.largest_process,
             waits: finished.waits,

@@ -117,11 +117,18 @@ impl Process {
 
     /// For each thread, its time on a core and its time waiting for one.
     pub fn scheduling(&self) -> impl Iterator<Item = (Duration, Duration)> {
-        self.of_threads("schedstat").filter_map(|text| {
-            let mut times = text.split(' ').map(|word| word.parse().ok().map(Duration::from_nanos));
-            Some((times.next()??, times.next()??))
-        })
+        self.of_threads("schedstat").filter_map(|text| schedstat_times(&text))
     }
+}
+
+/// The time of a process's first thread on a core, and its time waiting for one.
+pub fn scheduling(pid: i32) -> Option<(Duration, Duration)> {
+    schedstat_times(&fs::read_to_string(format!("/proc/{pid}/schedstat")).ok()?)
+}
+
+fn schedstat_times(text: &str) -> Option<(Duration, Duration)> {
+    let mut times = text.split(' ').map(|word| word.parse().ok().map(Duration::from_nanos));
+    Some((times.next()??, times.next()??))
 }
 
 /// The numbers from field `first` on, as proc_pid_stat(5) counts them.

@@ -96,6 +96,8 @@ pub struct Supervisor<'a> {
 #[derive(Default)]
 struct Collected {
     main: Option<Reaped>,
+    /// The time of the main thread on a core, and its time waiting for one.
+    main_scheduling: Option<(Duration, Duration)>,
     usage: Usage,
 }
 
@@ -125,7 +127,17 @@ impl Supervisor<'_> {
         let exit =
             main.status.code().map_or(Exit::Signal(main.status.signal().unwrap_or(0)), Exit::Code);
         let waits = main.usage.waits;
-        Ok(Finished { exit, exceeded, cpu_time, wall_time, memory, largest_process, waits })
+        let held_up = held_up_by_host(collected.main_scheduling, cpu_time);
+        Ok(Finished {
+            exit,
+            exceeded,
+            cpu_time,
+            wall_time,
+            held_up,
+            memory,
+            largest_process,
+            waits,
+        })
     }
 
     /// Returns when the main process has ended, the caller has hung up, or a limit is broken.
@@ -161,9 +173,10 @@ impl Supervisor<'_> {
                 live.send(Sample { cpu_time, wall_time: started.elapsed(), memory });
             }
             if started.elapsed() >= wall_limit {
-                wall_limit = limits
-                    .wall_time
-                    .saturating_add(held_up_by_host(whole_run).min(limits.wall_time));
+                let processes = processes::descendants();
+                let threads = processes.iter().flat_map(|process| process.scheduling());
+                let held_up = held_up_by_host(threads, whole_run);
+                wall_limit = limits.wall_time.saturating_add(held_up.min(limits.wall_time));
                 if started.elapsed() >= wall_limit {
                     return Ok(Some(Limit::WallTime));
                 }
@@ -214,6 +227,9 @@ impl Supervisor<'_> {
             if let UsageSource::Watchdog(watchdog) = &mut self.usage {
                 watchdog.cpu.record(pid);
             }
+            if pid == self.main && collected.main.is_none() {
+                collected.main_scheduling = processes::scheduling(pid);
+            }
             let Some(child) = sys::reap(pid).step("collect a process")? else { continue };
             let Usage { cpu_time, largest_resident_bytes, .. } = &mut collected.usage;
             *cpu_time += child.usage.cpu_time;
@@ -228,11 +244,12 @@ impl Supervisor<'_> {
 }
 
 /// The longest that any thread waited for a core, less what the run's other threads can explain.
-fn held_up_by_host(run_cpu_time: Duration) -> Duration {
-    let processes = processes::descendants();
-    let threads = processes.iter().flat_map(|process| process.scheduling());
+fn held_up_by_host(
+    threads: impl IntoIterator<Item = (Duration, Duration)>,
+    run_cpu_time: Duration,
+) -> Duration {
     let unexplained = |(ran, waited): (Duration, Duration)| {
         waited.saturating_sub(run_cpu_time.saturating_sub(ran))
     };
-    threads.map(unexplained).max().unwrap_or_default()
+    threads.into_iter().map(unexplained).max().unwrap_or_default()
 }

@@ -96,7 +96,8 @@ impl Attempt {
     }
 
     async fn judge(&self, lease: Lease, caller: Caller, request: Request) -> AttemptEnd {
-        let judging = Judging::start(Arc::clone(&self.worker), lease, self.job.cancel.clone());
+        let judging =
+            Judging::start(Arc::clone(&self.worker), lease, &request, self.job.cancel.clone());
         let span = tracing::Span::current();
         let judging =
             async { spawn_blocking(move || span.in_scope(|| judging.run(&caller, request))).await };

@@ -48,7 +48,8 @@ pub async fn run(
         "run_memory_limit": arguments.memory_limit.map(|megabytes| megabytes * 1024 * 1000),
     });
     let compiler_options = arguments.compiler_options.clone();
-    let options = LiveOptions { stats: true, optimize: true, compiler_options };
+    let options =
+        LiveOptions { stats: true, optimize: true, compile_stage: true, compiler_options };
     let init = ClientMessage::Init { job, options };
     let server = Server::new(url.clone(), settings)?;
     let session = run_session(handshake(&server)?, init, output);

@@ -117,7 +117,11 @@ fn read(json: &Bytes) -> Result<Message, Closing> {
                 return Err(Closing::Error(cause));
             }
             let (stats, optimize) = (flag("stats")?, flag("optimize")?);
-            Message::Init(json.clone(), LiveOptions { stats, optimize, compiler_options })
+            let compile_stage = flag("compile_stage")?;
+            Message::Init(
+                json.clone(),
+                LiveOptions { stats, optimize, compile_stage, compiler_options },
+            )
         }
         Some("data") => Message::Inputs(stdin(&fields)),
         Some("eof") => Message::Inputs(Ok(vec![LiveInput::EndOfStdin])),

@@ -55,7 +55,7 @@ async fn converse(
     client: &mut Client,
     socket: &mut Socket,
 ) -> Conversation {
-    let (json, LiveOptions { stats, optimize, compiler_options }) =
+    let (json, LiveOptions { stats, optimize, compile_stage, compiler_options }) =
         timeout(INIT_TIME, client.init()).await.map_err(|_| Closing::InitTimeout)??;
     let Job { mut request, language, version, shows_build } =
         job::read(&opening.context, json, Some(Live { stats })).await?;
@@ -67,7 +67,7 @@ async fn converse(
     let relayed = async {
         socket.send(&ServerMessage::Runtime { language, version }).await?;
         tokio::select! {
-            closing = output::relay(&mut run, stats, shows_build, socket) => closing,
+            closing = output::relay(&mut run, stats, shows_build || compile_stage, socket) => closing,
             closing = client.relay(&input) => closing,
         }
     };
