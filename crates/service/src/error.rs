@@ -56,8 +56,11 @@ impl From<gavel_store::Error> for Error {
 }
 
 /// Finishes `work` even if this future is dropped, as a handler is when its connection breaks.
-pub async fn run_detached<T: Send + 'static>(
+///
+/// The work starts at once. An `async fn` would keep room for all of it while it waits.
+pub fn run_detached<T: Send + 'static>(
     work: impl Future<Output = T> + Send + 'static,
-) -> Result<T> {
-    tokio::spawn(work).await.map_err(Error::internal)
+) -> impl Future<Output = Result<T>> {
+    let task = tokio::spawn(work);
+    async { task.await.map_err(Error::internal) }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use gavel_languages::Catalogue;
 use gavel_queue::Queue;
 use gavel_store::Store;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::languages::Languages;
@@ -13,6 +14,9 @@ use crate::memory::MemoryBudget;
 use crate::policy::Policy;
 use crate::principal::Authenticator;
 use crate::status::Backends;
+
+/// The most requests that are being stored at once. Each takes memory that a mere waiter does not.
+const ADMITTED_AT_ONCE: usize = 256;
 
 pub struct Service {
     pub policy: Policy,
@@ -25,6 +29,7 @@ pub struct Service {
     pub own_addresses: Vec<SocketAddr>,
     pub(crate) store: Store,
     pub(crate) queue: Queue,
+    pub(crate) admissions: Semaphore,
 }
 
 impl Service {
@@ -37,6 +42,7 @@ impl Service {
             backends: Backends::new(&store, &queue),
             memory: MemoryBudget::new(policy.capacity.memory_bytes()),
             stopper: Stopper::default(),
+            admissions: Semaphore::new(ADMITTED_AT_ONCE),
             own_addresses: addresses.into_iter().filter_map(literal_address).collect(),
             policy,
             store,

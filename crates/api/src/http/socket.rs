@@ -20,9 +20,12 @@ use super::body::SLOWEST_BYTES_PER_SECOND;
 use super::connection::Connection;
 
 /// The memory of a connection with its buffers, and of a request that waits on it.
-const CONNECTION_BYTES: usize = 32 << 10;
-/// The most that is read before a handler gets its turn. The read buffer grows to twice this.
+const CONNECTION_BYTES: usize = 36 << 10;
+/// The most that is read before a handler gets its turn, which is the size of a new read buffer.
 pub const TURN_BYTES: usize = 8 << 10;
+/// actix-web makes room for another turn as soon as less than this is free. If that is also all that
+/// the buffer then holds, it stays this much larger than a turn, and does not double.
+const LOW_WATER: usize = 1 << 10;
 /// The most connections that are being refused at once. Further ones wait in the kernel's backlog.
 const MAX_REFUSED: usize = 256;
 /// The time that a refused connection has to send its request, before it is closed with no reply.
@@ -36,10 +39,10 @@ pub struct ConnectionLimits {
 }
 
 impl ConnectionLimits {
-    /// Connections may take all of the `descriptors`, but only five eighths of the memory.
+    /// Connections may take all of the `descriptors`, but only two thirds of the memory.
     pub fn new(descriptors: usize, memory: &MemoryBudget) -> Self {
         let refused = MAX_REFUSED.min(descriptors / 4);
-        let served = (descriptors - refused).min(memory.total() / 8 * 5 / CONNECTION_BYTES);
+        let served = (descriptors - refused).min(memory.total() / 3 * 2 / CONNECTION_BYTES);
         Self { served, refused }
     }
 }
@@ -68,7 +71,7 @@ impl Admission {
         };
         let connection = Connection::new(stream, matches!(standing, Standing::Refused { .. }));
         let pace = Pace { allowed: self.client_timeout, lag: Duration::ZERO, blocked_at: None };
-        Socket { connection, standing, memory, read_in_turn: 0, pace }
+        Socket { connection, standing, memory, has_had_turn: false, pace }
     }
 }
 
@@ -82,7 +85,7 @@ pub struct Socket {
     pub connection: Rc<Connection>,
     standing: Standing,
     memory: Reservation,
-    read_in_turn: usize,
+    has_had_turn: bool,
     pace: Pace,
 }
 
@@ -107,7 +110,7 @@ impl AsyncRead for Socket {
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        let Self { connection, standing, memory, read_in_turn, .. } = self.get_mut();
+        let Self { connection, standing, memory, has_had_turn, .. } = self.get_mut();
         if let Standing::Refused { end } = standing
             && end.as_mut().poll(context).is_ready()
         {
@@ -117,22 +120,26 @@ impl AsyncRead for Socket {
             connection.paused_reader.set(Some(context.waker().clone()));
             return Poll::Pending;
         }
-        let (earlier, space) = (std::mem::take(read_in_turn), buffer.remaining());
-        if earlier >= TURN_BYTES {
+        if std::mem::take(has_had_turn) {
             context.waker().wake_by_ref();
             return Poll::Pending;
         }
         // A long head, or a body that nobody reads yet, makes the buffer double, so half of it is free.
+        let space = buffer.remaining();
         if space > 2 * TURN_BYTES {
             memory.try_keep(CONNECTION_BYTES + 2 * space).map_err(io::Error::other)?;
         }
 
-        let (mut stream, most) = (connection.stream.borrow_mut(), TURN_BYTES - earlier);
-        let mut part = ReadBuf::new(buffer.initialize_unfilled_to(most.min(space)));
-        ready!(Pin::new(&mut *stream).poll_read(context, &mut part))?;
+        let most = if space > LOW_WATER { TURN_BYTES.min(space - LOW_WATER) } else { space };
+        let mut part = ReadBuf::new(buffer.initialize_unfilled_to(most));
+        ready!(Pin::new(&mut *connection.stream.borrow_mut()).poll_read(context, &mut part))?;
         let length = part.filled().len();
         buffer.advance(length);
-        *read_in_turn = earlier + length;
+        *has_had_turn = length == most;
+        if length > TURN_BYTES / 2 {
+            // The request's head keeps the first buffer, so the rest of its body needs a second.
+            memory.correct_to(memory.bytes().max(CONNECTION_BYTES + TURN_BYTES + LOW_WATER));
+        }
         if length == 0 && space > 0 {
             connection.hung_up.cancel();
         }

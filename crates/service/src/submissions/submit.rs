@@ -1,6 +1,7 @@
 //! The one way in which a submission enters: approved, committed to the store, and only then queued.
 //!
 //! Each way in takes `body`, the reservation that covers the drafts, and ends it once they are stored.
+//! Thousands of requests may wait at once, so the steps that they do not wait in are boxed.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -47,7 +48,9 @@ impl Service {
         let (service, batch) = (self.clone(), self.batch(principal, submissions, idempotency));
         run_detached(async move {
             let _body = body;
-            service.enqueue(&batch, service.store.accept(&batch).await?).await
+            let _turn = service.admissions.acquire().await;
+            let admission = Box::pin(service.store.accept(&batch)).await?;
+            Box::pin(service.enqueue(&batch, admission)).await
         })
         .await?
     }
@@ -62,12 +65,12 @@ impl Service {
         selection: Selection,
     ) -> Result<Loaded<Submission>> {
         self.policy.require(Feature::Wait)?;
-        let new = Box::pin(self.new_submission(principal, draft)).await?;
+        let new = Box::new(Box::pin(self.new_submission(principal, draft)).await?);
         let (service, sender, parts) = (self.clone(), principal.clone(), selection.parts);
         let waited = run_detached(async move {
             let (queued, keep) = (as_queued(&new, parts), new.keep_for.is_none());
             let watch = service.queue.watch(&[queued.token]);
-            let tokens = Box::pin(service.admit_provisionally(&sender, new, idempotency)).await?;
+            let tokens = Box::pin(service.admit_provisionally(&sender, *new, idempotency)).await?;
             drop(body);
             let (deadline, is_replay) = (service.wait_deadline(), tokens != [queued.token]);
             let gone = || if is_replay { Error::Deleted } else { lost() };
@@ -78,7 +81,7 @@ impl Service {
             let found = found.pop().flatten().ok_or_else(gone)?;
             let (token, is_finished) = (found.token, found.is_finished);
             // The caller is about to learn the token, so the submission must be on disk.
-            if !is_replay && !is_finished && !service.store.sync_to_disk(token).await? {
+            if !is_replay && !is_finished && !Box::pin(service.store.sync_to_disk(token)).await? {
                 return Err(lost());
             }
             let loaded = service.load_for_submitter(found, parts, deadline).await;
@@ -97,7 +100,8 @@ impl Service {
         request: Request,
         body: Reservation,
     ) -> Result<Loaded<Outcome>> {
-        let new = Box::pin(self.new_submission(principal, Draft::transient(request))).await?;
+        let draft = Draft::transient(request);
+        let new = Box::new(Box::pin(self.new_submission(principal, draft)).await?);
         let selection = Selection { parts: Parts::OUTPUT, disclosure: Disclosure::Verdicts };
         let (service, sender, abandoned) =
             (self.clone(), principal.clone(), CancellationToken::new());
@@ -105,7 +109,7 @@ impl Service {
         let waited = run_detached(async move {
             let (token, parts) = (new.token, selection.parts);
             let (queued, watch) = (as_queued(&new, parts), service.queue.watch(&[token]));
-            let tokens = Box::pin(service.admit_provisionally(&sender, new, None)).await?;
+            let tokens = Box::pin(service.admit_provisionally(&sender, *new, None)).await?;
             drop(body);
             let (deadline, mut is_finished) = (service.wait_deadline(), false);
             let result = abandoned.run_until_cancelled(async {
@@ -168,7 +172,9 @@ impl Service {
         idempotency: Option<Idempotency>,
     ) -> Result<Vec<Token>> {
         let batch = self.batch(principal, vec![new], idempotency);
-        self.enqueue(&batch, self.store.accept_provisionally(&batch).await?).await
+        let _turn = self.admissions.acquire().await;
+        let admission = Box::pin(self.store.accept_provisionally(&batch)).await?;
+        Box::pin(self.enqueue(&batch, admission)).await
     }
 
     fn batch(
