@@ -14,7 +14,8 @@ spec:
       ports: [{ port: metrics }]
   egress:
     - ports: [{ port: 53, protocol: UDP }, { port: 53, protocol: TCP }]
-    # PostgreSQL and Redis. Add a `to` that says where yours are.
+    # PostgreSQL and Redis. Add a `to` that says where yours are, and the ports of any PgBouncer
+    # or Sentinel.
     - ports: [{ port: 5432 }, { port: 6379 }]
 ---
 apiVersion: networking.k8s.io/v1

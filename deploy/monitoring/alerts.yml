@@ -19,7 +19,7 @@ groups:
         expr: min by (service) (gavel_service_up) == 0
         for: 1m
         labels: { severity: critical }
-        annotations: { summary: "A server cannot reach its {{ $labels.service }}." }
+        annotations: { summary: "A server cannot use its {{ $labels.service }}." }
 
       - alert: GavelNoWorkers
         expr: max(gavel_slots) == 0

@@ -14,6 +14,7 @@ mod loads;
 mod outages;
 mod rig;
 mod scheduling;
+mod services;
 mod stalls;
 mod storage;
 mod tls;

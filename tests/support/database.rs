@@ -5,7 +5,7 @@ use std::{env, thread};
 use reqwest::Url;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-/// Deployments keep apart in one Redis, since its keys carry their database's name.
+/// Deployments keep apart in one Redis, since its keys carry their database's identity.
 pub fn redis_url() -> String {
     service("GAVEL_TEST_REDIS_URL")
 }

@@ -7,6 +7,8 @@ use crate::families::Registry;
 pub struct Deployment {
     /// The number of submissions that may wait.
     pub queue_capacity: u32,
+    /// Whether the store takes writes. One that is read-only still gives its metrics.
+    pub store_is_up: bool,
     pub queue_is_up: bool,
     /// While the store is down, its metrics are left out rather than shown as zero.
     pub stored: Option<Stored>,
@@ -34,8 +36,8 @@ impl Deployment {
         let registry = Registry::default();
         let set = |name, value, help| registry.gauge(name, [], help).with([]).set(value);
 
-        let up = registry.gauge("gavel_service_up", ["service"], "1 if it answers this server.");
-        up.with(["store"]).set(self.stored.is_some().into());
+        let up = registry.gauge("gavel_service_up", ["service"], "1 if it takes work from here.");
+        up.with(["store"]).set(self.store_is_up.into());
         up.with(["queue"]).set(self.queue_is_up.into());
         set("gavel_queue_capacity", self.queue_capacity.into(), "Submissions that may wait.");
 

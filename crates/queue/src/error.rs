@@ -3,7 +3,7 @@
 pub enum Error {
     #[error("Redis is unavailable: {0}")]
     Unavailable(String),
-    /// The URL or the password is wrong.
+    /// The URL, the password or the rights of the user are wrong.
     #[error("cannot use Redis: {0}")]
     Refused(String),
     #[error("the other end of the live run is gone")]

@@ -28,6 +28,7 @@ use tokio::time::timeout;
 use self::line::UnjoinedLines;
 use self::listeners::Listeners;
 use self::local::Local;
+pub use self::redis::{ExpectedUrl, RedisUrl};
 use self::redis::{Redis, Relay, Side};
 
 /// A busy worker lets this time pass before it asks for a new job, so that an idle one comes first.
@@ -52,28 +53,37 @@ impl Queue {
         Self { backend, listeners: Arc::default(), unjoined: Arc::default() }
     }
 
-    /// Uses Redis 6 or later. Processes share a queue when they give the same `namespace`.
+    /// Uses the Redis at a [`RedisUrl`]. Processes share a queue when they have the same
+    /// `namespace`. With none, the queue is unavailable until it is [given one](Self::set_namespace).
     ///
     /// A Redis that is down is no error: the connection is made, and made again, in the background.
-    pub async fn redis(url: &str, namespace: &str) -> Result<Self, Error> {
+    pub async fn redis(url: &str, namespace: Option<String>) -> Result<Self, Error> {
         let listeners = Arc::<Listeners>::default();
         let redis = Redis::open(url, namespace, Arc::clone(&listeners)).await?;
         let backend = Arc::new(Backend::Redis(Arc::new(redis)));
         Ok(Self { backend, listeners, unjoined: Arc::default() })
     }
 
-    /// The host and port of Redis.
-    pub fn address(&self) -> Option<(String, u16)> {
-        match &*self.backend {
-            Backend::Local(_) => None,
-            Backend::Redis(redis) => redis.address(),
+    /// Moves to another namespace, unless it is the present one. The jobs stay behind.
+    pub fn set_namespace(&self, namespace: String) {
+        if let Backend::Redis(redis) = &*self.backend {
+            redis.set_namespace(namespace);
         }
     }
 
-    pub async fn ping(&self) -> Result<(), Error> {
+    /// The hosts and ports of Redis: those in its URL first, and then any that they have led to.
+    pub fn addresses(&self) -> Vec<(String, u16)> {
+        match &*self.backend {
+            Backend::Local(_) => Vec::new(),
+            Backend::Redis(redis) => redis.addresses(),
+        }
+    }
+
+    /// Tries whether jobs can be queued now, and queues none.
+    pub async fn probe(&self) -> Result<(), Error> {
         match &*self.backend {
             Backend::Local(_) => Ok(()),
-            Backend::Redis(redis) => redis.ping().await,
+            Backend::Redis(redis) => redis.probe().await,
         }
     }
 

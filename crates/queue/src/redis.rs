@@ -15,17 +15,21 @@
 //! A script cannot block, so an idle worker waits for the event that each push publishes.
 
 mod link;
+mod locator;
+mod names;
+mod probe;
 mod relay;
+mod url;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use gavel_core::{Capabilities, LanguageId, Need, Runs, Ticket, Token};
-use redis::io::tcp::TcpSettings;
-use redis::{Client, ConnectionAddr, IntoConnectionInfo, ProtocolVersion, Script};
+use redis::Script;
 
 use self::link::Link;
 pub(crate) use self::relay::{Relay, Side};
+pub use self::url::{ExpectedUrl, RedisUrl};
 use crate::listeners::Listeners;
 use crate::{Error, Event, Topic};
 
@@ -33,9 +37,6 @@ const LIVE_SLOT: &str = "live";
 
 pub(crate) struct Redis {
     link: Link,
-    address: Option<(String, u16)>,
-    prefix: String,
-    channel: String,
     push: Script,
     pop: Script,
     relay: Script,
@@ -44,47 +45,33 @@ pub(crate) struct Redis {
 impl Redis {
     pub async fn open(
         url: &str,
-        namespace: &str,
+        namespace: Option<String>,
         listeners: Arc<Listeners>,
     ) -> Result<Self, Error> {
-        let invalid = |_| Error::Refused("its URL is not like redis://:password@host:port".into());
-        let info = url.into_connection_info().map_err(invalid)?;
-        let address = match info.addr() {
-            ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
-                Some((host.clone(), *port))
-            }
-            _ => None,
-        };
-        let prefix = format!("gavel:{{{namespace}}}:");
-        // Unlike keys, channels are shared by all of a server's numbered databases.
-        let channel = format!("{prefix}events:{}", info.redis_settings().db());
-        // RESP3 carries events and commands on one connection.
-        let settings = info.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
-        let tcp = TcpSettings::default().set_nodelay(true);
-        let client = Client::open(info.set_redis_settings(settings).set_tcp_settings(tcp))
-            .map_err(invalid)?;
+        let url = url.parse().map_err(|form| Error::Refused(format!("it needs {form}")))?;
         Ok(Self {
-            link: Link::open(client, channel.clone(), listeners).await?,
-            address,
-            prefix,
-            channel,
+            link: Link::open(url, namespace, listeners).await?,
             push: Script::new(include_str!("redis/push.lua")),
             pop: Script::new(include_str!("redis/pop.lua")),
             relay: Script::new(include_str!("redis/relay.lua")),
         })
     }
 
-    pub fn address(&self) -> Option<(String, u16)> {
-        self.address.clone()
+    pub fn addresses(&self) -> Vec<(String, u16)> {
+        self.link.locator.addresses()
     }
 
-    pub async fn ping(&self) -> Result<(), Error> {
-        self.link.query(&redis::cmd("PING")).await
+    pub fn set_namespace(&self, namespace: String) {
+        self.link.set_namespace(namespace);
+    }
+
+    pub async fn probe(&self) -> Result<(), Error> {
+        self.link.probe().await
     }
 
     pub async fn push(&self, tickets: &[Ticket]) {
-        let mut call = self.push.key(&self.prefix);
-        call.arg(&self.channel).arg(Event::Changed(Topic::Work).to_string());
+        let mut call = self.push.key(self.link.prefix());
+        call.arg(self.link.channel()).arg(Event::Changed(Topic::Work).to_string());
         for Ticket { token, needs, caller, order, .. } in tickets {
             let names = needs.iter().map(|need| match need {
                 Need::Toolchain { language, version } => name(*language, version.as_deref()),
@@ -103,7 +90,7 @@ impl Redis {
 
     /// Also returns `None` when Redis is down. The link wakes the workers when it is back.
     pub async fn pop(&self, worker: Capabilities<'_>) -> Option<Token> {
-        let mut call = self.pop.key(&self.prefix);
+        let mut call = self.pop.key(self.link.prefix());
         call.arg(worker.memory.0).arg(worker.full.len());
         for (runs, caller) in worker.full {
             match caller {
@@ -123,14 +110,14 @@ impl Redis {
 
     pub async fn publish(&self, event: Event) {
         let mut command = redis::cmd("PUBLISH");
-        command.arg(&self.channel).arg(event.to_string());
+        command.arg(self.link.channel()).arg(event.to_string());
         // A lost event does little harm, since every listener also reads the store now and then.
         let _ = self.link.query::<()>(&command).await;
     }
 
     pub async fn take_turn_to_sweep(&self, period: Duration) -> bool {
         let mut command = redis::cmd("SET");
-        command.arg(format!("{}sweep", self.prefix)).arg(1).arg("NX");
+        command.arg(format!("{}sweep", self.link.prefix())).arg(1).arg("NX");
         command.arg("PX").arg(period.as_millis().max(1).to_string());
         self.link.query::<Option<String>>(&command).await.is_ok_and(|reply| reply.is_some())
     }

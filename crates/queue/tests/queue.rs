@@ -1,6 +1,9 @@
 //! One suite, run against both queues. With Redis, `near` and `far` are separate connections.
 #![cfg(test)]
 
+mod servers;
+mod topologies;
+
 use std::collections::HashSet;
 use std::future::{pending, ready};
 use std::time::Duration;
@@ -8,7 +11,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use gavel_core::{
-    Caller, Capabilities, InstalledLanguage, Kilobytes, LanguageId, Need, Runs, Ticket, Token,
+    Caller, Capabilities, InstalledLanguage, Kilobytes, LanguageId, LiveInput, Need, Runs, Ticket,
+    Token,
 };
 use gavel_queue::{Error, Event, Queue, Topic};
 use tokio::time::{Instant, sleep, timeout};
@@ -21,8 +25,8 @@ const ALL: &[LanguageId] = &[C, GO, PYTHON];
 const SOON: Duration = Duration::from_secs(4);
 
 macro_rules! on_both {
-    ($($name:ident),* $(,)?) => {$(
-        mod $name {
+    ($($name:ident),* $(,)?) => {
+        $(mod $name {
             use super::*;
 
             #[tokio::test]
@@ -37,8 +41,21 @@ macro_rules! on_both {
                 let namespace = Token::random().to_string();
                 super::$name(connect(&namespace).await, connect(&namespace).await).await;
             }
+        })*
+
+        /// The two ends start from different nodes, and each test's keys are on a node by chance.
+        #[tokio::test]
+        #[ignore = "needs redis-server"]
+        async fn the_suite_passes_on_a_cluster() {
+            let cluster = servers::Cluster::start(0).await;
+            $(
+                println!(stringify!($name));
+                let namespace = Token::random().to_string();
+                let near = connect_to(&cluster.nodes[0].url(), &namespace).await;
+                $name(near, connect_to(&cluster.nodes[1].url(), &namespace).await).await;
+            )*
         }
-    )*};
+    };
 }
 
 fn redis_url() -> String {
@@ -46,7 +63,11 @@ fn redis_url() -> String {
 }
 
 async fn connect(namespace: &str) -> Queue {
-    Queue::redis(&redis_url(), namespace).await.unwrap()
+    connect_to(&redis_url(), namespace).await
+}
+
+async fn connect_to(url: &str, namespace: &str) -> Queue {
+    Queue::redis(url, Some(namespace.to_owned())).await.unwrap()
 }
 
 /// A ticket whose token is its order, so that tests can speak in numbers.
@@ -220,7 +241,18 @@ async fn a_cancellation_reaches_its_worker_its_waiter_and_the_callbacks(near: Qu
     assert!(!languages.has_changed().unwrap());
 }
 
+async fn a_live_runs_line_carries_input_and_ends_with_its_worker(near: Queue, far: Queue) {
+    let token = Token::random();
+    let mut server = near.open_line(token).await.unwrap();
+    let mut worker = far.join_line(token).await.unwrap();
+    server.sender.send(LiveInput::EndOfStdin).await.unwrap();
+    assert_eq!(timeout(SOON, worker.receiver.receive()).await, Ok(Some(LiveInput::EndOfStdin)));
+    drop(worker);
+    assert_eq!(timeout(SOON, server.receiver.receive()).await, Ok(None));
+}
+
 on_both!(
+    a_live_runs_line_carries_input_and_ends_with_its_worker,
     a_job_that_names_a_version_waits_for_a_worker_that_has_it,
     a_callers_jobs_come_oldest_first_and_once,
     callers_take_turns_however_many_languages_they_use,
@@ -258,9 +290,9 @@ async fn redis_that_is_down_opens_and_takes_pushes() {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let url = format!("redis://{}", socket.local_addr().unwrap());
-    let queue = Queue::redis(&url, "down").await.unwrap();
+    let queue = connect_to(&url, "down").await;
     queue.push(&[ticket("a", C, 1)]).await;
-    assert!(matches!(queue.ping().await, Err(Error::Unavailable(_))));
+    assert!(matches!(queue.probe().await, Err(Error::Unavailable(_))));
 }
 
 #[tokio::test]
@@ -270,7 +302,7 @@ async fn a_wrong_or_missing_password_stops_the_start_and_is_not_quoted() {
     let (_, server) = url.rsplit_once('@').expect("the test Redis has a password");
     for url in [format!("redis://:hunter2@{server}"), format!("redis://{server}"), "hunter2".into()]
     {
-        let Err(Error::Refused(cause)) = Queue::redis(&url, "any").await else { panic!("{url}") };
+        let Err(Error::Refused(cause)) = Queue::redis(&url, None).await else { panic!("{url}") };
         assert!(!cause.contains("hunter2"));
     }
 }

@@ -35,7 +35,7 @@ pub struct Service {
 impl Service {
     pub fn new(policy: Policy, store: Store, queue: Queue, catalogue: Catalogue) -> Arc<Self> {
         let rate = policy.capacity.requests_per_minute_per_caller;
-        let addresses = [store.address(), queue.address()];
+        let addresses = store.address().into_iter().chain(queue.addresses());
         Arc::new(Self {
             authenticator: Authenticator::new(&policy.access, rate),
             languages: Languages::new(catalogue, policy.install_on_first_use, &store, &queue),
@@ -43,7 +43,7 @@ impl Service {
             memory: MemoryBudget::new(policy.capacity.memory_bytes()),
             stopper: Stopper::default(),
             admissions: Semaphore::new(ADMITTED_AT_ONCE),
-            own_addresses: addresses.into_iter().filter_map(literal_address).collect(),
+            own_addresses: addresses.filter_map(literal_address).collect(),
             policy,
             store,
             queue,
@@ -51,8 +51,7 @@ impl Service {
     }
 }
 
-fn literal_address(address: Option<(String, u16)>) -> Option<SocketAddr> {
-    let (host, port) = address?;
+fn literal_address((host, port): (String, u16)) -> Option<SocketAddr> {
     let host: IpAddr = match host.trim_matches(['[', ']']) {
         "localhost" => Ipv4Addr::LOCALHOST.into(),
         host => host.parse().ok()?,

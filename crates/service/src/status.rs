@@ -36,9 +36,13 @@ impl Backends {
         Self { store: store.clone(), queue: queue.clone(), statistics: Mutex::default() }
     }
 
-    pub async fn ping(&self) -> Result<()> {
-        self.store.ping().await?;
-        self.queue.ping().await.map_err(|_| Error::unavailable("the queue is unavailable"))
+    /// Tries whether a submission could be stored and queued now.
+    pub async fn probe(&self) -> Result<()> {
+        if let Err(error) = self.store.probe().await {
+            tracing::warn!(%error, "not ready");
+            return Err(Error::unavailable("the database is unavailable"));
+        }
+        self.queue.probe().await.map_err(|_| Error::unavailable("the queue is unavailable"))
     }
 
     pub async fn workers(&self) -> Result<Vec<WorkerStatus>> {
@@ -71,13 +75,18 @@ impl Backends {
     }
 
     pub async fn metrics(&self, queue_capacity: u32) -> Deployment {
-        let (stored, queue_is_up) =
-            tokio::join!(timeout(PROBE_TIMEOUT, self.stored_metrics()), self.queue_is_up());
-        Deployment { queue_capacity, queue_is_up, stored: stored.ok().and_then(Result::ok) }
+        let (stored, store_is_up, queue_is_up) = tokio::join!(
+            timeout(PROBE_TIMEOUT, self.stored_metrics()),
+            timeout(PROBE_TIMEOUT, self.store.probe()),
+            self.queue_is_up()
+        );
+        let stored = stored.ok().and_then(Result::ok);
+        let store_is_up = stored.is_some() && matches!(store_is_up, Ok(Ok(())));
+        Deployment { queue_capacity, store_is_up, queue_is_up, stored }
     }
 
     async fn queue_is_up(&self) -> bool {
-        matches!(timeout(PROBE_TIMEOUT, self.queue.ping()).await, Ok(Ok(())))
+        matches!(timeout(PROBE_TIMEOUT, self.queue.probe()).await, Ok(Ok(())))
     }
 
     async fn stored_metrics(&self) -> Result<Stored> {

@@ -168,8 +168,7 @@ impl Batch {
 
     async fn insert_into_sqlite(&self, mut session: Session<'_>) -> Result<Admission, Error> {
         let state = "SELECT fingerprint AS known_fingerprint, tokens AS known_tokens,
-                (SELECT count(*) FROM gavel.jobs)
-                    - (SELECT count(*) FROM gavel.jobs WHERE worker IS NOT NULL) AS waiting,
+                (SELECT waiting FROM gavel.queue_length) AS waiting,
                 iif($3, (SELECT count(*) FROM gavel.jobs WHERE caller = +$1), 0) AS unfinished
             FROM gavel.clock LEFT JOIN gavel.idempotency_keys
                 ON caller = +$1 AND key = +$2 AND expires_at > now";

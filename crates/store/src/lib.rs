@@ -5,7 +5,8 @@
 //! not, because workers simply repeat them after a crash.
 //!
 //! On PostgreSQL each step in a submission's life is one statement, so it costs one round trip and
-//! a frozen process holds no lock. Each is also safe to repeat when its reply is lost.
+//! a frozen process holds no lock, except behind a pooler. Each is also safe to
+//! repeat when its reply is lost.
 //!
 //! `db` runs SQL on either database, `rows` and `format` map core's types to columns and to JSON,
 //! and most other modules add the methods of one subject to [`Store`].
@@ -16,6 +17,8 @@ mod blobs;
 mod callbacks;
 mod db;
 mod format;
+mod health;
+mod identity;
 mod import;
 mod installs;
 mod jobs;
@@ -38,6 +41,7 @@ pub use accept::{Admission, Batch, Idempotency, NewSubmission};
 pub use activity::Activity;
 pub use callbacks::{ClaimedCallback, PendingCallback};
 pub use db::Error;
+pub use health::PostgresServer;
 pub use import::ImportProgress;
 pub use installs::{Change, Changed, OrderStatus};
 pub use jobs::{Claim, Finished, Lease};
@@ -48,7 +52,7 @@ pub use statistics::{Statistics, Tally};
 pub use waiting::Backlog;
 pub use workers::{Heartbeat, WorkerId, WorkerStatus};
 
-use db::{Db, Pool};
+use db::Db;
 use migrations::MIGRATIONS;
 
 /// A handle on the database. Clones share their connections.
@@ -68,20 +72,9 @@ impl Store {
         Ok(Self { db: Db::postgres(url, MIGRATIONS).await? })
     }
 
-    /// Connects to a PostgreSQL database and disconnects, changing nothing in it.
-    pub async fn try_postgres(url: &str) -> Result<(), Error> {
-        Pool::postgres(url, 1)?.session().await.map(drop)
-    }
-
     /// Uses a SQLite file, creating or upgrading it.
     pub async fn sqlite(path: &Path) -> Result<Self, Error> {
         Ok(Self { db: Db::sqlite(path, MIGRATIONS).await? })
-    }
-
-    /// The database's name, which keeps deployments that share a Redis apart.
-    pub fn name(&self) -> &str {
-        let options = self.db.postgres_options();
-        options.map_or("sqlite", |it| it.get_database().unwrap_or(it.get_username()))
     }
 
     /// The host and port of PostgreSQL.
@@ -91,10 +84,6 @@ impl Store {
         let by_file = options.get_socket().is_some() || options.get_host().starts_with('/');
         let host = if by_file { "localhost" } else { options.get_host().trim_matches(['[', ']']) };
         Some((host.to_owned(), options.get_port()))
-    }
-
-    pub async fn ping(&self) -> Result<(), Error> {
-        self.db.read(self.db.query("SELECT 1")).await.map(drop)
     }
 
     /// Closes the idle connections. SQLite then moves its log into the main file.

@@ -28,6 +28,20 @@ impl Store {
         self.db.read_one(self.db.query(sql)).await?.number()
     }
 
+    /// The same number as admission sees it, which costs the same for any queue. On PostgreSQL it
+    /// includes changes that are not committed, and may be off until [`Self::correct_counts`].
+    pub async fn queue_length(&self) -> Result<u64, Error> {
+        self.db.read_one(self.db.query("SELECT waiting FROM gavel.queue_length")).await?.number()
+    }
+
+    /// Mends PostgreSQL's count of the queue, and adds up its tally. SQLite needs neither.
+    pub async fn correct_counts(&self) -> Result<(), Error> {
+        if self.db.sqlite_file().is_none() {
+            self.db.write(self.db.query("SELECT gavel.correct_counts()")).await?;
+        }
+        Ok(())
+    }
+
     pub async fn backlog(&self) -> Result<Backlog, Error> {
         let sql = "SELECT count(*) AS submissions,
                 coalesce((SELECT now FROM gavel.clock) - min(queued_at), 0) AS oldest_wait,

@@ -70,6 +70,7 @@ async fn on_cache(
 
 async fn sweep(worker: &Worker) -> Result<(), Error> {
     queue_waiting_jobs(worker).await?;
+    worker.store.correct_counts().await?;
     // Only a worker that was there all along can say that another was not. After an outage, the
     // first one back must not give up on the rest.
     let patience = worker.config.language_patience;

@@ -2,9 +2,11 @@
 
 mod disk;
 mod ledger;
+mod pgbouncer;
 mod postgres;
 mod proxy;
 mod redis;
+mod sentinel;
 
 use std::net::TcpListener;
 use std::os::linux::net::SocketAddrExt;
@@ -19,9 +21,11 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 
 pub use self::disk::Disk;
 pub use self::ledger::Ledger;
+pub use self::pgbouncer::PgBouncer;
 pub use self::postgres::{Postgres, postgres_program};
 pub use self::proxy::Proxy;
 pub use self::redis::Redis;
+pub use self::sentinel::{Failover, Sentinels};
 use crate::support::{Client, Deployment, Gavel, Setup, eventually};
 pub use crate::support::{output_of, with_field as with};
 

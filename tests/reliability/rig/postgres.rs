@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use super::{Disk, free_port, output_of};
 use crate::support::{Launch, Process};
 
-const NOBODY: &str = "setpriv --reuid 65534 --regid 65534 --clear-groups";
+pub(super) const NOBODY: &str = "setpriv --reuid 65534 --regid 65534 --clear-groups";
 
 pub fn postgres_program(name: &str) -> PathBuf {
     let folder = std::env::var_os("GAVEL_TEST_POSTGRES_BIN").expect("use scripts/with-services");

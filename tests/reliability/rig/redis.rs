@@ -1,7 +1,9 @@
+use std::process::Command;
+
 use tempfile::TempDir;
 use tokio::io::AsyncBufReadExt;
 
-use super::free_port;
+use super::{free_port, output_of};
 use crate::support::{Connection, Launch, Process};
 
 /// A Redis of one test's own. It saves only when told to.
@@ -41,6 +43,12 @@ impl Redis {
         let mut connection = Connection::open(&format!("127.0.0.1:{}", self.port)).await;
         connection.send(format!("{command}\r\n")).await.unwrap();
         assert_eq!(connection.0.lines().next_line().await.unwrap().as_deref(), Some("+OK"));
+    }
+
+    /// The reply, as `redis-cli` prints it.
+    pub fn ask(&self, words: &[&str]) -> String {
+        let mut command = Command::new("redis-cli");
+        output_of(command.args(["-p", &self.port.to_string()]).args(words)).trim_end().to_owned()
     }
 
     pub fn kill(&mut self) {

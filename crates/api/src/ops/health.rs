@@ -39,7 +39,7 @@ pub fn endpoints() -> Vec<Endpoint> {
 
 async fn ready(request: HttpRequest, context: Arc<Context>) -> Reply {
     let service = &context.service;
-    service.backends.ping().await?;
+    service.backends.probe().await?;
     if request.query_string().split('&').any(|pair| pair.eq_ignore_ascii_case("warm=true")) {
         let workers = service.backends.workers().await?;
         if workers.is_empty() {

@@ -50,7 +50,7 @@ impl Monitor {
 }
 
 async fn ready(monitor: web::Data<Monitor>) -> Reply {
-    monitor.backends.ping().await?;
+    monitor.backends.probe().await?;
     if !(monitor.is_warm)() {
         return Err(Error::unavailable("the worker is still trying its languages"));
     }

@@ -2,6 +2,7 @@
 
 use std::net::Ipv6Addr;
 
+use gavel_queue::{ExpectedUrl, RedisUrl};
 use url::Url;
 use url::form_urlencoded::byte_serialize;
 
@@ -20,19 +21,18 @@ pub(super) struct Services {
 }
 
 pub(super) fn read(values: &mut Values) -> Result<Services> {
-    let postgres = values.get("DATABASE_URL", url_of(&["postgres", "postgresql"]))?;
-    let postgres = postgres.or(postgres_from_parts(values)?);
-    let redis = values.get("REDIS_URL", url_of(&["redis", "rediss", "redis+unix", "unix"]))?;
-    let redis = redis.or(redis_from_parts(values)?);
-    let address = |url: &Option<Url>, port| {
-        let url = url.as_ref()?;
-        Some((url.host_str()?.trim_matches(['[', ']']).to_owned(), url.port().unwrap_or(port)))
+    let postgres = values.get("DATABASE_URL", postgres_url)?.or(postgres_from_parts(values)?);
+    let redis = values.get("REDIS_URL", redis_url)?.or(redis_from_parts(values)?);
+    let address = |url: &Url| {
+        let host = url.host_str()?.trim_matches(['[', ']']);
+        Some((host.to_owned(), url.port().unwrap_or(POSTGRES_PORT)))
     };
-    let addresses = [address(&postgres, POSTGRES_PORT), address(&redis, REDIS_PORT)];
+    let mut addresses = Vec::from_iter(postgres.as_ref().and_then(address));
+    addresses.extend(redis.iter().flat_map(|(_, url)| url.addresses()));
     Ok(Services {
         database_url: postgres.map(String::from),
-        redis_url: redis.map(String::from),
-        addresses: addresses.into_iter().flatten().collect(),
+        redis_url: redis.map(|(text, _)| text),
+        addresses,
     })
 }
 
@@ -48,12 +48,14 @@ fn postgres_from_parts(values: &mut Values) -> Result<Option<Url>> {
     Url::parse(&url).map(Some).map_err(|_| values.error("POSTGRES_HOST", "must be a host"))
 }
 
-fn redis_from_parts(values: &mut Values) -> Result<Option<Url>> {
+fn redis_from_parts(values: &mut Values) -> Result<Option<(String, RedisUrl)>> {
     let server = Server::read(values, ["REDIS_HOST", "REDIS_PORT", "REDIS_PASSWORD"])?;
-    let url = server
-        .is_given()
-        .then(|| Url::parse(&format!("redis://{}", server.after_user(REDIS_PORT))));
-    url.transpose().map_err(|_| values.error("REDIS_HOST", "must be a host"))
+    if !server.is_given() {
+        return Ok(None);
+    }
+    let url = Url::parse(&format!("redis://{}", server.after_user(REDIS_PORT))).ok();
+    let url = url.and_then(|url| redis_url(url.as_str()).ok());
+    url.map(Some).ok_or_else(|| values.error("REDIS_HOST", "must be a host"))
 }
 
 /// The percent-encoded parts of a URL that both services have.
@@ -83,17 +85,16 @@ impl Server {
     }
 }
 
-fn url_of(schemes: &[&str]) -> impl Fn(&str) -> Parsed<Url> {
-    |text| {
-        // A fragment is the rest of a password whose `#` was not escaped.
-        let is_usable = |url: &Url| schemes.contains(&url.scheme()) && url.fragment().is_none();
-        Url::parse(text).ok().filter(is_usable).ok_or_else(|| {
-            let scheme = schemes.first().unwrap_or(&"");
-            format!(
-                "a URL such as {scheme}://user:password@host, with the password percent-encoded"
-            )
-        })
-    }
+fn postgres_url(text: &str) -> Parsed<Url> {
+    // A fragment is the rest of a password whose `#` was not escaped.
+    let is_usable =
+        |url: &Url| matches!(url.scheme(), "postgres" | "postgresql") && url.fragment().is_none();
+    let form = "a URL such as postgres://user:password@host, with the password percent-encoded";
+    Url::parse(text).ok().filter(is_usable).ok_or_else(|| form.to_owned())
+}
+
+fn redis_url(text: &str) -> Parsed<(String, RedisUrl)> {
+    Ok((text.to_owned(), text.parse().map_err(|form: ExpectedUrl| form.to_string())?))
 }
 
 /// Reads a host name, an IP address, or the folder of PostgreSQL's Unix socket.

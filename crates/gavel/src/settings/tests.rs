@@ -212,6 +212,10 @@ fn judge0s_service_keys_become_urls() {
     let closed = settings.judge.sandbox.network.unwrap().services;
     assert_eq!(closed, [("db".to_owned(), 5432), ("::1".to_owned(), 7000)]);
 
+    let sentinels = load("REDIS_URL=redis+sentinel://a,b:5000/main\nALLOW_ENABLE_NETWORK=true");
+    let closed = sentinels.judge.sandbox.network.unwrap().services;
+    assert_eq!(closed, [("a".to_owned(), 26379), ("b".to_owned(), 5000)]);
+
     let url = "postgresql://a@b/c?sslmode=require";
     assert_eq!(load(&format!("DATABASE_URL={url}\nPOSTGRES_HOST=db")).database_url.unwrap(), url);
 }

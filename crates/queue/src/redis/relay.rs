@@ -52,7 +52,7 @@ impl<In: Message> Relay<In> {
         far: Line<In, Out>,
     ) -> Result<(), Error> {
         let names = if side == Side::Server { ["server", "worker"] } else { ["worker", "server"] };
-        let marks = names.map(|name| format!("{}live:{token}:{name}", redis.prefix));
+        let marks = names.map(|name| format!("{}live:{token}:{name}", redis.link.prefix()));
         let mut relay = Self {
             keys: marks.iter().flat_map(|mark| [mark.clone(), format!("{mark}:stream")]).collect(),
             redis,
@@ -107,11 +107,11 @@ impl<In: Message> Relay<In> {
 
     async fn exchange<Out: Message>(&mut self, outgoing: &[Out]) -> Result<(), Error> {
         let garbled = || Error::Unavailable("a message was lost or cannot be read".to_owned());
-        let Redis { link, channel, relay, .. } = &*self.redis;
+        let Redis { link, relay, .. } = &*self.redis;
         let takes = self.arrived.is_empty();
         self.sent += outgoing.len();
         let mut call = relay.key(&self.keys);
-        call.arg(channel).arg(Event::Progressed(self.token).to_string());
+        call.arg(link.channel()).arg(Event::Progressed(self.token).to_string());
         call.arg(if self.has_mark { "XX" } else { "NX" }).arg(LIFETIME.as_millis().to_string());
         call.arg(self.sent).arg(u8::from(takes));
         for message in outgoing {

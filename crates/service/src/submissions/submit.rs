@@ -28,7 +28,7 @@ const LIVE_BUILD_TIME: Duration = Duration::from_secs(300);
 impl Service {
     /// Checks that `count` more submissions would fit now. Submitting checks this by itself.
     pub async fn check_room(&self, count: usize) -> Result<()> {
-        let waiting = self.store.waiting().await? + count as u64;
+        let waiting = self.store.queue_length().await? + count as u64;
         if waiting > self.policy.capacity.queue.into() { Err(queue_full()) } else { Ok(()) }
     }
 

@@ -4,14 +4,12 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use futures_util::TryStreamExt;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
-use sqlx::{
-    AssertSqlSafe, ConnectOptions, Connection as _, Executor, PgConnection, SqliteConnection,
-};
-use tokio::runtime::{self, Handle};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _, Executor, SqliteConnection};
+use tokio::runtime::Handle;
 
+use super::postgres::{PostgresConnection, Scope};
 use super::query::{Arguments, Query, Rows};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -29,8 +27,8 @@ impl Target {
         let sqlite = SqliteConnectOptions::new().disable_statement_logging();
         let mut connection = match self {
             Self::Postgres(options) => {
-                let connection = within(CONNECT_TIMEOUT, options.connect()).await?;
-                return Ok(Connection::Postgres(connection, Handle::current().id()));
+                let opened = within(CONNECT_TIMEOUT, PostgresConnection::open(options)).await;
+                return opened.map(Connection::Postgres);
             }
             Self::SqliteMain(path) => {
                 sqlite.filename(path).journal_mode(SqliteJournalMode::Wal).connect().await?
@@ -48,8 +46,7 @@ impl Target {
 }
 
 pub(super) enum Connection {
-    /// The id is that of the runtime that opened the connection.
-    Postgres(PgConnection, runtime::Id),
+    Postgres(PostgresConnection),
     Sqlite(SqliteConnection),
 }
 
@@ -57,29 +54,26 @@ impl Connection {
     /// Whether a reply wakes the current runtime directly.
     pub fn belongs_to_this_runtime(&self) -> bool {
         match self {
-            Self::Postgres(_, runtime) => *runtime == Handle::current().id(),
+            Self::Postgres(connection) => connection.runtime == Handle::current().id(),
             Self::Sqlite(_) => true,
         }
     }
 
     /// Fails when PostgreSQL is silent for `timeout`, plus a second for each megabyte sent to it.
-    pub async fn fetch(&mut self, query: Query, timeout: Duration) -> sqlx::Result<Rows> {
-        let sql = AssertSqlSafe(query.sql);
+    pub async fn fetch(
+        &mut self,
+        query: Query,
+        scope: Scope,
+        timeout: Duration,
+    ) -> sqlx::Result<Rows> {
         match (self, query.arguments) {
-            (Self::Postgres(connection, _), Ok(Arguments::Postgres(arguments))) => {
-                let timeout = timeout + Duration::from_micros(query.bytes as u64);
-                let mut stream = connection.fetch(sqlx::query_with(sql, arguments));
-                let mut rows = Vec::new();
-                while let Some(row) = within(timeout, stream.try_next()).await? {
-                    rows.push(row);
-                }
-                drop(stream);
-                // The connection would otherwise keep buffers as large as the largest submission.
-                connection.shrink_buffers();
-                Ok(Rows::Postgres(rows))
+            (Self::Postgres(connection), Ok(Arguments::Postgres(arguments))) => {
+                let sending_time = Duration::from_micros(query.bytes as u64);
+                let rows = connection.fetch((query.sql, arguments), scope, timeout, sending_time);
+                rows.await.map(Rows::Postgres)
             }
             (Self::Sqlite(connection), Ok(Arguments::Sqlite(arguments))) => {
-                let statement = sqlx::query_with(sql, arguments);
+                let statement = sqlx::query_with(AssertSqlSafe(query.sql), arguments);
                 Ok(Rows::Sqlite(match query.stops_at_first_row {
                     true => Vec::from_iter(connection.fetch_optional(statement).await?),
                     false => connection.fetch_all(statement).await?,
@@ -92,23 +86,24 @@ impl Connection {
 
     /// Runs any number of statements, for as long as they take.
     pub async fn script(&mut self, sql: String) -> sqlx::Result<()> {
-        let script = sqlx::raw_sql(AssertSqlSafe(sql));
         match self {
-            Self::Postgres(connection, _) => connection.execute(script).await.map(drop),
-            Self::Sqlite(connection) => connection.execute(script).await.map(drop),
+            Self::Postgres(connection) => connection.script(sql).await,
+            Self::Sqlite(connection) => {
+                connection.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.map(drop)
+            }
         }
     }
 
     pub async fn close(self) {
         // The connection is closed even if this fails.
         let _ = match self {
-            Self::Postgres(connection, _) => within(CONNECT_TIMEOUT, connection.close()).await,
+            Self::Postgres(connection) => within(CONNECT_TIMEOUT, connection.driver.close()).await,
             Self::Sqlite(connection) => connection.close().await,
         };
     }
 }
 
-async fn within<T>(
+pub(super) async fn within<T>(
     limit: Duration,
     work: impl Future<Output = sqlx::Result<T>>,
 ) -> sqlx::Result<T> {

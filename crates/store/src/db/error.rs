@@ -53,6 +53,12 @@ fn is_temporary(error: &dyn sqlx::error::DatabaseError) -> bool {
         // I/O error, disk full, cannot open, and a race on the log's locks.
         return code.parse().is_ok_and(|code: u32| matches!(code & 0xff, 5..=8 | 10 | 13..=15));
     }
+    // PgBouncer gives every error the code of a connection error, even when it turns a user away.
+    let refusals =
+        ["authentication failed", "no such database", "no such user", "unsupported start"];
+    if code == "08P01" && refusals.iter().any(|text| error.message().contains(text)) {
+        return false;
+    }
     // These classes are connection errors, invalid transaction state (as on a read-only standby),
     // rollbacks, lack of resources, lock time-outs, shutdowns and system errors.
     ["08", "25", "40", "53", "55P03", "57", "58"].iter().any(|class| code.starts_with(class))

@@ -13,7 +13,9 @@ mod error;
 mod group;
 mod migrator;
 mod pool;
+mod postgres;
 mod query;
+mod requirements;
 mod sqlite;
 #[cfg(test)]
 mod tests;
@@ -31,6 +33,7 @@ pub use self::error::Error;
 pub(crate) use self::migrator::{Migration, Step};
 pub(crate) use self::pool::{Pool, Session};
 pub(crate) use self::query::{Query, Rows, Sql};
+pub(crate) use self::requirements::require_suitable_postgres;
 use self::sqlite::SqliteFile;
 
 const POSTGRES_CONNECTIONS: usize = 10;
@@ -100,8 +103,12 @@ impl Db {
                 && !migrated.initialized()
             {
                 // Each caller connects first, so that they do not queue up to learn of an outage.
-                let session = self.pool.session().await?;
-                migrated.get_or_try_init(|| migrator::run(session, migrations)).await?;
+                let mut session = self.pool.session().await?;
+                let set_up = || async move {
+                    require_suitable_postgres(&mut session).await?;
+                    migrator::run(session, migrations).await
+                };
+                migrated.get_or_try_init(set_up).await?;
             }
             self.pool.session().await
         })

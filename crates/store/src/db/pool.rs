@@ -16,11 +16,14 @@ use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use super::connection::{Connection, Target};
 use super::error::Error;
+use super::postgres::{self, Scope};
 use super::query::{Arguments, Query, Rows, Sql};
 
 /// How long an ordinary statement may go unanswered, and one that reads a whole table.
 const TIMEOUT: Duration = Duration::from_secs(10);
 const LONG_TIMEOUT: Duration = Duration::from_secs(300);
+/// A process that freezes in a transaction keeps its locks for this long.
+const MAX_FREEZE: Duration = Duration::from_secs(30);
 /// A query up to this size is copied, so that it can be sent again on a new connection.
 const MAX_COPIED_BYTES: usize = 256 << 10;
 
@@ -162,24 +165,29 @@ impl Session<'_> {
         self
     }
 
+    pub fn is_behind_pooler(&self) -> bool {
+        matches!(&self.connection, Some(Connection::Postgres(it)) if it.is_behind_pooler)
+    }
+
     pub(super) fn defer(&mut self, sqlite_statement: &str) {
         self.deferred.extend([sqlite_statement, "; "]);
     }
 
     pub async fn fetch(&mut self, query: Query) -> Result<Rows, Error> {
+        let scope = if self.in_transaction { Scope::Inside } else { Scope::Alone };
         if query.bytes > MAX_COPIED_BYTES && self.may_be_cut {
-            self.send(self.query("SELECT 1")).await?;
+            self.send(self.query("SELECT 1"), scope).await?;
         }
         let deferred = std::mem::take(&mut self.deferred);
-        self.send(query.prepend(&deferred)).await
+        self.send(query.prepend(&deferred), scope).await
     }
 
     /// Replaces a connection that was cut while it was idle, and sends the query again.
-    async fn send(&mut self, mut query: Query) -> Result<Rows, Error> {
+    async fn send(&mut self, mut query: Query, scope: Scope) -> Result<Rows, Error> {
         let mut connection = self.take_connection()?;
         let mut copy = std::mem::take(&mut self.may_be_cut).then(|| query.clone());
         loop {
-            let error = match connection.fetch(query, self.timeout).await {
+            let error = match connection.fetch(query, scope, self.timeout).await {
                 Ok(rows) => {
                     self.connection = Some(connection);
                     return Ok(rows);
@@ -212,10 +220,7 @@ impl Session<'_> {
             self.defer("BEGIN IMMEDIATE");
             return Ok(());
         }
-        self.fetch(self.query("BEGIN")).await?;
-        // A process that freezes in a transaction must not keep its locks.
-        let limit = self.query("SET LOCAL idle_in_transaction_session_timeout = '30s'");
-        self.fetch(limit).await.map(drop)
+        self.send(self.query(&postgres::begin(MAX_FREEZE)), Scope::Begins).await.map(drop)
     }
 
     pub async fn commit(&mut self) -> Result<(), Error> {
@@ -252,8 +257,11 @@ fn is_timeout(error: &sqlx::Error) -> bool {
 fn is_disconnection(error: &sqlx::Error) -> bool {
     match error {
         sqlx::Error::Io(_) => true,
-        // A PostgreSQL process that was told to end reports one of these codes first.
-        sqlx::Error::Database(cause) => cause.code().is_some_and(|code| code.starts_with("57P")),
+        // A PostgreSQL process that was told to end reports a code in 57P first, and a pooler that
+        // has lost its own connection one in 08.
+        sqlx::Error::Database(cause) => {
+            cause.code().is_some_and(|code| code.starts_with("57P") || code.starts_with("08"))
+        }
         _ => false,
     }
 }

@@ -40,6 +40,7 @@ macro_rules! on_both_places {
 mod accepting;
 mod activity;
 mod callbacks;
+mod counting;
 mod erasure;
 mod leases;
 mod opening;

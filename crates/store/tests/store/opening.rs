@@ -140,3 +140,66 @@ async fn a_database_that_takes_no_more_connections_is_served_through_those_it_ha
     join_all((0..30).map(|_| db.add(new()))).await;
     assert_eq!(db.waiting().await.unwrap(), 30);
 }
+
+/// Runs a statement in the server's first database, with `{}` for the name of this one.
+async fn administer(place: &Place, sql: &str) -> String {
+    let Place::Postgres(url) = place else { panic!() };
+    let (server, name) = url.rsplit_once('/').unwrap();
+    Place::Postgres(format!("{server}/postgres")).sql(&sql.replace("{}", name)).await;
+    url.clone()
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run under scripts/with-services"]
+async fn a_database_that_is_not_utf8_is_refused() {
+    let create = "CREATE DATABASE {}_latin ENCODING LATIN1 TEMPLATE template0";
+    let url = administer(&Place::postgres().await, create).await + "_latin";
+    for error in [Store::postgres(&url).await.err(), Store::try_postgres(&url).await.err()] {
+        assert!(error.unwrap().to_string().contains("encoding is LATIN1, but Gavel needs UTF8"));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run under scripts/with-services"]
+async fn trying_a_database_changes_nothing_and_fails_if_it_is_read_only() {
+    let place = Place::postgres().await;
+    let try_both_ways = async || {
+        let url =
+            administer(&place, "ALTER DATABASE {} SET default_transaction_read_only = on").await;
+        let error = Store::try_postgres(&url).await.unwrap_err();
+        assert!(error.to_string().contains("read-only"), "{error}");
+        administer(&place, "ALTER DATABASE {} RESET ALL").await;
+        assert!(!Store::try_postgres(&url).await.unwrap().is_behind_pooler);
+    };
+    try_both_ways().await;
+    place.sql("CREATE SCHEMA gavel").await;
+    try_both_ways().await;
+    place.sql("DROP SCHEMA gavel RESTRICT").await;
+    place.open().await.unwrap();
+    try_both_ways().await;
+}
+
+async fn a_copy_of_a_database_has_an_identity_of_its_own(place: Place) {
+    let identity = async |place: &Place| {
+        let store = place.open().await.unwrap();
+        let identity = store.identity().await.unwrap();
+        store.close().await;
+        identity
+    };
+    let original = identity(&place).await;
+    assert_eq!(identity(&place).await, original);
+    let copy = match &place {
+        Place::Sqlite(folder) => {
+            let copy = tempfile::TempDir::new().unwrap();
+            std::fs::create_dir(copy.path().join("data")).unwrap();
+            std::fs::copy(Place::file(folder), Place::file(&copy)).unwrap();
+            Place::Sqlite(copy)
+        }
+        Place::Postgres(_) => Place::Postgres(
+            administer(&place, "CREATE DATABASE {}_copy TEMPLATE {}").await + "_copy",
+        ),
+    };
+    assert_ne!(identity(&copy).await, original);
+}
+
+on_both_places!(a_copy_of_a_database_has_an_identity_of_its_own);

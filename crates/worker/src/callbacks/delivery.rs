@@ -51,10 +51,7 @@ impl PreparedCallback {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let sign = |secret: &Secret| secret.headers(&token.to_string(), now, &body);
         let delivery = Delivery {
-            services: [worker.store.address(), worker.queue.address()]
-                .into_iter()
-                .flatten()
-                .collect(),
+            services: worker.store.address().into_iter().chain(worker.queue.addresses()).collect(),
             allow_private: callback.allow_private,
             signature: config.secret.iter().flat_map(sign).collect(),
             body,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use gavel_queue::Queue;
-use gavel_store::Store;
+use gavel_store::{PostgresServer, Store};
 use rustix::fs::{Access, access};
 
 use super::finding::{Finding, Status};
@@ -17,26 +17,33 @@ const SECTION: &str = "services";
 pub fn findings(settings: &Settings) -> Result<Vec<Finding>> {
     let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
     let mut findings = vec![data_folder(&settings.data_dir, settings.database_url.is_none())];
-    if let Some(url) = &settings.database_url {
-        findings.push(reached(
-            "PostgreSQL",
-            runtime.block_on(Store::try_postgres(url)),
-            "DATABASE_URL or POSTGRES_*",
-        ));
-    }
-    if let Some(url) = &settings.redis_url {
-        let pinged = runtime.block_on(async { Queue::redis(url, "doctor").await?.ping().await });
-        findings.push(reached("Redis", pinged, "REDIS_URL or REDIS_*"));
-    }
+    findings.extend(settings.database_url.as_ref().map(|url| runtime.block_on(postgres(url))));
+    findings.extend(settings.redis_url.as_ref().map(|url| runtime.block_on(redis(url))));
     findings.extend(settings.policy.access.listen.iter().map(address));
     Ok(findings)
 }
 
-fn reached(service: &str, reached: Result<(), impl std::fmt::Display>, keys: &str) -> Finding {
-    match reached {
-        Ok(()) => Finding::new(SECTION, service, Status::Ok, "answers"),
-        Err(error) => Finding::new(SECTION, service, Status::Failed, error)
-            .with_remedy(format!("Start {service}, or correct {keys}.")),
+async fn postgres(url: &str) -> Finding {
+    match Store::try_postgres(url).await {
+        Ok(PostgresServer { version, is_behind_pooler }) => {
+            let way = if is_behind_pooler { ", through a pooler" } else { "" };
+            let detail = format!("version {version} takes writes{way}");
+            Finding::new(SECTION, "PostgreSQL", Status::Ok, detail)
+        }
+        Err(error) => Finding::new(SECTION, "PostgreSQL", Status::Failed, error).with_remedy(
+            "DATABASE_URL or POSTGRES_* must name a UTF-8 database on a running primary, and a \
+             user who may create the schema `gavel` or owns it.",
+        ),
+    }
+}
+
+async fn redis(url: &str) -> Finding {
+    match async { Queue::redis(url, Some("doctor".to_owned())).await?.probe().await }.await {
+        Ok(()) => Finding::new(SECTION, "Redis", Status::Ok, "runs the queue's commands"),
+        Err(error) => Finding::new(SECTION, "Redis", Status::Failed, error).with_remedy(
+            "REDIS_URL or REDIS_* must lead to a running primary with free memory, and a user who \
+             may run scripts on the keys and channels `gavel:*`.",
+        ),
     }
 }
 

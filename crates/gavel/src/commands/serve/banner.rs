@@ -59,7 +59,7 @@ impl Banner<'_> {
             None if self.settings.database_url.is_some() => ("Store", "PostgreSQL".to_owned()),
             None => ("Store", format!("SQLite in {}", file.display())),
         });
-        facts.push(match self.queue.address() {
+        facts.push(match self.queue.addresses().into_iter().next() {
             Some(address) => ("Queue", at("Redis", address)),
             None if self.settings.redis_url.is_some() => ("Queue", "Redis".to_owned()),
             None => ("Queue", "in this process".to_owned()),
