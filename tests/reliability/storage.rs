@@ -205,7 +205,11 @@ async fn check(deployment: Deployment, folder: &Path) {
     let total = &gavel.get("/statistics").await.expect(200)["submissions"]["total"];
     assert_eq!(total, count("finished") + count("unfinished") + 1);
 
-    assert_eq!(gavel.get("/problems/kept").await.expect(200), said["problem"]);
+    // A field that is newer than the backup must be null.
+    let mut problem = gavel.get("/problems/kept").await.expect(200);
+    let is_kept = |key: &str, value: &Value| !value.is_null() || said["problem"].get(key).is_some();
+    problem.as_object_mut().unwrap().retain(|key, value| is_kept(key, value));
+    assert_eq!(problem, said["problem"]);
     assert_eq!(gavel.run(against_the_problem("cat; echo ished")).await["score"], 2.5);
 }
 
