@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use futures_util::future::join_all;
+use reqwest::Method;
 use serde_json::json;
 
 use crate::rig::*;
@@ -134,4 +135,16 @@ async fn one_process_gives_memory_back_after_large_requests() {
 #[ignore = "needs PostgreSQL, Redis and a sandbox"]
 async fn a_server_and_a_worker_give_memory_back_after_large_requests() {
     memory_is_given_back_after_large_requests(Deployment::Split).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and Redis"]
+async fn an_idle_database_connection_keeps_no_large_row() {
+    let gavel = setup(Deployment::Split).workers(0).start_cold().await;
+    let resident_kb = || process_status(gavel.server.id(), "RssAnon").unwrap();
+    let before = resident_kb();
+    let token = gavel.submit(with(bash(":"), "stdin", "x".repeat(12 << 20))).await;
+    let reading = gavel.request(Method::GET, &format!("/submissions/{token}?fields=stdin"));
+    assert_eq!(reading.send().await.unwrap().status(), 200);
+    eventually("the row to be freed", async || (resident_kb() < before + 8000).then_some(())).await;
 }

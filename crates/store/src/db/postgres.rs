@@ -23,6 +23,11 @@ const IS_DIRECT: &str = "SELECT count(*) = 4 FROM pg_settings WHERE source = 'cl
 /// It is less than the time after which those who wait for the locks give up.
 const MAX_FREEZE: Duration = Duration::from_secs(5);
 
+/// sqlx goes on reading into the end of the buffer that held the last row, and so keeps all of that
+/// buffer. After a large row, a reply that does not fit there makes it take a new one.
+const FILL_READ_BUFFER: &str = "SELECT repeat(' ', 16384)";
+const LARGE_ROW_BYTES: usize = 1 << 20;
+
 pub(super) struct PostgresConnection {
     pub driver: PgConnection,
     /// The runtime that opened the connection.
@@ -74,12 +79,20 @@ impl PostgresConnection {
         }
         // The connection would otherwise keep buffers as large as the largest submission.
         self.driver.shrink_buffers();
+        if rows.iter().any(|row| size(row) > LARGE_ROW_BYTES) {
+            within(timeout, self.script(FILL_READ_BUFFER.to_owned())).await?;
+        }
         Ok(rows)
     }
 
     pub async fn script(&mut self, sql: String) -> sqlx::Result<()> {
         self.driver.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.map(drop)
     }
+}
+
+fn size(row: &PgRow) -> usize {
+    let length = |column| row.try_get_raw(column).ok()?.as_bytes().ok().map(<[u8]>::len);
+    (0..row.len()).filter_map(length).sum()
 }
 
 /// Starts a transaction that PostgreSQL ends if this process freezes, so that it keeps no locks.
