@@ -2,8 +2,10 @@
 
 use std::error::Error;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
+
+const HARNESSES: &str = "catalogue/harnesses";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=catalogue");
@@ -19,5 +21,26 @@ fn main() -> Result<(), Box<dyn Error>> {
         writeln!(table, "({slug:?}, include_str!({path})),")?;
     }
     fs::write(Path::new(&env::var("OUT_DIR")?).join("catalogue.rs"), format!("&[{table}]"))?;
+
+    let mut table = String::new();
+    for path in files_in(Path::new(HARNESSES))? {
+        let name = path.strip_prefix(HARNESSES)?;
+        let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?})"#);
+        writeln!(table, "({name:?}, include_str!({path})),")?;
+    }
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("harnesses.rs"), format!("&[{table}]"))?;
     Ok(())
+}
+
+/// The files of a folder and of the folders in it, without any that tools have left deeper down.
+fn files_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let list = |folder: &Path| fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect();
+    let top: std::io::Result<Vec<PathBuf>> = list(folder);
+    let mut paths = Vec::new();
+    for path in top? {
+        paths.extend(if path.is_dir() { list(&path)? } else { vec![path] });
+    }
+    paths.retain(|path| path.is_file());
+    paths.sort();
+    Ok(paths)
 }

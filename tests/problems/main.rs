@@ -4,6 +4,7 @@
 mod cases;
 mod command_line;
 mod common;
+mod functions;
 mod secrets;
 
 use gavel_tests as support;

@@ -3,6 +3,7 @@
 //! `scripts/bench` starts Gavel and runs this. `docs/performance.md` has the method.
 
 mod client;
+mod functions;
 mod local;
 mod processes;
 mod programs;
@@ -51,6 +52,8 @@ fn main() -> Result<()> {
     let table = table::Table::new(&servers, samples, !arguments.no_peer);
     for &row in rows {
         match row {
+            Row::Functions => functions::against_programs(&servers, samples),
+            Row::Shared => functions::in_one_process(&servers, samples),
             Row::Idle => scale::idle(&servers, samples),
             Row::Soak => scale::soak(&servers, samples),
             Row::History => scale::history(&servers, samples),

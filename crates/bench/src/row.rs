@@ -21,6 +21,10 @@ pub enum Row {
     Cases,
     /// GET by token
     Get,
+    /// A new function against the same work as a program, in seven languages
+    Functions,
+    /// 100 cases of a function in one process against one case
+    Shared,
     /// Memory and CPU time with nothing to do; needs --pid
     Idle,
     /// Memory, descriptors and speed over 100,000 submissions; needs --pid

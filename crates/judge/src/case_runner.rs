@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use gavel_core::{
-    Amount, Checker, Data, Kilobytes, Limits, Outcome, Plan, Protocol, Request, SingleRun,
-    TestCase, TestResults, Tests, Usage, compare_exact, compare_lines, compare_tokens,
+    Amount, CaseKind, Checker, Data, Kilobytes, Limits, Outcome, Plan, Protocol, Request,
+    SingleRun, TestCase, TestResults, Tests, Usage, compare_exact, compare_lines, compare_tokens,
 };
+use gavel_sandbox::Slot;
 
 use crate::jury::Validator;
 use crate::program::PreparedProgram;
 use crate::ruling::{JudgedRun, Messages, Ruling};
 use crate::run::Connection;
 use crate::scheduler::Turn;
-use crate::{Fault, Hooks, interaction};
+use crate::{Fault, Hooks, interaction, values};
 
 /// Uploads with such a case are refused, but a database may still hold one.
 const NO_ANSWER: &str = "The problem has no answer for this case, and no checker program";
@@ -63,6 +64,7 @@ impl CaseRunner<'_> {
         loop {
             let mut judged = match &self.interactor {
                 Some(interactor) => self.interact(interactor, case, limits, turn, hooks)?,
+                None if case.kind != CaseKind::Streams => self.call(case, limits, turn, hooks)?,
                 None => self.run_and_check(case, limits, turn, hooks)?,
             };
             let last = judged.run.step.usage.unwrap_or_default();
@@ -75,12 +77,16 @@ impl CaseRunner<'_> {
             if runs >= self.request.run.repeats || !judged.is_accepted() || is_out_of_time {
                 let memory = Kilobytes(memory / u64::from(runs));
                 judged.run.step.usage = Some(Usage { cpu_time: cpu_time / runs, memory, ..last });
-                if self.request.tests.programs().all(|program| !program.hidden) {
-                    judged.publish_judge_message();
-                }
+                self.publish_unless_hidden(&mut judged);
                 return Ok(JudgedRun { wall_time, ..judged });
             }
             turn.give_way();
+        }
+    }
+
+    pub(crate) fn publish_unless_hidden(&self, judged: &mut JudgedRun) {
+        if self.request.tests.programs().all(|program| !program.hidden) {
+            judged.publish_judge_message();
         }
     }
 
@@ -125,24 +131,35 @@ impl CaseRunner<'_> {
         Ok(JudgedRun { fraction: checked.fraction.min(from_interactor), ..checked })
     }
 
-    fn check(
+    pub(crate) fn check(
         &self,
         case: &TestCase,
         output: &[u8],
         turn: &mut Turn,
         hooks: &Hooks,
     ) -> Result<Ruling, Fault> {
+        let slot = self.checker.as_ref().map(|it| turn.jury(it.limits.memory)).transpose()?;
+        self.check_in(slot, case, output, hooks)
+    }
+
+    /// `slot` is for the checker program, if there is one.
+    pub(crate) fn check_in(
+        &self,
+        slot: Option<&mut Slot>,
+        case: &TestCase,
+        output: &[u8],
+        hooks: &Hooks,
+    ) -> Result<Ruling, Fault> {
         let Request { plan, tests, .. } = self.request;
         let accepted = Ruling::Accepted(Amount::ONE, Messages::default());
-        let answer = match (&self.checker, &case.answer, plan) {
-            (Some(checker), ..) => {
-                return checker.check(case, output, turn.jury(checker.limits.memory)?, hooks);
-            }
+        let answer = match (self.checker.as_ref().zip(slot), &case.answer, plan) {
+            (Some((checker, slot)), ..) => return checker.check(case, output, slot, hooks),
             (None, Some(answer), _) => hooks.reader(answer)?,
             (None, None, Plan::Problem { .. }) => return Ok(Ruling::failed(NO_ANSWER)),
             (None, None, _) => return Ok(accepted),
         };
         let difference = match &tests.checker {
+            Checker::Json(rules) => return values::rule(output, answer, rules),
             Checker::Exact => compare_exact(output, answer),
             Checker::Tokens(rules) => {
                 compare_tokens(output, answer, case.token_rules.as_ref().unwrap_or(rules))

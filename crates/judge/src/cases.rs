@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gavel_core::{
     Amount, CaseResult, CaseRun, Ending, Limit, Limits, Outcome, Request, Step, TestResults, Usage,
@@ -19,6 +19,8 @@ use crate::scheduler::{Job, Turn};
 use crate::{Cancel, Fault, Hooks, SandboxError};
 
 const OUT_OF_TOTAL_TIME: &str = "Total time limit exceeded";
+/// How long a process that cases share keeps its slot from other jobs.
+const SHARED_TURN: Duration = Duration::from_secs(2);
 
 pub(crate) fn judge_all(runner: &CaseRunner, job: Job, hooks: &Hooks) -> Result<Outcome, Fault> {
     let request = runner.request;
@@ -29,6 +31,10 @@ pub(crate) fn judge_all(runner: &CaseRunner, job: Job, hooks: &Hooks) -> Result<
         while let Some(mut turn) = job.turn_while(runner.memory(), has_work) {
             // The case is claimed here, so that no more threads are started than there are cases.
             let Some(first) = cases.claim() else { break };
+            if runner.shares_process() {
+                cases.judge_in_one_process(first, &mut turn, job);
+                continue;
+            }
             let span = tracing::Span::current();
             let work = move || {
                 let _entered = span.enter();
@@ -97,6 +103,31 @@ impl Cases<'_> {
         let hooks = Hooks { cancel: &cancel, ..*self.hooks };
         let case = &self.runner.request.tests.cases[index];
         self.record(index, self.runner.judge(case, &limits, turn, &hooks));
+    }
+
+    /// Judges cases from `first` on, until one ends the process or needs another.
+    fn judge_in_one_process(&self, first: ClaimedCase, turn: &mut Turn, job: Job) {
+        let (all, began) = (&self.runner.request.tests.cases, Instant::now());
+        let (start, limits, mut current) = (first.index, first.limits, first);
+        let next = |judged| {
+            self.record(current.index, Ok(judged));
+            // What a hidden case leaves in a process, a visible one could print.
+            let is_alike = all.get(current.index + 1)?.hidden == all[current.index].hidden;
+            let may_go_on = is_alike && (began.elapsed() < SHARED_TURN || !job.has_rivals());
+            current = may_go_on.then(|| self.claim()).flatten()?;
+            Some((&all[current.index], current.limits.wall_time))
+        };
+        let last = self.runner.call_in_one_process(&all[start], &limits, turn, self.hooks, next);
+        match last.transpose() {
+            // Earlier cases may have left the memory full, with nodes that nobody is meant to free.
+            Some(Ok(it))
+                if it.run.verdict == Verdict::MemoryLimitExceeded && current.index > start =>
+            {
+                self.judge(current, turn);
+            }
+            Some(judged) => self.record(current.index, judged),
+            None => {}
+        }
     }
 
     fn record(&self, index: usize, judged: Result<JudgedRun, Fault>) {
@@ -170,7 +201,9 @@ impl Progress {
         let Some(run) = &mut case.result.run else { return };
         let step = Step { ending: Ending::Exceeded(Limit::WallTime), ..run.step.clone() };
         let (truncated, message) = (run.truncated, Some(OUT_OF_TOTAL_TIME.to_owned()));
-        *run = CaseRun { truncated, message, ..CaseRun::new(Verdict::TimeLimitExceeded, step) };
+        let call = std::mem::take(&mut run.call);
+        *run =
+            CaseRun { truncated, message, call, ..CaseRun::new(Verdict::TimeLimitExceeded, step) };
         if self.deciding.as_ref().is_none_or(|(other, _)| index <= *other) {
             let judged = JudgedRun::new(run.clone(), Vec::new());
             self.deciding = Some((index, kept(judged, case.result.hidden, request)));

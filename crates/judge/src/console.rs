@@ -72,7 +72,7 @@ impl Console {
                 keep_ends(&mut errors.lock(), bytes);
                 self.output(OutputStream::Stderr, bytes);
             }
-            Event::Sample(Sample { cpu_time, wall_time, memory }) => {
+            Event::Sample(Sample { cpu_time, wall_time, memory, .. }) => {
                 let memory = Kilobytes::from_bytes(memory);
                 (self.on_event)(LiveEvent::Used(Usage { cpu_time, wall_time, memory }));
             }

@@ -222,7 +222,7 @@ fn locked_write_end(pipe: &PipeWriter) -> io::Result<File> {
     Ok(end)
 }
 
-fn spawn<'scope, T: Send + 'scope>(
+pub(crate) fn spawn<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     name: &str,
     work: impl FnOnce() -> T + Send + 'scope,
@@ -231,7 +231,7 @@ fn spawn<'scope, T: Send + 'scope>(
     spawned.map_err(Fault::cannot_start("a thread"))
 }
 
-fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+pub(crate) fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 

@@ -59,6 +59,12 @@ impl Judge {
         let program = &request.program;
         let version = program.version.as_deref();
         let tools = self.tools(&catalogue, program.language, version, &program.build, hooks.cancel);
+        let tools = tools.and_then(|mut tools| {
+            if request.tests.function.is_some() {
+                self.warm_ups.attach_harness(&mut tools, hooks.cancel)?;
+            }
+            Ok(tools)
+        });
         match tools.and_then(|tools| self.build_and_judge(&catalogue, request, &tools, hooks)) {
             Err(Fault::InvalidRequest(reason)) => Ok(Outcome::internal_error(reason)),
             judged => judged,

@@ -14,6 +14,7 @@ mod arguments;
 mod artifacts;
 mod build;
 mod cache;
+mod calls;
 mod case_runner;
 mod cases;
 mod config;
@@ -36,6 +37,7 @@ mod systemd_scope;
 mod toolchains;
 mod tools;
 mod unbuffered;
+mod values;
 mod warm;
 mod wrappers;
 

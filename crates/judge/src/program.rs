@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use gavel_core::{
-    Attachment, Convention, ExcessStderr, File, FileKind, FilePath, InvalidPath, JuryProgram,
-    Limits, Request,
+    Attachment, Convention, ExcessStderr, File, FileKind, FilePath, Function, InvalidPath,
+    JuryProgram, Limits, Request, unix_text,
 };
-use gavel_languages::{Run, Source, Template, Variables, host_memory};
+use gavel_languages::{Harness, Run, Source, Template, Variables, host_memory};
 use gavel_packages::{Project, read_zip, without_enclosing_folder};
 use gavel_sandbox::{Bundle, Command, Slot};
 
@@ -62,6 +62,11 @@ impl<'a> PreparedProgram<'a> {
         let files = with_attachments(files, &program.files, hooks)?;
         let source = program.source.as_deref().unwrap_or_default();
         let convention = program.build.convention;
+        if let Some(((harness, _), function)) =
+            tools.harness.as_ref().zip(request.tests.function.as_ref())
+        {
+            return Self::of_function(tools, harness, function, source, files);
+        }
         match &program.source_name {
             Some(name) => Self::of_source(tools, source, Some(name), convention, files),
             None => Self::of_files(tools, source, convention, files),
@@ -114,7 +119,7 @@ impl<'a> PreparedProgram<'a> {
         sent: &[u8],
         name: Option<&FilePath>,
         convention: Convention,
-        mut files: Vec<File>,
+        files: Vec<File>,
     ) -> Result<Self, Fault> {
         let Source { mut file, mut entry, is_bare_script } =
             tools.language.source_under(convention, sent).map_err(misnamed)?;
@@ -124,6 +129,29 @@ impl<'a> PreparedProgram<'a> {
             }
             file.path = name.clone();
         }
+        Self::around(tools, Source { file, entry, is_bare_script }, files)
+    }
+
+    fn of_function(
+        tools: &'a Tools,
+        harness: &Harness,
+        function: &Function,
+        sent: &[u8],
+        mut files: Vec<File>,
+    ) -> Result<Self, Fault> {
+        let (source, more) =
+            harness.glue.join(&String::from_utf8_lossy(&unix_text(sent)), function);
+        for (name, content) in more {
+            put(&mut files, text_file(name, &content)?);
+        }
+        let (file, entry) =
+            (text_file(&harness.source_file, &source)?, harness.source_file.clone());
+        Self::around(tools, Source { file, entry, is_bare_script: false }, files)
+    }
+
+    /// The source among `files`, with those that its language adds.
+    fn around(tools: &'a Tools, source: Source, mut files: Vec<File>) -> Result<Self, Fault> {
+        let Source { file, entry, is_bare_script } = source;
         let source = Some(file.path.clone());
         let support = tools.recipe.files.iter().map(|(name, content)| text_file(name, content));
         for own in support.chain([Ok(file)]) {

@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::ffi::OsString;
 use std::os::fd::BorrowedFd;
 use std::path::Path;
+use std::time::Duration;
 
 use gavel_core::{
     CaseRun, Data, Ending, Kilobytes, Limit, Limits, MemoryScope, Request, Step, Streams, TestCase,
-    Verdict,
 };
 use gavel_sandbox::{Bundle, Command, Input, OutputPipe, Report, Slot};
 
@@ -67,19 +67,30 @@ impl PreparedProgram<'_> {
         if let Connection::Interactor { waits, .. } = connection {
             waits.set(report.waits);
         }
-        gavel_metrics::ran(self.tools.language.id(), report.wall_time);
-
-        // As under the wall limit, waiting for a core is forgiven up to as much time again.
-        let own_time = report.wall_time - report.held_up.min(report.wall_time / 2);
         let found = artifacts::find(request, report.kept.as_ref())?;
-        let mut run = self.interpret(request, &command, report)?;
-        run.message = found.shortfall.filter(|_| run.verdict == Verdict::Accepted);
-        let is_timed_out = run.step.ending == Ending::Exceeded(Limit::WallTime);
-        let wall_time = if is_timed_out { limits.wall_time } else { own_time };
-        Ok(JudgedRun { wall_time, ..JudgedRun::new(run, found.artifacts) })
+        let mut judged = self.conclude(request, &command, limits.wall_time, report)?;
+        judged.run.message = found.shortfall.filter(|_| judged.is_accepted());
+        Ok(JudgedRun { artifacts: found.artifacts, ..judged })
     }
 
-    fn run_command(
+    /// Counts a run that had this wall limit, and says how it ended.
+    pub(crate) fn conclude(
+        &self,
+        request: &Request,
+        command: &Command,
+        wall_limit: Duration,
+        report: Report,
+    ) -> Result<JudgedRun, Fault> {
+        gavel_metrics::ran(self.tools.language.id(), report.wall_time);
+        // As under the wall limit, waiting for a core is forgiven up to as much time again.
+        let own_time = report.wall_time - report.held_up.min(report.wall_time / 2);
+        let run = self.interpret(request, command, report)?;
+        let is_timed_out = run.step.ending == Ending::Exceeded(Limit::WallTime);
+        let wall_time = if is_timed_out { wall_limit } else { own_time };
+        Ok(JudgedRun { wall_time, ..JudgedRun::new(run, Vec::new()) })
+    }
+
+    pub(crate) fn run_command(
         &self,
         request: &Request,
         case: &TestCase,
@@ -94,7 +105,12 @@ impl PreparedProgram<'_> {
         variables.set_words("arguments", arguments::expand("the command line", sent, files)?);
         variables.set_words("options", recipe.run_options(program.build.convention));
 
-        let mut command = self.command(self.run_template(), &variables, limits, slot);
+        let mut template = self.run_template();
+        if let Some((harness, _)) = &self.tools.harness {
+            harness.run.apply(&mut variables);
+            template = harness.run.command.as_deref().unwrap_or(template);
+        }
+        let mut command = self.command(template, &variables, limits, slot);
         wrappers::add(&mut command, self.tools, slot, limits)?;
         if options.assertions && !command.argv.is_empty() {
             command.argv.splice(1..1, recipe.run.assertions.iter().map(Into::into));

@@ -149,6 +149,12 @@ impl<'a> Job<'a> {
         self.wait_for(self.scheduler.demand(memory, Purpose::MoreCases), is_needed).ok()
     }
 
+    /// Whether any work is waiting for a turn, apart from more of this job's cases.
+    pub(crate) fn has_rivals(self) -> bool {
+        let is_own = |it: &Waiter| it.job == self.number && it.wanted.purpose == Purpose::MoreCases;
+        !self.scheduler.state.lock().waiting.iter().all(is_own)
+    }
+
     /// Waits only for memory. The turn's slot is started for it alone.
     pub(crate) fn live_turn(self, memory: Kilobytes) -> Result<Turn<'a>, Fault> {
         self.wait_for(self.scheduler.demand(memory, Purpose::Live), || true)
@@ -184,10 +190,7 @@ impl<'a> Job<'a> {
 impl Turn<'_> {
     /// Whether other work is waiting, so that this turn must end with its run.
     pub(crate) fn is_wanted(&self) -> bool {
-        let state = self.job.scheduler.state.lock();
-        let is_own =
-            |it: &Waiter| it.job == self.job.number && it.wanted.purpose == Purpose::MoreCases;
-        !state.waiting.iter().all(is_own)
+        self.job.has_rivals()
     }
 
     /// Ends the turn if other work is waiting. The next use of a slot then waits for a new one.

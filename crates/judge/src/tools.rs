@@ -9,7 +9,7 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use gavel_core::Limits;
-use gavel_languages::{Language, Recipe, Template, Toolchain, Variables, Warm};
+use gavel_languages::{Harness, Language, Recipe, Template, Toolchain, Variables, Warm};
 use gavel_sandbox::Slot;
 
 use crate::Fault;
@@ -33,6 +33,8 @@ pub(crate) struct Tools<'a> {
     pub companions: Vec<Tools<'a>>,
     /// The folder that its warm-up left, if that is ready and suits the request.
     pub warm: Option<PathBuf>,
+    /// The harness, if the program is a function, and the folder that its warm-up left.
+    pub harness: Option<(&'a Harness, PathBuf)>,
     /// This lock keeps the toolchain from being deleted while it is in use.
     pub _hold: Option<Arc<File>>,
 }
@@ -41,6 +43,7 @@ pub(crate) struct Tools<'a> {
 impl Hash for Tools<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.language.revision(), &self.toolchain, &self.companions).hash(state);
+        self.harness.as_ref().map(|(harness, _)| harness.revision).hash(state);
     }
 }
 
@@ -49,7 +52,8 @@ impl<'a> Tools<'a> {
         let recipe = language.recipe().ok_or_else(|| Fault::not_installed(language, None))?;
         let gone = |_| Fault::not_installed(language, toolchain.version.as_deref());
         let _hold = toolchain.hold().map_err(gone)?.map(Arc::new);
-        Ok(Self { language, recipe, toolchain, companions: Vec::new(), warm: None, _hold })
+        let companions = Vec::new();
+        Ok(Self { language, recipe, toolchain, companions, warm: None, harness: None, _hold })
     }
 
     /// The variables that a command may use, apart from the program's own names and arguments.
@@ -61,6 +65,9 @@ impl<'a> Tools<'a> {
         variables.set("box", slot.box_dir().to_string_lossy());
         variables.set("tmp", slot.tmp_dir().to_string_lossy());
         self.recipe.set_sizes(&mut variables, limits);
+        if let Some((_, folder)) = &self.harness {
+            variables.set("harness", folder.to_string_lossy());
+        }
         if let Some((folder, warm)) = self.warmed() {
             variables.set("warm", folder.to_string_lossy());
             variables.set_words("when_warm", variables.command(&warm.words));
@@ -84,7 +91,8 @@ impl<'a> Tools<'a> {
         for tools in self.all() {
             let variables = tools.variables(slot, limits);
             let of_warm_up = tools.warmed().into_iter().flat_map(|(_, warm)| &warm.env);
-            let own = tools.recipe.env.iter().chain(of_warm_up);
+            let of_harness = tools.harness.iter().flat_map(|(harness, _)| &harness.env);
+            let own = tools.recipe.env.iter().chain(of_warm_up).chain(of_harness);
             environment.extend(own.map(|(name, value)| (name.as_str(), variables.text(value))));
         }
         environment.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
@@ -95,6 +103,7 @@ impl<'a> Tools<'a> {
         let warm = self.all().filter(|tools| tools.recipe.uses_warm_up(command));
         let mut folders: Vec<_> = (self.all().flat_map(|tools| &tools.toolchain.folders))
             .chain(warm.filter_map(|tools| tools.warm.as_ref()))
+            .chain(self.harness.iter().map(|(_, folder)| folder))
             .cloned()
             .collect();
         folders.sort();

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::{Bundle, Live};
 
+/// The numbers of [`Command::side_pipes`], which are above any that the init has in use.
+pub const SIDE_PIPES: [i32; 2] = [100, 101];
+
 /// One program to run, and its files, streams and limits.
 #[derive(Clone, Debug)]
 pub struct Command<'a> {
@@ -26,6 +29,9 @@ pub struct Command<'a> {
     pub stdin: Input<'a>,
     /// A pipe that takes standard output, which is then not capped or reported.
     pub stdout: Option<&'a OutputPipe>,
+    /// The read end of one pipe and the write end of another, which the program gets as the
+    /// descriptors [`SIDE_PIPES`].
+    pub side_pipes: Option<[BorrowedFd<'a>; 2]>,
     pub stderr_to_stdout: bool,
     pub excess_stderr: ExcessStderr,
     /// Whether to report the order in which standard output and error arrived.
@@ -96,6 +102,7 @@ impl Command<'_> {
             files: Vec::new(),
             stdin: Input::Bytes(&[]),
             stdout: None,
+            side_pipes: None,
             stderr_to_stdout: false,
             excess_stderr: ExcessStderr::default(),
             keep_order: false,

@@ -36,7 +36,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use bundle::{Bundle, BundleBuilder, BundleEntry, EntryKind};
 pub use cancel::Cancel;
 pub use cgroup::EnterDelegatedCgroup;
-pub use command::{Collect, Command, ExcessStderr, Input, Limits, OutputPipe};
+pub use command::{Collect, Command, ExcessStderr, Input, Limits, OutputPipe, SIDE_PIPES};
 pub use config::{Config, Level, NetworkPolicy};
 pub use error::Error;
 pub use host::{Features, Sandbox, Slot};

@@ -41,11 +41,23 @@ pub enum Event<'a> {
 pub struct Sample {
     pub cpu_time: Duration,
     pub wall_time: Duration,
+    /// As in [`Report::held_up`](crate::Report::held_up).
+    pub held_up: Duration,
     /// The peak, in bytes.
     pub memory: u64,
+    /// Whether this answers [`Remote::end_lap`]. All that was printed before then has been told.
+    pub ends_lap: bool,
 }
 
-/// A channel to the init of one run, for signals one way and samples the other.
+/// What a caller can ask of a run's init.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Instruction {
+    Signal(i32),
+    EndLap,
+    BeginLap { wall_time: Duration },
+}
+
+/// A channel to the init of one run, for instructions one way and samples the other.
 ///
 /// Neither end ever waits: an init that did would not be keeping the limits. Messages are small
 /// enough to be sent whole or not at all.
@@ -67,6 +79,17 @@ impl Remote {
     /// Signals the program's process group, as a terminal would, once the run has started. Signals
     /// are dropped while some hundred are waiting.
     pub fn signal(&self, number: i32) {
-        let _ = self.near.send(&number, &[]);
+        let _ = self.near.send(&Instruction::Signal(number), &[]);
+    }
+
+    /// Asks for a [`Sample`] of the lap that began with the run or at [`Self::begin_lap`], and stops
+    /// the wall clock. Later times, in samples, limits and the report, are counted from here.
+    pub fn end_lap(&self) -> Result<()> {
+        self.near.send(&Instruction::EndLap, &[])
+    }
+
+    /// Starts the wall clock again, under a new limit.
+    pub fn begin_lap(&self, wall_time: Duration) -> Result<()> {
+        self.near.send(&Instruction::BeginLap { wall_time }, &[])
     }
 }

@@ -60,6 +60,8 @@ pub struct Start {
     pub toolchain: Vec<PathBuf>,
     /// Whether a standard output follows standard input among the streams.
     pub has_stdout: bool,
+    /// Whether the two side pipes follow those.
+    pub has_side_pipes: bool,
     pub stderr_to_stdout: bool,
     pub is_live: bool,
     pub sample_every: Option<Duration>,

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use gavel_core::{
-    Amount, Blob, Checker, LanguageId, PartialLimits, Problem, ProblemVersion, Tests,
+    Amount, Blob, Checker, Function, LanguageId, PartialLimits, Problem, ProblemVersion, Tests,
 };
 use serde_json::Value;
 use time::OffsetDateTime;
@@ -41,6 +41,7 @@ pub struct ProblemSummary {
     /// The checker's type.
     pub checker: String,
     pub interactive: bool,
+    pub function: Option<Function>,
     /// The languages of the checker and the interactor.
     pub languages: Vec<LanguageId>,
     /// The size of the stored test data, counting identical files once.
@@ -55,6 +56,7 @@ stored_struct!(ProblemSummary {
     max_score,
     checker,
     interactive,
+    function,
     languages,
     bytes,
 });
@@ -65,6 +67,7 @@ impl ProblemSummary {
             Checker::Lines => "lines",
             Checker::Exact => "exact",
             Checker::Tokens(_) => "tokens",
+            Checker::Json(_) => "json",
             Checker::Program(_) => "program",
         };
         Self {
@@ -75,6 +78,7 @@ impl ProblemSummary {
             max_score: tests.max_score(),
             checker: checker.to_owned(),
             interactive: tests.interactor.is_some(),
+            function: tests.function.clone(),
             languages: tests.programs().map(|program| program.language).collect(),
             bytes: tests.blobs().iter().map(|blob| blob.size).sum(),
         }

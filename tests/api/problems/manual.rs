@@ -1,25 +1,11 @@
-use std::process::Command;
-
 use super::setup;
-use crate::support::Deployment;
+use crate::support::{Deployment, check_examples};
 
 const MANUAL: &str = include_str!("../../../docs/problems.md");
 
-/// A comment in an example is what the command before it prints.
 #[tokio::test]
 #[ignore = "needs a sandbox, toolchains and curl"]
 async fn the_examples_print_what_the_manual_says() {
     let gavel = setup(Deployment::Single, "bash python").start().await;
-    let examples = MANUAL.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
-    let lines: Vec<_> = examples.flat_map(str::lines).collect();
-    let script: Vec<_> =
-        lines.iter().map(|&it| if it.starts_with("# ") { "echo" } else { it }).collect();
-    let mut shell = Command::new("sh");
-    shell.args(["-ec", &script.join("\n")]).current_dir(gavel.setup.folder());
-    let output = shell.env("GAVEL", &gavel.url).env("no_proxy", "*").output().unwrap();
-
-    let printed = String::from_utf8(output.stdout).unwrap();
-    let printed: Vec<_> = printed.lines().filter(|line| !line.is_empty()).collect();
-    let promised: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("# ")).collect();
-    assert_eq!(printed, promised, "{}", String::from_utf8_lossy(&output.stderr));
+    check_examples(MANUAL, &gavel);
 }

@@ -59,6 +59,12 @@ async fn every_example_works(document: &Value, admin: &Client) {
                 let done = admin.run(json!({ "language": "bash", "source_code": ":" })).await;
                 token = done["token"].as_str().unwrap().to_owned();
             }
+            if id == "getStarter" {
+                let body = &document["paths"]["/problems/{id}"]["put"]["requestBody"]["content"];
+                let problem = &body["application/json"]["examples"]["function"]["value"];
+                let request = admin.request(Method::PUT, "/problems/greeting");
+                request.body(problem.to_string()).send().await.unwrap();
+            }
             let mut url = format!("{template}?");
             for parameter in operation["parameters"].as_array().into_iter().flatten() {
                 let name = parameter["name"].as_str().unwrap();
@@ -137,6 +143,11 @@ async fn every_attribute_is_read_as_described(attributes: &Value, admin: &Client
 async fn every_key_that_is_taken_is_described(schemas: &Value, admin: &Client) {
     for (schema, name, value) in [
         ("TestCase", "test_cases", json!([{ "?": 1 }])),
+        ("FunctionCase", "test_cases", json!([{ "arguments": [], "?": 1 }])),
+        ("ClassCase", "test_cases", json!([{ "calls": [], "?": 1 }])),
+        ("Function", "function", json!({ "?": 1 })),
+        ("Class", "function", json!({ "class": "A", "?": 1 })),
+        ("JsonChecker", "checker", json!({ "type": "json", "?": 1 })),
         ("File", "files", json!([{ "?": 1 }])),
         ("Interactor", "interactor", json!({ "?": 1 })),
         ("TokensChecker", "checker", json!({ "type": "tokens", "?": 1 })),

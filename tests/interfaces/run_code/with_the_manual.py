@@ -39,6 +39,8 @@ with pytest.raises(ValueError):
 sums = [([1, 2], {"sum": 3, "of": 2}), ([2, 2], {"sum": 4, "of": 2})]
 right = "print('loaded')\ndef add(a, b):\n    print(a)\n    return {'of': 2, 'sum': a + b}"
 assert function_reward(right, "add", sums) == 1
+method = "class Solution:\n    def mean(self, numbers: List[int]): return sum(numbers) / len(numbers)"
+assert function_reward(method, "mean", [([[1, 3]], 2)]) == 1
 for cheat in [
     "",
     "import sys; sys.exit(0)",

@@ -85,7 +85,7 @@ impl AuthenticatedRequest {
         let principal = known.map_or_else(|| authenticate(in_body.as_ref().ok()), Ok)?;
         let params = Arc::new(in_body?.overridden_by(query?));
         // The parameters may be copied once, when a batch is split.
-        memory.try_work(2 * (size + params.overhead()))?;
+        memory.try_work(2 * (size + params.overhead()) + params.room_to_check())?;
         let keys = offered_keys(headers, &access.authorization.header, Some(&params));
         let principal = authenticator.with_authorization(principal, &keys);
         Ok(Self { http, context, service, principal, params, size, payload, memory })

@@ -58,6 +58,12 @@ impl Error {
         gavel_service::Error::internal(error).into()
     }
 
+    /// The complaints or the cause, for a reader who gets no JSON.
+    pub fn in_words(&self) -> String {
+        let each = self.complaints.0.iter().map(|(name, all)| format!("{name} {}", all.join(", ")));
+        if self.complaints.is_empty() { self.to_string() } else { Vec::from_iter(each).join("; ") }
+    }
+
     /// This error's status and headers, with a body in an API's own shape.
     pub fn reply(&self, body: &impl Serialize) -> HttpResponse {
         let mut response = reply::json(self.status, body);

@@ -1,6 +1,6 @@
 //! The schemas of the attributes and replies that submissions and stored problems share.
 
-use gavel_core::{FilePath, Tests};
+use gavel_core::{FilePath, Function, JsonRules, Tests};
 use gavel_packages::MAX_ENTRIES;
 use gavel_service::Policy;
 use gavel_service::policy::{LEAST_WALL_TIME, MOST_TOTAL_TIME};
@@ -87,19 +87,29 @@ pub fn cases(policy: &Policy) -> Schema {
     let answer = "Without it, and with no checker program or interactor, the case passes on exit \
                   code 0. A stored problem with such a case is refused.";
     let arguments = ("command_line_arguments", words("The program's arguments in this case."));
-    let properties = [
-        ("name", name()),
-        ("stdin", string()),
-        ("expected_output", string().about(answer)),
-        ("group", name().about("A group earns its total points times its lowest fraction.")),
-        ("points", amount().default(1)),
-        ("hidden", boolean().about(hidden)),
-    ];
-    let case = object(properties.into_iter().chain(policy.features.arguments.then_some(arguments)));
-    list(case.closed().named("TestCase"))
-        .with("minItems", 1)
-        .with("maxItems", Tests::MAX_CASES)
-        .about("The program is built once, and each case runs in a fresh sandbox.")
+    let case = |own: Vec<_>| {
+        let shared = [
+            ("group", name().about("A group earns its total points times its lowest fraction.")),
+            ("points", amount().default(1)),
+            ("hidden", boolean().about(hidden)),
+        ];
+        object([("name", name())].into_iter().chain(own).chain(shared)).closed()
+    };
+    let mut streams = vec![("stdin", string()), ("expected_output", string().about(answer))];
+    streams.extend(policy.features.arguments.then_some(arguments));
+    let value = anything().about("Required unless a checker program decides.");
+    let call = vec![("arguments", list(anything())), ("expected", value.clone())];
+    let each =
+        list(list(anything())).about("Each call's name and arguments, the constructor's first.");
+    let calls = vec![("calls", each), ("expected", value)];
+    list(any_of([
+        case(streams).named("TestCase"),
+        case(call).requiring(&["arguments"]).about("With `function`.").named("FunctionCase"),
+        case(calls).requiring(&["calls"]).about("With a class.").named("ClassCase"),
+    ]))
+    .with("minItems", 1)
+    .with("maxItems", Tests::MAX_CASES)
+    .about("The program is built once, and each case runs in a fresh sandbox.")
 }
 
 pub fn checker(policy: &Policy) -> Schema {
@@ -107,6 +117,12 @@ pub fn checker(policy: &Policy) -> Schema {
         ("case_sensitive", boolean().default(true)),
         ("absolute_tolerance", amount()),
         ("relative_tolerance", amount()),
+    ];
+    let unordered = any_of([boolean(), choice(["deep"])]).default(false);
+    let json = vec![
+        ("unordered", unordered.about("True for the outer array, and `deep` for all arrays.")),
+        ("absolute_tolerance", amount().default(JsonRules::TOLERANCE)),
+        ("relative_tolerance", amount().default(JsonRules::TOLERANCE)),
     ];
     let of_type = |name, properties: Vec<_>| {
         let kind = ("type", choice([name]));
@@ -118,13 +134,49 @@ pub fn checker(policy: &Policy) -> Schema {
             .named("LinesChecker"),
         of_type("exact", Vec::new()).about("The same bytes.").named("ExactChecker"),
         of_type("tokens", tokens).about("The same words and numbers.").named("TokensChecker"),
+        of_type("json", json).about("The same JSON value.").named("JsonChecker"),
         of_type("program", program(policy))
             .requiring(&["type", "protocol"])
             .about("A program decides. It needs `language_id` or `language`.")
             .named("ProgramChecker"),
     ];
-    let about = "What decides whether output is right. By default, `lines`.";
+    let about =
+        "What decides whether output is right. By default `lines`, or `json` with `function`.";
     anything().with("oneOf", checkers).about(about).named("Checker")
+}
+
+pub fn function() -> Schema {
+    let name = || {
+        string()
+            .with("pattern", "^[A-Za-z_][A-Za-z0-9_]*$")
+            .with("maxLength", Function::MAX_NAME_LENGTH)
+    };
+    let value_type = || {
+        string().about(
+            "`int`, `long`, `double`, `bool`, `char`, `string`, `void`, `T[]`, `T?`, `map<K,V>`, \
+             `ListNode` or `TreeNode`.",
+        )
+    };
+    let parameter = record([("name", name()), ("type", value_type())]).closed().named("Parameter");
+    let parameters = list(parameter).with("maxItems", Function::MAX_PARAMETERS);
+    let signature =
+        [("name", name()), ("parameters", parameters.clone()), ("returns", value_type())];
+    let result = count().about("The index of an argument that is changed in place, and compared.");
+    let function = object(signature.clone().into_iter().chain([("result", result)]));
+    let method = object(signature).requiring(&["name"]).closed().named("Method");
+    let methods = list(method).with("maxItems", Function::MAX_METHODS);
+    let constructor = any_of([parameters.clone(), object([("parameters", parameters)]).closed()]);
+    let class = object([("class", name()), ("constructor", constructor), ("methods", methods)]);
+    any_of([
+        name(),
+        function.requiring(&["name"]).closed().named("Function"),
+        class.requiring(&["class"]).closed().named("Class"),
+    ])
+    .about("What the cases call. It is looked for in `Solution` and at the top level.")
+}
+
+pub fn share_process() -> Schema {
+    boolean().default(false).about("Whether a function's cases are called in one process.")
 }
 
 pub fn interactor(policy: &Policy) -> Schema {

@@ -36,6 +36,12 @@ impl<'a> Decimal<'a> {
         (number.len() > 0).then_some(number)
     }
 
+    /// Whether its value has no fraction, however it is written.
+    pub fn is_whole(&self) -> bool {
+        let whole_digits = self.exponent.minus(Exponent::ZERO) + self.point;
+        (usize::try_from(whole_digits).unwrap_or(0)..self.len()).all(|at| self.digit(at) == 0)
+    }
+
     fn len(&self) -> usize {
         self.digits[0].len() + self.digits[1].len()
     }

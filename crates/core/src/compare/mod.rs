@@ -1,4 +1,4 @@
-//! The built-in checkers. Each works on bytes in linear time, and holds at most one line of the
+//! The built-in checkers. Those for text work in linear time, and hold at most one line of the
 //! expected output. A byte order mark before that does not count.
 
 mod answer;
@@ -7,6 +7,7 @@ mod difference;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod values;
 
 use std::io::{self, BufRead, Read};
 
@@ -15,6 +16,7 @@ pub use self::decimal::{Decimal, Tolerance};
 pub use self::difference::Difference;
 use self::difference::{EXCERPT_BYTES, Piece};
 pub use self::tokens::compare_tokens;
+pub use self::values::compare_values;
 
 /// Compares once trailing white space is cut from each line and from the end.
 ///

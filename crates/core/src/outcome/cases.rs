@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
+
 use super::step::Step;
 use super::verdict::Verdict;
-use crate::{Amount, TestCase, head};
+use crate::{Amount, CaseKind, TestCase, head};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestResults {
@@ -64,6 +66,7 @@ impl TestResults {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CaseResult {
+    pub kind: CaseKind,
     pub name: Option<String>,
     /// A hidden case's run is whole here, so it is shown only through [`Self::disclosed`].
     pub hidden: bool,
@@ -83,11 +86,21 @@ pub struct CaseRun {
     pub message: Option<String>,
     /// A checker's or interactor's message for the problem's owner, which may quote the answer.
     pub judge_message: Option<String>,
+    pub call: CallValues,
+}
+
+/// The JSON texts of a function's case. A text is empty where there is no such value.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CallValues {
+    pub arguments: Bytes,
+    pub expected: Bytes,
+    pub returned: Bytes,
 }
 
 impl CaseRun {
     pub fn new(verdict: Verdict, step: Step) -> Self {
-        Self { verdict, step, truncated: false, message: None, judge_message: None }
+        let call = CallValues::default();
+        Self { verdict, step, truncated: false, message: None, judge_message: None, call }
     }
 }
 
@@ -97,21 +110,22 @@ impl CaseResult {
     /// The result of a case whose `run` earned `fraction` of its points. The output is cut short.
     pub fn new(case: &TestCase, run: &CaseRun, fraction: Amount) -> Self {
         let Step { stdout, stderr, .. } = &run.step;
+        let CallValues { arguments, expected, returned } = &run.call;
+        let texts = [stdout, stderr, arguments, expected, returned];
+        let [stdout, stderr, arguments, expected, returned] =
+            texts.map(|text| head(text, Self::MAX_OUTPUT_BYTES));
         let run = CaseRun {
-            step: Step {
-                stdout: head(stdout, Self::MAX_OUTPUT_BYTES),
-                stderr: head(stderr, Self::MAX_OUTPUT_BYTES),
-                turns: Vec::new(),
-                ..run.step
-            },
-            truncated: stdout.len().max(stderr.len()) > Self::MAX_OUTPUT_BYTES,
+            step: Step { stdout, stderr, turns: Vec::new(), ..run.step },
+            truncated: texts.iter().any(|text| text.len() > Self::MAX_OUTPUT_BYTES),
+            call: CallValues { arguments, expected, returned },
             ..run.clone()
         };
         Self { points: (case.points * fraction).rounded(), run: Some(run), ..Self::skipped(case) }
     }
 
     pub fn skipped(case: &TestCase) -> Self {
-        Self { name: case.name.clone(), hidden: case.hidden, points: Amount::ZERO, run: None }
+        let TestCase { kind, hidden, .. } = *case;
+        Self { kind, name: case.name.clone(), hidden, points: Amount::ZERO, run: None }
     }
 
     /// The verdict's name, or `skipped`.

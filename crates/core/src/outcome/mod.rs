@@ -6,7 +6,7 @@ mod verdict;
 
 use bytes::Bytes;
 
-pub use self::cases::{CaseResult, CaseRun, TestResults};
+pub use self::cases::{CallValues, CaseResult, CaseRun, TestResults};
 pub use self::step::{Ending, Limit, Step, Usage};
 pub use self::verdict::Verdict;
 use crate::whole_length;

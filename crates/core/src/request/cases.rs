@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::arguments::Argument;
+use super::function::Function;
 use crate::{Amount, Attachment, Blob, Data, Kilobytes, LanguageId};
 
 /// The test cases, and the programs or rules that decide them.
@@ -12,6 +13,8 @@ pub struct Tests {
     pub checker: Checker,
     /// An interactor gets each case's input, and talks to the program over its standard streams.
     pub interactor: Option<JuryProgram>,
+    /// With a function, no case is of [`CaseKind::Streams`], and there is no interactor.
+    pub function: Option<Function>,
 }
 
 impl Tests {
@@ -60,8 +63,21 @@ impl Tests {
     }
 }
 
+/// What a case's input and answer are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CaseKind {
+    /// They are the program's standard input and output.
+    #[default]
+    Streams,
+    /// They are a function's arguments and its value, as JSON.
+    Call,
+    /// They are the calls of a class's constructor and methods, and the list of their values.
+    Calls,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestCase {
+    pub kind: CaseKind,
     pub name: Option<String>,
     pub input: Data,
     /// Without an answer, a built-in checker accepts any output, except in a stored problem.
@@ -88,6 +104,7 @@ pub struct TestCase {
 impl Default for TestCase {
     fn default() -> Self {
         Self {
+            kind: CaseKind::Streams,
             name: None,
             input: Data::default(),
             answer: None,
@@ -117,6 +134,7 @@ pub enum Checker {
     Lines,
     Exact,
     Tokens(TokenRules),
+    Json(JsonRules),
     Program(JuryProgram),
 }
 
@@ -124,7 +142,7 @@ impl Checker {
     pub fn program(&self) -> Option<&JuryProgram> {
         match self {
             Self::Program(program) => Some(program),
-            Self::Lines | Self::Exact | Self::Tokens(_) => None,
+            Self::Lines | Self::Exact | Self::Tokens(_) | Self::Json(_) => None,
         }
     }
 }
@@ -148,6 +166,28 @@ impl Default for TokenRules {
             relative_tolerance: None,
         }
     }
+}
+
+/// The rules for when two JSON values are equal. Meeting either tolerance is enough.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct JsonRules {
+    /// Each tolerance is [`Self::TOLERANCE`] unless it is given.
+    pub absolute_tolerance: Option<Amount>,
+    pub relative_tolerance: Option<Amount>,
+    pub order: Order,
+}
+
+impl JsonRules {
+    pub const TOLERANCE: f64 = 1e-6;
+}
+
+/// The arrays in which the order of the items does not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Kept,
+    OuterIgnored,
+    AllIgnored,
 }
 
 /// A checker or an interactor.

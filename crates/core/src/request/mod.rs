@@ -2,19 +2,25 @@
 
 mod arguments;
 mod cases;
+mod function;
 mod limits;
 mod plan;
 mod problem;
 mod program;
+mod value_type;
 
 use bytes::Bytes;
 
 pub use self::arguments::{Argument, SplitError, join_words, split_arguments};
-pub use self::cases::{Checker, JuryProgram, Protocol, TestCase, Tests, TokenRules};
+pub use self::cases::{
+    CaseKind, Checker, JsonRules, JuryProgram, Order, Protocol, TestCase, Tests, TokenRules,
+};
+pub use self::function::{Function, FunctionKind, Parameter, Signature};
 pub use self::limits::{BuildLimits, ExcessStderr, Limits, MemoryScope, PartialLimits};
 pub use self::plan::{Live, Plan, SingleRun};
 pub use self::problem::{Problem, ProblemVersion};
 pub use self::program::{BuildOptions, Convention, Program};
+pub use self::value_type::{InvalidType, Type};
 use crate::{Kilobytes, LanguageId, Need, Runs};
 
 /// Everything that a judge needs to reach a verdict.

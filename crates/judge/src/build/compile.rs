@@ -102,7 +102,11 @@ impl<'a> PreparedProgram<'a> {
         variables.set_words("options", recipe.build_options(options, version, sent));
         variables.set_words("source", sources.map(ToString::to_string).collect());
 
-        let template = recipe.build_command(options.convention);
+        let mut template = recipe.build_command(options.convention);
+        if let Some((harness, _)) = &self.tools.harness {
+            harness.build.apply(&mut variables);
+            template = harness.build.command.as_deref().unwrap_or(template);
+        }
         let mut command = self.command(template, &variables, limits, slot);
         wrappers::add(&mut command, self.tools, slot, limits)?;
         command.stderr_to_stdout = *streams == Streams::Merged;

@@ -17,7 +17,7 @@ use gavel_sandbox::Sandbox;
 
 use self::cache::{Lookup, WarmUpCache};
 use self::queue::WarmUpQueue;
-use self::task::Task;
+use self::task::{Subject, Task};
 use crate::tools::Tools;
 use crate::{Cancel, Fault};
 
@@ -77,15 +77,27 @@ impl WarmUps {
         Ok(())
     }
 
-    /// Queues the plain warm-up of `tools`, which is the one for builds with no options.
-    pub(crate) fn make_later(self: &Arc<Self>, tools: &Tools) {
-        Task::new(tools, &[]).iter().for_each(|task| self.enqueue(task));
+    /// Gives `tools` their language's harness, which is waited for if it is not warmed up yet.
+    pub(crate) fn attach_harness(&self, tools: &mut Tools, cancel: &Cancel) -> Result<(), Fault> {
+        let harness = tools.language.harness().map_err(Fault::InvalidRequest)?;
+        let folder = Task::of_harness(tools).map(|task| self.make(&task, cancel)).transpose()?;
+        let gone = || Fault::WarmUp("the harness's folder is gone".to_owned());
+        tools.harness = Some((harness, folder.and_then(Lookup::folder).ok_or_else(gone)?));
+        Ok(())
     }
 
-    /// Makes the plain warm-up now, for a toolchain that is being installed.
+    /// Queues the plain warm-up of `tools`, which is the one for builds with no options, and that of
+    /// their harness.
+    pub(crate) fn make_later(self: &Arc<Self>, tools: &Tools) {
+        let tasks = [Task::new(tools, &[]), Task::of_harness(tools)];
+        tasks.iter().flatten().for_each(|task| self.enqueue(task));
+    }
+
+    /// Makes the same warm-ups now, for a toolchain that is being installed.
     pub(crate) fn make_now(&self, tools: &Tools, cancel: &Cancel) -> Result<(), Fault> {
-        let task = Task::new(tools, &[]).filter(|_| self.in_background);
-        task.map_or(Ok(()), |task| self.make(&task, cancel).map(drop))
+        let tasks = [Task::new(tools, &[]), Task::of_harness(tools)];
+        let mut tasks = tasks.iter().flatten().filter(|_| self.in_background);
+        tasks.try_for_each(|task| self.make(task, cancel).map(drop))
     }
 
     /// Warm-ups for callers' options do not count, or any caller could make a worker unready.
@@ -119,7 +131,10 @@ impl WarmUps {
     fn work(&self) {
         while let Some(pending) = self.queue.next() {
             let made = Tools::new(&pending.language, pending.toolchain.clone()).and_then(|tools| {
-                let task = Task::new(&tools, &pending.options);
+                let task = match pending.subject {
+                    Subject::Toolchain => Task::new(&tools, &pending.options),
+                    Subject::Harness => Task::of_harness(&tools),
+                };
                 task.map(|task| self.make(&task, &self.stop)).transpose()
             });
             match made {

@@ -6,7 +6,7 @@ use gavel_languages::{Language, Toolchain};
 use parking_lot::{Condvar, Mutex};
 
 use super::cache::CacheKey;
-use super::task::Task;
+use super::task::{Subject, Task};
 
 /// This bounds the queue and each set of names, since callers can send any number of options.
 const MAX_NAMES: usize = 256;
@@ -15,6 +15,7 @@ pub(super) struct Pending {
     pub language: Language,
     pub toolchain: Toolchain,
     pub options: Vec<String>,
+    pub subject: Subject,
     name: CacheKey,
 }
 
@@ -59,6 +60,7 @@ impl WarmUpQueue {
             language: task.tools.language.clone(),
             toolchain: task.tools.toolchain.clone(),
             options: task.options.clone(),
+            subject: task.subject,
             name: task.name.clone(),
         };
         let place = state.waiting.partition_point(|other| other.is_plain() || !pending.is_plain());

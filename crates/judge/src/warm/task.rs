@@ -23,6 +23,14 @@ pub(super) struct Task<'a> {
     pub warm: &'a Warm,
     pub options: Vec<String>,
     pub name: CacheKey,
+    pub subject: Subject,
+}
+
+/// What a warm-up is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Subject {
+    Toolchain,
+    Harness,
 }
 
 impl<'a> Task<'a> {
@@ -36,10 +44,25 @@ impl<'a> Task<'a> {
             warm.stamps(),
             &options,
         ));
-        Some(Self { tools, warm, options, name: CacheKey::new(tools.language.slug()?, digest) })
+        let name = CacheKey::new(tools.language.slug()?, digest);
+        Some(Self { tools, warm, options, name, subject: Subject::Toolchain })
     }
 
-    /// What the command leaves, or `None` if it adds nothing to its own files.
+    /// The warm-up that compiles the language's harness, if it has one.
+    pub(super) fn of_harness(tools: &'a Tools<'a>) -> Option<Self> {
+        let (language, harness) = (tools.language, tools.language.harness().ok()?);
+        let warm = &harness.warm;
+        let digest = Fingerprint::of(&(
+            language.revision(),
+            harness.revision,
+            &tools.toolchain,
+            warm.stamps(),
+        ));
+        let name = CacheKey::new(&format!("{}@harness", language.slug()?), digest);
+        Some(Self { tools, warm, options: Vec::new(), name, subject: Subject::Harness })
+    }
+
+    /// What the command leaves, or `None` if it adds nothing to files that only it needs.
     pub(super) fn run(&self, slot: &mut Slot, cancel: &Cancel) -> Result<Option<Bundle>, Fault> {
         let limits = Limits {
             cpu_time: Duration::from_secs(900),
@@ -67,6 +90,6 @@ impl<'a> Task<'a> {
         let is_given =
             |path: &Path| self.warm.files.keys().any(|it| Path::new(it).starts_with(path));
         let adds_nothing = left.entries()?.iter().all(|entry| is_given(&entry.path));
-        Ok((!adds_nothing).then_some(left))
+        Ok((!adds_nothing || self.subject == Subject::Harness).then_some(left))
     }
 }

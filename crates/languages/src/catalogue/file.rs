@@ -13,7 +13,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::definition::{Definition, Recipe, SourceKind};
 
-const MAX_FILES: usize = 1000;
+pub(super) const MAX_FILES: usize = 1000;
 const MAX_BYTES: u64 = 256 * 1024;
 const MAX_NAME_LENGTH: usize = 40;
 /// Ids are stored as 32-bit integers.
@@ -34,16 +34,17 @@ impl Display for CatalogueError {
 }
 
 impl CatalogueError {
-    fn new(path: &Path, problem: impl Display) -> Self {
+    pub(super) fn new(path: &Path, problem: impl Display) -> Self {
         Self { path: path.to_owned(), line: None, problem: problem.to_string() }
     }
 }
 
 type Result<T> = std::result::Result<T, CatalogueError>;
 
+#[derive(Hash)]
 pub(super) struct LanguageFile {
     pub slug: String,
-    path: PathBuf,
+    pub path: PathBuf,
     pub text: String,
 }
 
@@ -70,7 +71,7 @@ impl LanguageFile {
         paths.into_iter().map(Self::read).collect()
     }
 
-    fn read(path: PathBuf) -> Result<Self> {
+    pub(super) fn read(path: PathBuf) -> Result<Self> {
         let unreadable = |cause| CatalogueError::new(&path, format!("cannot read it: {cause}"));
         // Opening a named pipe would wait for ever.
         if !fs::metadata(&path).map_err(unreadable)?.is_file() {
@@ -141,7 +142,7 @@ impl LanguageFile {
     }
 
     fn check_recipe(&self, recipe: &Recipe) -> Result<()> {
-        if let Some((template, name)) = recipe.unknown_variable() {
+        if let Some((template, name)) = recipe.unknown_variable([]) {
             let problem = format!("there is no variable {{{name}}}");
             return Err(self.mistake("recipe", Some(template.as_str()), problem));
         }

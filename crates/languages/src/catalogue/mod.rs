@@ -1,6 +1,7 @@
 //! Every language that Gavel knows of: those built in, and those in an operator's folder.
 
 mod file;
+mod harnesses;
 #[cfg(test)]
 mod tests;
 
@@ -14,13 +15,15 @@ use serde::Deserialize;
 
 pub use self::file::CatalogueError;
 use self::file::LanguageFile;
+use self::harnesses::HarnessFiles;
 use crate::definition::{Definition, IdDefinition, Language};
 
 /// Each file of `catalogue/`, as its name without `.toml` and its text.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
 const ARCHIVED: &str = include_str!("../../archived.toml");
 
-type Files = Result<Vec<LanguageFile>, CatalogueError>;
+/// The files of an operator's folder.
+type Files = Result<(Vec<LanguageFile>, HarnessFiles), CatalogueError>;
 
 /// Every language that Gavel knows of, whether or not it is installed. Cheap to clone.
 #[derive(Clone, Debug, Default)]
@@ -46,12 +49,12 @@ struct Archived {
 
 impl Catalogue {
     pub fn builtin() -> Result<Self, CatalogueError> {
-        Self::with_files(Vec::new())
+        Self::with_files(Default::default())
     }
 
     /// The built-in languages with the `.toml` files of `folder`, which replace their namesakes.
     pub fn with_folder(folder: &Path) -> Result<Self, CatalogueError> {
-        Self::with_files_of(folder, LanguageFile::all_in(folder))
+        Self::with_files_of(folder, files_in(folder))
     }
 
     /// Loads the same as [`Self::with_folder`], from a folder that need not exist yet.
@@ -108,12 +111,14 @@ impl Catalogue {
         Ok(Self { folder, ..Self::with_files(files?)? })
     }
 
-    fn with_files(added: Vec<LanguageFile>) -> Result<Self, CatalogueError> {
+    fn with_files(
+        (added, harnesses): (Vec<LanguageFile>, HarnessFiles),
+    ) -> Result<Self, CatalogueError> {
         let mut catalogue = Self::default();
         catalogue.add_archived()?;
         for (slug, text) in FILES {
             if added.iter().all(|file| file.slug != *slug) {
-                catalogue.add(&LanguageFile::builtin(slug, text), |_| false)?;
+                catalogue.add(&LanguageFile::builtin(slug, text), &harnesses, |_| false)?;
             }
         }
         // An operator may give an archived id, or a language's further id, a meaning of its own.
@@ -121,7 +126,7 @@ impl Catalogue {
             let is_builtin = added.iter().all(|file| Some(file.slug.as_str()) != owner.slug());
             owner.is_archived() || (is_builtin && owner.id() != owner.main_id())
         };
-        added.iter().try_for_each(|file| catalogue.add(file, is_spare))?;
+        added.iter().try_for_each(|file| catalogue.add(file, &harnesses, is_spare))?;
         catalogue.add_full_names();
         Ok(catalogue)
     }
@@ -129,9 +134,12 @@ impl Catalogue {
     fn add(
         &mut self,
         file: &LanguageFile,
+        harnesses: &HarnessFiles,
         gives_way: impl Fn(&Language) -> bool,
     ) -> Result<(), CatalogueError> {
-        let definition = Arc::new(file.definition()?);
+        let definition = file.definition()?;
+        let harness = harnesses.load(file, &definition)?;
+        let definition = Arc::new(Definition { harness, ..definition });
         for id in &definition.ids {
             let owner = self.insert(Language::new(id, &definition));
             if let Some(owner) = owner.filter(|owner| !gives_way(owner)) {
@@ -181,13 +189,17 @@ impl Catalogue {
 }
 
 fn files_if_any(folder: &Path) -> Files {
-    if folder.exists() { LanguageFile::all_in(folder) } else { Ok(Vec::new()) }
+    if folder.exists() { files_in(folder) } else { Ok(Default::default()) }
+}
+
+fn files_in(folder: &Path) -> Files {
+    Ok((LanguageFile::all_in(folder)?, HarnessFiles::beneath(folder)?))
 }
 
 fn digest(files: &Files) -> u64 {
     let mut hasher = DefaultHasher::new();
     match files {
-        Ok(files) => files.iter().for_each(|file| (&file.slug, &file.text).hash(&mut hasher)),
+        Ok(files) => files.hash(&mut hasher),
         Err(error) => error.to_string().hash(&mut hasher),
     }
     hasher.finish()

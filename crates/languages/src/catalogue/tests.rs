@@ -1,5 +1,7 @@
 use std::fs;
 
+use gavel_core::{Function, FunctionKind, Parameter, Signature};
+
 use super::*;
 
 const MANUAL: &str = include_str!("../../../../docs/languages.md");
@@ -227,4 +229,46 @@ fn an_unusable_file_or_folder_is_named() {
     assert!(error("my awk.toml", AWK.as_bytes()).contains("cannot name a language"));
     let missing = Catalogue::with_folder(Path::new("/no/such")).unwrap_err().to_string();
     assert!(missing.starts_with("/no/such: cannot read this folder of languages"));
+}
+
+#[test]
+fn a_mistake_in_a_harness_names_its_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    let mistake =
+        || Catalogue::with_folder(folder.path()).err().map(|it| it.to_string()).unwrap_or_default();
+    write("awk.toml", &format!("harness = 'awk'\n{AWK}"));
+    assert!(
+        mistake().ends_with("awk.toml, line 1: there is no harnesses/awk.toml"),
+        "{}",
+        mistake()
+    );
+
+    fs::create_dir_all(folder.path().join("harnesses/awk")).unwrap();
+    let harness = "sources = 'awk'\nsource_file = 'a.awk'\nwarm.command = ['{program}']
+        glue = { skipped = '#.*', source = '${source}' }";
+    write("harnesses/awk.toml", harness);
+    assert!(mistake().ends_with("harnesses/awk.toml, line 1: harnesses/awk/ has no files"));
+    write("harnesses/awk/call.awk", "");
+    assert_eq!(mistake(), "");
+    write("harnesses/awk.toml", &harness.replace("{program}", "{awk}"));
+    assert!(mistake().ends_with("harnesses/awk.toml: there is no variable {awk}"));
+}
+
+#[test]
+fn a_starter_spells_names_as_its_language_does_and_avoids_its_keywords() {
+    let parameter =
+        |name: &str, kind: &str| Parameter { name: name.into(), value_type: kind.parse().unwrap() };
+    let parameters = Some(vec![parameter("type", "map<int,long?>"), parameter("rowIds", "int[]")]);
+    let signature = Signature { name: "isValidBST".into(), parameters, returns: None };
+    let function =
+        Function { signature, kind: FunctionKind::InPlace { argument: 1 }, share_process: false };
+    for (id, line) in [
+        (73, "pub fn is_valid_bst(type_: HashMap<i32, Option<i64>>, row_ids: &mut Vec<i32>) {"),
+        (62, "public void isValidBST(Map<Integer, Long> type, int[] rowIds) {"),
+    ] {
+        let code =
+            language(id).harness().unwrap().starter.as_ref().unwrap().write(&function).unwrap();
+        assert!(code.contains(line), "{code}");
+    }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use gavel_core::{BuildOptions, Convention, InvalidPath, LanguageId, Limits};
 use serde::Deserialize;
 
-use super::{Packages, Recipe, Source, SourceKind, Template, Variables};
+use super::{Harness, Packages, Recipe, Source, SourceKind, Template, Variables};
 
 /// One language file.
 #[derive(Debug, Default, Deserialize)]
@@ -23,6 +23,11 @@ pub(crate) struct Definition {
     #[serde(default)]
     pub compiled: bool,
     pub recipe: Option<Recipe>,
+    /// The name of the harness that calls its functions.
+    #[serde(rename = "harness")]
+    pub harness_name: Option<String>,
+    #[serde(skip)]
+    pub harness: Option<Harness>,
     /// The file's name. An archived language has no file.
     #[serde(skip)]
     pub slug: Option<String>,
@@ -114,6 +119,14 @@ impl Language {
 
     pub fn recipe(&self) -> Option<&Recipe> {
         self.definition.recipe.as_ref()
+    }
+
+    /// What calls its functions. The error says that it has nothing that can.
+    pub fn harness(&self) -> Result<&Harness, String> {
+        self.definition.harness.as_ref().ok_or_else(|| {
+            let name = self.slug().map_or_else(|| self.name(None), str::to_owned);
+            format!("{name} has no harness, so its functions can't be called")
+        })
     }
 
     /// A digest of the language's file, which changes when the file does.

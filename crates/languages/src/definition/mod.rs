@@ -1,5 +1,6 @@
 //! What one language's file says.
 
+mod harness;
 mod java;
 mod language;
 mod packages;
@@ -10,6 +11,7 @@ mod source;
 mod template;
 mod warm;
 
+pub use self::harness::{Harness, HarnessStep};
 pub use self::language::Language;
 pub(crate) use self::language::{Definition, IdDefinition};
 pub use self::packages::{Conda, Package, Packages};

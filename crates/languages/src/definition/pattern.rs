@@ -15,6 +15,10 @@ impl Pattern {
         self.0.find(text).is_some_and(|found| found.as_str() == text)
     }
 
+    pub(crate) fn regex(&self) -> &Regex {
+        &self.0
+    }
+
     /// What the first group matched.
     pub(crate) fn capture<'a>(&self, text: &'a str) -> Option<&'a str> {
         Some(self.0.captures(text)?.get(1)?.as_str())

@@ -195,7 +195,11 @@ impl Recipe {
         templates.flat_map(Template::variables).any(|name| matches!(name, "warm" | "when_warm"))
     }
 
-    pub(crate) fn unknown_variable(&self) -> Option<(&Template, &str)> {
+    /// The first variable that does not exist, in the recipe's own templates or in the `others`.
+    pub(crate) fn unknown_variable<'a>(
+        &'a self,
+        others: impl IntoIterator<Item = &'a Template>,
+    ) -> Option<(&'a Template, &'a str)> {
         let is_size = |name: &str| {
             let size = name.strip_suffix("_kb").or_else(|| name.strip_suffix("_mb"));
             size.is_some_and(|size| self.sizes.contains_key(size))
@@ -208,6 +212,7 @@ impl Recipe {
             .chain(self.env.values())
             .chain(self.unbuffered_env.values())
             .chain(self.warm.iter().flat_map(Warm::templates))
+            .chain(others)
             .flat_map(|template| template.variables().map(move |name| (template, name)))
             .find(|(_, name)| !STANDARD_VARIABLES.contains(name) && !is_size(name))
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 /// Variables that every command may use. A recipe's `sizes` add their own.
-pub(crate) const STANDARD_VARIABLES: [&str; 13] = [
+pub(crate) const STANDARD_VARIABLES: [&str; 14] = [
     "program",
     "bin",
     "prefix",
@@ -20,6 +20,7 @@ pub(crate) const STANDARD_VARIABLES: [&str; 13] = [
     "library_path",
     "warm",
     "when_warm",
+    "harness",
 ];
 
 /// Text with `{variables}` in it.

@@ -98,14 +98,14 @@ fn tests(
         Some(program) if is_interactive => {
             Tests { cases, interactor: Some(program), ..Tests::default() }
         }
-        Some(program) => Tests { cases, checker: Checker::Program(program), interactor: None },
+        Some(program) => Tests { cases, checker: Checker::Program(program), ..Tests::default() },
         None => {
             let mut usual = None;
             for case in &mut cases {
                 let rules = validator::token_rules(&std::mem::take(&mut case.validator_flags))?;
                 case.token_rules = (rules != *usual.get_or_insert(rules)).then_some(rules);
             }
-            Tests { cases, checker: Checker::Tokens(usual.unwrap_or_default()), interactor: None }
+            Tests { cases, checker: Checker::Tokens(usual.unwrap_or_default()), ..Tests::default() }
         }
     })
 }

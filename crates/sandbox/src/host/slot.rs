@@ -109,6 +109,7 @@ impl Slot {
         let files: Vec<_> = [stdin.as_fd()]
             .into_iter()
             .chain(stdout.as_ref().map(AsFd::as_fd))
+            .chain(command.side_pipes.into_iter().flatten())
             .chain(command.live.map(|live| live.remote.far.as_fd()))
             .chain(command.files.iter().map(Bundle::descriptor))
             .collect();
@@ -247,6 +248,7 @@ fn start_message(command: &Command<'_>) -> Start {
         env: command.env.iter().map(assignment).collect(),
         toolchain,
         has_stdout: command.stdout.is_some(),
+        has_side_pipes: command.side_pipes.is_some(),
         stderr_to_stdout: command.stderr_to_stdout,
         is_live: command.live.is_some(),
         sample_every: command.live.and_then(|live| live.sample_every),

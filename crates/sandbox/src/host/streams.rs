@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use super::arrival_order::ArrivalOrder;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
-use crate::{Command, Event, ExcessStderr, Live};
+use crate::{Command, Event, ExcessStderr, Live, Sample};
 
 /// The most output in one [`Event`]: what a pipe holds.
 const CHUNK_BYTES: u64 = 64 << 10;
@@ -52,10 +52,12 @@ impl<'a> Streams<'a> {
 
     /// Reads until the init's report can be read. Ends the run if a stream passes the cap.
     pub fn collect_until_report(&mut self, init: &Channel, timeout: Duration) -> Result<()> {
-        let started = Instant::now();
+        let mut last_heard = Instant::now();
         loop {
-            let left = timeout.saturating_sub(started.elapsed());
+            let left = timeout.saturating_sub(last_heard.elapsed());
             let reported = self.wait(init, left).step("wait for the run")?;
+            // The sample is taken first, so that the output which came before it is told before it.
+            let sample = self.latest_sample();
             let first = self.order.as_ref().map_or(0, ArrivalOrder::first);
             // After a report every writer is dead, so this takes all that is left.
             for stream in [first, 1 - first] {
@@ -65,10 +67,15 @@ impl<'a> Streams<'a> {
                 }
                 .step("read the run's output")?;
             }
+            if let Some((live, sample)) = self.live.zip(sample)
+                && (sample.ends_lap || !reported)
+            {
+                last_heard = Instant::now();
+                (live.on_event)(Event::Sample(sample));
+            }
             if reported {
                 return Ok(());
             }
-            self.forward_samples();
             if self.overflow().is_some() {
                 init.hang_up();
             }
@@ -130,13 +137,11 @@ impl<'a> Streams<'a> {
         }
     }
 
-    /// Forwards only the latest of the samples that piled up behind a slow caller.
-    fn forward_samples(&self) {
-        let Some(live) = self.live else { return };
-        let waiting = std::iter::from_fn(|| live.remote.near.receive().ok()?);
-        if let Some((sample, _)) = waiting.last() {
-            (live.on_event)(Event::Sample(sample));
-        }
+    /// The latest of the samples that piled up behind a slow caller, or one that ends a lap.
+    fn latest_sample(&self) -> Option<Sample> {
+        let live = self.live?;
+        let waiting = std::iter::from_fn(|| live.remote.near.receive::<Sample>().ok()?);
+        waiting.map(|(sample, _)| sample).max_by_key(|sample| sample.ends_lap)
     }
 
     fn wait(&self, init: &Channel, most: Duration) -> io::Result<bool> {

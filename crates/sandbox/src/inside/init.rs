@@ -4,7 +4,7 @@
 //! By the time it touches the box it has no more access to files than the program.
 
 use std::fs::File;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use rustix::process::{self, Signal};
 
@@ -20,7 +20,7 @@ use super::{landlock, trace};
 use crate::channel::{Attached, Channel};
 use crate::error::{Error, Result, Step};
 use crate::protocol::{Finished, Prepare, Ready, Start};
-use crate::{Bundle, Exit, Limit, Limits, sys};
+use crate::{Bundle, Exit, Limit, Limits, SIDE_PIPES, sys};
 
 /// Scratch space beyond the memory limit, so that filling it is judged as memory use.
 const SPARE_SCRATCH_BYTES: u64 = 64 << 20;
@@ -51,6 +51,9 @@ pub fn serve(
     };
     let stdin = attached.take()?;
     let stdout = start.has_stdout.then(|| attached.take()).transpose()?;
+    let side_pipes = SIDE_PIPES.into_iter().filter(|_| start.has_side_pipes);
+    let side_pipes = side_pipes.map(|number| renumber(attached.take()?, number));
+    let side_pipes = side_pipes.collect::<Result<Vec<_>>>()?;
     let channel = start.is_live.then(|| attached.take()).transpose()?;
     let bundles: Vec<_> = attached.rest().map(Bundle::from_descriptor).collect();
     if let Some(root) = root {
@@ -78,8 +81,9 @@ pub fn serve(
         live: channel.map(|channel| LiveEndpoint::new(channel.into(), start.sample_every)),
     };
     let mut exec_failure = None;
-    let mut finished = supervisor
-        .run(|| program.start(&start, stdin, stdout).map(|errno| exec_failure = errno))?;
+    let mut finished = supervisor.run(|| {
+        program.start(&start, stdin, stdout, side_pipes).map(|errno| exec_failure = errno)
+    })?;
     finished.exit = exec_failure.map_or(finished.exit, Exit::NotStarted);
     let kept = check_files(&mut finished, &scratch, &start.limits, start.keep_box)?;
     let kept = kept.or_else(|| scratch.collect(start.collect.as_ref()?));
@@ -105,6 +109,13 @@ fn isolate(slot: &SlotState, network: bool) -> Result<(KillScope, Option<Root<'_
             Ok((kill_scope, None, Scratch::in_private_folder(&slot.setup.scratch)?))
         }
     }
+}
+
+/// Moves a descriptor to a number that must be free.
+fn renumber(pipe: OwnedFd, number: i32) -> Result<OwnedFd> {
+    let moved = rustix::io::fcntl_dupfd_cloexec(pipe, number).step("number a side pipe")?;
+    let is_there = moved.as_raw_fd() == number;
+    is_there.then_some(moved).ok_or_else(|| Error::fault("a side pipe's number is taken"))
 }
 
 /// A tmpfs gives each file whole pages.

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use crate::Sample;
 use crate::channel::Channel;
-use crate::{Sample, sys};
+use crate::live::Instruction;
 
 pub struct LiveEndpoint {
     pub channel: Channel,
@@ -23,16 +24,12 @@ impl LiveEndpoint {
     }
 
     /// A caller that is behind misses the sample.
-    pub fn send(&mut self, sample: Sample) {
-        self.next_sample = sample.wall_time.saturating_add(self.sample_every);
+    pub fn send(&mut self, sample: Sample, elapsed: Duration) {
+        self.next_sample = elapsed.saturating_add(self.sample_every);
         let _ = self.channel.send(&sample, &[]);
     }
 
-    /// `main` must not have been collected, or its id could be another's. It leads a session of its
-    /// own, so it cannot leave its group and the init is never in it.
-    pub fn pass_signal(&self, main: i32) {
-        if let Ok(Some((signal, _))) = self.channel.receive() {
-            sys::signal_group(main, signal);
-        }
+    pub fn instruction(&self) -> Option<Instruction> {
+        Some(self.channel.receive().ok()??.0)
     }
 }

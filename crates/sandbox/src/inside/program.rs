@@ -52,13 +52,14 @@ impl<'a> Program<'a> {
         start: &Start,
         stdin: OwnedFd,
         stdout: Option<OwnedFd>,
+        side_pipes: Vec<OwnedFd>,
     ) -> Result<Option<i32>> {
         let [own_stdout, own_stderr] = self.output.each_ref().map(AsFd::as_fd);
         let stdout = stdout.as_ref().map_or(own_stdout, AsFd::as_fd);
         let stderr = if start.stderr_to_stdout { stdout } else { own_stderr };
         let nowhere = stdio::stdout().try_clone_to_owned().step("set the init's streams aside")?;
         connect([stdin.as_fd(), stdout, stderr])?;
-        let failure = self.child.call(|| become_command(self.slot, start));
+        let failure = self.child.call(|| become_command(self.slot, start, &side_pipes));
         // A stream must close when the program closes it.
         connect([nowhere.as_fd(); 3])?;
         self.child.call(|| sys::exit(127));
@@ -74,7 +75,7 @@ fn connect([stdin, stdout, stderr]: [BorrowedFd<'_>; 3]) -> Result<()> {
 }
 
 /// Returns only if the command could not be started, with the reason `execve` gave.
-fn become_command(slot: &SlotState, start: &Start) -> Result<i32> {
+fn become_command(slot: &SlotState, start: &Start, side_pipes: &[OwnedFd]) -> Result<i32> {
     if !slot.setup.level.has_namespaces() {
         landlock::confine(&slot.setup, &start.toolchain)?;
     }
@@ -84,7 +85,7 @@ fn become_command(slot: &SlotState, start: &Start) -> Result<i32> {
     let Some(path) = argv.first() else { return Ok(libc::ENOENT) };
     let exec = Exec::new(path, &argv, &env);
     rlimits::apply_to_program(&slot.setup, &start.limits)?;
-    let Err(error) = exec.run();
+    let Err(error) = exec.run(side_pipes);
     Ok(error.raw_os_error().unwrap_or(libc::EINVAL))
 }
 

@@ -14,6 +14,7 @@ use super::{processes, trace};
 use crate::cgroup::Meter;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
+use crate::live::Instruction;
 use crate::protocol::Finished;
 use crate::sys::{self, ChildEvent, Reaped, Usage};
 use crate::{Exit, Limit, Limits, Sample};
@@ -101,12 +102,36 @@ struct Collected {
     usage: Usage,
 }
 
+/// The stretch of a run that the time limits apply to. Most runs are one lap.
+#[derive(Default)]
+struct Lap {
+    /// This is `None` between two laps, when the program waits for the caller.
+    began: Option<Instant>,
+    /// The CPU time of the laps before this one, and their time waiting for a core.
+    earlier_cpu_time: Duration,
+    earlier_held_up: Duration,
+    /// Whether the caller waits for this lap's figures.
+    is_ending: bool,
+}
+
+impl Lap {
+    fn wall_time(&self) -> Duration {
+        self.began.map_or(Duration::ZERO, |began| began.elapsed())
+    }
+
+    fn end(&mut self, cpu_time: Duration, held_up: Duration) {
+        (self.began, self.is_ending) = (None, false);
+        self.earlier_cpu_time += cpu_time;
+        self.earlier_held_up += held_up;
+    }
+}
+
 impl Supervisor<'_> {
     pub fn run(mut self, start: impl FnOnce() -> Result<()>) -> Result<Finished> {
         let mut collected = Collected::default();
-        let started = Instant::now();
-        let watched = start().and_then(|()| self.watch(started, &mut collected));
-        let wall_time = started.elapsed();
+        let mut lap = Lap { began: Some(Instant::now()), ..Lap::default() };
+        let watched = start().and_then(|()| self.watch(&mut lap, &mut collected));
+        let wall_time = lap.wall_time();
         self.kill_scope.kill_all();
         self.collect(&mut collected, true)?;
 
@@ -119,6 +144,9 @@ impl Supervisor<'_> {
         } else {
             self.usage.cpu_time(collected.usage.cpu_time, &self.limits)?
         };
+        let held_up = held_up_by_host(collected.main_scheduling, cpu_time);
+        let held_up = held_up.saturating_sub(lap.earlier_held_up);
+        let cpu_time = cpu_time.saturating_sub(lap.earlier_cpu_time);
         let exceeded = if self.usage.out_of_memory(&self.limits)? {
             Some(Limit::Memory)
         } else {
@@ -127,7 +155,6 @@ impl Supervisor<'_> {
         let exit =
             main.status.code().map_or(Exit::Signal(main.status.signal().unwrap_or(0)), Exit::Code);
         let waits = main.usage.waits;
-        let held_up = held_up_by_host(collected.main_scheduling, cpu_time);
         Ok(Finished {
             exit,
             exceeded,
@@ -141,17 +168,18 @@ impl Supervisor<'_> {
     }
 
     /// Returns when the main process has ended, the caller has hung up, or a limit is broken.
-    fn watch(&mut self, started: Instant, collected: &mut Collected) -> Result<Option<Limit>> {
-        let limits = self.limits;
-        let (mut cpu_time, mut wall_limit) = (Duration::ZERO, limits.wall_time);
+    fn watch(&mut self, lap: &mut Lap, collected: &mut Collected) -> Result<Option<Limit>> {
+        let (limits, started) = (self.limits, Instant::now());
+        let (mut cpu_time, mut allowance) = (Duration::ZERO, Duration::ZERO);
         loop {
             let to_sample = self.live.as_ref().map(|it| it.time_to_sample(started.elapsed()));
+            let wall_limit = self.limits.wall_time.saturating_add(allowance);
             // No limit can be broken sooner than this, even with every core busy.
             let pause = (limits.cpu_time.saturating_sub(cpu_time) / self.cores.max(1))
-                .min(wall_limit.saturating_sub(started.elapsed()))
+                .min(wall_limit.saturating_sub(lap.wall_time()))
                 .min(to_sample.unwrap_or(Duration::MAX))
                 .clamp(SHORTEST_PAUSE, self.usage.longest_pause(started.elapsed()));
-            if self.wait_for_end(pause, collected)? {
+            if self.wait_for_end(pause, lap, collected)? {
                 return Ok(None);
             }
             let whole_run = self.usage.cpu_time(collected.usage.cpu_time, &limits)?;
@@ -160,6 +188,7 @@ impl Supervisor<'_> {
             } else {
                 whole_run
             };
+            cpu_time = cpu_time.saturating_sub(lap.earlier_cpu_time);
             if self.usage.out_of_memory(&limits)? {
                 return Ok(Some(Limit::Memory));
             }
@@ -167,25 +196,42 @@ impl Supervisor<'_> {
                 return Ok(Some(Limit::CpuTime));
             }
             if let Some(live) = &mut self.live
-                && live.time_to_sample(started.elapsed()).is_zero()
+                && (lap.is_ending || live.time_to_sample(started.elapsed()).is_zero())
             {
                 let memory = self.usage.peak_memory_so_far(&limits)?;
-                live.send(Sample { cpu_time, wall_time: started.elapsed(), memory });
+                let held_up = held_up_by_host(processes::scheduling(self.main), whole_run);
+                let held_up = held_up.saturating_sub(lap.earlier_held_up);
+                let (wall_time, ends_lap) = (lap.wall_time(), lap.is_ending);
+                live.send(
+                    Sample { cpu_time, wall_time, held_up, memory, ends_lap },
+                    started.elapsed(),
+                );
+                if ends_lap {
+                    lap.end(cpu_time, held_up);
+                    (cpu_time, allowance) = (Duration::ZERO, Duration::ZERO);
+                }
             }
-            if started.elapsed() >= wall_limit {
+            let wall_limit = self.limits.wall_time;
+            if lap.began.is_some() && lap.wall_time() >= wall_limit.saturating_add(allowance) {
                 let processes = processes::descendants();
                 let threads = processes.iter().flat_map(|process| process.scheduling());
                 let held_up = held_up_by_host(threads, whole_run);
-                wall_limit = limits.wall_time.saturating_add(held_up.min(limits.wall_time));
-                if started.elapsed() >= wall_limit {
+                allowance = held_up.saturating_sub(lap.earlier_held_up).min(wall_limit);
+                if lap.wall_time() >= wall_limit.saturating_add(allowance) {
                     return Ok(Some(Limit::WallTime));
                 }
             }
         }
     }
 
-    /// Waits out `pause` however many orphans die meanwhile. Says whether the run is over.
-    fn wait_for_end(&mut self, pause: Duration, collected: &mut Collected) -> Result<bool> {
+    /// Waits out `pause` however many orphans die meanwhile, unless the lap ends. Says whether the
+    /// run is over.
+    fn wait_for_end(
+        &mut self,
+        pause: Duration,
+        lap: &mut Lap,
+        collected: &mut Collected,
+    ) -> Result<bool> {
         let until = Instant::now() + pause;
         loop {
             let left = until.saturating_duration_since(Instant::now());
@@ -201,11 +247,20 @@ impl Supervisor<'_> {
                 Err(error) => return Err(error).step("wait for the program"),
             }
             let has_hung_up = !watched[0].revents().is_empty();
-            self.live.iter().for_each(|live| live.pass_signal(self.main));
+            match self.live.as_ref().and_then(LiveEndpoint::instruction) {
+                // `main` has not been collected, so its id is not another's. It leads a session of
+                // its own, so it cannot leave its group and the init is never in it.
+                Some(Instruction::Signal(signal)) => sys::signal_group(self.main, signal),
+                Some(Instruction::EndLap) => lap.is_ending = true,
+                Some(Instruction::BeginLap { wall_time }) => {
+                    (lap.began, self.limits.wall_time) = (Some(Instant::now()), wall_time);
+                }
+                None => {}
+            }
             let _ = rustix::io::read(&self.child_signals, &mut [0u8; 256]);
             self.collect(collected, false)?;
             let over = collected.main.is_some() || has_hung_up;
-            if over || left.is_zero() {
+            if over || left.is_zero() || lap.is_ending {
                 return Ok(over);
             }
         }

@@ -182,12 +182,13 @@ impl<'a> Exec<'a> {
         Self { path, argv: list(argv), env: list(env) }
     }
 
-    /// Keeps only the three standard streams open.
-    pub fn run(&self) -> io::Result<Infallible> {
+    /// Keeps only the three standard streams open, and the descriptors in `kept`.
+    pub fn run(&self, kept: &[std::os::fd::OwnedFd]) -> io::Result<Infallible> {
         // SAFETY: this only marks descriptors; none is closed unless `execve` succeeds.
         check(unsafe {
             libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC)
         })?;
+        kept.iter().try_for_each(|it| rustix::io::fcntl_setfd(it, rustix::io::FdFlags::empty()))?;
         // SAFETY: both lists end in null, and point to strings that are borrowed for `'a`.
         unsafe { libc::execve(self.path.as_ptr(), self.argv.as_ptr(), self.env.as_ptr()) };
         Err(io::Error::last_os_error())

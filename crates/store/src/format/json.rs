@@ -5,7 +5,9 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
-use gavel_core::{Amount, Argument, Digest, FilePath, Kilobytes, LanguageId, Verbatim, Verdict};
+use gavel_core::{
+    Amount, Argument, Digest, FilePath, Kilobytes, LanguageId, Type, Verbatim, Verdict,
+};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -141,6 +143,7 @@ stored_values! {
     LanguageId: |it| it.0.into(), |json| u32::deserialize(json).ok().map(LanguageId);
     Verdict: |it| it.name().into(), |json| Verdict::from_name(json.as_str()?);
     FilePath: |it| it.as_str().into(), |json| FilePath::new(json.as_str()?).ok();
+    Type: |it| it.to_string().into(), |json| json.as_str()?.parse().ok();
     Digest: |it| it.to_string().into(), |json| json.as_str()?.parse().ok();
     Bytes:
         |it| STANDARD.encode(it).into(),

@@ -10,10 +10,11 @@ mod tests;
 use std::time::Duration;
 
 use gavel_core::{
-    Amount, Artifact, Attachment, Blob, BuildLimits, BuildOptions, CaseResult, CaseRun, Checker,
-    Convention, Data, Ending, ExcessStderr, JuryProgram, Kilobytes, Limit, Limits, Live,
-    MemoryScope, Need, PartialLimits, Plan, ProblemVersion, Program, Protocol, Request, RunOptions,
-    Runs, SingleRun, Step, Streams, TestCase, TestResults, Tests, TokenRules, Usage,
+    Amount, Artifact, Attachment, Blob, BuildLimits, BuildOptions, CallValues, CaseKind,
+    CaseResult, CaseRun, Checker, Convention, Data, Ending, ExcessStderr, Function, FunctionKind,
+    JsonRules, JuryProgram, Kilobytes, Limit, Limits, Live, MemoryScope, Need, Order, Parameter,
+    PartialLimits, Plan, ProblemVersion, Program, Protocol, Request, RunOptions, Runs, Signature,
+    SingleRun, Step, Streams, TestCase, TestResults, Tests, TokenRules, Usage,
 };
 
 use self::json::stored_enum;
@@ -82,13 +83,25 @@ stored_enum!(BuildLimits { "at_least" => AtLeast(limits), "exactly" => Exactly(l
 stored_enum!(MemoryScope { "whole_run" => WholeRun, "each_process" => EachProcess { total } });
 stored_enum!(ExcessStderr { "ends_run" => EndsRun, "is_discarded" => IsDiscarded });
 
-stored_struct!(Tests { cases, checker = Checker::Lines, interactor });
+stored_struct!(Tests { cases, checker = Checker::Lines, interactor, function });
+stored_struct!(Function { signature, kind = FunctionKind::Returning, share_process });
+stored_enum!(FunctionKind {
+    "returning" => Returning, "in_place" => InPlace { argument }, "class" => Class { methods },
+});
+stored_struct!(Signature { name, parameters, returns });
+stored_struct!(Parameter { name, value_type as "type" });
+stored_enum!(CaseKind { "streams" => Streams, "call" => Call, "calls" => Calls });
 stored_struct!(TestCase {
     name, input = Data::from(""), answer, arguments, files, group, points = Amount::ONE, requires,
-    hidden, validator_flags, full_score, token_rules,
+    hidden, validator_flags, full_score, token_rules, kind = CaseKind::Streams,
 });
 stored_enum!(Checker {
     "lines" => Lines, "exact" => Exact, "tokens" => Tokens(rules), "program" => Program(program),
+    "json" => Json(rules),
+});
+stored_struct!(JsonRules { absolute_tolerance, relative_tolerance, order = Order::Kept });
+stored_enum!(Order {
+    "kept" => Kept, "outer_ignored" => OuterIgnored, "all_ignored" => AllIgnored,
 });
 stored_struct!(TokenRules {
     case_sensitive = true, space_sensitive, absolute_tolerance, relative_tolerance,
@@ -100,8 +113,9 @@ stored_enum!(Data { "inline" => Inline(bytes), "stored" => Stored(blob) });
 stored_struct!(Blob { digest, size });
 
 stored_struct!(TestResults { cases, score, max_score });
-stored_struct!(CaseResult { name, hidden, points, run });
-stored_struct!(CaseRun { verdict, step, truncated, message, judge_message });
+stored_struct!(CaseResult { name, hidden, points, run, kind = CaseKind::Streams });
+stored_struct!(CaseRun { verdict, step, truncated, message, judge_message, call });
+stored_struct!(CallValues { arguments, expected, returned });
 stored_struct!(Step {
     ending = Ending::Unknown, usage, stdout, stderr, turns, is_concealed as "concealed",
 });

@@ -132,3 +132,24 @@ fn json_of_another_shape_is_refused() {
         assert_eq!(Tests::read(&text.parse().unwrap()), None, "{text}");
     }
 }
+
+#[test]
+fn functions_keep_their_form() {
+    assert_pinned::<Tests>(
+        r#"{
+        "cases": [{"kind": "call"}, {"kind": "calls"}],
+        "checker": {"json": {"absolute_tolerance": 0.0, "relative_tolerance": 0.5, "order": "all_ignored"}},
+        "function": {
+            "signature": {"name": "A", "parameters": [{"name": "a", "type": "map<int,char?>[]"}]},
+            "kind": {"class": {"methods": [{"name": "b", "parameters": [], "returns": "void"}]}},
+            "share_process": true
+        }}"#,
+    );
+    assert_pinned::<Vec<FunctionKind>>(r#"["returning", {"in_place": {"argument": 1}}]"#);
+    assert_pinned::<Vec<Order>>(r#"["kept", "outer_ignored"]"#);
+    assert_pinned::<CaseResult>(
+        r#"{"kind": "call", "run": {
+        "verdict": "accepted", "call": {"arguments": "W10=", "expected": "MQ==", "returned": "Mg=="}
+    }}"#,
+    );
+}

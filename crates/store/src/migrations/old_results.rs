@@ -89,7 +89,8 @@ pub(super) fn tests(old: &Value) -> Option<TestResults> {
 fn case(old: &Value) -> Option<CaseResult> {
     let hidden = field(old, "hidden")?;
     let run = if old["run"].is_null() { None } else { Some(case_run(&old["run"], hidden)?) };
-    Some(CaseResult { name: field(old, "name")?, hidden, points: field(old, "points")?, run })
+    let (name, points) = (field(old, "name")?, field(old, "points")?);
+    Some(CaseResult { kind: gavel_core::CaseKind::Streams, name, hidden, points, run })
 }
 
 fn case_run(old: &Value, is_hidden: bool) -> Option<CaseRun> {

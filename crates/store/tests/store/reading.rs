@@ -34,7 +34,7 @@ fn full_request() -> Request {
     Request {
         program,
         plan: Plan::Once(SingleRun { input, answer, output_patterns: vec!["*".to_owned()] }),
-        tests: Tests { cases: cases(), checker: Checker::Exact, interactor: None },
+        tests: Tests { cases: cases(), checker: Checker::Exact, ..Tests::default() },
         ..new().request
     }
 }

@@ -3,12 +3,14 @@
 //! Unknown arguments are refused: a model that asks for a longer time, or misspells
 //! `expected_output`, must not believe that it was heard.
 
-use gavel_core::{Data, ExcessStderr, Limits, Plan, Request, Streams, TestCase};
+use gavel_core::{Data, ExcessStderr, Limits, Plan, Request, Streams, TestCase, Tests};
 use gavel_service::{AvailableLanguages, Policy};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::http::json;
+use crate::http::params::Params;
+use crate::native::reader::{Reader, function};
 use crate::native::snippets;
 
 pub const MAX_CODE_KB: usize = 64;
@@ -36,6 +38,17 @@ struct RunTests {
     language: String,
     code: String,
     test_cases: Vec<Case>,
+}
+
+/// The same tool's arguments when they have a `function`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CallFunction {
+    language: String,
+    code: String,
+    function: Value,
+    unordered: Option<Value>,
+    test_cases: Vec<Value>,
 }
 
 #[derive(Deserialize)]
@@ -81,6 +94,16 @@ impl ToolName {
                 check_size("stdin", stdin.as_ref().map_or(0, String::len) as u64)?;
                 program(&language, code, stdin)
             }
+            Self::RunTests if !arguments["function"].is_null() => {
+                let CallFunction { language, code, function, unordered, test_cases } =
+                    json::read(arguments)?;
+                let (found, _) = snippets::select(languages, &language)?;
+                function::check_solution(found, code.as_bytes()).map_err(|(_, cause)| cause)?;
+                let reader = Reader { policy, languages, base64: false };
+                let tests = calls(&reader, function, unordered, test_cases)?;
+                let plan = Plan::Cases { stop_on_failure: false };
+                Ok(Request { plan, tests, ..program(&language, code, None)? })
+            }
             Self::RunTests => {
                 let RunTests { language, code, test_cases } = json::read(arguments)?;
                 let mut request = program(&language, code, None)?;
@@ -99,10 +122,39 @@ pub fn limits(policy: &Policy) -> Limits {
     }
 }
 
-fn cases(sent: Vec<Case>) -> Result<Vec<TestCase>, String> {
-    if !(1..=MAX_CASES).contains(&sent.len()) {
+/// Reads a function and its cases as a submission's are read.
+fn calls(
+    reader: &Reader,
+    function: Value,
+    unordered: Option<Value>,
+    cases: Vec<Value>,
+) -> Result<Tests, String> {
+    check_count(cases.len())?;
+    let checker = json!({ "type": "json", "unordered": unordered });
+    let sent = json!({ "function": function, "checker": checker, "test_cases": cases }).to_string();
+    check_size("test_cases", sent.len() as u64)?;
+    let params = Params::from_json(&sent.into()).map_err(|cause| cause.to_string())?;
+    let named = |name| move |complaint: String| format!("{name} {complaint}");
+    let mut tests = Tests {
+        cases: reader.cases(params.get("test_cases")).map_err(named("test_cases"))?,
+        checker: reader.checker(params.get("checker"))?,
+        function: Some(function::read(params.get("function")).map_err(named("function"))?),
+        interactor: None,
+    };
+    function::complete(&mut tests, &params, function::inline)
+        .map_err(|(name, it)| named(name)(it))?;
+    Ok(tests)
+}
+
+fn check_count(cases: usize) -> Result<(), String> {
+    if !(1..=MAX_CASES).contains(&cases) {
         return Err(format!("test_cases must have 1 to {MAX_CASES} cases"));
     }
+    Ok(())
+}
+
+fn cases(sent: Vec<Case>) -> Result<Vec<TestCase>, String> {
+    check_count(sent.len())?;
     let data = |text: String| Data::Inline(text.into());
     let case = |Case { name, stdin, expected_output }| TestCase {
         name: name.as_deref().map(|name| json::quoted(name).to_owned()),

@@ -14,18 +14,37 @@ const RUN_CODE: &str = "Runs a program in a fresh sandbox, compiling it if need 
     output and exit code. Print whatever you want to see.";
 const RUN_TESTS: &str = "Builds a program once, runs it on each test case in a fresh sandbox, and \
     compares what it prints with the expected output, ignoring white space at the ends of lines. \
-    Returns each case's verdict, and the output of the first that fails.";
+    Returns each case's verdict, and the output of the first that fails. With `function`, the code \
+    needs no main: each case calls that function with its `arguments`, and the returned value is \
+    compared with `expected`.";
+const FUNCTION: &str = "The name of a function at the top level or in a class Solution, in Python, \
+    JavaScript, TypeScript, Java, C++, Go or Rust. Or {name, result}, where result is the index of an \
+    argument that is changed in place. Or {class}, whose cases have calls, the constructor's first";
+const UNORDERED: &str = "With function: true ignores the order of the returned array, and deep that \
+    of all arrays in it";
 
 pub fn all(languages: &[&str], limits: &Limits) -> Vec<Tool> {
     let language = if languages.is_empty() { string() } else { choice(languages.iter().copied()) };
     let code = string().about(format!("A whole program in one file, of at most {MAX_CODE_KB} KB"));
-    let program = |input| object([("language", language.clone()), ("code", code.clone()), input]);
+    let program = |more: Vec<_>| {
+        object([("language", language.clone()), ("code", code.clone())].into_iter().chain(more))
+    };
     let stdin = ("stdin", string().about("The program's standard input"));
     let answer = string().about("Without it, the case passes if the program exits with 0");
-    let case = object([("name", string()), stdin.clone(), ("expected_output", answer)]);
+    let case = object([
+        ("name", string()),
+        stdin.clone(),
+        ("expected_output", answer),
+        ("arguments", list(anything()).about("With function, in place of stdin")),
+        ("calls", list(list(anything())).about("With a class: each call's name and arguments")),
+        ("expected", anything().about("The value that is returned, or one for each call")),
+    ]);
     let cases = list(case.requiring(&[]).closed()).with("minItems", 1).with("maxItems", MAX_CASES);
-    let with_stdin = program(stdin).requiring(&["language", "code"]);
-    let with_cases = program(("test_cases", cases)).requiring(&["language", "code", "test_cases"]);
+    let with_stdin = program(vec![stdin]).requiring(&["language", "code"]);
+    let function = any_of([string(), any_object()]).about(FUNCTION);
+    let unordered = any_of([boolean(), choice(["deep"])]).about(UNORDERED);
+    let with_cases = vec![("test_cases", cases), ("function", function), ("unordered", unordered)];
+    let with_cases = program(with_cases).requiring(&["language", "code", "test_cases"]);
 
     let tool = |name: ToolName, about, input: Schema, output: Schema| {
         let [input, output] = [input.closed(), output].map(|it| Arc::new(model::object(json!(it))));

@@ -16,7 +16,7 @@ pub fn text(value: &Value) -> Result<Option<Bytes>, Complaint> {
         Value::Number(digits) => Ok(Some(spell(digits).into())),
         Value::Bool(_) => Err("must be text, not a boolean"),
         Value::List(_) => Err("must be text, not an array"),
-        Value::Object(_) => Err("must be text, not an object"),
+        Value::Object(_) | Value::Json(_) => Err("must be text, not an object"),
     }
 }
 
@@ -73,7 +73,7 @@ pub fn word(value: &Value) -> Option<&[u8]> {
         Value::Bool(false) => Some(b"false"),
         Value::Number(digits) => Some(digits.as_bytes()),
         Value::Text(text) => Some(text.trim_ascii()).filter(|word| !word.is_empty()),
-        Value::Null | Value::List(_) | Value::Object(_) => None,
+        Value::Null | Value::List(_) | Value::Object(_) | Value::Json(_) => None,
     }
 }
 

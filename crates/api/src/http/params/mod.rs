@@ -8,6 +8,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use gavel_core::Json;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
@@ -18,6 +19,8 @@ use crate::http::json::{self, Malformed};
 const VALUE_BYTES: usize = 64;
 const OBJECT_BYTES: usize = 700;
 const LARGE_BODY: usize = 1 << 20;
+/// A function's values can be far larger and deeper than the rest of a request.
+const KEPT_WHOLE: [&str; 3] = ["arguments", "calls", "expected"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value {
@@ -28,6 +31,8 @@ pub enum Value {
     Text(Bytes),
     List(Vec<Value>),
     Object(Params),
+    /// The text of an array or an object that a function takes or returns.
+    Json(Bytes),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -85,6 +90,11 @@ impl Params {
         OBJECT_BYTES + self.0.values().map(Value::overhead).sum::<usize>()
     }
 
+    /// The memory that it takes to check a function's values, which are parsed one case at a time.
+    pub fn room_to_check(&self) -> usize {
+        self.0.values().map(Value::room_to_check).max().unwrap_or(0)
+    }
+
     /// Feeds all but the `ignored` parameters to `digest`, whatever their order and spacing were.
     ///
     /// Digests are stored, so this must give the same bytes in every version.
@@ -99,7 +109,7 @@ impl Params {
 
 impl Value {
     pub fn from_json(body: &Bytes) -> Result<Self, Malformed> {
-        Self::from_raw(json::parse(body)?, body)
+        Self::from_raw(json::parse_except(body, &KEPT_WHOLE)?, body)
     }
 
     /// A string with no escapes stays in the body's own buffer, unless it is so small a part that it
@@ -119,7 +129,12 @@ impl Value {
             }
             [b'{', ..] => {
                 let members = open::<BTreeMap<String, &RawValue>>(raw)?.into_iter();
-                let members = members.map(|(name, value)| Ok((name, Self::from_raw(value, body)?)));
+                let members = members.map(|(name, value)| match value.get().as_bytes() {
+                    whole @ [b'[' | b'{', ..] if KEPT_WHOLE.contains(&name.as_str()) => {
+                        Ok((name, Self::Json(body.slice_ref(whole))))
+                    }
+                    _ => Ok((name, Self::from_raw(value, body)?)),
+                });
                 Self::Object(Params(members.collect::<Result<_, _>>()?))
             }
             _ => Self::Number(raw.get().to_owned()),
@@ -135,6 +150,16 @@ impl Value {
             }
     }
 
+    fn room_to_check(&self) -> usize {
+        match self {
+            Self::List(items) => items.iter().map(Self::room_to_check).max().unwrap_or(0),
+            Self::Object(params) => params.room_to_check(),
+            // A value takes at least two bytes of text.
+            Self::Json(text) => VALUE_BYTES * (text.len() / 2).min(Json::MAX_VALUES),
+            _ => 0,
+        }
+    }
+
     fn digest(&self, digest: &mut Sha256) {
         match self {
             Self::Null => feed(digest, b'-', &[]),
@@ -146,6 +171,7 @@ impl Value {
                 items.iter().for_each(|item| item.digest(digest));
             }
             Self::Object(params) => params.digest(&[], digest),
+            Self::Json(text) => feed(digest, b'j', text),
         }
     }
 }

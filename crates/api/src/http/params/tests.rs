@@ -19,6 +19,7 @@ fn of(json: &serde_json::Value) -> Params {
 
 fn back(value: &Value) -> serde_json::Value {
     match value {
+        Value::Json(text) => serde_json::from_slice(text).unwrap(),
         Value::Null => json!(null),
         Value::Bool(flag) => json!(flag),
         Value::Number(digits) => digits.parse().unwrap(),
@@ -171,4 +172,19 @@ fn nested_keys_count_for_the_memory_that_they_take() {
     let form: Vec<_> = (0..1000).map(|number| format!("a{number}[b][b][b][b]=")).collect();
     assert!(Params::from_query(&form.join("&")).unwrap().overhead() > 2_800_000);
     assert!(Params::from_query("language_id=71&source_code=x").unwrap().overhead() < 1000);
+}
+
+#[test]
+fn a_functions_values_are_kept_whole_and_nothing_else_escapes_the_limits() {
+    let deep = "[".repeat(40) + &"]".repeat(40);
+    let read = |body: String| Params::from_json(&body.into());
+    let params =
+        read(format!(r#"{{"expected" : {deep}, "calls": ["]", {deep}], "a": [1]}}"#)).unwrap();
+    assert_eq!(*params.get("expected"), Value::Json(deep.clone().into()));
+    assert_eq!(back(params.get("a")), json!([1]));
+    for body in
+        [r#"{"a": ["expected", @]}"#, r#"{"expected": [], "a": @}"#, r#"{"a\"expected": @}"#]
+    {
+        assert_eq!(read(body.replace('@', &deep)), Err(Malformed::TooDeep), "{body}");
+    }
 }

@@ -27,6 +27,8 @@ pub fn put(Subject { policy, .. }: &Subject) -> Operation {
         ("test_cases", schemas::cases(policy)),
         ("checker", schemas::checker(policy)),
         ("interactor", schemas::interactor(policy)),
+        ("function", schemas::function()),
+        ("share_process", schemas::share_process()),
         ("cpu_time_limit", time(LEAST_CPU_TIME, most.cpu_time)),
         ("wall_time_limit", time(LEAST_WALL_TIME, most.wall_time)),
         ("total_time_limit", schemas::total_time()),
@@ -44,6 +46,11 @@ pub fn put(Subject { policy, .. }: &Subject) -> Operation {
             { "stdin": "moon\n", "expected_output": "hello, moon\n" },
         ],
     });
+    let parameters = json!([{ "name": "name", "type": "string" }]);
+    let function = json!({
+        "function": { "name": "greet", "parameters": parameters, "returns": "string" },
+        "test_cases": [{ "arguments": ["moon"], "expected": "hello, moon" }],
+    });
     let by_id = ["getProblem", "deleteProblem"];
     of_a_problem("putProblem", "Store a problem")
         .about(format!(
@@ -55,6 +62,7 @@ pub fn put(Subject { policy, .. }: &Subject) -> Operation {
         .may_use_base64()
         .body(problem.requiring(&["test_cases"]).closed().named("NewProblem"))
         .body_example("greeting", "A sample and a hidden case", example)
+        .body_example("function", "A function", function)
         .body_as("application/zip", package)
         .reply(200, "It has replaced a problem.", summary())
         .reply(201, "It is new.", summary())
@@ -67,6 +75,19 @@ pub fn show(_: &Subject) -> Operation {
     of_a_problem("getProblem", "Get a problem's summary")
         .reply(200, "The summary, which holds no test data.", summary())
         .may_not_find("No problem has this id.")
+}
+
+pub fn starter(_: &Subject) -> Operation {
+    let code = record([("language", string()), ("source_code", string())]).named("Starter");
+    let [_, (_, language)] = schemas::language();
+    of_a_problem("getStarter", "Get the code that a solution starts from")
+        .about("It is made from the signature of the problem's function.")
+        .query("language", language.about("A name, an alias or an id."))
+        .required()
+        .example("python")
+        .may_use_base64()
+        .reply(200, "The code, which compiles and solves nothing.", code)
+        .may_not_find("No problem has this id, or it has no function that declares its types.")
 }
 
 pub fn delete(_: &Subject) -> Operation {
@@ -85,7 +106,7 @@ fn summary() -> Schema {
         ("tests_total", count()),
         ("tests_hidden", count()),
         ("max_score", points()),
-        ("checker", choice(["lines", "exact", "tokens", "program"])),
+        ("checker", choice(["lines", "exact", "tokens", "json", "program"])),
         ("interactive", boolean()),
         ("size", count().about("Bytes.")),
         ("cpu_time_limit", seconds().or_null()),

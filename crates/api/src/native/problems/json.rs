@@ -4,9 +4,9 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 use std::time::Duration;
+use std::{fmt, fs};
 
 use gavel_core::{
     BYTE_ORDER_MARK, Checker, Data, Kilobytes, PartialLimits, Problem, TestCase, Tests,
@@ -21,11 +21,12 @@ use serde_json::value::RawValue;
 use crate::http::Error;
 use crate::http::params::{Params, Value};
 use crate::http::upload::disk_failed;
-use crate::native::reader::{self, Object, Reader, Reading};
+use crate::native::reader::{self, Object, Reader, Reading, function};
 
 const CASES: &str = "test_cases";
-const KEYS: &str = "name test_cases checker interactor cpu_time_limit wall_time_limit \
-    total_time_limit memory_limit stack_limit max_processes_and_or_threads max_file_size";
+const KEYS: &str = "name test_cases checker interactor function share_process cpu_time_limit \
+    wall_time_limit total_time_limit memory_limit stack_limit max_processes_and_or_threads \
+    max_file_size";
 pub const LEAST_CPU_TIME: Duration = Duration::from_millis(1);
 
 pub fn read(mut body: impl BufRead, reader: &Reader, blobs: &BlobFolder) -> Result<Problem, Error> {
@@ -56,11 +57,16 @@ pub fn read(mut body: impl BufRead, reader: &Reader, blobs: &BlobFolder) -> Resu
         }
     };
     let rest = serde_json::to_vec(&rest).map_err(Error::internal)?;
-    assemble(&Params::from_json(&rest.into())?, splitter.cases, reader)
+    assemble(&Params::from_json(&rest.into())?, splitter.cases, reader, blobs)
 }
 
 /// `rest` has all that is not a case.
-fn assemble(rest: &Params, cases: Vec<TestCase>, reader: &Reader) -> Result<Problem, Error> {
+fn assemble(
+    rest: &Params,
+    cases: Vec<TestCase>,
+    reader: &Reader,
+    blobs: &BlobFolder,
+) -> Result<Problem, Error> {
     let wrong = |name| move |complaint: String| Error::invalid(name, complaint);
     let given = |name| Some(rest.get(name)).filter(|value| **value != Value::Null);
     Object::of(rest, &Vec::from_iter(KEYS.split(' '))).map_err(wrong("problem"))?;
@@ -77,7 +83,13 @@ fn assemble(rest: &Params, cases: Vec<TestCase>, reader: &Reader) -> Result<Prob
     if let Checker::Program(program) = &mut checker {
         program.hidden = true;
     }
-    let tests = Tests { cases, checker, interactor };
+    let function = given("function").map(function::read).transpose().map_err(wrong("function"))?;
+    let mut tests = Tests { cases, checker, interactor, function };
+    let load = |data: &Data| match data.blob() {
+        Some(blob) => fs::read(blobs.path(blob)).map(Into::into).map_err(|it| it.to_string()),
+        None => function::inline(data),
+    };
+    function::complete(&mut tests, rest, load).map_err(|(name, it)| Error::invalid(name, it))?;
     if let Some(index) = tests.first_undecidable() {
         let cause =
             "needs an expected_output, since the problem has no checker program or interactor";

@@ -2,6 +2,7 @@
 
 mod description;
 mod json;
+mod starter;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -9,7 +10,7 @@ use std::io::{BufRead, BufReader};
 use actix_web::http::StatusCode;
 use gavel_core::Problem;
 use gavel_packages::BlobFolder;
-use gavel_service::{StoredProblem, run_detached};
+use gavel_service::{AvailableLanguages, Policy, StoredProblem, run_detached};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
@@ -22,6 +23,10 @@ pub fn endpoints() -> Vec<Endpoint> {
     let endpoints = [
         (Endpoint::new("put /problems/{id}", put, description::put), Parameters::InQuery),
         (Endpoint::new("get /problems/{id}", show, description::show), Parameters::InQueryOrBody),
+        (
+            Endpoint::new("get /problems/{id}/starter", starter::show, description::starter),
+            Parameters::InQueryOrBody,
+        ),
         (
             Endpoint::new("delete /problems/{id}", delete, description::delete),
             Parameters::InQueryOrBody,
@@ -77,6 +82,17 @@ fn read(upload: &Upload, reader: &Reader) -> Result<(Problem, BlobFolder)> {
     let languages: Vec<_> = problem.tests.programs().map(|program| program.language).collect();
     reader.check_jury(&languages).map_err(refuse)?;
     Ok((problem, blobs))
+}
+
+/// Reads a problem from a file of the JSON that `PUT /problems/{id}` takes.
+pub fn read_problem_file(
+    file: File,
+    policy: &Policy,
+    languages: &AvailableLanguages,
+    blobs: &BlobFolder,
+) -> Result<Problem, String> {
+    let reader = Reader { policy, languages, base64: false };
+    json::read(BufReader::new(file), &reader, blobs).map_err(|error| error.in_words())
 }
 
 async fn show(request: AuthenticatedRequest) -> Reply {

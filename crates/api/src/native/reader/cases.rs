@@ -2,7 +2,9 @@
 
 use gavel_core::{Amount, Argument, Data, TestCase, Tests, split_arguments};
 
-use super::{MAX_OPTIONS_LENGTH, Object, Reader, Reading, boolean, list, number, short_text};
+use super::{
+    MAX_OPTIONS_LENGTH, Object, Reader, Reading, boolean, function, list, number, short_text,
+};
 use crate::http::params::Value;
 
 const KEYS: [&str; 7] =
@@ -18,19 +20,31 @@ impl Reader<'_> {
 
     /// `hidden` is what the case is unless it says otherwise.
     pub fn case(&self, value: &Value, hidden: bool) -> Reading<TestCase> {
-        let case = Object::new(value, &KEYS)?;
-        let data = |key| Reading::Ok(case.optional(key, |it| self.text(it))?.map(Data::Inline));
+        let (case, own) = match function::case(value)? {
+            Some(call) => call,
+            None => self.streams(value)?,
+        };
         let name = |key| case.optional(key, |value| short_text(value, MAX_NAME_LENGTH));
         Ok(TestCase {
             name: name("name")?,
-            input: data("stdin")?.unwrap_or_default(),
-            answer: data("expected_output")?,
-            arguments: case.optional("command_line_arguments", |it| self.arguments(it))?,
             group: name("group")?.filter(|group| !group.is_empty()),
             points: case.optional("points", amount)?.unwrap_or(Amount::ONE),
             hidden: case.optional("hidden", boolean)?.unwrap_or(hidden),
-            ..TestCase::default()
+            ..own
         })
+    }
+
+    /// Reads what is particular to a case that a program reads and prints.
+    fn streams<'v>(&self, value: &'v Value) -> Reading<(Object<'v>, TestCase)> {
+        let case = Object::new(value, &KEYS)?;
+        let data = |key| Reading::Ok(case.optional(key, |it| self.text(it))?.map(Data::Inline));
+        let own = TestCase {
+            input: data("stdin")?.unwrap_or_default(),
+            answer: data("expected_output")?,
+            arguments: case.optional("command_line_arguments", |it| self.arguments(it))?,
+            ..TestCase::default()
+        };
+        Ok((case, own))
     }
 
     fn arguments(&self, value: &Value) -> Reading<Option<Vec<Argument>>> {

@@ -1,6 +1,6 @@
 //! Reads checkers and interactors.
 
-use gavel_core::{Checker, Data, JuryProgram, Protocol, TokenRules};
+use gavel_core::{Checker, Data, JsonRules, JuryProgram, Order, Protocol, TokenRules};
 
 use super::cases::amount;
 use super::{Object, Reader, Reading, boolean, language_field};
@@ -10,7 +10,8 @@ pub const PROTOCOLS: [(&str, Protocol); 2] =
     [("testlib", Protocol::Testlib), ("icpc", Protocol::Icpc)];
 const PROGRAM_KEYS: [&str; 5] = ["protocol", "language", "language_id", "source_code", "files"];
 const TOKENS_KEYS: [&str; 3] = ["case_sensitive", "absolute_tolerance", "relative_tolerance"];
-const TYPES: [&str; 4] = ["lines", "exact", "tokens", "program"];
+const JSON_KEYS: [&str; 3] = ["unordered", "absolute_tolerance", "relative_tolerance"];
+const TYPES: [&str; 5] = ["lines", "exact", "tokens", "json", "program"];
 
 impl Reader<'_> {
     pub fn checker(&self, value: &Value) -> Reading<Checker> {
@@ -25,6 +26,7 @@ impl Reader<'_> {
             "lines" => with_keys(&[]).map(|_| Checker::Lines),
             "exact" => with_keys(&[]).map(|_| Checker::Exact),
             "tokens" => token_rules(&with_keys(&TOKENS_KEYS)?).map(Checker::Tokens),
+            "json" => json_rules(&with_keys(&JSON_KEYS)?).map(Checker::Json),
             _ => self.program(&with_keys(&PROGRAM_KEYS)?).map(Checker::Program),
         }
     }
@@ -70,5 +72,15 @@ fn token_rules(checker: &Object) -> Reading<TokenRules> {
         absolute_tolerance: checker.optional("absolute_tolerance", amount)?,
         relative_tolerance: checker.optional("relative_tolerance", amount)?,
         ..TokenRules::default()
+    })
+}
+
+fn json_rules(checker: &Object) -> Reading<JsonRules> {
+    let orders =
+        [("false", Order::Kept), ("true", Order::OuterIgnored), ("deep", Order::AllIgnored)];
+    Ok(JsonRules {
+        order: checker.choice("unordered", &orders)?.unwrap_or_default(),
+        absolute_tolerance: checker.optional("absolute_tolerance", amount)?,
+        relative_tolerance: checker.optional("relative_tolerance", amount)?,
     })
 }

@@ -5,6 +5,7 @@
 
 mod cases;
 mod files;
+pub mod function;
 mod jury;
 mod language;
 mod object;
@@ -64,7 +65,7 @@ pub fn number(value: &Value) -> Reading<Option<f64>> {
     Ok(coerce::number(scalar(value)?)?)
 }
 
-fn boolean(value: &Value) -> Reading<Option<bool>> {
+pub fn boolean(value: &Value) -> Reading<Option<bool>> {
     Ok(coerce::boolean(scalar(value)?)?)
 }
 

@@ -101,7 +101,7 @@ fn a_wrong_checker_is_refused() {
     let program = |language| json!({ "type": "program", "protocol": "icpc", "language": language });
     for (checker, start) in [
         (json!("tokens"), "must be an object"),
-        (json!({ "type": "float" }), "type must be one of lines, exact, tokens, program"),
+        (json!({ "type": "float" }), "type must be one of lines, exact, tokens, json, program"),
         (json!({ "type": "lines", "case_sensitive": false }), "has the unknown key"),
         (json!({ "type": "tokens", "absolute_tolerance": -1 }), "absolute_tolerance must be"),
         (json!({ "type": "program" }), "protocol must be testlib or icpc"),

@@ -4,8 +4,9 @@ mod expectation;
 mod report;
 mod solution;
 
+use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use gavel_core::{
 };
 use gavel_judge::{Cancel, Fault, Hooks, Judge};
 use gavel_packages::{BlobFolder, Package, Sources, read_package};
-use gavel_service::Policy;
+use gavel_service::{AvailableLanguages, Policy};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use self::report::Report;
@@ -30,7 +31,7 @@ const MAX_PROBLEM_SIZE: Kilobytes = Kilobytes(64 << 20);
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A folder of .in files with .ans or .out files, or an ICPC package as a folder or a zip
+    /// A folder of .in files with .ans or .out files, an ICPC package as a folder or a zip, or a .json file
     #[arg(value_hint = ValueHint::AnyPath)]
     problem: PathBuf,
     /// The solutions; with none, the package's own are checked against their folders
@@ -67,9 +68,8 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     let catalogue = &settings.catalogue;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let blobs = BlobFolder::new(scratch.path());
-    let Package { mut problem, submissions } =
-        read_package(&arguments.problem, catalogue, &blobs, MAX_PROBLEM_SIZE)
-            .map_err(|error| anyhow!("{} {error}", arguments.problem.display()))?;
+    let Package { mut problem, submissions } = read(&arguments.problem, settings, &blobs)
+        .map_err(|error| anyhow!("{} {error}", arguments.problem.display()))?;
     problem.tests.reveal();
     problem.limits.cpu_time = arguments.time_limit.or(problem.limits.cpu_time);
 
@@ -106,6 +106,21 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
         false => write!(io::stdout(), "{}", report::summary(&reports))?,
     }
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn read(path: &Path, settings: &Settings, blobs: &BlobFolder) -> Result<Package, String> {
+    let catalogue = &settings.catalogue;
+    if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) {
+        return read_package(path, catalogue, blobs, MAX_PROBLEM_SIZE).map_err(|it| it.to_string());
+    }
+    let file = File::open(path).map_err(|cause| format!("cannot be read: {cause}"))?;
+    let languages = AvailableLanguages::new(catalogue.clone(), None);
+    let problem = gavel_api::read_problem_file(file, &settings.policy, &languages, blobs);
+    let mut problem = problem.map_err(|cause| format!("is not a valid problem: {cause}"))?;
+    for (case, number) in problem.tests.cases.iter_mut().zip(1_usize..) {
+        case.name.get_or_insert_with(|| number.to_string());
+    }
+    Ok(Package { problem, submissions: Vec::new() })
 }
 
 struct LocalJudge<'a> {

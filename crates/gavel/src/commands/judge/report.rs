@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use gavel_api::Exit;
-use gavel_core::{CaseResult, Outcome, Usage, Verdict};
+use gavel_core::{CallValues, CaseKind, CaseResult, Outcome, Usage, Verdict};
 use serde_json::{Value, json};
 
 use super::expectation::Expectation;
@@ -147,7 +147,7 @@ fn case_json(case: &CaseResult) -> Value {
     let run = case.run.as_ref();
     let usage = run.and_then(|run| run.step.usage);
     let exit = run.map(Exit::of_case).unwrap_or_default();
-    json!({
+    let mut shown = json!({
         "name": case.name,
         "verdict": case.verdict_name(),
         "time": usage.map(|usage| format!("{:.3}", usage.cpu_time.as_secs_f64())),
@@ -160,7 +160,17 @@ fn case_json(case: &CaseResult) -> Value {
         "truncated": run.is_some_and(|run| run.truncated),
         "message": exit.message,
         "points": case.points.get(),
-    })
+    });
+    if case.kind != CaseKind::Streams {
+        let CallValues { arguments, expected, returned } =
+            run.map(|run| run.call.clone()).unwrap_or_default();
+        for (name, text) in
+            [("arguments", arguments), ("expected", expected), ("returned", returned)]
+        {
+            shown[name] = json!((!text.is_empty()).then(|| String::from_utf8_lossy(&text)));
+        }
+    }
+    shown
 }
 
 /// A stranger's text must not steer the terminal.

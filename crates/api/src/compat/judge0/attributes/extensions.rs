@@ -1,27 +1,59 @@
 //! The attributes that Gavel adds to Judge0's.
 
-use gavel_core::{MemoryScope, PartialLimits, Tests};
+use gavel_core::{BuildOptions, Function, MemoryScope, PartialLimits, Tests};
+use gavel_languages::Language;
 use gavel_service::StoredProblem;
 
 use super::{BLANK, Check};
 use crate::http::params::{Value, coerce};
-use crate::native::reader::Reading;
+use crate::native::reader::{Reading, function, language_field};
 
 /// These cannot go with `test_cases`, whose cases each have their own.
 const OF_ONE_RUN: [&str; 3] = ["stdin", "expected_output", "output_files"];
 /// A stored problem decides these.
-const OF_A_PROBLEM: [&str; 4] = ["test_cases", "checker", "interactor", "compiler_options"];
+const OF_A_PROBLEM: [&str; 6] =
+    ["test_cases", "checker", "interactor", "function", "share_process", "compiler_options"];
 /// A blank one of these is an error, since leaving it out could let every program pass.
-const NEVER_BLANK: [&str; 4] = ["problem", "test_cases", "checker", "interactor"];
+const NEVER_BLANK: [&str; 5] = ["problem", "test_cases", "checker", "interactor", "function"];
 
 impl<'a> Check<'a> {
     pub(super) fn tests(&mut self) -> Tests {
         let reader = &self.rules.reader;
-        Tests {
+        let mut tests = Tests {
             cases: self.extension("test_cases", |value| reader.cases(value)),
             checker: self.extension("checker", |value| reader.checker(value)),
             interactor: self.extension("interactor", |value| reader.interactor(value).map(Some)),
+            function: self.extension("function", |value| function::read(value).map(Some)),
+        };
+        let is_whole = NEVER_BLANK.iter().all(|name| !self.complaints.concern(name));
+        if is_whole
+            && !self.is_given("problem")
+            && let Err((name, complaint)) =
+                function::complete(&mut tests, self.params, function::inline)
+        {
+            self.complain(name, complaint);
         }
+        tests
+    }
+
+    /// Checks that the program's function can be called, if it has one, and says how it is built.
+    pub(super) fn build_options(
+        &mut self,
+        function: Option<&Function>,
+        language: Option<&Language>,
+        source: Option<&[u8]>,
+    ) -> BuildOptions {
+        if let Some((_, language)) = function.zip(language)
+            && let Err((name, complaint)) =
+                function::check_solution(language, source.unwrap_or_default())
+        {
+            self.complain(
+                if name == "language" { language_field(self.params) } else { name },
+                complaint,
+            );
+        }
+        let optimize = self.flag("optimize", function.is_some());
+        if optimize { BuildOptions::for_contest() } else { BuildOptions::default() }
     }
 
     pub(super) fn problem(&mut self) -> Option<&'a StoredProblem> {

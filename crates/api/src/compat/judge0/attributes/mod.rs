@@ -116,6 +116,8 @@ impl Check<'_> {
         }
         let tests = self.tests();
         self.check_combination(problem_limits.unwrap_or_default());
+        let function = problem.map_or(&tests.function, |problem| &problem.summary.function);
+        let build = self.build_options(function.as_ref(), language, source.as_deref());
         let stop_on_failure = self.flag("stop_on_failure", false);
         let output_patterns = self.extension("output_files", reader::patterns);
 
@@ -127,7 +129,7 @@ impl Check<'_> {
             None => Plan::Cases { stop_on_failure },
         };
         let (version, blank) = (version.flatten(), Program::new(language?.id(), ""));
-        let mut program = Program { version, source, archive, files, arguments, ..blank };
+        let mut program = Program { version, source, archive, files, build, arguments, ..blank };
         program.build.arguments = options;
         let streams = if merges { Streams::Merged } else { Streams::Separate };
         let run = RunOptions { repeats, streams, network, ..RunOptions::default() };

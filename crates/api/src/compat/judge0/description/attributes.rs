@@ -16,7 +16,7 @@ pub fn submission(subject: &Subject) -> Schema {
         .about(
             "It needs `language_id` or `language`. `test_cases` cannot go with `stdin`, \
              `expected_output` or `output_files`. `problem` cannot go with any of these, nor with \
-             `checker`, `interactor` or `compiler_options`.",
+             `checker`, `interactor`, `function`, `share_process` or `compiler_options`.",
         )
         .named("NewSubmission")
 }
@@ -41,6 +41,7 @@ fn additions(policy: &Policy) -> Vec<(&'static str, Schema)> {
         .about("Glob patterns. Files that match after the run come back in `artifacts`.");
     let stop = "Whether the cases after the first that fails are skipped.";
     let problem = "The id of a stored problem, whose limits can only be lowered.";
+    let optimize = "Whether to build as for a stored problem. By default true with `function`.";
     let store = "False, with `wait=true`, deletes the submission once it is answered.";
     vec![
         ("test_cases", schemas::cases(policy)),
@@ -48,6 +49,9 @@ fn additions(policy: &Policy) -> Vec<(&'static str, Schema)> {
         ("total_time_limit", schemas::total_time()),
         ("checker", schemas::checker(policy)),
         ("interactor", schemas::interactor(policy)),
+        ("function", schemas::function()),
+        ("share_process", schemas::share_process()),
+        ("optimize", boolean().about(optimize)),
         ("problem", schemas::problem_id().about(problem)),
         ("output_files", output_files),
         ("store", boolean().default(true).about(store)),

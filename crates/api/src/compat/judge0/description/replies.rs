@@ -54,7 +54,7 @@ fn case() -> Schema {
     let required: Vec<_> = always.iter().map(|(name, _)| *name).collect();
     let for_judges =
         text().about("The checker's words for the problem's owner. Only with `reveal`.");
-    object(always.into_iter().chain([("judge_message", for_judges)]))
+    object(always.into_iter().chain(of_a_call()).chain([("judge_message", for_judges)]))
         .requiring(&required)
         .about(
             "What is hidden, or never ran, is null. A hidden case shows its name, verdict, status \
@@ -72,7 +72,9 @@ pub fn event() -> Schema {
         object([("event", choice([name])), ("id", string()), ("data", data)])
             .requiring(&["event", "data"])
     };
-    let test = record([("index", count())].into_iter().chain(of_a_case()));
+    let always = Vec::from_iter([("index", count())].into_iter().chain(of_a_case()));
+    let required: Vec<_> = always.iter().map(|(name, _)| *name).collect();
+    let test = object(always.into_iter().chain(of_a_call())).requiring(&required);
     any_of([event("status", status()), event("test", test), event("result", result())])
 }
 
@@ -98,6 +100,11 @@ fn of_a_case() -> Vec<(&'static str, Schema)> {
         ("points", points().about("What the case earned.")),
         ("truncated", boolean().about("Whether output was cut here. All of it was judged.")),
     ]
+}
+
+fn of_a_call() -> [(&'static str, Schema); 3] {
+    let json = || text().about("JSON text, cut as output is. Only with `function`.");
+    ["arguments", "expected", "returned"].map(|name| (name, json()))
 }
 
 fn artifact() -> Schema {
