@@ -159,7 +159,9 @@ impl CaseRunner<'_> {
             (None, None, _) => return Ok(accepted),
         };
         let difference = match &tests.checker {
-            Checker::Json(rules) => return values::rule(output, answer, rules),
+            Checker::Json(rules) => {
+                return values::rule(output, answer, rules, tests.function.as_ref());
+            }
             Checker::Exact => compare_exact(output, answer),
             Checker::Tokens(rules) => {
                 compare_tokens(output, answer, case.token_rules.as_ref().unwrap_or(rules))

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Read};
 
-use gavel_core::{Amount, Answer, Json, JsonRules, compare_values};
+use gavel_core::{Amount, Answer, Function, Json, JsonRules, compare_values};
 
 use crate::Fault;
 use crate::ruling::{Messages, Ruling};
@@ -11,6 +11,7 @@ pub(crate) fn rule(
     output: &[u8],
     answer: impl BufRead,
     rules: &JsonRules,
+    function: Option<&Function>,
 ) -> Result<Ruling, Fault> {
     let (answer, mut text) = (Answer::new(answer).map_err(Fault::Data)?, Vec::new());
     let output = answer.counterpart(output);
@@ -18,7 +19,7 @@ pub(crate) fn rule(
     let difference = match (Json::parse(output), Json::parse(&text)) {
         (_, Err(reason)) => return Ok(Ruling::failed(&format!("The expected output {reason}"))),
         (Err(reason), _) => Some(format!("The output {reason}")),
-        (Ok(found), Ok(expected)) => compare_values(found, expected, rules),
+        (Ok(found), Ok(expected)) => compare_values(found, expected, rules, function),
     };
     Ok(match difference {
         None => Ruling::Accepted(Amount::ONE, Messages::default()),

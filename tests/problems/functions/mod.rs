@@ -6,6 +6,7 @@
 mod cheats;
 mod interfaces;
 mod matrix;
+mod pasted;
 mod shared;
 mod values;
 

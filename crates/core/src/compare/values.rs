@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::decimal::{Decimal, Tolerance};
-use crate::{Amount, Json, JsonRules, Order};
+use crate::{Amount, Function, Json, JsonRules, Order};
 
 /// Beyond this size every double is whole, and not every whole number is a double.
 const EXACT_DOUBLES: f64 = (1_u64 << 53) as f64;
@@ -13,8 +13,17 @@ const MAX_STEPS: usize = 100_000_000;
 const STEPS_PER_VALUE: usize = 16;
 
 /// A message such as `at [2][0]: expected 5, found 7`, if the values differ.
-pub fn compare_values(mut found: Json, mut expected: Json, rules: &JsonRules) -> Option<String> {
-    let tolerance = |given: Option<Amount>| given.or(Amount::new(JsonRules::TOLERANCE).ok());
+/// `function` is what returned the value, unless a program printed it.
+pub fn compare_values(
+    mut found: Json,
+    mut expected: Json,
+    rules: &JsonRules,
+    function: Option<&Function>,
+) -> Option<String> {
+    // Within a relative tolerance, 1000000.5 would pass for the integer 1000000.
+    let usual = Amount::new(JsonRules::TOLERANCE).ok();
+    let usual = usual.filter(|_| function.is_none_or(Function::may_give_doubles));
+    let tolerance = |given: Option<Amount>| given.or(usual);
     let mut comparer = Comparer {
         exact: Tolerance::new(None, None),
         near: Tolerance::new(
@@ -23,9 +32,20 @@ pub fn compare_values(mut found: Json, mut expected: Json, rules: &JsonRules) ->
         ),
         steps: 0,
     };
-    sort(&mut found, rules.order);
-    sort(&mut expected, rules.order);
-    let Mismatch { path, kind } = comparer.compare(&found, &expected, rules.order).err()?;
+    let compared = match (&mut found, &mut expected) {
+        // Which call gave which value always counts, so the order applies within each value.
+        (Json::List(found), Json::List(expected)) if function.is_some_and(Function::is_class) => {
+            found.iter_mut().for_each(|value| sort(value, rules.order));
+            expected.iter_mut().for_each(|value| sort(value, rules.order));
+            comparer.in_order(found, expected, rules.order)
+        }
+        (found, expected) => {
+            sort(found, rules.order);
+            sort(expected, rules.order);
+            comparer.compare(found, expected, rules.order)
+        }
+    };
+    let Mismatch { path, kind } = compared.err()?;
     let place = path.iter().rev().map(|step| match step {
         Step::Index(index) => format!("[{index}]"),
         Step::Key(key) => format!("[{}]", Json::Text((*key).into()).excerpt()),
@@ -82,9 +102,7 @@ impl Comparer {
                 return self.pair(found, expected, inner(order));
             }
             (Json::List(found), Json::List(expected)) => {
-                return (0..found.len().max(expected.len())).try_for_each(|at| {
-                    self.part(Step::Index(at), found.get(at), expected.get(at), order)
-                });
+                return self.in_order(found, expected, order);
             }
             (Json::Object(found), Json::Object(expected)) => {
                 return (0..found.len().max(expected.len())).try_for_each(|at| {
@@ -110,6 +128,17 @@ impl Comparer {
         };
         let kind = Kind::Differs { found: Some(found), expected: Some(expected) };
         if is_same { Ok(()) } else { Err(Mismatch { path: Vec::new(), kind }) }
+    }
+
+    /// Compares two arrays item by item. `order` applies within the items.
+    fn in_order<'a>(
+        &mut self,
+        found: &'a [Json],
+        expected: &'a [Json],
+        order: Order,
+    ) -> Compared<'a> {
+        (0..found.len().max(expected.len()))
+            .try_for_each(|at| self.part(Step::Index(at), found.get(at), expected.get(at), order))
     }
 
     fn part<'a>(
@@ -231,7 +260,7 @@ mod tests {
 
     fn difference(found: &str, expected: &str, order: Order) -> String {
         let [found, expected] = [found, expected].map(|it| Json::parse(it.as_bytes()).unwrap());
-        compare_values(found, expected, &JsonRules { order, ..JsonRules::default() })
+        compare_values(found, expected, &JsonRules { order, ..JsonRules::default() }, None)
             .unwrap_or_default()
     }
 

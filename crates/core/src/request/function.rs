@@ -61,6 +61,19 @@ impl Function {
         matches!(self.kind, FunctionKind::Class { .. })
     }
 
+    /// Whether the declared types leave room for a fraction in what is compared.
+    pub fn may_give_doubles(&self) -> bool {
+        let may = |declared: Option<&Type>| declared.is_none_or(Type::has_doubles);
+        let Signature { parameters, returns, .. } = &self.signature;
+        match &self.kind {
+            FunctionKind::Returning => may(returns.as_ref()),
+            FunctionKind::InPlace { argument } => {
+                may(parameters.iter().flatten().nth(*argument).map(|it| &it.value_type))
+            }
+            FunctionKind::Class { methods } => methods.iter().any(|it| may(it.returns.as_ref())),
+        }
+    }
+
     /// The index of the argument that is compared in place of the returned value.
     pub fn changed_argument(&self) -> Option<usize> {
         if let FunctionKind::InPlace { argument } = self.kind { Some(argument) } else { None }

@@ -44,6 +44,13 @@ pub enum Type {
 pub struct InvalidType;
 
 impl Type {
+    pub fn has_doubles(&self) -> bool {
+        match self {
+            Self::List(part) | Self::Optional(part) | Self::Map(_, part) => part.has_doubles(),
+            plain => *plain == Self::Double,
+        }
+    }
+
     /// The name of the outermost type, without its parts.
     pub fn head(&self) -> &'static str {
         match self {

@@ -142,7 +142,7 @@ function parseType(text = "") {
   if (name === "Promise") return parts[0] || [];
   if (name === "Array" || name === "ReadonlyArray") return ["list", ...parts];
   if (name === "Record" || name === "Object") return ["map", ...parts];
-  return /^(Map|Set|ListNode|TreeNode|bigint|number)$/.test(name) ? [name, ...parts] : [];
+  return /^(Map|Set|ListNode|TreeNode|bigint|number|void)$/.test(name) ? [name, ...parts] : [];
 }
 
 /**
@@ -151,7 +151,8 @@ function parseType(text = "") {
  */
 function annotatedTypes(source, name) {
   const head = `(?<![\\w$])${name}\\s*(?:[=:]\\s*(?:async\\s*)?(?:function\\s*\\w*\\s*)?)?(?:<[^()]*>)?`;
-  const pattern = new RegExp(`${head}\\(((?:[^()]|\\([^()]*\\))*)\\)\\s*(?::([^{;=]*))?(?:\\{|=>)`);
+  const inParentheses = `\\(((?:[^()]|\\([^()]*\\))*)\\)\\s*(?::([^{;=]*))?(?:\\{|=>)`;
+  const pattern = new RegExp(`${head}(?:${inParentheses}|(?<![\\w$])([\\w$]+)\\s*=>)`);
   // Solutions often begin with a comment that holds the definition of a node.
   const found = pattern.exec(source.replace(/\/\/.*|\/\*[^]*?(\*\/|$)/g, (it) => " ".repeat(it.length)));
   if (!found) return [];
@@ -159,7 +160,7 @@ function annotatedTypes(source, name) {
   const last = before.slice(Math.max(0, before.lastIndexOf("/**")));
   const comment = /^\/\*\*[^]*\*\/[\s\w.]*$/.test(last) ? last : "";
   const documented = Array.from(comment.matchAll(/@param\s*\{([^}]*)\}/g), (it) => it[1]);
-  const parameters = split(found[1], ",").map((it, at) => split(split(it, "=")[0], ":")[1] || documented[at]);
+  const parameters = split(found[3] || found[1], ",").map((it, at) => split(split(it, "=")[0], ":")[1] || documented[at]);
   return [found[2] || /@returns?\s*\{([^}]*)\}/.exec(comment)?.[1], ...parameters].map((it) => parseType(it));
 }
 

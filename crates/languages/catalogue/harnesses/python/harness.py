@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 REQUESTS, REPLIES = 100, 101
 MAX_DEPTH, MAX_VALUES = 100, 1_000_000
-RECURSION_LIMIT = 150_000
+RECURSION_LIMIT = 250_000
 INFINITY = float("inf")
 ESCAPES = {code: f"\\u{code:04x}" for code in [*range(32), ord('"'), ord("\\")]}
 TYPE_NAMES = {
@@ -51,6 +51,9 @@ class CallableModule:
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         return self._member(*arguments, **options)
+
+    def __instancecheck__(self, value: Any) -> bool:
+        return isinstance(value, self._member)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._module if hasattr(self._module, name) else self._member, name)

@@ -40,6 +40,8 @@ struct Edit {
     pattern: Pattern,
     #[serde(default)]
     with: String,
+    /// The edit is not made if this matches at the top level.
+    unless: Option<Pattern>,
 }
 
 /// Text for `${before}` and `${after}`, such as an import that the solution takes for granted.
@@ -114,7 +116,10 @@ impl Glue {
 
     fn edited(&self, source: &str, outline: &Outline) -> String {
         let mut changes = Vec::new();
-        for Edit { pattern, with } in &self.edits {
+        for Edit { pattern, with, unless } in &self.edits {
+            if unless.as_ref().is_some_and(|it| it.regex().is_match(&outline.top)) {
+                continue;
+            }
             let groups = pattern.regex().captures_iter(&outline.top).filter_map(|it| it.get(1));
             changes.extend(groups.map(|group| (group.range(), with)));
         }
@@ -133,15 +138,17 @@ impl Glue {
         edited + &source[end..]
     }
 
-    /// The text for each of the `wanted` names that the source has. The exact name beats another
-    /// spelling, and then an earlier rule beats a later one.
+    /// The text for each of the `wanted` names that the source has. An earlier rule beats a later
+    /// one, and then the exact name beats another spelling.
     fn bind(&self, outline: &Outline, role: Role, owner: &str, wanted: &[&str]) -> String {
         let rules = self.bindings.iter().filter(|rule| rule.role == role && !wanted.is_empty());
-        let found: Vec<_> = rules.flat_map(|rule| rule.declarations(outline, owner)).collect();
+        let found: Vec<_> = rules.map(|rule| rule.declarations(outline, owner)).collect();
         let bound = wanted.iter().filter_map(|&wanted| {
             let is_named =
                 |it: &&Declaration| role == Role::Constructor || are_alike(it.name, wanted);
-            let best = found.iter().filter(is_named).min_by_key(|it| it.name != wanted)?;
+            let best = found.iter().find_map(|of_rule| {
+                of_rule.iter().filter(is_named).min_by_key(|it| it.name != wanted)
+            })?;
             Some(fill(best.text, &[("wanted", wanted), ("name", best.name), ("owner", best.owner)]))
         });
         bound.collect()
@@ -250,7 +257,8 @@ mod tests {
     fn a_function_is_found_in_solution_or_at_the_top_level_and_nowhere_else() {
         for (source, found) in [
             ("fn TwoSum() {} impl Solution { fn two_sum() {} }", "Solution::two_sum"),
-            ("impl Solution { fn two_sum() {} } fn twoSum() {}", "twoSum"),
+            ("impl Solution { fn two_sum() {} } fn twoSum() {}", "Solution::two_sum"),
+            ("fn two_sum() {} fn twoSum() {}", "twoSum"),
             ("const é = \"{\"; // {é\n fn two_sum() {}", "two_sum"),
             ("impl Other { fn two_sum() {} } fn f() { fn two_sum() {} } fn _two_sum() {}", ""),
             ("// fn two_sum\n \"fn two_sum\" }}", ""),
