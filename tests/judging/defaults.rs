@@ -171,7 +171,8 @@ async fn a_runtimes_own_threads_leave_the_limit_to_the_program() {
 async fn runtimes_start_threads_and_recurse_under_a_stack_limit_of_a_terabyte() {
     let terabyte = 1_u64 << 30;
     let setup = setup(&[JAVA, JAVASCRIPT, PYTHON]).set("MAX_STACK_LIMIT", terabyte.to_string());
-    let gavel = setup.set("MAX_MEMORY_LIMIT", terabyte.to_string()).start().await;
+    let setup = setup.set("MAX_MEMORY_LIMIT", terabyte.to_string());
+    let gavel = setup.set("WORKER_MEMORY", "1024GB").start().await;
     let programs = [
         java(
             "System.out.println(new Object() { int f(int n) { return n < 1 ? 1 : f(n - 1); } }.f(1000000));",
