@@ -36,6 +36,7 @@ pub fn serve(
     let (kill_scope, root, mut scratch) = isolate(slot, prepare.network)?;
     sys::discard_dead_children(false).step("restore SIGCHLD")?;
     let child_signals = sys::child_signals().step("watch for dead children")?;
+    make_room_for_side_pipes(child_signals.as_fd());
     let (program, output) = Program::prepare(slot, join_files, prepare.network)?;
     let is_traced = meter.is_none() && trace::begin(&slot.isolation, program.pid())?;
     let _pinned = landlock::pin_proc_files(&slot.setup, program.pid());
@@ -109,6 +110,13 @@ fn isolate(slot: &SlotState, network: bool) -> Result<(KillScope, Option<Root<'_
             Ok((kill_scope, None, Scratch::in_private_folder(&slot.setup.scratch)?))
         }
     }
+}
+
+/// Grows the table of descriptors before the program's process shares it. Growing a shared table
+/// waits for an RCU grace period in the kernel, which takes about 10 ms.
+fn make_room_for_side_pipes(any: BorrowedFd<'_>) {
+    // If this fails, so does `renumber`, and only in the runs that have side pipes.
+    drop(rustix::io::fcntl_dupfd_cloexec(any, SIDE_PIPES[1]));
 }
 
 /// Moves a descriptor to a number that must be free.
