@@ -1,7 +1,7 @@
 //! What the judge and a harness say to each other, over two pipes of their own.
 //!
 //! The judge sends a line that describes the function, and then a line with each case's input. The
-//! harness answers each with a line whose first byte says what the rest is. `docs/functions.md` has
+//! harness answers each with a line whose first byte says what the rest is. `docs/harnesses.md` has
 //! the same for those who write a harness. Nothing that a harness says is trusted: the solution
 //! runs in its process, and can say the same.
 
