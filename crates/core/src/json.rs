@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use crate::shortened;
+use crate::{abridged, shortened};
 
 const EXCERPT_CHARACTERS: usize = 80;
 
@@ -63,8 +63,7 @@ impl<'a> Json<'a> {
     pub fn excerpt(&self) -> String {
         let mut start = Start(String::new());
         let _ = write!(start, "{self}");
-        let shown = shortened(&start.0, EXCERPT_CHARACTERS);
-        if shown.len() < start.0.len() { format!("{shown}...") } else { start.0 }
+        abridged(&start.0, EXCERPT_CHARACTERS)
     }
 }
 

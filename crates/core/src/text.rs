@@ -57,6 +57,12 @@ pub fn shortened(text: &str, most: usize) -> &str {
     text.char_indices().nth(most).map_or(text, |(end, _)| &text[..end])
 }
 
+/// The same for a message, with "..." in place of anything that is left out.
+pub fn abridged(text: &str, most: usize) -> String {
+    let shown = shortened(text, most);
+    format!("{shown}{}", if shown.len() < text.len() { "..." } else { "" })
+}
+
 fn unix_line_ends(text: &[u8]) -> Vec<u8> {
     // A CR is a line end by itself only in a file that ends all its lines so, the last included.
     if text.ends_with(b"\r") && !text.contains(&b'\n') {

@@ -5,8 +5,8 @@
 //! not, because workers simply repeat them after a crash.
 //!
 //! On PostgreSQL each step in a submission's life is one statement, so it costs one round trip and
-//! a frozen process holds no lock, except behind a pooler. Each is also safe to
-//! repeat when its reply is lost.
+//! a frozen process holds no lock, except behind a pooler. Each is also safe to repeat when its
+//! reply is lost.
 //!
 //! `db` runs SQL on either database, `rows` and `format` map core's types to columns and to JSON,
 //! and most other modules add the methods of one subject to [`Store`].
@@ -50,7 +50,7 @@ pub use problems::{ProblemSummary, StoredProblem};
 pub use read::{Page, Parts, Preview};
 pub use statistics::{Statistics, Tally};
 pub use waiting::Backlog;
-pub use workers::{Heartbeat, WorkerId, WorkerStatus};
+pub use workers::{Announcements, Heartbeat, WorkerId, WorkerStatus};
 
 use db::Db;
 use migrations::MIGRATIONS;

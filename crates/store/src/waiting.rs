@@ -60,14 +60,14 @@ impl Store {
     }
 
     /// Up to `limit` jobs that have waited for `waited`, and that no worker, alive or
-    /// [remembered](Self::languages), meets the needs of.
+    /// [remembered](crate::Announcements::languages), meets the needs of.
     pub async fn stranded(&self, waited: Duration, limit: u32) -> Result<Vec<Ticket>, Error> {
-        self.unrunnable_by(&self.announcements().await?, waited, limit).await
+        self.unrunnable_by(&self.announcements().await?.0, waited, limit).await
     }
 
     /// Up to `limit` waiting jobs that no live worker meets the needs of.
     pub async fn unserved(&self, limit: u32) -> Result<Vec<Ticket>, Error> {
-        let mut workers = self.announcements().await?;
+        let mut workers = self.announcements().await?.0;
         workers.retain(|worker| worker.is_alive);
         self.unrunnable_by(&workers, Duration::ZERO, limit).await
     }

@@ -74,6 +74,36 @@ pub(crate) struct Announcement {
     pub is_alive: bool,
 }
 
+/// What all workers have said. Live workers come before dead ones, and newer before older.
+pub struct Announcements(pub(crate) Vec<Announcement>);
+
+impl Announcements {
+    /// The languages that any worker, alive or not, has announced, or `None` if no worker has. A
+    /// language has the live workers' versions, or else those of the newest dead worker.
+    pub fn languages(&self) -> Option<Vec<InstalledLanguage>> {
+        let mut by_id = BTreeMap::new();
+        for Announcement { languages, is_alive, .. } in &self.0 {
+            for language in &languages.0 {
+                let merged = by_id.entry(language.id).or_insert_with(|| language.clone());
+                merged.add_versions(language.versions().filter(|_| *is_alive));
+            }
+        }
+        (!self.0.is_empty()).then(|| by_id.into_values().collect())
+    }
+
+    /// For each language, the most memory of the live workers that have it, or else of the dead.
+    pub fn most_memory(&self) -> BTreeMap<LanguageId, Kilobytes> {
+        let mut by_id = BTreeMap::new();
+        for Announcement { languages, memory_kb, is_alive } in &self.0 {
+            for language in &languages.0 {
+                let most = by_id.entry(language.id).or_default();
+                *most = (*is_alive, *memory_kb).max(*most);
+            }
+        }
+        by_id.into_iter().map(|(id, (_, memory))| (id, Kilobytes(memory))).collect()
+    }
+}
+
 impl Store {
     /// Gives a new worker its id.
     ///
@@ -128,37 +158,10 @@ impl Store {
         rows.map(|it: WorkerStatus| Ok(WorkerStatus { busy: it.busy.min(it.slots), ..it }))
     }
 
-    /// The languages that any worker, alive or not, has announced, or `None` if no worker has. A
-    /// language has the live workers' versions, or else those of the newest dead worker.
-    pub async fn languages(&self) -> Result<Option<Vec<InstalledLanguage>>, Error> {
-        let workers = self.announcements().await?;
-        let mut by_id = BTreeMap::new();
-        for Announcement { languages, is_alive, .. } in &workers {
-            for language in &languages.0 {
-                let merged = by_id.entry(language.id).or_insert_with(|| language.clone());
-                merged.add_versions(language.versions().filter(|_| *is_alive));
-            }
-        }
-        Ok((!workers.is_empty()).then(|| by_id.into_values().collect()))
-    }
-
-    /// For each language, the most memory of the live workers that have it, or else of the dead.
-    pub async fn most_memory(&self) -> Result<BTreeMap<LanguageId, Kilobytes>, Error> {
-        let mut by_id = BTreeMap::new();
-        for Announcement { languages, memory_kb, is_alive } in self.announcements().await? {
-            for language in languages.0 {
-                let most = by_id.entry(language.id).or_default();
-                *most = (is_alive, memory_kb).max(*most);
-            }
-        }
-        Ok(by_id.into_iter().map(|(id, (_, memory))| (id, Kilobytes(memory))).collect())
-    }
-
-    /// Live workers come before dead ones, and newer before older.
-    pub(crate) async fn announcements(&self) -> Result<Vec<Announcement>, Error> {
+    pub async fn announcements(&self) -> Result<Announcements, Error> {
         let sql = "SELECT languages, memory_kb, alive_until > now AS is_alive
             FROM gavel.workers, gavel.clock ORDER BY is_alive DESC, started_at DESC, id DESC";
-        self.db.read(self.db.query(sql)).await?.all()
+        self.db.read(self.db.query(sql)).await?.all().map(Announcements)
     }
 
     /// Removes the dead workers whose languages a later one has announced too, and all that have

@@ -45,7 +45,7 @@ pub fn compare_values(
             comparer.compare(found, expected, rules.order)
         }
     };
-    let Mismatch { path, kind } = compared.err()?;
+    let Mismatch { path, kind, found, expected } = compared.err()?;
     let place = path.iter().rev().map(|step| match step {
         Step::Index(index) => format!("[{index}]"),
         Step::Key(key) => format!("[{}]", Json::Text((*key).into()).excerpt()),
@@ -53,20 +53,16 @@ pub fn compare_values(
     let place =
         if path.is_empty() { String::new() } else { format!("at {}: ", String::from_iter(place)) };
     let shown = |value: Option<&Json>| value.map_or("nothing".to_owned(), Json::excerpt);
-    Some(match kind {
-        Kind::Differs { found, expected } => {
-            format!("{place}expected {}, found {}", shown(expected), shown(found))
-        }
-        Kind::Unpaired { found, expected } => {
-            format!("{place}in any order: expected {}, found {}", shown(expected), shown(found))
-        }
-    })
+    let how = if kind == Kind::Unpaired { "in any order: " } else { "" };
+    Some(format!("{place}{how}expected {}, found {}", shown(expected), shown(found)))
 }
 
 struct Mismatch<'a> {
     /// The innermost step comes first.
     path: Vec<Step<'a>>,
-    kind: Kind<'a>,
+    kind: Kind,
+    found: Option<&'a Json<'a>>,
+    expected: Option<&'a Json<'a>>,
 }
 
 enum Step<'a> {
@@ -74,16 +70,17 @@ enum Step<'a> {
     Key(&'a str),
 }
 
-enum Kind<'a> {
-    Differs {
-        found: Option<&'a Json<'a>>,
-        expected: Option<&'a Json<'a>>,
-    },
-    /// These are the first items of two unordered arrays that have no partner.
-    Unpaired {
-        found: Option<&'a Json<'a>>,
-        expected: Option<&'a Json<'a>>,
-    },
+#[derive(PartialEq)]
+enum Kind {
+    Differs,
+    /// The values are the first items of two unordered arrays that have no partner.
+    Unpaired,
+}
+
+impl<'a> Mismatch<'a> {
+    fn new(kind: Kind, found: Option<&'a Json<'a>>, expected: Option<&'a Json<'a>>) -> Self {
+        Self { path: Vec::new(), kind, found, expected }
+    }
 }
 
 type Compared<'a> = Result<(), Mismatch<'a>>;
@@ -126,8 +123,11 @@ impl Comparer {
             }
             _ => found == expected,
         };
-        let kind = Kind::Differs { found: Some(found), expected: Some(expected) };
-        if is_same { Ok(()) } else { Err(Mismatch { path: Vec::new(), kind }) }
+        if is_same {
+            Ok(())
+        } else {
+            Err(Mismatch::new(Kind::Differs, Some(found), Some(expected)))
+        }
     }
 
     /// Compares two arrays item by item. `order` applies within the items.
@@ -150,7 +150,7 @@ impl Comparer {
     ) -> Compared<'a> {
         let compared = match found.zip(expected) {
             Some((found, expected)) => self.compare(found, expected, order),
-            None => Err(Mismatch { path: Vec::new(), kind: Kind::Differs { found, expected } }),
+            None => Err(Mismatch::new(Kind::Differs, found, expected)),
         };
         compared.map_err(|mut mismatch| {
             mismatch.path.push(step);
@@ -184,9 +184,7 @@ impl Comparer {
         });
         match (spare.first().copied(), unpaired) {
             (None, None) => Ok(()),
-            (found, expected) => {
-                Err(Mismatch { path: Vec::new(), kind: Kind::Unpaired { found, expected } })
-            }
+            (found, expected) => Err(Mismatch::new(Kind::Unpaired, found, expected)),
         }
     }
 

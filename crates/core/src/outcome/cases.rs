@@ -123,6 +123,16 @@ impl CaseResult {
         Self { points: (case.points * fraction).rounded(), run: Some(run), ..Self::skipped(case) }
     }
 
+    /// The JSON texts of a function's case, each with its name. Any other case has none.
+    pub fn call_values(&self) -> Vec<(&'static str, Bytes)> {
+        if self.kind == CaseKind::Streams {
+            return Vec::new();
+        }
+        let CallValues { arguments, expected, returned } =
+            self.run.as_ref().map(|run| run.call.clone()).unwrap_or_default();
+        vec![("arguments", arguments), ("expected", expected), ("returned", returned)]
+    }
+
     pub fn skipped(case: &TestCase) -> Self {
         let TestCase { kind, hidden, .. } = *case;
         Self { kind, name: case.name.clone(), hidden, points: Amount::ZERO, run: None }

@@ -10,7 +10,7 @@ use std::os::fd::AsFd;
 use std::thread::{self, Scope, ScopedJoinHandle};
 
 use bytes::Bytes;
-use gavel_core::{CallValues, CaseResult, Ending, Function, Limits, TestCase, Verdict, shortened};
+use gavel_core::{CallValues, CaseResult, Ending, Function, Limits, TestCase, Verdict, abridged};
 use gavel_sandbox::{Cancel, Command, Report, Slot};
 
 use self::protocol::{Channel, Reply};
@@ -124,6 +124,5 @@ fn written_out(function: &Function, input: &[u8]) -> String {
     }
     let arguments =
         String::from_utf8_lossy(input.get(1..input.len().max(2) - 1).unwrap_or_default());
-    let shown = shortened(&arguments, MAX_QUOTED_CHARACTERS);
-    format!("{name}({shown}{})", if shown.len() < arguments.len() { "..." } else { "" })
+    format!("{name}({})", abridged(&arguments, MAX_QUOTED_CHARACTERS))
 }

@@ -41,6 +41,13 @@ impl CatalogueError {
 
 type Result<T> = std::result::Result<T, CatalogueError>;
 
+/// What is in a folder, without the hidden entries, which belong to editors and Kubernetes.
+pub(super) fn visible_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    Ok(entries.iter().map(fs::DirEntry::path).collect())
+}
+
 #[derive(Hash)]
 pub(super) struct LanguageFile {
     pub slug: String,
@@ -53,17 +60,12 @@ impl LanguageFile {
         Self { slug: slug.to_owned(), path: format!("{slug}.toml").into(), text: text.to_owned() }
     }
 
-    /// Reads the files in the order of their names. Hidden ones belong to editors and Kubernetes.
+    /// Reads the files in the order of their names.
     pub(super) fn all_in(folder: &Path) -> Result<Vec<Self>> {
-        let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect();
-        let paths: io::Result<Vec<PathBuf>> = list();
-        let mut paths = paths.map_err(|cause| {
+        let mut paths = visible_entries(folder).map_err(|cause| {
             CatalogueError::new(folder, format!("cannot read this folder of languages: {cause}"))
         })?;
-        paths.retain(|path| {
-            path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"))
-                && path.file_name().is_some_and(|it| !it.as_encoded_bytes().starts_with(b"."))
-        });
+        paths.retain(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")));
         if paths.len() > MAX_FILES {
             return Err(CatalogueError::new(folder, format!("it has over {MAX_FILES} languages")));
         }

@@ -1,13 +1,12 @@
 //! Reads the `harnesses` folder: a file for each harness, and folders with their sources.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use gavel_core::FilePath;
 
-use super::file::{CatalogueError, LanguageFile, MAX_FILES};
+use super::file::{CatalogueError, LanguageFile, MAX_FILES, visible_entries};
 use crate::definition::{Definition, Harness};
 
 const FOLDER: &str = "harnesses";
@@ -77,13 +76,7 @@ impl HarnessFiles {
     }
 }
 
-/// Hidden entries belong to editors and Kubernetes.
 fn list(folder: &Path) -> Result<Vec<PathBuf>, CatalogueError> {
-    let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect();
-    let paths: std::io::Result<Vec<PathBuf>> = list();
-    let mut paths =
-        paths.map_err(|cause| CatalogueError::new(folder, format!("cannot read it: {cause}")))?;
-    paths
-        .retain(|path| path.file_name().is_some_and(|it| !it.as_encoded_bytes().starts_with(b".")));
-    Ok(paths)
+    visible_entries(folder)
+        .map_err(|cause| CatalogueError::new(folder, format!("cannot read it: {cause}")))
 }

@@ -70,9 +70,9 @@ impl Languages {
             copy
         });
         *catalogue = refreshed.await.map_err(Error::internal)?;
-        let mut languages =
-            AvailableLanguages::new(catalogue.clone(), self.store.languages().await?);
-        languages.memory = self.store.most_memory().await?;
+        let announced = self.store.announcements().await?;
+        let mut languages = AvailableLanguages::new(catalogue.clone(), announced.languages());
+        languages.memory = announced.most_memory();
         languages.install_on_first_use = self.install_on_first_use;
         let languages = Arc::new(languages);
         *self.cached() = Cached { changes, read: Some((read_at, languages.clone())) };

@@ -253,7 +253,8 @@ fn not_in_time() -> Error {
 fn as_queued(new: &NewSubmission, parts: Parts) -> Preview {
     let (token, case_count) = (new.token, new.request.case_count());
     let submission = (!parts.has_input()).then(|| {
-        let mut request = Request { tests: Tests::default(), ..new.request.clone() };
+        let (program, plan) = (new.request.program.clone(), new.request.plan.clone());
+        let mut request = Request { program, plan, tests: Tests::default(), ..new.request };
         let program = &mut request.program;
         (program.source, program.archive) = (None, None);
         (program.files, program.arguments) = (Vec::new(), Vec::new());

@@ -33,29 +33,29 @@ async fn the_versions_of_all_live_workers_are_offered(db: &Database) {
         let beat = beat(&[language(71, version)], valid_for);
         db.heartbeat(worker, &beat).await.unwrap();
     }
-    let offered = db.languages().await.unwrap().unwrap();
+    let offered = db.announcements().await.unwrap().languages().unwrap();
     let mut versions: Vec<_> = offered[0].versions().collect();
     versions.sort_unstable();
     assert_eq!(versions, ["3.11", "3.12"]);
 }
 
 async fn languages_are_remembered_until_their_workers_are_forgotten(db: &Database) {
-    assert_eq!(db.languages().await.unwrap(), None);
+    assert_eq!(db.announcements().await.unwrap().languages(), None);
     let (old, new) = (db.worker().await, db.worker().await);
     let (c, python, newer_python) =
         (language(50, "12"), language(71, "3.11"), language(71, "3.12"));
     db.heartbeat(&old, &beat(&[c.clone(), python.clone()], Duration::ZERO)).await.unwrap();
     db.place.sql("UPDATE gavel.workers SET alive_until = alive_until - 7200000").await;
     db.forget_workers(None).await.unwrap();
-    assert_eq!(db.languages().await.unwrap().unwrap(), [c.clone(), python]);
+    assert_eq!(db.announcements().await.unwrap().languages().unwrap(), [c.clone(), python]);
 
     let newer = beat(std::slice::from_ref(&newer_python), LONG);
     db.heartbeat(&new, &newer).await.unwrap();
     db.forget_workers(Some(DAY)).await.unwrap();
-    assert_eq!(db.languages().await.unwrap().unwrap(), [c, newer_python]);
+    assert_eq!(db.announcements().await.unwrap().languages().unwrap(), [c, newer_python]);
 
     db.forget_workers(Some(LONG)).await.unwrap();
-    assert_eq!(db.languages().await.unwrap().unwrap(), newer.languages);
+    assert_eq!(db.announcements().await.unwrap().languages().unwrap(), newer.languages);
 }
 
 async fn a_restarted_worker_replaces_its_earlier_self(db: &Database) {
@@ -64,7 +64,7 @@ async fn a_restarted_worker_replaces_its_earlier_self(db: &Database) {
     db.heartbeat(&later, &beat(&[language(50, "12")], LONG)).await.unwrap();
     db.forget_workers(None).await.unwrap();
     db.heartbeat(&later, &beat(&[], LONG)).await.unwrap();
-    assert_eq!(db.languages().await.unwrap().unwrap(), []);
+    assert_eq!(db.announcements().await.unwrap().languages().unwrap(), []);
 }
 
 async fn a_job_is_stranded_once_it_has_waited_for_a_language_that_nobody_has(db: &Database) {

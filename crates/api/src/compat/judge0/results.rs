@@ -1,7 +1,7 @@
 //! Writes the results of test cases, and artifacts.
 
 use bytes::Bytes;
-use gavel_core::{Artifact, CallValues, CaseKind, CaseResult};
+use gavel_core::{Artifact, CaseResult};
 
 use super::status::Status;
 use crate::http::Document;
@@ -34,12 +34,7 @@ pub fn case(case: &CaseResult, in_base64: bool, for_judges: bool) -> Vec<(&'stat
         ("points", Document::of(points(case.points))),
         ("truncated", Document::of(run.is_some_and(|run| run.truncated))),
     ];
-    if case.kind != CaseKind::Streams {
-        let CallValues { arguments, expected, returned } =
-            run.map(|run| run.call.clone()).unwrap_or_default();
-        let values = [("arguments", arguments), ("expected", expected), ("returned", returned)];
-        members.extend(values.map(|(name, json)| (name, text(Some(json)))));
-    }
+    members.extend(case.call_values().into_iter().map(|(name, json)| (name, text(Some(json)))));
     let judge_message = run.and_then(|run| run.judge_message.clone()).map(Bytes::from);
     members.extend(for_judges.then(|| ("judge_message", text(judge_message))));
     members

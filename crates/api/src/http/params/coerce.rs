@@ -1,7 +1,7 @@
 //! Reads a parameter as the type that it should have. `None` means that it was not given.
 
 use bytes::Bytes;
-use gavel_core::shortened;
+use gavel_core::abridged;
 
 use super::Value;
 use crate::http::base64;
@@ -98,8 +98,7 @@ pub fn items(list: &str) -> impl Iterator<Item = &str> {
 pub fn excerpt(sent: &[u8]) -> String {
     const CHARACTERS: usize = 60;
     let start = String::from_utf8_lossy(&sent[..sent.len().min(4 * CHARACTERS + 1)]);
-    let shown = shortened(&start, CHARACTERS);
-    format!("{shown}{}", if shown.len() < start.len() { "..." } else { "" })
+    abridged(&start, CHARACTERS)
 }
 
 #[cfg(test)]

@@ -65,7 +65,7 @@ pub fn number(value: &Value) -> Reading<Option<f64>> {
     Ok(coerce::number(scalar(value)?)?)
 }
 
-pub fn boolean(value: &Value) -> Reading<Option<bool>> {
+fn boolean(value: &Value) -> Reading<Option<bool>> {
     Ok(coerce::boolean(scalar(value)?)?)
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use gavel_api::Exit;
-use gavel_core::{CallValues, CaseKind, CaseResult, Outcome, Usage, Verdict};
+use gavel_core::{CaseResult, Outcome, Usage, Verdict};
 use serde_json::{Value, json};
 
 use super::expectation::Expectation;
@@ -161,14 +161,8 @@ fn case_json(case: &CaseResult) -> Value {
         "message": exit.message,
         "points": case.points.get(),
     });
-    if case.kind != CaseKind::Streams {
-        let CallValues { arguments, expected, returned } =
-            run.map(|run| run.call.clone()).unwrap_or_default();
-        for (name, text) in
-            [("arguments", arguments), ("expected", expected), ("returned", returned)]
-        {
-            shown[name] = json!((!text.is_empty()).then(|| String::from_utf8_lossy(&text)));
-        }
+    for (name, text) in case.call_values() {
+        shown[name] = json!((!text.is_empty()).then(|| String::from_utf8_lossy(&text)));
     }
     shown
 }
