@@ -13,10 +13,11 @@ use crate::{Event, Topic};
 
 /// A waiter reads the store this often, in case an event was lost.
 const RECHECK: Duration = Duration::from_secs(5);
-/// Each time that this many submissions are watched, the waiters read that much less often, so that
-/// they do not keep the store busy. They never wait more than the second number of times as long.
+/// Waiters pause one `RECHECK` for each this many watched submissions, so that thousands of them
+/// do not keep the store busy.
 const WATCHED_PER_RECHECK: usize = 1000;
-const MOST_RECHECKS_SKIPPED: usize = 12;
+/// The longest pause is this many times `RECHECK`.
+const MAX_RECHECK_FACTOR: usize = 12;
 /// A larger result is left to be read from the store, which a server does within its memory budget.
 const MAX_HANDED_OVER_BYTES: usize = 64 << 10;
 
@@ -138,7 +139,7 @@ impl Watch {
     /// may have been missed, or five seconds have passed, or more if thousands wait.
     pub async fn changed(&mut self) {
         let crowds = self.listeners.watched.lock().len() / WATCHED_PER_RECHECK;
-        let recheck = RECHECK * crowds.clamp(1, MOST_RECHECKS_SKIPPED) as u32;
+        let recheck = RECHECK * crowds.clamp(1, MAX_RECHECK_FACTOR) as u32;
         let anything_pending = !self.pending.is_empty();
         let finishes = self.pending.values_mut().map(|news| async {
             // The sender stays in the map for as long as it has a receiver.

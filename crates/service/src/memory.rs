@@ -20,8 +20,8 @@ const LARGE: usize = 384 << 10;
 const BRIEF_DIVISOR: usize = 6;
 /// A wait for room is given up once no waiter has been served for this long.
 const STALL: Duration = Duration::from_secs(5);
-/// It is also given up after this long, since some clients take 30 s in which they cannot send for a
-/// dead connection.
+/// It is also given up after this long. A waiting body is not read, and some clients drop a
+/// connection on which they could send nothing for 30 s.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// A fall in use by this much is worth giving memory back to the system for.
 const RELIEF: usize = 16 << 20;

@@ -42,9 +42,10 @@ const SELECT: &str = "SELECT s.token, created_at, options, callback_url,
     FROM gavel.submissions s
     LEFT JOIN gavel.jobs j ON j.id = s.id LEFT JOIN gavel.results r ON r.id = s.id";
 
-/// The submissions of one preview share this many bytes of text, but each may have the second amount.
+/// The submissions of one preview share this many bytes of text.
 const PREVIEW_BYTES: usize = 256 << 10;
-const PREVIEW_BYTES_EACH: usize = 1 << 10;
+/// However many they are, each may have this much.
+const LEAST_PREVIEW_BYTES: usize = 1 << 10;
 
 /// The condition that a submission has neither expired nor been deleted.
 pub(crate) const VISIBLE: &str =
@@ -204,7 +205,7 @@ impl Store {
 }
 
 fn preview_bytes(submissions: usize) -> usize {
-    (PREVIEW_BYTES / submissions.max(1)).max(PREVIEW_BYTES_EACH)
+    (PREVIEW_BYTES / submissions.max(1)).max(LEAST_PREVIEW_BYTES)
 }
 
 #[derive(FromRow)]

@@ -163,6 +163,7 @@ impl Chunks {
 }
 
 /// The last place up to `end` that is not inside a character, which has at most four bytes.
+/// Unlike `whole_length`, this also works after bytes that are not UTF-8.
 fn cut(text: &[u8], end: usize) -> usize {
     let is_between = |place: &usize| text.get(*place).is_none_or(|byte| byte >> 6 != 0b10);
     (end.saturating_sub(3)..=end).rev().find(is_between).unwrap_or(end)

@@ -26,7 +26,7 @@ const SHORT: usize = 256;
 #[serde(untagged)]
 pub enum Text {
     Short(String),
-    /// No reply may have an object of its own with a number under this key.
+    /// Any object with a number under this key is taken for a stand-in, so no reply may use the key.
     StandIn {
         text_number: usize,
     },

@@ -21,7 +21,7 @@ const IS_DIRECT: &str = "SELECT count(*) = 4 FROM pg_settings WHERE source = 'cl
 
 /// A process that freezes in the transaction around one statement keeps its locks for this long.
 /// It is less than the time after which those who wait for the locks give up.
-const MAX_FREEZE: Duration = Duration::from_secs(5);
+const MAX_STATEMENT_FREEZE: Duration = Duration::from_secs(5);
 
 /// sqlx goes on reading into the end of the buffer that held the last row, and so keeps all of that
 /// buffer. After a large row, a reply that does not fit there makes it take a new one.
@@ -65,7 +65,7 @@ impl PostgresConnection {
         }
         let needs_transaction = self.is_behind_pooler && scope == Scope::Alone;
         if needs_transaction {
-            within(timeout, self.script(begin(MAX_FREEZE + sending_time))).await?;
+            within(timeout, self.script(begin(MAX_STATEMENT_FREEZE + sending_time))).await?;
         }
         let statement = sqlx::query_with(AssertSqlSafe(sql), arguments);
         let mut stream = self.driver.fetch(statement.persistent(!self.is_behind_pooler));

@@ -33,7 +33,7 @@ impl Listing {
             );
         }
         drop(first);
-        // The status goes first, so all must be read once to know that it can be shown.
+        // The HTTP status is sent first, so a submission that would be refused must be found now.
         while view.may_refuse() && !groups.is_at_end() {
             self.checked(&view, groups.next().await?)?;
         }
@@ -69,7 +69,7 @@ impl Listing {
         let items = groups
             .map_ok(|group| stream::iter(group).map(Result::<_>::Ok))
             .try_flatten()
-            // Only a submission that has finished since the check can need the excuse.
+            // One that has finished since the check may not be UTF-8, and it is too late to refuse.
             .map_ok(move |found| {
                 found.map_or_else(|| self.gap(), |it| Some(view.show_or_excuse(&it)))
             })

@@ -25,8 +25,8 @@ impl<'a> Check<'a> {
             interactor: self.extension("interactor", |value| reader.interactor(value).map(Some)),
             function: self.extension("function", |value| function::read(value).map(Some)),
         };
-        let is_whole = NEVER_BLANK.iter().all(|name| !self.complaints.concern(name));
-        if is_whole
+        let all_were_read = NEVER_BLANK.iter().all(|name| !self.complaints.concern(name));
+        if all_were_read
             && !self.is_given("problem")
             && let Err((name, complaint)) =
                 function::complete(&mut tests, self.params, function::inline)
