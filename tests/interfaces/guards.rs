@@ -9,7 +9,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use crate::mcp;
 use crate::sleeper::Sleeper;
-use crate::support::{Client, Deployment, Response, Setup, Socket, eventually};
+use crate::support::{Client, Deployment, Response, Setup, Socket};
 
 crate::support::in_both_deployments!(every_api_has_the_same_guards);
 
@@ -170,12 +170,7 @@ async fn runs_are_made_or_stopped_and_not_kept(holder: &Client) {
         sleeper.started().await;
         left.abort();
         sleeper.stopped().await;
-
-        eventually(&format!("the runs of {route} to be deleted"), async || {
-            let counts = holder.get("/statistics?invalidate_cache=true").await.expect(200);
-            (counts["submissions"]["total"] == 0).then_some(())
-        })
-        .await;
+        holder.wait_for_jobs(0, 0).await;
     }
 }
 

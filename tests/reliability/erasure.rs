@@ -43,7 +43,7 @@ async fn a_run_that_is_deleted_or_not_kept_leaves_no_text() {
     ] {
         assert!(gavel.post(path, &body).await.text.contains(SECRET), "{path}");
     }
-    eventually("the runs to be erased", async || (!is_readable(&gavel)).then_some(())).await;
+    assert!(!is_readable(&gavel));
 }
 
 #[tokio::test]

@@ -18,6 +18,7 @@ mod services;
 mod stalls;
 mod storage;
 mod tls;
+mod transient;
 mod workers;
 
 use gavel_tests as support;

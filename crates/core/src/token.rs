@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use uuid::Uuid;
+use uuid::{Builder, Uuid, Version};
 
 /// Names a submission. Whoever holds it may read that submission, so it is unguessable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -10,6 +10,16 @@ pub struct Token(pub Uuid);
 impl Token {
     pub fn random() -> Self {
         Self(Uuid::new_v4())
+    }
+
+    /// A token for a submission that only the request that sent it waits for, and that nothing
+    /// keeps. The UUID's version says so, which tells every process where to look for it.
+    pub fn transient() -> Self {
+        Self(Builder::from_custom_bytes(Uuid::new_v4().into_bytes()).into_uuid())
+    }
+
+    pub fn is_transient(self) -> bool {
+        self.0.get_version() == Some(Version::Custom)
     }
 }
 

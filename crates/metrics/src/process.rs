@@ -21,7 +21,7 @@ static REQUESTS: LazyLock<Counters<1>> = LazyLock::new(|| {
     REGISTRY.counter("gavel_http_responses_total", ["code"], "Replies of the API, by HTTP status.")
 });
 static SUBMISSIONS: LazyLock<Counters<0>> = LazyLock::new(|| {
-    REGISTRY.counter("gavel_submissions_total", [], "Submissions that this server stored.")
+    REGISTRY.counter("gavel_submissions_total", [], "Submissions that this server accepted.")
 });
 static SLOTS: LazyLock<Gauges<1>> = LazyLock::new(|| {
     REGISTRY.gauge(

@@ -79,6 +79,11 @@ impl Queue {
         }
     }
 
+    /// Whether other processes may be given the jobs that this one queues.
+    pub fn is_shared(&self) -> bool {
+        matches!(*self.backend, Backend::Redis(_))
+    }
+
     /// Tries whether jobs can be queued now, and queues none.
     pub async fn probe(&self) -> Result<(), Error> {
         match &*self.backend {
@@ -124,8 +129,7 @@ impl Queue {
                 () = &mut stop => return None,
                 _ = work.changed() => {}
             }
-            let is_shared = matches!(*self.backend, Backend::Redis(_));
-            if worker.is_busy && is_shared && timeout(HEAD_START, &mut stop).await.is_ok() {
+            if worker.is_busy && self.is_shared() && timeout(HEAD_START, &mut stop).await.is_ok() {
                 return None;
             }
         }

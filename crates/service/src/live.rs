@@ -7,7 +7,6 @@ use gavel_queue::{Line, Receiver, Sender, Watch};
 use gavel_store::Parts;
 
 use crate::error::{Error, Result};
-use crate::policy::Draft;
 use crate::principal::Principal;
 use crate::service::Service;
 
@@ -29,7 +28,7 @@ impl LiveRun {
         principal: &Principal,
         request: Request,
     ) -> Result<(Self, Sender<LiveInput>)> {
-        let new = service.new_submission(principal, Draft::transient(request)).await?;
+        let new = service.new_run(principal, request).await?;
         let token = new.token;
         let line = service.queue.open_line(token).await.map_err(|error| {
             tracing::warn!(%token, %error, "cannot start a live run");

@@ -49,12 +49,13 @@ impl Backends {
         Ok(self.store.workers().await?)
     }
 
-    /// The number of waiting submissions, or `None` if no submission at all is stored.
+    /// The number of waiting submissions, or `None` if none is stored, waits or runs.
     pub async fn waiting(&self) -> Result<Option<u64>> {
-        if self.store.list(0, 1, Parts::NONE).await?.submissions.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(self.store.waiting().await?))
+        let waiting = self.store.waiting().await?;
+        let is_unused = waiting == 0
+            && self.store.list(0, 1, Parts::NONE).await?.submissions.is_empty()
+            && self.store.workers().await?.iter().all(|worker| worker.busy == 0);
+        Ok((!is_unused).then_some(waiting))
     }
 
     pub async fn overview(&self) -> Result<Overview> {

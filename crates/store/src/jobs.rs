@@ -8,11 +8,15 @@ use gavel_core::{Outcome, Request, Ticket, Timeline, Token};
 use sqlx::FromRow;
 
 use crate::Store;
-use crate::db::{Error, Millis, Query, Sql, int, millis};
+use crate::db::{Error, Millis, Query, Sql, Tables, int, millis};
 use crate::rows::{
     self, OUTCOME_COLUMNS, OUTCOME_VALUES, RequestRow, TICKET_COLUMNS, TimelineRow, bind_outcome,
 };
 use crate::workers::WorkerId;
+
+const CLAIM_COLUMNS: &str = "attempt, deaths, faults, started_at - queued_at AS waited,
+    jobs.id, jobs.token, jobs.language, jobs.needs, jobs.caller,
+    options, source, expected_output, archive, stdin, extras";
 
 /// One attempt's right to a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,28 +81,28 @@ impl Store {
         worker: &WorkerId,
         lease_time: Duration,
     ) -> Result<Option<Claim>, Error> {
+        let tables @ Tables { submissions, jobs, .. } = self.db.tables_of(token);
         let sql = Sql {
-            postgres: "UPDATE gavel.jobs SET worker = $2, attempt = attempt + 1,
-                    suspect = deaths < $4, started_at = gavel.now(), lease_until = gavel.now() + $3
-                FROM gavel.submissions s
-                WHERE s.id = jobs.id AND jobs.token = $1 AND (worker IS NULL OR worker = $2)
-                RETURNING attempt, deaths, faults, started_at - queued_at AS waited,
-                    jobs.id, jobs.token, jobs.language, jobs.needs, jobs.caller,
-                    options, source, expected_output, archive, stdin, extras",
+            postgres: &format!(
+                "UPDATE {jobs} AS jobs SET worker = $2, attempt = attempt + 1,
+                     suspect = deaths < $4, started_at = gavel.now(), lease_until = gavel.now() + $3
+                 FROM {submissions} s
+                 WHERE s.id = jobs.id AND jobs.token = $1 AND (worker IS NULL OR worker = $2)
+                 RETURNING {CLAIM_COLUMNS}"
+            ),
             // SQLite would copy the columns of a `RETURNING` into a temporary table.
-            sqlite: "UPDATE gavel.jobs SET worker = $2, attempt = attempt + 1,
-                    suspect = deaths < $4, started_at = (SELECT now FROM gavel.clock),
-                    lease_until = (SELECT now FROM gavel.clock) + $3
-                WHERE token = $1 AND (worker IS NULL OR worker = $2);
-                SELECT attempt, deaths, faults, started_at - queued_at AS waited,
-                    jobs.id, jobs.token, jobs.language, jobs.needs, jobs.caller,
-                    options, source, expected_output, archive, stdin, extras
-                FROM gavel.jobs JOIN gavel.submissions USING (id)
-                WHERE jobs.token = +$1 AND worker = +$2",
+            sqlite: &format!(
+                "UPDATE {jobs} SET worker = $2, attempt = attempt + 1,
+                     suspect = deaths < $4, started_at = (SELECT now FROM gavel.clock),
+                     lease_until = (SELECT now FROM gavel.clock) + $3
+                 WHERE token = $1 AND (worker IS NULL OR worker = $2);
+                 SELECT {CLAIM_COLUMNS} FROM {jobs} JOIN {submissions} USING (id)
+                 WHERE jobs.token = +$1 AND worker = +$2"
+            ),
         };
-        let query = self.db.query(sql).bind_token(token).bind(worker.as_str());
+        let query = tables.query(sql).bind_token(token).bind(worker.as_str());
         let query = query.bind(millis(lease_time)).bind(int(Claim::DEATHS_BEFORE_ALONE));
-        let rows = self.db.write_lazily(query).await?;
+        let rows = tables.write_lazily(query).await?;
         let Some(ClaimRow { attempt, waited, deaths, faults }) = rows.first()? else {
             return Ok(None);
         };
@@ -114,9 +118,12 @@ impl Store {
 
     /// Records that the job is about to run with no other job on its worker.
     pub async fn mark_alone(&self, lease: Lease) -> Result<(), Error> {
-        let sql = "UPDATE gavel.jobs SET suspect = true
-            WHERE token = $1 AND attempt = $2 AND worker IS NOT NULL RETURNING id";
-        self.db.write_lazily(lease.bind(self.db.query(sql))).await.map(drop)
+        let tables @ Tables { jobs, .. } = self.db.tables_of(lease.token);
+        let sql = &format!(
+            "UPDATE {jobs} SET suspect = true
+             WHERE token = $1 AND attempt = $2 AND worker IS NOT NULL RETURNING id"
+        );
+        tables.write_lazily(lease.bind(tables.query(sql))).await.map(drop)
     }
 
     /// Extends the worker's leases on these jobs, and says which of them are still its own.
@@ -126,14 +133,24 @@ impl Store {
         worker: &WorkerId,
         lease_time: Duration,
     ) -> Result<Vec<Token>, Error> {
-        let sql = Sql {
-            postgres: "UPDATE gavel.jobs SET lease_until = gavel.now() + $3
-                WHERE token = ANY($1) AND worker = $2 RETURNING token",
-            sqlite: "UPDATE gavel.jobs SET lease_until = (SELECT now FROM gavel.clock) + $3
-                WHERE token IN (SELECT value FROM json_each($1)) AND worker = $2 RETURNING token",
-        };
-        let query = self.db.query(sql).bind_tokens(tokens).bind(worker.as_str());
-        self.db.write_lazily(query.bind(millis(lease_time))).await?.map(rows::token)
+        let mut kept = Vec::new();
+        for tables @ Tables { jobs, .. } in self.db.all_tables() {
+            let sql = Sql {
+                postgres: &format!(
+                    "UPDATE {jobs} SET lease_until = gavel.now() + $3
+                     WHERE token = ANY($1) AND worker = $2 RETURNING token"
+                ),
+                sqlite: &format!(
+                    "UPDATE {jobs} SET lease_until = (SELECT now FROM gavel.clock) + $3
+                     WHERE token IN (SELECT value FROM json_each($1)) AND worker = $2
+                     RETURNING token"
+                ),
+            };
+            let query = tables.query(sql).bind_tokens(tokens).bind(worker.as_str());
+            let renewed = tables.write_lazily(query.bind(millis(lease_time))).await?;
+            kept.extend(renewed.map(rows::token)?);
+        }
+        Ok(kept)
     }
 
     /// Stores the result, unless a newer attempt has claimed the job or it has a result already.
@@ -141,17 +158,17 @@ impl Store {
     pub async fn finish(&self, lease: Lease, outcome: &Outcome) -> Result<Option<Finished>, Error> {
         // The job's attempt is lower than the lease's if the database lost the claim in a crash.
         let lock = if self.db.sqlite_file().is_some() { "" } else { "FOR UPDATE" };
+        let tables @ Tables { submissions, jobs, results, .. } = self.db.tables_of(lease.token);
         let sql = format!(
-            "INSERT INTO gavel.results (id, started_at, finished_at, {OUTCOME_COLUMNS})
+            "INSERT INTO {results} AS results (id, started_at, finished_at, {OUTCOME_COLUMNS})
              SELECT id, started_at, (SELECT now FROM gavel.clock), {OUTCOME_VALUES}
-             FROM gavel.jobs WHERE token = $1 AND attempt <= $2 {lock}
+             FROM {jobs} WHERE token = $1 AND attempt <= $2 {lock}
              RETURNING (SELECT callback_receiver IS NOT NULL
-                     FROM gavel.submissions WHERE id = results.id),
-                 (SELECT created_at FROM gavel.submissions WHERE id = results.id) AS created_at,
+                     FROM {submissions} WHERE id = results.id) AS has_callback,
+                 (SELECT created_at FROM {submissions} WHERE id = results.id) AS created_at,
                  started_at, finished_at"
         );
-        let query = lease.bind(self.db.query(&sql));
-        let rows = self.db.write(bind_outcome(query, outcome)).await?;
+        let rows = tables.write(bind_outcome(lease.bind(tables.query(&sql)), outcome)).await?;
         let Some((callback,)) = rows.first()? else { return Ok(None) };
         Ok(Some(Finished { callback, timeline: rows.one::<TimelineRow>()?.into_timeline()? }))
     }
@@ -168,39 +185,46 @@ impl Store {
 
     /// Makes the job wait again, counting a fault against it if there was one.
     pub async fn hand_back(&self, lease: Lease, fault: bool) -> Result<Option<Ticket>, Error> {
+        let tables @ Tables { jobs, .. } = self.db.tables_of(lease.token);
         let sql = &format!(
-            "UPDATE gavel.jobs SET faults = faults + $3,
+            "UPDATE {jobs} SET faults = faults + $3,
                  worker = NULL, started_at = NULL, lease_until = NULL, suspect = false
              WHERE token = $1 AND attempt = $2 AND worker IS NOT NULL RETURNING {TICKET_COLUMNS}"
         );
-        let query = lease.bind(self.db.query(sql)).bind(i64::from(fault));
-        Ok(self.db.write_lazily(query).await?.map(rows::ticket)?.pop())
+        let query = lease.bind(tables.query(sql)).bind(i64::from(fault));
+        Ok(tables.write_lazily(query).await?.map(rows::ticket)?.pop())
     }
 
     /// Makes the jobs whose leases ran out wait again, counting a death against each.
     pub async fn expire_leases(&self) -> Result<Vec<Ticket>, Error> {
-        let sql = Sql {
-            postgres: &format!(
-                "UPDATE gavel.jobs SET deaths = deaths + suspect::integer,
-                     worker = NULL, started_at = NULL, lease_until = NULL, suspect = false
-                 WHERE id IN (SELECT id FROM gavel.jobs
-                     WHERE worker IS NOT NULL AND lease_until <= gavel.now() FOR UPDATE SKIP LOCKED)
-                 RETURNING {TICKET_COLUMNS}"
-            ),
-            sqlite: &format!(
-                "UPDATE gavel.jobs SET deaths = deaths + suspect,
-                     worker = NULL, started_at = NULL, lease_until = NULL, suspect = false
-                 WHERE worker IS NOT NULL AND lease_until <= (SELECT now FROM gavel.clock)
-                 RETURNING {TICKET_COLUMNS}"
-            ),
-        };
-        self.db.write_lazily(self.db.query(sql)).await?.map(rows::ticket)
+        let mut tickets = Vec::new();
+        for tables @ Tables { jobs, .. } in self.db.all_tables() {
+            let sql = Sql {
+                postgres: &format!(
+                    "UPDATE {jobs} SET deaths = deaths + suspect::integer,
+                         worker = NULL, started_at = NULL, lease_until = NULL, suspect = false
+                     WHERE id IN (SELECT id FROM {jobs} WHERE worker IS NOT NULL
+                         AND lease_until <= gavel.now() FOR UPDATE SKIP LOCKED)
+                     RETURNING {TICKET_COLUMNS}"
+                ),
+                sqlite: &format!(
+                    "UPDATE {jobs} SET deaths = deaths + suspect,
+                         worker = NULL, started_at = NULL, lease_until = NULL, suspect = false
+                     WHERE worker IS NOT NULL AND lease_until <= (SELECT now FROM gavel.clock)
+                     RETURNING {TICKET_COLUMNS}"
+                ),
+            };
+            tickets.extend(tables.write_lazily(tables.query(sql)).await?.map(rows::ticket)?);
+        }
+        Ok(tickets)
     }
 
     /// Takes back a death that was counted against a job whose worker turned out to be alive.
     pub async fn pardon(&self, token: Token) -> Result<(), Error> {
-        let sql = "UPDATE gavel.jobs SET deaths = deaths - 1
-            WHERE token = $1 AND deaths > 0 RETURNING id";
-        self.db.write_lazily(self.db.query(sql).bind_token(token)).await.map(drop)
+        let tables @ Tables { jobs, .. } = self.db.tables_of(token);
+        let sql = &format!(
+            "UPDATE {jobs} SET deaths = deaths - 1 WHERE token = $1 AND deaths > 0 RETURNING id"
+        );
+        tables.write_lazily(tables.query(sql).bind_token(token)).await.map(drop)
     }
 }

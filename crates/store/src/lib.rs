@@ -4,6 +4,9 @@
 //! *result*. Every change that a caller is told of waits for the disk. Leases and heartbeats do
 //! not, because workers simply repeat them after a crash.
 //!
+//! A transient submission, whose token nobody is told, goes through the same steps in tables of its
+//! own, which are never synced to disk.
+//!
 //! On PostgreSQL each step in a submission's life is one statement, so it costs one round trip and
 //! a frozen process holds no lock, except behind a pooler. Each is also safe to repeat when its
 //! reply is lost.

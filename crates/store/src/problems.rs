@@ -14,7 +14,7 @@ use time::OffsetDateTime;
 
 use crate::Store;
 use crate::blobs::use_blobs;
-use crate::db::{Durability, Error, Json, Sql, millis, timestamp};
+use crate::db::{Durability, Error, Json, Sql, Tables, millis, timestamp};
 use crate::format::{Stored, stored_struct};
 
 /// How long a version may take to be written. What a dead server left is removed after that.
@@ -197,19 +197,27 @@ impl Store {
     /// Takes one small step in removing the versions and data that nothing refers to, and says
     /// whether there was anything to remove.
     pub async fn remove_unused_problem_data(&self) -> Result<bool, Error> {
+        // A version that a transient job asks for after this is still held, as its request found it.
+        let tables @ Tables { jobs, .. } = self.db.transient_tables();
+        let in_use = &format!(
+            "SELECT DISTINCT problem_version FROM {jobs} WHERE problem_version IS NOT NULL"
+        );
+        let in_use = tables.read(tables.query(in_use)).await?.map(|(version,)| Ok(version))?;
         let sql = Sql {
             postgres: "DELETE FROM gavel.problem_versions WHERE version IN (
                 SELECT version FROM gavel.problem_versions v WHERE held_until <= gavel.now()
                     AND NOT EXISTS (SELECT 1 FROM gavel.problems p WHERE p.version = v.version)
                     AND NOT EXISTS (SELECT 1 FROM gavel.jobs WHERE problem_version = v.version)
+                    AND version <> ALL($1)
                 LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING version",
             sqlite: "DELETE FROM gavel.problem_versions WHERE version IN (
                 SELECT version FROM gavel.problem_versions v, gavel.clock WHERE held_until <= now
                     AND NOT EXISTS (SELECT 1 FROM gavel.problems p WHERE p.version = v.version)
                     AND NOT EXISTS (SELECT 1 FROM gavel.jobs WHERE problem_version = v.version)
+                    AND version NOT IN (SELECT value FROM json_each($1))
                 LIMIT 1) RETURNING version",
         };
-        let versions = self.db.delete_lazily(self.db.query(sql)).await?;
+        let versions = self.db.delete_lazily(self.db.query(sql).bind_texts(&in_use)).await?;
         Ok(self.remove_unused_blobs().await? || versions > 0)
     }
 }

@@ -7,12 +7,12 @@ use serde_json::Value;
 use sqlx::FromRow;
 
 use crate::Store;
-use crate::db::{Error, Json, Query, Sql, StoredToken, int};
+use crate::db::{Error, Json, Query, Sql, StoredToken, Tables, int};
 use crate::rows::{CallbackRow, OutcomeRow, RequestRow, TimelineRow};
 
-/// The start of each query for submissions. Its first ten parameters are the fields of [`Parts`], and
+/// The columns of each query for submissions. Its first ten parameters are the fields of [`Parts`], and
 /// the next is the size of the largest text to load. Neither database reads a text to tell its length.
-const SELECT: &str = "SELECT s.token, created_at, options, callback_url,
+const COLUMNS: &str = "s.token, created_at, options, callback_url,
         callback_private, coalesce(r.started_at, j.started_at) AS started_at, finished_at,
         verdict, ending, ending_number, concealed, cpu_nanos, wall_nanos, memory_kb, language_version,
         message, outline, CASE WHEN $1 AND octet_length(source) <= $11 THEN source END AS source,
@@ -38,9 +38,7 @@ const SELECT: &str = "SELECT s.token, created_at, options, callback_url,
             + coalesce(CASE WHEN $8 THEN octet_length(compile_output) END, 0)
             + coalesce(CASE WHEN $8 THEN octet_length(details) END, 0)
             + coalesce(CASE WHEN $9 THEN octet_length(tests) END, 0)
-            + coalesce(CASE WHEN $10 THEN octet_length(artifacts) END, 0) AS size
-    FROM gavel.submissions s
-    LEFT JOIN gavel.jobs j ON j.id = s.id LEFT JOIN gavel.results r ON r.id = s.id";
+            + coalesce(CASE WHEN $10 THEN octet_length(artifacts) END, 0) AS size";
 
 /// The submissions of one preview share this many bytes of text.
 const PREVIEW_BYTES: usize = 256 << 10;
@@ -140,12 +138,14 @@ impl Store {
         parts: Parts,
         most_bytes: usize,
     ) -> Result<Option<Preview>, Error> {
+        let tables = self.db.tables_of(token);
+        let select = select(tables);
         let sql = Sql {
-            postgres: &format!("{SELECT} WHERE s.token = $12 AND {condition}"),
-            sqlite: &format!("{SELECT} WHERE s.token = +$12 AND {condition}"),
+            postgres: &format!("{select} WHERE s.token = $12 AND {condition}"),
+            sqlite: &format!("{select} WHERE s.token = +$12 AND {condition}"),
         };
-        let query = parts.bind(self.db.query(sql), most_bytes).bind_token(token);
-        Ok(self.db.read_one(query).await?.map(|row| preview(row, most_bytes))?.pop())
+        let query = parts.bind(tables.query(sql), most_bytes).bind_token(token);
+        Ok(tables.read_one(query).await?.map(|row| preview(row, most_bytes))?.pop())
     }
 
     /// Returns one entry for each token, in order, repeats included. This takes little memory
@@ -168,10 +168,12 @@ impl Store {
         if let [token] = tokens {
             return Ok(vec![self.get_if(VISIBLE, *token, parts, most_bytes).await?]);
         }
+        // A transient submission is only ever read by itself, by the request that waits for it.
+        let select = select(self.db.durable_tables());
         let sql = Sql {
-            postgres: &format!("{SELECT} WHERE s.token = ANY($12) AND {VISIBLE}"),
+            postgres: &format!("{select} WHERE s.token = ANY($12) AND {VISIBLE}"),
             sqlite: &format!(
-                "{SELECT} WHERE s.token IN (SELECT value FROM json_each($12)) AND {VISIBLE}"
+                "{select} WHERE s.token IN (SELECT value FROM json_each($12)) AND {VISIBLE}"
             ),
         };
         let query = parts.bind(self.db.query(sql), most_bytes).bind_tokens(tokens);
@@ -180,7 +182,7 @@ impl Store {
         Ok(tokens.iter().map(|token| found.get(token).cloned()).collect())
     }
 
-    /// [Previews](Self::preview) a page of submissions, newest first.
+    /// [Previews](Self::preview) a page of submissions, newest first. Transient ones are left out.
     pub async fn list(&self, offset: u64, limit: u32, parts: Parts) -> Result<Page, Error> {
         let count = "SELECT CAST(coalesce(sum(submissions), 0) AS bigint)
                 - (SELECT count(*) FROM gavel.clock CROSS JOIN gavel.submissions
@@ -190,10 +192,11 @@ impl Store {
         if offset >= total {
             return Ok(Page { submissions: Vec::new(), total });
         }
+        let select = select(self.db.durable_tables());
         // The page is found in the index alone, so skipped rows are never read. The offset is part
         // of the text, because as a parameter it would make PostgreSQL plan each call anew.
         let sql = format!(
-            "{SELECT} WHERE s.id IN (SELECT id FROM gavel.submissions WHERE id NOT IN (
+            "{select} WHERE s.id IN (SELECT id FROM gavel.submissions WHERE id NOT IN (
                  SELECT id FROM gavel.clock CROSS JOIN gavel.submissions WHERE expires_at <= now)
                  ORDER BY created_at DESC, id DESC LIMIT {limit} OFFSET {offset})
              ORDER BY created_at DESC, s.id DESC"
@@ -202,6 +205,13 @@ impl Store {
         let rows = self.db.read(parts.bind(self.db.query(&sql), most_bytes)).await?;
         Ok(Page { submissions: rows.map(|row| preview(row, most_bytes))?, total })
     }
+}
+
+fn select(Tables { submissions, jobs, results, .. }: Tables) -> String {
+    format!(
+        "SELECT {COLUMNS} FROM {submissions} s
+         LEFT JOIN {jobs} j ON j.id = s.id LEFT JOIN {results} r ON r.id = s.id"
+    )
 }
 
 fn preview_bytes(submissions: usize) -> usize {

@@ -6,11 +6,8 @@ use std::time::Duration;
 use gavel_core::Token;
 
 use crate::Store;
-use crate::db::{Error, Query, int, millis};
+use crate::db::{Error, Query, Tables, int, millis};
 use crate::read::VISIBLE;
-
-const NOTHING_PENDING: &str = "NOT EXISTS (SELECT 1 FROM gavel.jobs WHERE jobs.id = submissions.id)
-    AND NOT EXISTS (SELECT 1 FROM gavel.callbacks WHERE callbacks.id = submissions.id)";
 
 impl Store {
     /// Deletes a submission, and says whether there was one. The deletion is on disk when this
@@ -19,9 +16,10 @@ impl Store {
     /// A submission that has yet to run or to be called back is only hidden from readers, and
     /// [`remove_expired`](Self::remove_expired) removes it afterwards.
     pub async fn delete(&self, token: Token) -> Result<bool, Error> {
-        let [delete, hide] = self.delete_or_hide(token);
-        if self.db.write(delete).await?.is_empty() {
-            return Ok(!self.db.write(hide).await?.is_empty());
+        let tables = self.db.tables_of(token);
+        let [delete, hide] = delete_or_hide(tables, token);
+        if tables.write(delete).await?.is_empty() {
+            return Ok(!tables.write(hide).await?.is_empty());
         }
         if let Some(file) = self.db.sqlite_file() {
             file.erase_now().await;
@@ -31,46 +29,61 @@ impl Store {
 
     /// [Deletes](Self::delete) a submission that expires anyway, without waiting for the disk.
     pub async fn discard(&self, token: Token) -> Result<bool, Error> {
-        let [delete, hide] = self.delete_or_hide(token);
-        Ok(self.db.delete_lazily(delete).await? > 0
-            || !self.db.write_lazily(hide).await?.is_empty())
+        let tables = self.db.tables_of(token);
+        let [delete, hide] = delete_or_hide(tables, token);
+        Ok(tables.delete_lazily(delete).await? > 0 || !tables.write_lazily(hide).await?.is_empty())
     }
 
-    fn delete_or_hide(&self, token: Token) -> [Query; 2] {
-        let rows = format!("WHERE token = $1 AND {VISIBLE}");
-        let delete = format!("DELETE FROM gavel.submissions {rows} AND {NOTHING_PENDING}");
-        let hide = format!("UPDATE gavel.submissions SET expires_at = 0 {rows}");
-        [delete, hide].map(|sql| self.db.query(&sql).append(" RETURNING id").bind_token(token))
-    }
-
-    /// Removes up to `limit` expired submissions and as many expired idempotency keys, and returns
-    /// the number of both.
+    /// Removes up to `limit` expired submissions of each kind, and as many expired idempotency keys, and returns
+    /// their number.
     pub async fn remove_expired(&self, limit: u32) -> Result<usize, Error> {
-        // With the limit as a parameter, PostgreSQL could settle on a plan that reads every row.
-        let submissions = format!(
-            "DELETE FROM gavel.submissions WHERE id IN (SELECT id FROM gavel.submissions
-                 WHERE expires_at <= (SELECT now FROM gavel.clock) AND {NOTHING_PENDING}
-                 ORDER BY expires_at LIMIT {limit}) RETURNING id"
-        );
+        let mut removed = 0;
+        for tables @ Tables { submissions, .. } in self.db.all_tables() {
+            // With the limit as a parameter, PostgreSQL could settle on a plan that reads every row.
+            let sql = format!(
+                "DELETE FROM {submissions} WHERE id IN (SELECT id FROM {submissions} AS submissions
+                     WHERE expires_at <= (SELECT now FROM gavel.clock) AND {}
+                     ORDER BY expires_at LIMIT {limit}) RETURNING id",
+                nothing_pending(tables)
+            );
+            removed += tables.delete_lazily(tables.query(&sql)).await?;
+        }
         // The outer condition spares a key that a new request has renewed meanwhile.
         let keys = "DELETE FROM gavel.idempotency_keys
             WHERE expires_at <= (SELECT now FROM gavel.clock) AND (caller, key) IN (
                 SELECT caller, key FROM gavel.idempotency_keys ORDER BY expires_at LIMIT $1)
             RETURNING caller";
-        let removed = self.db.delete_lazily(self.db.query(&submissions)).await?;
         Ok(removed + self.db.write_lazily(self.db.query(keys).bind(int(limit))).await?.len())
     }
 
     /// Removes up to `limit` submissions that finished more than `age` ago, and says how many.
     pub async fn remove_older_than(&self, age: Duration, limit: u32) -> Result<usize, Error> {
+        let nothing_pending = nothing_pending(self.db.durable_tables());
         // The condition on `created_at` follows from the other, and lets an index find the rows.
         let sql = format!(
             "DELETE FROM gavel.submissions WHERE id IN (SELECT id FROM gavel.submissions
-                 WHERE created_at < (SELECT now FROM gavel.clock) - $1 AND {NOTHING_PENDING}
+                 WHERE created_at < (SELECT now FROM gavel.clock) - $1 AND {nothing_pending}
                      AND (SELECT coalesce(finished_at, created_at) FROM gavel.results
                          WHERE results.id = submissions.id) < (SELECT now FROM gavel.clock) - $1
                  ORDER BY created_at LIMIT {limit}) RETURNING id"
         );
         self.db.delete_lazily(self.db.query(&sql).bind(millis(age))).await
     }
+}
+
+fn delete_or_hide(tables: Tables, token: Token) -> [Query; 2] {
+    let (submissions, nothing_pending) = (tables.submissions, nothing_pending(tables));
+    let rows = format!("WHERE token = $1 AND {VISIBLE}");
+    let delete = format!("DELETE FROM {submissions} AS submissions {rows} AND {nothing_pending}");
+    let hide = format!("UPDATE {submissions} SET expires_at = 0 {rows}");
+    [delete, hide].map(|sql| tables.query(&sql).append(" RETURNING id").bind_token(token))
+}
+
+/// The condition that a row of `submissions` has neither a job nor a callback.
+fn nothing_pending(tables @ Tables { jobs, .. }: Tables) -> String {
+    let no_job = format!("NOT EXISTS (SELECT 1 FROM {jobs} j WHERE j.id = submissions.id)");
+    if tables.are_transient() {
+        return no_job;
+    }
+    no_job + " AND NOT EXISTS (SELECT 1 FROM gavel.callbacks WHERE callbacks.id = submissions.id)"
 }

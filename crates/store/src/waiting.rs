@@ -6,7 +6,7 @@ use gavel_core::{Capabilities, Kilobytes, Ticket};
 use sqlx::FromRow;
 
 use crate::Store;
-use crate::db::{Error, Millis, int, millis};
+use crate::db::{Error, Millis, Sql, Tables, int, millis};
 use crate::rows::{self, TICKET_COLUMNS};
 use crate::workers::Announcement;
 
@@ -24,14 +24,24 @@ pub struct Backlog {
 impl Store {
     /// The number of jobs that wait for a worker.
     pub async fn waiting(&self) -> Result<u64, Error> {
-        let sql = "SELECT count(*) FROM gavel.jobs WHERE worker IS NULL";
-        self.db.read_one(self.db.query(sql)).await?.number()
+        let mut waiting = 0;
+        for tables @ Tables { jobs, .. } in self.db.all_tables() {
+            let sql = &format!("SELECT count(*) FROM {jobs} WHERE worker IS NULL");
+            waiting += tables.read_one(tables.query(sql)).await?.number()?;
+        }
+        Ok(waiting)
     }
 
     /// The same number as admission sees it, which costs the same for any queue. On PostgreSQL it
     /// includes changes that are not committed, and may be off until [`Self::correct_counts`].
     pub async fn queue_length(&self) -> Result<u64, Error> {
-        self.db.read_one(self.db.query("SELECT waiting FROM gavel.queue_length")).await?.number()
+        let sql = Sql {
+            postgres: "SELECT waiting FROM gavel.queue_length",
+            sqlite: "SELECT (SELECT waiting FROM gavel.queue_length) + waiting
+                FROM main.queue_length",
+        };
+        // On SQLite, only the connection to the transient tables sees both counts.
+        self.db.transient_tables().read_one(self.db.query(sql)).await?.number()
     }
 
     /// Mends PostgreSQL's count of the queue, and adds up its tally. SQLite needs neither.
@@ -43,20 +53,29 @@ impl Store {
     }
 
     pub async fn backlog(&self) -> Result<Backlog, Error> {
-        let sql = "SELECT count(*) AS submissions,
-                coalesce((SELECT now FROM gavel.clock) - min(queued_at), 0) AS oldest_wait,
-                (SELECT count(*) FROM gavel.callbacks) AS callbacks
-            FROM gavel.jobs WHERE worker IS NULL";
-        self.db.read_one(self.db.query(sql)).await?.one()
+        let durable = backlog_of(self.db.durable_tables()).await?;
+        let transient = backlog_of(self.db.transient_tables()).await?;
+        Ok(Backlog {
+            submissions: durable.submissions + transient.submissions,
+            oldest_wait: durable.oldest_wait.max(transient.oldest_wait),
+            callbacks: durable.callbacks,
+        })
     }
 
     /// Up to `limit` waiting jobs, in order, starting after the ticket numbered `after`.
     pub async fn waiting_tickets(&self, after: i64, limit: u32) -> Result<Vec<Ticket>, Error> {
-        let sql = &format!(
-            "SELECT {TICKET_COLUMNS} FROM gavel.jobs
-             WHERE worker IS NULL AND id > $1 ORDER BY id LIMIT $2"
-        );
-        self.db.read(self.db.query(sql).bind(after).bind(int(limit))).await?.map(rows::ticket)
+        let mut tickets = Vec::new();
+        for tables @ Tables { jobs, .. } in self.db.all_tables() {
+            let sql = &format!(
+                "SELECT {TICKET_COLUMNS} FROM {jobs}
+                 WHERE worker IS NULL AND id > $1 ORDER BY id LIMIT $2"
+            );
+            let query = tables.query(sql).bind(after).bind(int(limit));
+            tickets.extend(tables.read(query).await?.map(rows::ticket)?);
+        }
+        tickets.sort_by_key(|ticket| ticket.order);
+        tickets.truncate(limit as usize);
+        Ok(tickets)
     }
 
     /// Up to `limit` jobs that have waited for `waited`, and that no worker, alive or
@@ -78,35 +97,48 @@ impl Store {
         waited: Duration,
         limit: u32,
     ) -> Result<Vec<Ticket>, Error> {
-        let one_of_each_kind = &format!(
-            "SELECT {TICKET_COLUMNS} FROM gavel.jobs WHERE id IN (SELECT min(id) FROM gavel.jobs
-                 WHERE worker IS NULL AND queued_at <= (SELECT now FROM gavel.clock) - $1
-                 GROUP BY language, needs) ORDER BY id"
-        );
-        let all_of_its_kind = &format!(
-            "SELECT {TICKET_COLUMNS} FROM gavel.jobs
-             WHERE worker IS NULL AND queued_at <= (SELECT now FROM gavel.clock) - $1
-                 AND (language, coalesce(needs, '')) = (
-                     SELECT language, coalesce(needs, '') FROM gavel.jobs WHERE token = $2)
-             LIMIT $3"
-        );
         let mut tickets = Vec::new();
         if workers.is_empty() {
             return Ok(tickets);
         }
-        let query = |sql| self.db.query(sql).bind(millis(waited));
-        for sample in self.db.read(query(one_of_each_kind)).await?.map(rows::ticket)? {
-            let can_run = |worker: &Announcement| {
-                let idle =
-                    Capabilities::when_idle(&worker.languages.0, Kilobytes(worker.memory_kb));
-                idle.meet(&sample.needs, &sample.caller)
-            };
-            if !workers.iter().any(can_run) {
-                let room = int(limit) - int(tickets.len());
-                let query = query(all_of_its_kind).bind_token(sample.token).bind(room);
-                tickets.extend(self.db.read(query).await?.map(rows::ticket)?);
+        for tables @ Tables { jobs, .. } in self.db.all_tables() {
+            let one_of_each_kind = &format!(
+                "SELECT {TICKET_COLUMNS} FROM {jobs} WHERE id IN (SELECT min(id) FROM {jobs}
+                     WHERE worker IS NULL AND queued_at <= (SELECT now FROM gavel.clock) - $1
+                     GROUP BY language, needs) ORDER BY id"
+            );
+            let all_of_its_kind = &format!(
+                "SELECT {TICKET_COLUMNS} FROM {jobs}
+                 WHERE worker IS NULL AND queued_at <= (SELECT now FROM gavel.clock) - $1
+                     AND (language, coalesce(needs, '')) = (
+                         SELECT language, coalesce(needs, '') FROM {jobs} WHERE token = $2)
+                 LIMIT $3"
+            );
+            let query = |sql| tables.query(sql).bind(millis(waited));
+            for sample in tables.read(query(one_of_each_kind)).await?.map(rows::ticket)? {
+                if !workers.iter().any(|worker| can_run(worker, &sample)) {
+                    let room = int(limit) - int(tickets.len());
+                    let query = query(all_of_its_kind).bind_token(sample.token).bind(room);
+                    tickets.extend(tables.read(query).await?.map(rows::ticket)?);
+                }
             }
         }
         Ok(tickets)
     }
+}
+
+fn can_run(worker: &Announcement, job: &Ticket) -> bool {
+    let idle = Capabilities::when_idle(&worker.languages.0, Kilobytes(worker.memory_kb));
+    idle.meet(&job.needs, &job.caller)
+}
+
+async fn backlog_of(tables: Tables<'_>) -> Result<Backlog, Error> {
+    let sql = &format!(
+        "SELECT count(*) AS submissions,
+             coalesce((SELECT now FROM gavel.clock) - min(queued_at), 0) AS oldest_wait,
+             (SELECT count(*) FROM gavel.callbacks) AS callbacks
+         FROM {} WHERE worker IS NULL",
+        tables.jobs
+    );
+    tables.read_one(tables.query(sql)).await?.one()
 }

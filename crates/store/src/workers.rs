@@ -5,13 +5,14 @@ use std::fmt;
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use gavel_core::{InstalledLanguage, Kilobytes, LanguageId};
 use sqlx::FromRow;
 
 use crate::Store;
-use crate::db::{Error, Json, int, millis};
+use crate::db::{Error, Json, Tables, int, millis};
 
 /// Names one worker process for as long as it lives.
 #[derive(Clone, Debug)]
@@ -128,6 +129,7 @@ impl Store {
             presence.unlock().map_err(cannot_lock)?;
         }
         presence.try_lock_shared().map_err(|cause| cannot_lock(cause.into()))?;
+        file.has_worker.store(true, Ordering::Relaxed);
         Ok(WorkerId { id, _presence: Some(Arc::new(presence)) })
     }
 
@@ -148,12 +150,17 @@ impl Store {
 
     /// The workers that are alive, oldest first.
     pub async fn workers(&self) -> Result<Vec<WorkerStatus>, Error> {
-        let sql = "SELECT name, slots, sandbox, warm, draining, coalesce(held, 0) AS busy
-            FROM gavel.workers
-            LEFT JOIN (SELECT worker, count(*) AS held FROM gavel.jobs WHERE worker IS NOT NULL
-                GROUP BY worker) leases ON worker = id
-            WHERE alive_until > (SELECT now FROM gavel.clock) ORDER BY started_at, id";
-        let rows = self.db.read(self.db.query(sql)).await?;
+        let tables @ Tables { jobs, .. } = self.db.transient_tables();
+        let sql = &format!(
+            "SELECT name, slots, sandbox, warm, draining, coalesce(held, 0) AS busy
+             FROM gavel.workers
+             LEFT JOIN (SELECT worker, count(*) AS held FROM (
+                     SELECT worker FROM gavel.jobs WHERE worker IS NOT NULL
+                     UNION ALL SELECT worker FROM {jobs} WHERE worker IS NOT NULL) held
+                 GROUP BY worker) leases ON worker = id
+             WHERE alive_until > (SELECT now FROM gavel.clock) ORDER BY started_at, id"
+        );
+        let rows = tables.read(tables.query(sql)).await?;
         // A job is still held, though its slot is free, while its result is being stored.
         rows.map(|it: WorkerStatus| Ok(WorkerStatus { busy: it.busy.min(it.slots), ..it }))
     }

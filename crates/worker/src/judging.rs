@@ -15,13 +15,15 @@ use crate::state::Worker;
 pub(crate) struct Judging {
     worker: Arc<Worker>,
     cancel: Cancel,
-    reporter: Reporter,
+    /// Nobody can follow a transient submission, so it has no reporter.
+    reporter: Option<Reporter>,
     runtime: Handle,
 }
 
 impl Judging {
     pub fn start(worker: Arc<Worker>, lease: Lease, request: &Request, cancel: Cancel) -> Self {
-        let reporter = Reporter::start(Arc::clone(&worker), lease, request.limits.wall_time);
+        let reporter = (!lease.token.is_transient())
+            .then(|| Reporter::start(Arc::clone(&worker), lease, request.limits.wall_time));
         Self { worker, cancel, reporter, runtime: Handle::current() }
     }
 
@@ -37,7 +39,7 @@ impl Judging {
             cancel: &self.cancel,
             caller: Some(caller),
             open: &open,
-            on_case: &|_, case| self.reporter.case_finished(case),
+            on_case: &|_, case| self.reporter.iter().for_each(|it| it.case_finished(case)),
             console: None,
         };
         engine.judge(&request, &hooks)

@@ -7,20 +7,11 @@ use tokio::io::AsyncWriteExt;
 use tokio_tungstenite::tungstenite::Message;
 
 use super::with_bash;
-use crate::support::{Client, Deployment, Socket, eventually, in_both_deployments, init};
-
-async fn nothing_is_kept(server: &Client) {
-    let server = server.with_header("X-Auth-User", "admin");
-    eventually("the live runs to be deleted", async || {
-        let listed = server.get("/submissions").await.expect(200);
-        (listed["submissions"] == json!([])).then_some(())
-    })
-    .await;
-}
+use crate::support::{Deployment, Socket, in_both_deployments, init};
 
 in_both_deployments!(a_stalled_run_is_stopped);
 async fn a_stalled_run_is_stopped(deployment: Deployment) {
-    let gavel = with_bash(deployment).set("AUTHZ_TOKEN", "admin").start().await;
+    let gavel = with_bash(deployment).start().await;
     let unread = Socket::bash(&gavel, "yes 0123456789abcdefghijklmnopqrstuvwxyz").await;
 
     let mut flooded = Socket::bash(&gavel, "sleep 999").await;
@@ -31,7 +22,7 @@ async fn a_stalled_run_is_stopped(deployment: Deployment) {
     }
     assert!(flooded.rest().await.error().contains("not reading the input"));
 
-    nothing_is_kept(&gavel).await;
+    gavel.wait_for_jobs(0, 0).await;
     let unread = unread.rest().await;
     assert!(unread.error().contains("not reading the program's output"));
     // All that was held anywhere, the kernel's buffers included.
@@ -60,7 +51,7 @@ async fn unfinished_messages_share_one_budget() {
 in_both_deployments!(live_runs_have_a_cap_of_their_own);
 async fn live_runs_have_a_cap_of_their_own(deployment: Deployment) {
     let setup = with_bash(deployment).set("COUNT", "1").set("MAX_LIVE_RUNS", "2");
-    let gavel = setup.set("AUTHZ_TOKEN", "admin").start().await;
+    let gavel = setup.start().await;
     let gone = Socket::bash(&gavel, "sleep 999").await;
     let mut deaf = Socket::bash(&gavel, "sleep 999").await;
     let impatient = Socket::queue(&gavel, &init("bash", "sleep 999", json!({}))).await;
@@ -84,10 +75,5 @@ async fn live_runs_have_a_cap_of_their_own(deployment: Deployment) {
     deaf.signal("SIGINT").await;
     assert_eq!(deaf.rest().await.exit()["signal"], "SIGINT");
 
-    let cancelled = Socket::bash(&gavel, "sleep 999").await;
-    let listed = gavel.with_header("X-Auth-User", "admin").get("/submissions").await.expect(200);
-    let token = listed["submissions"][0]["token"].as_str().unwrap();
-    gavel.post(&format!("/submissions/{token}/cancel"), &json!({})).await.expect(200);
-    assert!(cancelled.rest().await.error().contains("cancelled"));
-    nothing_is_kept(&gavel).await;
+    gavel.wait_for_jobs(0, 0).await;
 }

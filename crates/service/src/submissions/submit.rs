@@ -65,7 +65,11 @@ impl Service {
         selection: Selection,
     ) -> Result<Loaded<Submission>> {
         self.policy.require(Feature::Wait)?;
-        let new = Box::new(Box::pin(self.new_submission(principal, draft)).await?);
+        let mut new = Box::new(Box::pin(self.new_submission(principal, draft)).await?);
+        // An idempotency key outlasts the request, and names its submission.
+        if idempotency.is_none() {
+            self.make_transient_if_unkept(&mut new);
+        }
         let (service, sender, parts) = (self.clone(), principal.clone(), selection.parts);
         let waited = run_detached(async move {
             let (queued, keep) = (as_queued(&new, parts), new.keep_for.is_none());
@@ -81,7 +85,8 @@ impl Service {
             let found = found.pop().flatten().ok_or_else(gone)?;
             let (token, is_finished) = (found.token, found.is_finished);
             // The caller is about to learn the token, so the submission must be on disk.
-            if !is_replay && !is_finished && !Box::pin(service.store.sync_to_disk(token)).await? {
+            let needs_sync = !is_replay && !is_finished && !token.is_transient();
+            if needs_sync && !Box::pin(service.store.sync_to_disk(token)).await? {
                 return Err(lost());
             }
             let loaded = service.load_for_submitter(found, parts, deadline).await;
@@ -100,8 +105,7 @@ impl Service {
         request: Request,
         body: Reservation,
     ) -> Result<Loaded<Outcome>> {
-        let draft = Draft::transient(request);
-        let new = Box::new(Box::pin(self.new_submission(principal, draft)).await?);
+        let new = Box::new(Box::pin(self.new_run(principal, request)).await?);
         let selection = Selection { parts: Parts::OUTPUT, disclosure: Disclosure::Verdicts };
         let (service, sender, abandoned) =
             (self.clone(), principal.clone(), CancellationToken::new());
@@ -122,7 +126,12 @@ impl Service {
                 service.load_for_submitter(found, parts, deadline).await?.ok_or_else(lost)
             });
             let result = result.await.unwrap_or_else(|| Err(lost()));
-            Box::pin(service.discard(token, is_finished)).await;
+            if is_finished {
+                // The caller has no token that could find the submission, so the reply need not wait.
+                tokio::spawn(async move { service.discard(token, true).await });
+            } else {
+                Box::pin(service.discard(token, false)).await;
+            }
             result
         });
         let Loaded { value, memory } = selection.disclose(principal, waited.await??);
@@ -139,7 +148,7 @@ impl Service {
     }
 
     /// Has the policy approve a draft. Nothing else in the server makes a [`NewSubmission`].
-    pub(crate) async fn new_submission(
+    async fn new_submission(
         &self,
         principal: &Principal,
         mut draft: Draft,
@@ -162,6 +171,25 @@ impl Service {
         };
         let keep_for = (!keep).then_some(longest + GRACE);
         Ok(NewSubmission { token: Token::random(), request, callback, verbatim, keep_for })
+    }
+
+    /// Has the policy approve a request whose sender gets no token.
+    pub(crate) async fn new_run(
+        &self,
+        principal: &Principal,
+        request: Request,
+    ) -> Result<NewSubmission> {
+        let mut new = self.new_submission(principal, Draft::transient(request)).await?;
+        self.make_transient_if_unkept(&mut new);
+        Ok(new)
+    }
+
+    /// Keeps a submission off the disk if nothing needs it once its request has ended.
+    fn make_transient_if_unkept(&self, new: &mut NewSubmission) {
+        let is_unkept = new.keep_for.is_some() && new.callback.is_none();
+        if is_unkept && self.store.takes_transient(self.queue.is_shared()) {
+            new.token = Token::transient();
+        }
     }
 
     /// Does not wait for the disk, since the commit of the result takes the submission along.
@@ -238,7 +266,7 @@ impl Service {
 }
 
 fn lost() -> Error {
-    Error::unavailable("the database restarted before it had the submission on disk")
+    Error::unavailable("the database restarted, and the submission was not on its disk")
 }
 
 fn queue_full() -> Error {

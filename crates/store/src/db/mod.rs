@@ -17,6 +17,8 @@ mod postgres;
 mod query;
 mod requirements;
 mod sqlite;
+mod tables;
+mod temporary;
 #[cfg(test)]
 mod tests;
 
@@ -34,7 +36,9 @@ pub(crate) use self::migrator::{Migration, Step};
 pub(crate) use self::pool::{Pool, Session};
 pub(crate) use self::query::{Query, Rows, Sql};
 pub(crate) use self::requirements::require_suitable_postgres;
-use self::sqlite::SqliteFile;
+pub(crate) use self::sqlite::SqliteFile;
+pub(crate) use self::tables::Tables;
+pub(crate) use self::temporary::TemporarySession;
 
 const POSTGRES_CONNECTIONS: usize = 10;
 const SQLITE_READERS: usize = 4;

@@ -8,6 +8,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -20,6 +21,7 @@ use super::group::GroupCommit;
 use super::migrator::{self, Migration};
 use super::pool::{Pool, Session};
 use super::query::{Query, Rows};
+use super::temporary::TemporaryDatabase;
 
 const OPEN_TRIES: usize = 50;
 const SYNC_TRIES: usize = 3;
@@ -30,6 +32,9 @@ const FIRST_ERASING_SCHEMA: usize = 6;
 
 pub(crate) struct SqliteFile {
     pub path: PathBuf,
+    pub temporary: TemporaryDatabase,
+    /// Whether a worker has enlisted in this process. No other can reach the temporary database.
+    pub has_worker: AtomicBool,
     /// SQLite has one writer at a time. A pool of one connection is fair, and SQLite's lock is not.
     writer: Pool,
     group: GroupCommit,
@@ -46,6 +51,8 @@ impl SqliteFile {
             .map_err(|cause| Error::Failed(format!("cannot create {}: {cause}", path.display())))?;
         let file = Arc::new(Self {
             path: path.into(),
+            temporary: TemporaryDatabase::new(path),
+            has_worker: AtomicBool::new(false),
             writer: Pool::new(Target::SqliteAttached(path.into()), 1),
             group: GroupCommit::default(),
             migrator: Pool::new(Target::SqliteMain(path.into()), 1),
@@ -85,7 +92,7 @@ impl SqliteFile {
         }
     }
 
-    pub(super) async fn writer(&self, durability: Durability) -> Result<Session<'_>, Error> {
+    pub async fn writer(&self, durability: Durability) -> Result<Session<'_>, Error> {
         let mut session = self.writer.session().await?;
         session.defer(match durability {
             Durability::OnDisk => "PRAGMA gavel.synchronous = FULL",
@@ -147,6 +154,7 @@ impl SqliteFile {
 
     pub(super) async fn close(&self) {
         self.needs_erasing.send_replace(false);
+        self.temporary.close().await;
         self.writer.close_idle().await;
         self.migrator.close_idle().await;
     }

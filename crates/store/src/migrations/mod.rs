@@ -27,4 +27,5 @@ pub(crate) const MIGRATIONS: &[Migration] = &[
         Step::Rust(|session| Box::pin(schema_6::convert(session))),
     ],
     &[script!("0007_load")],
+    &[script!("0008_transient")],
 ];

@@ -48,5 +48,6 @@ mod problems;
 mod reading;
 mod removal;
 mod support;
+mod transient;
 mod upgrading;
 mod workers;

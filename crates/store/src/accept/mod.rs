@@ -1,13 +1,17 @@
 //! Takes new submissions in. The caps, the idempotency key and the insert are one atomic step.
 
+mod postgres;
+mod sqlite;
+
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use gavel_core::{Callback, Caller, Request, Ticket, Token, Verbatim};
 use sqlx::FromRow;
 
 use crate::Store;
-use crate::db::{Durability, Error, Query, Session, int, millis};
-use crate::rows::{self, REQUEST_COLUMNS, REQUEST_VALUES, TICKET_COLUMNS, bind_request};
+use crate::db::{Durability, Error, Query, millis};
+use crate::rows::bind_request;
 
 const KEY_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -25,6 +29,8 @@ pub struct Batch {
 
 #[derive(Clone, Debug)]
 pub struct NewSubmission {
+    /// A submission with a [transient](Token::is_transient) token must expire. It can have no
+    /// callback, no idempotency key and no other in its batch.
     pub token: Token,
     pub request: Request,
     pub callback: Option<Callback>,
@@ -66,6 +72,13 @@ struct AdmissionRow {
 }
 
 impl Store {
+    /// Whether a worker can reach a transient submission. On SQLite only one in this process can,
+    /// so the queue must not offer the job to any other.
+    pub fn takes_transient(&self, queue_is_shared: bool) -> bool {
+        let file = self.db.sqlite_file();
+        file.is_none_or(|file| file.has_worker.load(Ordering::Relaxed) && !queue_is_shared)
+    }
+
     /// Any tokens that this admits or replays are on disk when it returns.
     pub async fn accept(&self, batch: &Batch) -> Result<Admission, Error> {
         let Some(file) = self.db.sqlite_file() else {
@@ -110,10 +123,14 @@ impl Store {
         if !(1..=Batch::MAX_LEN).contains(&batch.submissions.len()) {
             return Err(Error::Failed(format!("a batch holds 1 to {} items", Batch::MAX_LEN)));
         }
-        let session = self.db.writer(durability).await?;
-        match self.db.sqlite_file() {
-            Some(_) => batch.insert_into_sqlite(session).await,
-            None => batch.insert_into_postgres(session, durability).await,
+        match (self.db.sqlite_file(), batch.transient()?) {
+            (Some(file), Some(new)) => batch.insert_temporarily(&self.db, file, new).await,
+            (Some(file), None) => batch.insert_into_file(file, durability).await,
+            (None, Some(_)) => {
+                let tables = self.db.transient_tables();
+                batch.insert_into_postgres(tables, Durability::Lazy).await
+            }
+            (None, None) => batch.insert_into_postgres(self.db.durable_tables(), durability).await,
         }
     }
 }
@@ -122,89 +139,15 @@ impl Batch {
     /// PostgreSQL takes at most 65,535 parameters in a statement.
     pub const MAX_LEN: usize = 5000;
 
-    async fn insert_into_postgres(
-        &self,
-        mut session: Session<'_>,
-        durability: Durability,
-    ) -> Result<Admission, Error> {
-        let before_rows = &format!("WITH given (keep_for, {REQUEST_COLUMNS}) AS (VALUES");
-        let after_rows = &format!(
-            "), state AS (SELECT * FROM gavel.admission($1, $6, $7, $8, $2)),
-             admitted AS (
-                 SELECT FROM state WHERE known_tokens IS NULL AND waiting + $6 <= $7
-                     AND coalesce(unfinished + $6 <= $8, true)),
-             stored AS (
-                 INSERT INTO gavel.submissions (created_at, expires_at, {REQUEST_COLUMNS})
-                 SELECT gavel.now(), gavel.now() + keep_for, {REQUEST_COLUMNS} FROM admitted, given
-                 ON CONFLICT (token) DO NOTHING RETURNING id, token, language, outline::json),
-             queued AS (
-                 INSERT INTO gavel.jobs (id, token, language, caller, problem_version, needs)
-                 SELECT id, token, language, $1, outline ->> 'problem_version', outline ->> 'needs'
-                 FROM stored RETURNING {TICKET_COLUMNS}),
-             remembered AS (
-                 INSERT INTO gavel.idempotency_keys (caller, key, fingerprint, tokens, expires_at)
-                 SELECT $1, $2, $3, $4, gavel.now() + $5 FROM admitted WHERE $2 IS NOT NULL
-                 ON CONFLICT (caller, key) DO UPDATE SET
-                     fingerprint = $3, tokens = $4, expires_at = excluded.expires_at)
-             SELECT id IS NOT NULL, *,
-                 CASE WHEN $9 THEN set_config('synchronous_commit', 'off', true) END
-             FROM state LEFT JOIN queued ON true ORDER BY id"
-        );
-        let query = (self.bind_key(session.query(before_rows)))
-            .bind(int(self.submissions.len()))
-            .bind(int(self.max_waiting))
-            .bind(self.max_per_caller.map(int))
-            .bind(durability == Durability::Lazy)
-            .values(&self.submissions, NewSubmission::bind)
-            .append(after_rows);
-        let rows = session.fetch(query).await?;
-        if let Some(refusal) = self.refusal(rows.one()?)? {
-            return Ok(refusal);
+    /// The batch's submission, if it is a transient one.
+    fn transient(&self) -> Result<Option<&NewSubmission>, Error> {
+        match (&self.submissions[..], &self.idempotency) {
+            (all, _) if !all.iter().any(|new| new.token.is_transient()) => Ok(None),
+            ([new @ NewSubmission { callback: None, keep_for: Some(_), .. }], None) => {
+                Ok(Some(new))
+            }
+            _ => Err(Error::Failed("this batch cannot be transient".to_owned())),
         }
-        // No ticket comes back when this repeats a statement whose reply was lost.
-        let (has_tickets,) = rows.one()?;
-        Ok(Admission::Accepted(if has_tickets { rows.map(rows::ticket)? } else { Vec::new() }))
-    }
-
-    async fn insert_into_sqlite(&self, mut session: Session<'_>) -> Result<Admission, Error> {
-        let state = "SELECT fingerprint AS known_fingerprint, tokens AS known_tokens,
-                (SELECT waiting FROM gavel.queue_length) AS waiting,
-                iif($3, (SELECT count(*) FROM gavel.jobs WHERE caller = +$1), 0) AS unfinished
-            FROM gavel.clock LEFT JOIN gavel.idempotency_keys
-                ON caller = +$1 AND key = +$2 AND expires_at > now";
-        let remember = "REPLACE INTO gavel.idempotency_keys
-            (caller, key, fingerprint, tokens, expires_at)
-            VALUES ($1, $2, $3, $4, (SELECT now FROM gavel.clock) + $5)";
-        // The first insert uses `VALUES`, since SQLite copies a `SELECT` into a temporary table.
-        let insert = &format!(
-            "INSERT INTO gavel.submissions (created_at, expires_at, {REQUEST_COLUMNS}) VALUES (
-                 (SELECT now FROM gavel.clock), (SELECT now FROM gavel.clock) + $2,
-                 {REQUEST_VALUES});
-             INSERT INTO gavel.jobs (id, token, language, caller, problem_version, needs)
-             SELECT id, token, language, $1, outline ->> 'problem_version', outline ->> 'needs'
-             FROM gavel.submissions WHERE token = $3 RETURNING {TICKET_COLUMNS}"
-        );
-
-        session.begin().await?;
-        let state = session.query(state).bind(&self.caller.0).bind(self.key());
-        let state = session.fetch(state.bind(self.max_per_caller.is_some())).await?.one()?;
-        if let Some(refusal) = self.refusal(state)? {
-            session.commit().await?;
-            return Ok(refusal);
-        }
-        if self.idempotency.is_some() {
-            session.fetch(self.bind_key(session.query(remember))).await?;
-        }
-        let mut tickets = Vec::new();
-        for (number, new) in (1..).zip(&self.submissions) {
-            let query = NewSubmission::bind(session.query(insert).bind(&self.caller.0), new);
-            let rows = match number == self.submissions.len() {
-                true => session.commit_after(query).await?,
-                false => session.fetch(query).await?,
-            };
-            tickets.extend(rows.map(rows::ticket)?);
-        }
-        Ok(Admission::Accepted(tickets))
     }
 
     /// The reason that the batch is not stored, if there is one.

@@ -1,0 +1,2 @@
+-- The file does not change. On SQLite, transient submissions are kept in a temporary database,
+-- whose tables are in crates/store/src/db/temporary.sql.
