@@ -18,6 +18,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 pub struct Server {
     pub name: String,
     pub pids: Vec<u32>,
+    pub service_pids: Vec<u32>,
     url: String,
     headers: HeaderMap,
 }
@@ -32,7 +33,7 @@ impl Server {
             headers.append(name.parse::<HeaderName>()?, value.trim().parse()?);
         }
         let url = url.trim_end_matches('/').to_owned();
-        Ok(Self { name: name.to_owned(), pids: Vec::new(), url, headers })
+        Ok(Self { name: name.to_owned(), pids: Vec::new(), service_pids: Vec::new(), url, headers })
     }
 
     pub fn connect(&self) -> Result<Client> {
@@ -108,6 +109,19 @@ impl Client {
         Ok(reply)
     }
 
+    /// Runs a Python program's first case through SandboxFusion's API, and checks the answer.
+    pub fn run_code(&self, program: &Program) -> Result<Duration> {
+        let case = program.cases.first().context("the program has no case")?;
+        let body = json!({ "language": "python", "code": program.source, "stdin": case.stdin });
+        let Reply { body, took, .. } = self.post("/run_code", &body)?.successful()?;
+        ensure!(
+            body["status"] == "Success" && body["run_result"]["stdout"] == case.answer.as_str(),
+            "wrong answer: expected {:?}, got {body}",
+            case.answer
+        );
+        Ok(took)
+    }
+
     /// Runs each case as a submission of one batch.
     pub fn run_batch(&self, program: &Program) -> Result<Duration> {
         let all: Vec<_> = program.cases.iter().map(|case| submission(program, case)).collect();
@@ -130,6 +144,23 @@ impl Client {
         for (index, case) in program.cases.iter().enumerate() {
             check(&reply.body["test_results"][index], case)?;
         }
+        Ok(reply.took)
+    }
+
+    /// Calls the function `median` of `source` with the numbers of each of a program's cases.
+    pub fn call_median(&self, source: &str, program: &Program) -> Result<Duration> {
+        let call = |case: &Case| -> Result<Value> {
+            let numbers = case.stdin.split_whitespace().skip(1).map(str::parse);
+            let numbers: Vec<u64> = numbers.collect::<Result<_, _>>()?;
+            Ok(json!({ "arguments": [numbers], "expected": case.answer.trim().parse::<u64>()? }))
+        };
+        let reply = self.submit_and_wait(&json!({
+            "language_id": program.language.id,
+            "source_code": source,
+            "function": "median",
+            "test_cases": program.cases.iter().map(call).collect::<Result<Vec<_>>>()?,
+        }))?;
+        ensure!(reply.body["tests_passed"] == program.cases.len(), "wrong answer: {}", reply.body);
         Ok(reply.took)
     }
 

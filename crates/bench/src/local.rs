@@ -16,7 +16,17 @@ use crate::programs::{Case, Language, Program};
 use crate::rounds::side_by_side;
 
 /// The variables that are copied from the server's runs.
-const COPIED: [&str; 6] = ["PATH", "LANG", "LANGUAGE", "LC_ALL", "CGO_ENABLED", "GOMAXPROCS"];
+const COPIED: [&str; 9] = [
+    "PATH",
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "CGO_ENABLED",
+    "GOMAXPROCS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "OPENSSL_CONF",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wrapper {

@@ -31,6 +31,9 @@ struct Arguments {
     /// A process of that server, counted with its descendants; may be repeated
     #[arg(long = "pid", value_name = "NAME=PID")]
     pids: Vec<String>,
+    /// A process of that server's database or queue, which only `disk` counts; may be repeated
+    #[arg(long = "service-pid", value_name = "NAME=PID")]
+    service_pids: Vec<String>,
     /// Sent with every request; may be repeated
     #[arg(long = "header", value_name = "NAME: VALUE")]
     headers: Vec<String>,
@@ -55,6 +58,7 @@ fn main() -> Result<()> {
             Row::Functions => functions::against_programs(&servers, samples),
             Row::Shared => functions::in_one_process(&servers, samples),
             Row::Idle => scale::idle(&servers, samples),
+            Row::Disk => scale::disk(&servers, samples),
             Row::Soak => scale::soak(&servers, samples),
             Row::History => scale::history(&servers, samples),
             Row::Stdin => scale::stdin(&servers, samples),
@@ -71,11 +75,21 @@ impl Arguments {
         let servers = self.servers.iter().map(|server| Server::new(server, &self.headers));
         let mut servers = servers.collect::<Result<Vec<_>>>()?;
         for named in &self.pids {
-            let (name, pid) = named.rsplit_once('=').context("--pid takes NAME=PID")?;
-            let server = servers.iter_mut().find(|server| server.name == name);
-            let server = server.with_context(|| format!("no --server is named {name:?}"))?;
-            server.pids.push(pid.parse().context("--pid takes NAME=PID")?);
+            let (server, pid) = owner_of(named, &mut servers)?;
+            server.pids.push(pid);
+        }
+        for named in &self.service_pids {
+            let (server, pid) = owner_of(named, &mut servers)?;
+            server.service_pids.push(pid);
         }
         Ok(servers)
     }
+}
+
+/// Reads `NAME=PID`.
+fn owner_of<'a>(named: &str, servers: &'a mut [Server]) -> Result<(&'a mut Server, u32)> {
+    let parsed = named.rsplit_once('=').and_then(|(name, pid)| Some((name, pid.parse().ok()?)));
+    let (name, pid) = parsed.with_context(|| format!("{named:?} is not NAME=PID"))?;
+    let server = servers.iter_mut().find(|server| server.name == name);
+    Ok((server.with_context(|| format!("no --server is named {name:?}"))?, pid))
 }

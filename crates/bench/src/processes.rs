@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::client::Server;
 
@@ -21,8 +21,17 @@ pub struct CpuTimes(HashMap<PathBuf, u64>);
 
 impl Processes {
     pub fn of(server: &Server) -> Result<Self> {
-        let main: Vec<_> = server.pids.iter().map(|pid| folder(&pid.to_string())).collect();
-        ensure!(!main.is_empty(), "this row needs a --pid for {}", server.name);
+        Self::named(server, &server.pids)
+    }
+
+    /// The processes of the server, and those of its database and its queue.
+    pub fn with_services(server: &Server) -> Result<Self> {
+        Self::named(server, &[&server.pids[..], &server.service_pids].concat())
+    }
+
+    fn named(server: &Server, pids: &[u32]) -> Result<Self> {
+        let main: Vec<_> = pids.iter().map(|pid| folder(&pid.to_string())).collect();
+        ensure!(!server.pids.is_empty(), "this row needs a --pid for {}", server.name);
         ensure!(main.iter().all(|it| it.exists()), "a process of {} is gone", server.name);
         let parent_of = |it: &Path| folder(&field(&it.join("status"), "PPid").to_string());
         let numbered = entries(Path::new("/proc")).filter(|entry| !entry.is_symlink());
@@ -52,6 +61,15 @@ impl Processes {
 
     pub fn descriptors(&self) -> usize {
         self.main.iter().flat_map(|process| entries(&process.join("fd"))).count()
+    }
+
+    /// The bytes that the kernel has to write to a disk for all the processes, and for the children
+    /// that they have waited for. It counts a whole page each time that a clean one is changed.
+    pub fn bytes_written(&self) -> Result<u64> {
+        for counts in self.main.iter().map(|process| process.join("io")) {
+            fs::read(&counts).with_context(|| format!("cannot read {}", counts.display()))?;
+        }
+        Ok(self.all.iter().map(|process| field(&process.join("io"), "write_bytes")).sum())
     }
 
     pub fn cpu_times(&self) -> CpuTimes {

@@ -35,6 +35,15 @@ print(sys.executable, sys.version.split()[0])
 for pair in os.environ.items(): print(*pair, sep='=')",
 };
 
+pub const JAVASCRIPT: Language = Language {
+    id: 63,
+    file: "script.js",
+    build: &[],
+    run: &["node", "script.js"],
+    probe: "console.log(process.execPath, process.version);
+for (const pair of Object.entries(process.env)) console.log(pair.join('='));",
+};
+
 pub const C: Language = Language {
     id: 50,
     file: "main.c",
@@ -86,6 +95,26 @@ fn with_one_case(language: &'static Language, source: String, answer: String) ->
 pub fn python() -> Program {
     let greeting = format!("hello, world {}", salt());
     with_one_case(&PYTHON, format!("print('{greeting}')\n"), greeting + "\n")
+}
+
+pub fn javascript() -> Program {
+    let greeting = format!("hello, world {}", salt());
+    with_one_case(&JAVASCRIPT, format!("console.log('{greeting}');\n"), greeting + "\n")
+}
+
+pub fn numpy() -> Program {
+    let salt = salt();
+    let source = format!("import numpy\nprint(numpy.arange(1000).sum() + {salt})\n");
+    with_one_case(&PYTHON, source, format!("{}\n", 499_500 + salt))
+}
+
+/// The source of a Python function `median`, and a program that calls it on its input.
+pub fn python_function(cases: usize) -> (String, Program) {
+    let function = "def median(numbers):\n    return sorted(numbers)[len(numbers) // 2] + SALT\n";
+    let mut program = median_of(&PYTHON, function, cases);
+    let function = program.source.clone();
+    program.source += "input()\nprint(median([int(word) for word in input().split()]))\n";
+    (function, program)
 }
 
 /// The cheapest submission there is: its source is its output.

@@ -9,6 +9,14 @@ pub enum Row {
     Spaced,
     /// The same, from two clients
     Sustained,
+    /// The same through /run_code, from two clients
+    RunCode,
+    /// Python that imports numpy and adds up an array
+    Numpy,
+    /// A Python function with 100 cases, each in a fresh sandbox
+    Calls,
+    /// JavaScript hello world, with a pause before each
+    Javascript,
     /// A new C++ source with bits/stdc++.h
     Cpp,
     /// A new Java source
@@ -25,8 +33,10 @@ pub enum Row {
     Functions,
     /// 100 cases of a function in one process against one case
     Shared,
-    /// Memory and CPU time with nothing to do; needs --pid
+    /// Memory after some runs, and memory and CPU time with nothing to do; needs --pid
     Idle,
+    /// The bytes written to disk for each of 10,000 /run_code requests; needs --pid
+    Disk,
     /// Memory, descriptors and speed over 100,000 submissions; needs --pid
     Soak,
     /// Servers in pairs: one with few stored submissions, then one with many; needs --pid

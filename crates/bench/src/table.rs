@@ -13,10 +13,21 @@ use crate::report;
 use crate::rounds::{Contender, Pace, Samples, interleave};
 use crate::row::Row;
 
-pub const ROWS: [Row; 9] = {
-    use Row::{Batch, Cases, Cpp, Get, Go, Java, Python, Spaced, Sustained};
-    [Python, Spaced, Sustained, Cpp, Java, Go, Batch, Cases, Get]
-};
+pub const ROWS: [Row; 13] = [
+    Row::Python,
+    Row::Spaced,
+    Row::Sustained,
+    Row::RunCode,
+    Row::Numpy,
+    Row::Calls,
+    Row::Javascript,
+    Row::Cpp,
+    Row::Java,
+    Row::Go,
+    Row::Batch,
+    Row::Cases,
+    Row::Get,
+];
 
 pub struct Table<'a> {
     servers: &'a [Server],
@@ -30,6 +41,8 @@ struct Work {
     /// The target ratio. The one in brackets is for PostgreSQL and Redis.
     target: &'static str,
     pace: Pace,
+    /// Whether the work needs a route or a field that Judge0 lacks.
+    needs_gavel: bool,
 }
 
 impl<'a> Table<'a> {
@@ -54,18 +67,41 @@ impl<'a> Table<'a> {
     pub fn measure(&self, row: Row) -> Result<()> {
         let work = |title, target, samples, burst, clients| {
             let pace = Pace { samples: self.samples.unwrap_or(samples), burst, clients };
-            Work { title, target, pace }
+            Work { title, target, pace, needs_gavel: false }
         };
         let alone = |client: &Client, program: &Program| Ok(client.run(program)?.took);
         let python = |work| self.new_sources(work, programs::python, alone);
         let cpp = |cases| move || programs::cpp(cases);
         match row {
-            Row::Python => python(work("Python, back to back", "1.25 (1.6)", 300, 20, 1)),
-            Row::Spaced => python(work("Python, spaced", "1.25 (1.6)", 100, 1, 1)),
+            Row::Python => python(work("Python, back to back", "0.6 (0.8)", 300, 20, 1)),
+            Row::Spaced => python(work("Python, spaced", "0.6 (0.8)", 100, 1, 1)),
             Row::Sustained => python(work("Python, two clients", "1.35 (1.8)", 800, 100, 2)),
+            Row::RunCode => self.new_sources(
+                Work {
+                    needs_gavel: true,
+                    ..work("Python, `/run_code`, two clients", "0.6 (0.75)", 800, 100, 2)
+                },
+                programs::python,
+                Client::run_code,
+            ),
+            Row::Numpy => self.new_sources(
+                work("Python with numpy", "0.2", 60, 10, 1),
+                programs::numpy,
+                alone,
+            ),
+            Row::Calls => {
+                let (function, program) = &programs::python_function(100);
+                let work = work("Python function, 100 cases", "0.25", 9, 1, 1);
+                self.cases(work, program, |client| client.call_median(function, program))
+            }
+            Row::Javascript => self.new_sources(
+                work("JavaScript, spaced", "0.5", 100, 1, 1),
+                programs::javascript,
+                alone,
+            ),
             Row::Cpp => self.new_sources(work("New C++ source", "0.5", 9, 1, 1), cpp(1), alone),
             Row::Java => {
-                self.new_sources(work("New Java source", "0.6", 9, 1, 1), programs::java, alone)
+                self.new_sources(work("New Java source", "0.45", 9, 1, 1), programs::java, alone)
             }
             Row::Go => {
                 self.new_sources(work("New Go source", "1.2", 15, 1, 1), programs::go, alone)
@@ -75,7 +111,11 @@ impl<'a> Table<'a> {
                 cpp(20),
                 Client::run_batch,
             ),
-            Row::Cases => self.cases(work("C, 500 test cases", "3.0", 7, 1, 1)),
+            Row::Cases => {
+                let (work, program) =
+                    (work("C, 500 test cases", "2.5", 7, 1, 1), &programs::c(500));
+                self.cases(work, program, |client| client.run_cases(program))
+            }
             Row::Get => self.get(work("GET by token", "3.0", 4000, 200, 1)),
             _ => bail!("that row has no floor"),
         }
@@ -94,7 +134,9 @@ impl<'a> Table<'a> {
             contenders
                 .push(Contender::new(name, move |_| toolchain.build_and_run(&make(), wrapper)));
         }
-        for server in self.servers {
+        let servers =
+            if work.needs_gavel { self.gavels(&work)? } else { Vec::from_iter(self.servers) };
+        for server in servers {
             let clients = (0..work.pace.clients).map(|_| server.connect());
             let clients = clients.collect::<Result<Vec<_>>>()?;
             contenders.push(Contender::new(&server.name, move |at| send(&clients[at], &make())));
@@ -102,22 +144,30 @@ impl<'a> Table<'a> {
         self.compare(&work, &contenders)
     }
 
-    fn cases(&self, work: Work) -> Result<()> {
-        let (toolchain, program) = (&self.toolchain(&programs::C)?, &programs::c(500));
+    /// The floor builds the program once, and runs its cases on two cores.
+    fn cases(
+        &self,
+        work: Work,
+        program: &Program,
+        send: impl Fn(&Client) -> Result<Duration> + Sync,
+    ) -> Result<()> {
+        let (toolchain, send) = (&self.toolchain(program.language)?, &send);
         let (built, _) = &toolchain.build(&program.source, Wrapper::None)?;
         let mut contenders = Vec::new();
         for &(name, wrapper) in &self.locals {
             let run = move |_| toolchain.run_on_two_cores(built.path(), &program.cases, wrapper);
             contenders.push(Contender::new(name, run));
         }
-        for (name, client) in self.gavels(&work)? {
-            contenders.push(Contender::new(name, move |_| client.run_cases(program)));
+        for server in self.gavels(&work)? {
+            let client = server.connect()?;
+            contenders.push(Contender::new(&server.name, move |_| send(&client)));
         }
         self.compare(&work, &contenders)
     }
 
     fn get(&self, work: Work) -> Result<()> {
-        for (name, client) in self.gavels(&work)? {
+        for server in self.gavels(&work)? {
+            let (name, client) = (&server.name, server.connect()?);
             let alive = |_| Ok(client.get("/healthz")?.successful()?.took);
             let contenders = [Contender::new("`/healthz`", alive), getter(name, &client)?];
             report::against_first(work.title, &interleave(&contenders, work.pace)?, work.target);
@@ -133,12 +183,11 @@ impl<'a> Table<'a> {
     }
 
     /// The servers that can do work which Judge0 cannot.
-    fn gavels(&self, work: &Work) -> Result<Vec<(&str, Client)>> {
+    fn gavels(&self, work: &Work) -> Result<Vec<&'a Server>> {
         let mut gavels = Vec::new();
         for server in self.servers {
-            let client = server.connect()?;
-            match client.is_gavel()? {
-                true => gavels.push((server.name.as_str(), client)),
+            match server.connect()?.is_gavel()? {
+                true => gavels.push(server),
                 false => eprintln!("warning: {} is left out of \"{}\"", server.name, work.title),
             }
         }

@@ -1,11 +1,14 @@
-//! How a server holds up: at rest, over time, with a long history, large input and a full queue.
+//! How a server holds up: at rest, over time, with a long history, large input and a full queue,
+//! and what it writes to disk.
 
+mod disk;
 mod history;
 mod resources;
 mod timing;
 
 use anyhow::Result;
 
+pub use self::disk::disk;
 pub use self::history::history;
 pub use self::resources::{idle, soak};
 pub use self::timing::timing;
