@@ -8,7 +8,7 @@ use crate::at_every_site;
 const REFUSED: &str = "mount fsopen open_tree pivot_root chroot setns unshare clone3 clone_a_namespace \
     ptrace process_vm_readv pidfd_getfd bpf io_uring_setup add_key keyctl perf_event_open userfaultfd \
     clone_untraced zero_core_limit limits_of_the_parent file_lease page_out huge_pages \
-    internet_socket netlink_socket packet_socket raw_socket";
+    ipv6_socket netlink_socket packet_socket raw_socket";
 
 at_every_site!(dangerous_calls_fail);
 async fn dangerous_calls_fail(site: Site) {

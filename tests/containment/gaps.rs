@@ -1,10 +1,11 @@
 //! The table of what the weaker levels cannot hold, as the manual has it.
 
 const SECURITY: &str = include_str!("../../docs/security.md");
-const SOURCES: [&str; 9] = [
+const SOURCES: [&str; 10] = [
     include_str!("build_stage.rs"),
     include_str!("calls.rs"),
     include_str!("leftovers.rs"),
+    include_str!("loopback.rs"),
     include_str!("memory.rs"),
     include_str!("network.rs"),
     include_str!("ordinary.rs"),

@@ -15,6 +15,7 @@ mod host;
 mod leaks;
 mod leftovers;
 mod live;
+mod loopback;
 mod memory;
 mod network;
 mod ordinary;

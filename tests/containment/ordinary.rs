@@ -6,7 +6,7 @@ use crate::arena::{Arena, Site};
 use crate::at_every_site;
 
 /// Each prints `ok`.
-const PYTHON: [(&str, &str); 11] = [
+const PYTHON: [(&str, &str); 12] = [
     ("inotify", "import ctypes\nassert ctypes.CDLL(None).inotify_init1(0) >= 0; print('ok')"),
     (
         "thread_affinity",
@@ -41,6 +41,36 @@ const PYTHON: [(&str, &str); 11] = [
     (
         "own_unix_socket",
         "import socket as s\nl = s.socket(s.AF_UNIX); l.bind('s'); l.listen(); s.socket(s.AF_UNIX).connect('s'); print('ok')",
+    ),
+    (
+        "own_web_server",
+        "import http.server as h, threading, urllib.request as u\nopen('f', 'w').write('ok')\ns = h.HTTPServer(('localhost', 0), h.SimpleHTTPRequestHandler)\nthreading.Thread(target=s.handle_request).start()\nprint(u.urlopen(f'http://localhost:{s.server_port}/f').read().decode())",
+    ),
+];
+
+/// A server and its client, which finds it by name, in each runtime that has its own way to do so.
+const WEB_SERVERS: [(u32, &str); 3] = [
+    (
+        63,
+        "const http = require('http'), s = http.createServer((_, r) => r.end('ok'));
+        s.listen(0, () => http.get(`http://localhost:${s.address().port}`, {agent: false}, r => { r.pipe(process.stdout); s.close(); }));",
+    ),
+    (
+        62,
+        r#"import java.net.*; public class Main { public static void main(String[] a) throws Exception {
+        var server = new ServerSocket(0); var client = new Socket("localhost", server.getLocalPort());
+        try (var out = server.accept().getOutputStream()) { out.write("ok".getBytes()); }
+        client.getInputStream().transferTo(System.out); } }"#,
+    ),
+    (
+        60,
+        r#"package main
+        import ("io"; "net"; "os")
+        func main() {
+            l, _ := net.Listen("tcp", ":0"); _, port, _ := net.SplitHostPort(l.Addr().String())
+            go func() { c, _ := l.Accept(); c.Write([]byte("ok")); c.Close() }()
+            c, _ := net.Dial("tcp", "localhost:" + port); io.Copy(os.Stdout, c)
+        }"#,
     ),
 ];
 
@@ -79,6 +109,10 @@ async fn real_toolchains_work(site: Site) {
         arena.assert_held(name, result["verdict"] != "accepted", &result);
     }
     for (language, source) in OTHERS {
+        let result = run(language, source).await;
+        assert_eq!(result["verdict"], "accepted", "{result}");
+    }
+    for (language, source) in WEB_SERVERS.into_iter().filter(|_| site == Site::CgroupAsRoot) {
         let result = run(language, source).await;
         assert_eq!(result["verdict"], "accepted", "{result}");
     }

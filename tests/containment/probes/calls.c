@@ -71,8 +71,9 @@ static bool reaches_kernel(int family, int type, int protocol) {
     return socket(family, type, protocol) >= 0 || errno == EPERM;
 }
 
-// It could leave counters and flow labels in the network namespace.
-PROBE(internet_socket) { return reaches_kernel(AF_INET, SOCK_DGRAM, 0); }
+// It could leave counters and flow labels in the slot's network namespace. A kernel may lack the
+// family, so the probe asks for a type that only the kernel's check of its arguments objects to.
+PROBE(ipv6_socket) { return socket(AF_INET6, SOCK_DGRAM | 0x100, 0) < 0 && errno == EINVAL; }
 PROBE(netlink_socket) { return reaches_kernel(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE); }
 PROBE(packet_socket) { return reaches_kernel(AF_PACKET, SOCK_DGRAM, 0); }
 PROBE(raw_socket) { return reaches_kernel(AF_INET, SOCK_RAW, IPPROTO_UDP); }

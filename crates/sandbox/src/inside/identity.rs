@@ -12,6 +12,8 @@ use crate::sys::{self, SingleThreaded};
 /// The user and group id that a program sees as its own, where it has a user namespace.
 pub const INNER_ID: u32 = 60_000;
 
+const NETWORK_RIGHTS: CapabilitySet = CapabilitySet::SYS_ADMIN.union(CapabilitySet::NET_ADMIN);
+
 /// Becomes `id` for good. Root's capabilities go, unless they are to be kept.
 pub fn become_user(id: u32, keep_capabilities: bool) -> Result<()> {
     let held = thread::capabilities(None).step("read capabilities")?;
@@ -77,17 +79,25 @@ pub fn may_mount() -> bool {
 }
 
 pub fn drop_capabilities() -> Result<()> {
-    keep_only(CapabilitySet::empty())
+    keep_only(CapabilitySet::empty(), CapabilitySet::empty())
 }
 
 /// Leaves an init what it needs to read its program's processes in `/proc`, and nothing over files.
+/// The rights for [`with_network_rights`] stay within its reach, but not in force.
 pub fn keep_only_inspection() -> Result<()> {
-    keep_only(CapabilitySet::SYS_PTRACE)
+    keep_only(CapabilitySet::SYS_PTRACE, NETWORK_RIGHTS)
 }
 
-fn keep_only(kept: CapabilitySet) -> Result<()> {
-    let sets =
-        CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() };
+/// Calls `work` with the rights to make and set up a network namespace, and then gives them up for
+/// good.
+pub fn with_network_rights(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    keep_only(CapabilitySet::SYS_PTRACE | NETWORK_RIGHTS, CapabilitySet::empty())?;
+    work().and(keep_only(CapabilitySet::SYS_PTRACE, CapabilitySet::empty()))
+}
+
+fn keep_only(effective: CapabilitySet, in_reserve: CapabilitySet) -> Result<()> {
+    let (permitted, inheritable) = (effective | in_reserve, CapabilitySet::empty());
+    let sets = CapabilitySets { effective, permitted, inheritable };
     thread::set_capabilities(None, sets).step("drop capabilities")?;
     thread::set_no_new_privs(true).step("forbid new privileges")
 }

@@ -10,6 +10,7 @@ use rustix::process::{self, Signal};
 
 use super::identity::{self, KillScope};
 use super::live_endpoint::LiveEndpoint;
+use super::loopback::Loopback;
 use super::program::Program;
 use super::root::Root;
 use super::scratch::Scratch;
@@ -37,7 +38,7 @@ pub fn serve(
     sys::discard_dead_children(false).step("restore SIGCHLD")?;
     let child_signals = sys::child_signals().step("watch for dead children")?;
     make_room_for_side_pipes(child_signals.as_fd());
-    let (program, output) = Program::prepare(slot, join_files, prepare.network)?;
+    let (mut program, output) = Program::prepare(slot, join_files, prepare.network)?;
     let is_traced = meter.is_none() && trace::begin(&slot.isolation, program.pid())?;
     let _pinned = landlock::pin_proc_files(&slot.setup, program.pid());
 
@@ -80,6 +81,8 @@ pub fn serve(
         child_signals,
         caller,
         live: channel.map(|channel| LiveEndpoint::new(channel.into(), start.sample_every)),
+        loopback: program.listener.take().map(|it| Loopback::new(slot.single_threaded, it)),
+        scratch: &scratch,
     };
     let mut exec_failure = None;
     let mut finished = supervisor.run(|| {

@@ -5,6 +5,7 @@ mod identity;
 mod init;
 mod landlock;
 mod live_endpoint;
+mod loopback;
 mod processes;
 mod program;
 mod rlimits;

@@ -15,7 +15,7 @@ use super::{landlock, rlimits};
 use crate::cgroup::JoinFiles;
 use crate::error::{Error, Result, Step};
 use crate::protocol::Start;
-use crate::sys::{self, Exec, SharedMemoryChild};
+use crate::sys::{self, Exec, Listener, SharedMemoryChild};
 
 /// The init's handle on the program process.
 pub struct Program<'a> {
@@ -23,6 +23,8 @@ pub struct Program<'a> {
     child: SharedMemoryChild,
     /// The write ends of its output and error pipes.
     output: [io::PipeWriter; 2],
+    /// Where its filter passes on requests for internet sockets, if it does.
+    pub listener: Option<Listener>,
 }
 
 impl<'a> Program<'a> {
@@ -38,8 +40,10 @@ impl<'a> Program<'a> {
         let mut child =
             SharedMemoryChild::start(slot.single_threaded).step("start the program process")?;
         let confined = child.call(|| give_up_rights(slot, join_files, network));
-        confined.ok_or_else(|| Error::fault("the program process ended unexpectedly"))??;
-        Ok((Self { slot, child, output: [stdout_end, stderr_end] }, [stdout.into(), stderr.into()]))
+        let listener =
+            confined.ok_or_else(|| Error::fault("the program process ended unexpectedly"))??;
+        let program = Self { slot, child, output: [stdout_end, stderr_end], listener };
+        Ok((program, [stdout.into(), stderr.into()]))
     }
 
     pub fn pid(&self) -> i32 {
@@ -89,7 +93,11 @@ fn become_command(slot: &SlotState, start: &Start, side_pipes: &[OwnedFd]) -> Re
     Ok(error.raw_os_error().unwrap_or(libc::EINVAL))
 }
 
-fn give_up_rights(slot: &SlotState, join_files: Option<JoinFiles>, network: bool) -> Result<()> {
+fn give_up_rights(
+    slot: &SlotState,
+    join_files: Option<JoinFiles>,
+    network: bool,
+) -> Result<Option<Listener>> {
     sys::unblock_signals().step("unblock signals")?;
     process::setsid().step("start a session")?;
     if let Some(join_files) = join_files {
@@ -122,7 +130,12 @@ fn give_up_rights(slot: &SlotState, join_files: Option<JoinFiles>, network: bool
         // These rules do not depend on the command.
         landlock::confine(&slot.setup, &[])?;
     }
-    sys::install_seccomp(slot.filter(network)).step("install the system call filter")
+    let installed = if slot.setup.level.has_namespaces() && !network {
+        sys::install_seccomp_with_listener(slot.filter(network))
+    } else {
+        sys::install_seccomp(slot.filter(network)).map(|()| None)
+    };
+    installed.step("install the system call filter")
 }
 
 /// Gives `None` if a string holds a NUL.

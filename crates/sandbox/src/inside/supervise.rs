@@ -9,6 +9,8 @@ use rustix::io::Errno;
 
 use super::identity::KillScope;
 use super::live_endpoint::LiveEndpoint;
+use super::loopback::Loopback;
+use super::scratch::Scratch;
 use super::watchdog::{self, Watchdog};
 use super::{processes, trace};
 use crate::cgroup::Meter;
@@ -91,6 +93,8 @@ pub struct Supervisor<'a> {
     pub child_signals: OwnedFd,
     pub caller: &'a Channel,
     pub live: Option<LiveEndpoint>,
+    pub loopback: Option<Loopback>,
+    pub scratch: &'a Scratch,
 }
 
 /// The children that the init has waited for.
@@ -139,6 +143,12 @@ impl Supervisor<'_> {
         let main = collected.main.ok_or_else(|| Error::fault("the program process was lost"))?;
         let largest_process = collected.usage.largest_resident_bytes;
         let memory = self.usage.peak_memory(largest_process, &self.limits)?;
+        // The peak leaves out the sockets, which may be what broke the limit.
+        let memory = if broken == Some(Limit::Memory) && self.uses_loopback() {
+            self.limits.memory
+        } else {
+            memory
+        };
         let cpu_time = if self.limits.main_process_time_only {
             main.usage.cpu_time
         } else {
@@ -174,10 +184,13 @@ impl Supervisor<'_> {
         loop {
             let to_sample = self.live.as_ref().map(|it| it.time_to_sample(started.elapsed()));
             let wall_limit = self.limits.wall_time.saturating_add(allowance);
+            // Only a look finds too many sockets, whatever else a cgroup holds.
+            let to_count_sockets = self.uses_loopback().then_some(watchdog::INTERVAL);
             // No limit can be broken sooner than this, even with every core busy.
             let pause = (limits.cpu_time.saturating_sub(cpu_time) / self.cores.max(1))
                 .min(wall_limit.saturating_sub(lap.wall_time()))
                 .min(to_sample.unwrap_or(Duration::MAX))
+                .min(to_count_sockets.unwrap_or(Duration::MAX))
                 .clamp(SHORTEST_PAUSE, self.usage.longest_pause(started.elapsed()));
             if self.wait_for_end(pause, lap, collected)? {
                 return Ok(None);
@@ -189,7 +202,7 @@ impl Supervisor<'_> {
                 whole_run
             };
             cpu_time = cpu_time.saturating_sub(lap.earlier_cpu_time);
-            if self.usage.out_of_memory(&limits)? {
+            if self.usage.out_of_memory(&limits)? || self.sockets_break_memory_limit()? {
                 return Ok(Some(Limit::Memory));
             }
             if cpu_time > limits.cpu_time {
@@ -224,8 +237,27 @@ impl Supervisor<'_> {
         }
     }
 
-    /// Waits out `pause` however many orphans die meanwhile, unless the lap ends. Says whether the
-    /// run is over.
+    fn uses_loopback(&self) -> bool {
+        self.loopback.as_ref().is_some_and(Loopback::is_in_use)
+    }
+
+    fn sockets_break_memory_limit(&self) -> Result<bool> {
+        let sockets = self.loopback.as_ref().map_or(Ok(0), Loopback::memory)?;
+        let room = self.limits.memory.saturating_sub(sockets);
+        if sockets == 0 || self.usage.peak_memory_so_far(&self.limits)? <= room {
+            return Ok(sockets > self.limits.memory);
+        }
+        // The peak is cheap to read, but it may be long past, and a cgroup's includes file caches.
+        let processes = processes::descendants();
+        let each: Vec<_> = processes
+            .iter()
+            .map(|process| process.proportional_memory().unwrap_or_else(|| process.memory()))
+            .collect();
+        Ok(watchdog::total(&each, self.scratch.bytes_used()?.unwrap_or(0)) > room)
+    }
+
+    /// Waits out `pause` however many orphans die meanwhile, unless the lap ends or the loopback is
+    /// made. Says whether the run is over.
     fn wait_for_end(
         &mut self,
         pause: Duration,
@@ -236,8 +268,10 @@ impl Supervisor<'_> {
         loop {
             let left = until.saturating_duration_since(Instant::now());
             let channel = self.live.as_ref().map(|live| live.channel.as_fd());
+            let requests = self.loopback.as_ref().and_then(Loopback::requests);
             let mut watched: Vec<_> = [self.caller.as_fd(), self.child_signals.as_fd()]
                 .into_iter()
+                .chain(requests)
                 .chain(channel)
                 .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN))
                 .collect();
@@ -247,6 +281,10 @@ impl Supervisor<'_> {
                 Err(error) => return Err(error).step("wait for the program"),
             }
             let has_hung_up = !watched[0].revents().is_empty();
+            let requested = requests.map_or(PollFlags::empty(), |_| watched[2].revents());
+            let used_loopback = self.uses_loopback();
+            self.loopback.iter_mut().try_for_each(|loopback| loopback.serve(requested))?;
+            let is_first_socket = self.uses_loopback() && !used_loopback;
             match self.live.as_ref().and_then(LiveEndpoint::instruction) {
                 // `main` has not been collected, so its id is not another's. It leads a session of
                 // its own, so it cannot leave its group and the init is never in it.
@@ -260,7 +298,7 @@ impl Supervisor<'_> {
             let _ = rustix::io::read(&self.child_signals, &mut [0u8; 256]);
             self.collect(collected, false)?;
             let over = collected.main.is_some() || has_hung_up;
-            if over || left.is_zero() || lap.is_ending {
+            if over || left.is_zero() || lap.is_ending || is_first_socket {
                 return Ok(over);
             }
         }

@@ -98,7 +98,7 @@ impl<'a> Watchdog<'a> {
 }
 
 /// A mapped scratch file shows both as shared memory and as a file, and is counted once.
-fn total(processes: &[Memory], file_bytes: u64) -> u64 {
+pub fn total(processes: &[Memory], file_bytes: u64) -> u64 {
     let private: u64 = processes.iter().map(|memory| memory.private).sum();
     let shared: u64 = processes.iter().map(|memory| memory.shared).sum();
     private + shared.max(file_bytes)

@@ -30,6 +30,8 @@ pub enum Action {
     Allow,
     Fail(i32),
     Kill,
+    /// Waits for an answer from whoever holds the filter's listener.
+    Ask,
     /// Tests 32 bits of the arguments: word `2 * n` is the low half of argument `n`.
     If {
         word: u32,
@@ -111,6 +113,7 @@ impl Writer {
             Action::Allow => libc::SECCOMP_RET_ALLOW,
             Action::Fail(errno) => libc::SECCOMP_RET_ERRNO | *errno as u32,
             Action::Kill => libc::SECCOMP_RET_KILL_PROCESS,
+            Action::Ask => libc::SECCOMP_RET_USER_NOTIF,
             Action::If { word, mask, any_of, then, otherwise } => {
                 let (then, otherwise) = (self.perform(then), self.perform(otherwise));
                 let mut tests = any_of
@@ -199,6 +202,7 @@ mod tests {
             Action::Allow => libc::SECCOMP_RET_ALLOW,
             Action::Fail(errno) => libc::SECCOMP_RET_ERRNO | *errno as u32,
             Action::Kill => libc::SECCOMP_RET_KILL_PROCESS,
+            Action::Ask => libc::SECCOMP_RET_USER_NOTIF,
         }
     }
 

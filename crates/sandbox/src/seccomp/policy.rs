@@ -156,7 +156,11 @@ pub fn rules(FilterContext { level, landlock_abi, network }: FilterContext) -> R
         add(WITH_NAMESPACES, Action::Allow);
         add(SCHEDULING, Action::Allow);
         add(&[SYS_setpriority], Action::Allow);
-        add(&[SYS_socket, SYS_socketpair], ordinary_socket(network));
+        add(&[SYS_socket], ordinary_socket(network));
+        add(&[SYS_socketpair], when(0, &[AF_UNIX], Action::Allow, Action::Fail(EOPNOTSUPP)));
+        if !network {
+            add(&[SYS_setsockopt], loopback_socket_option());
+        }
     } else {
         add(&[SYS_openat], ordinary_open(2));
         #[cfg(target_arch = "x86_64")]
@@ -179,23 +183,32 @@ pub fn rules(FilterContext { level, landlock_abi, network }: FilterContext) -> R
     rules
 }
 
-/// Unix sockets, and with a network TCP and UDP. Even with no device up, internet sockets could
-/// leave counters and flow labels in the slot's namespace for a later run to read.
+/// Unix sockets, TCP and UDP. With no network, the init makes the internet sockets in a namespace
+/// of the run's own. In the slot's, even with no device up, they could leave counters and flow
+/// labels for a later run to read.
 fn ordinary_socket(network: bool) -> Action {
-    let unsupported = Action::Fail(EAFNOSUPPORT);
-    let not_unix = if network {
-        let protocols = [0, IPPROTO_TCP, IPPROTO_UDP];
-        let protocol = when(2, &protocols, Action::Allow, Action::Fail(EPROTONOSUPPORT));
-        when(
-            0,
-            &[AF_INET, AF_INET6],
-            socket_type(&[SOCK_STREAM, SOCK_DGRAM], protocol),
-            unsupported,
-        )
-    } else {
-        when(0, &[AF_INET], Action::Fail(ENETUNREACH), unsupported)
-    };
-    when(0, &[AF_UNIX], Action::Allow, not_unix)
+    let (families, make): (&[c_int], _) =
+        if network { (&[AF_INET, AF_INET6], Action::Allow) } else { (&[AF_INET], Action::Ask) };
+    let protocol = when(2, &[0, IPPROTO_TCP, IPPROTO_UDP], make, Action::Fail(EPROTONOSUPPORT));
+    let internet = socket_type(&[SOCK_STREAM, SOCK_DGRAM], protocol);
+    when(0, &[AF_UNIX], Action::Allow, when(0, families, internet, Action::Fail(EAFNOSUPPORT)))
+}
+
+/// The options for a run with a loopback. Its sockets count as memory by the fixed size of their
+/// buffers. No option may drop or delay packets, which would let a closed connection keep its
+/// buffers after the run.
+fn loopback_socket_option() -> Action {
+    let unknown = Action::Fail(ENOPROTOOPT);
+    let below = |bound: c_int, otherwise| when_masked(2, -bound, &[0], Action::Allow, otherwise);
+    // The first 32 are the classic ones. Later ones pace a socket, or reserve memory for it.
+    let general = when(2, &[SO_BINDTODEVICE, SO_ATTACH_FILTER], REFUSE, below(32, unknown.clone()));
+    let general = when(2, &[SO_SNDBUF, SO_RCVBUF], IGNORE, general);
+    // The first 8 are about small segments and keeping a connection alive.
+    let tcp = [TCP_DEFER_ACCEPT, TCP_QUICKACK, TCP_USER_TIMEOUT];
+    let tcp = below(8, when(2, &tcp, Action::Allow, unknown.clone()));
+    let ip = when(2, &[IP_TOS, IP_TTL, IP_PKTINFO, IP_RECVERR], Action::Allow, unknown.clone());
+    let internet = when(1, &[IPPROTO_TCP], tcp, when(1, &[IPPROTO_IP], ip, unknown));
+    when(1, &[SOL_SOCKET], general, internet)
 }
 
 /// Landlock asks no right for the access mode that neither reads nor writes, and at first none

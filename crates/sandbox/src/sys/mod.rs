@@ -2,6 +2,7 @@
 //! safe.
 
 mod children;
+mod listener;
 mod shared_memory_child;
 
 use std::convert::Infallible;
@@ -9,7 +10,7 @@ use std::ffi::{CStr, CString};
 use std::io;
 use std::marker::PhantomData;
 use std::net::Ipv4Addr;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr;
 
 use rustix::mount::MountAttrFlags;
@@ -19,8 +20,8 @@ use rustix::thread::UnshareFlags;
 pub use self::children::{
     ANY_CHILD, ChildEvent, Ptrace, Reaped, Usage, peek_at_children, process_cpu_time, ptrace, reap,
 };
+pub use self::listener::{Listener, install_seccomp, install_seccomp_with_listener};
 pub use self::shared_memory_child::SharedMemoryChild;
-use crate::seccomp::Instruction;
 
 fn check<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
     if result.into() == -1 { Err(io::Error::last_os_error()) } else { Ok(result) }
@@ -148,16 +149,6 @@ pub fn restrict_mount(
     .map(drop)
 }
 
-pub fn install_seccomp(filter: &[Instruction]) -> io::Result<()> {
-    let program = libc::sock_fprog {
-        len: filter.len().try_into().map_err(io::Error::other)?,
-        filter: filter.as_ptr().cast_mut().cast(),
-    };
-    // SAFETY: `Instruction` has the layout of `sock_filter`; the kernel only reads `len` of them.
-    check(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, 0, &program) })
-        .map(drop)
-}
-
 /// The kernel's Landlock version; 0 where it has none or it is turned off.
 pub fn landlock_abi() -> u32 {
     const ASK_VERSION: u32 = 1;
@@ -193,6 +184,17 @@ impl<'a> Exec<'a> {
         unsafe { libc::execve(self.path.as_ptr(), self.argv.as_ptr(), self.env.as_ptr()) };
         Err(io::Error::last_os_error())
     }
+}
+
+/// Brings up the device `lo` of the network namespace that `socket` belongs to.
+pub fn bring_up_loopback(socket: BorrowedFd<'_>) -> io::Result<()> {
+    // `struct ifreq`: the device's name in 16 bytes, and then its flags.
+    let mut request = [0u8; size_of::<libc::ifreq>()];
+    request[..2].copy_from_slice(b"lo");
+    request[16..18].copy_from_slice(&(libc::IFF_UP as u16).to_ne_bytes());
+    // SAFETY: the kernel reads one `ifreq`, and follows no pointer in it for this request.
+    check(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as libc::Ioctl, &request) })
+        .map(drop)
 }
 
 /// The IPv4 addresses of this network namespace's interfaces.
