@@ -5,8 +5,6 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-const HARNESSES: &str = "catalogue/harnesses";
-
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=catalogue");
     let mut names = Vec::new();
@@ -23,12 +21,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(Path::new(&env::var("OUT_DIR")?).join("catalogue.rs"), format!("&[{table}]"))?;
 
     let mut table = String::new();
-    for path in files_in(Path::new(HARNESSES))? {
-        let name = path.strip_prefix(HARNESSES)?;
-        let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?})"#);
-        writeln!(table, "({name:?}, include_str!({path})),")?;
+    for folder in names.iter().map(|name| Path::new("catalogue").join(name)) {
+        for path in if folder.is_dir() { files_in(&folder)? } else { Vec::new() } {
+            let name = path.strip_prefix("catalogue")?;
+            let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?})"#);
+            writeln!(table, "({name:?}, include_str!({path})),")?;
+        }
     }
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("harnesses.rs"), format!("&[{table}]"))?;
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("support.rs"), format!("&[{table}]"))?;
     Ok(())
 }
 

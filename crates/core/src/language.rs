@@ -22,11 +22,61 @@ pub struct InstalledLanguage {
     /// The other installed versions, which a request must ask for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_versions: Vec<String>,
+    /// The libraries that the id's toolchain has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub libraries: Vec<Library>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub frameworks: Vec<FrameworkOffer>,
+}
+
+/// A package that the operator added to a language.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Library {
+    pub name: String,
+    pub version: Option<String>,
+}
+
+impl fmt::Display for Library {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.name)?;
+        self.version.iter().try_for_each(|version| write!(formatter, "={version}"))
+    }
+}
+
+/// A test framework that one of a language's toolchains can use.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FrameworkOffer {
+    pub name: String,
+    /// The toolchain's version as a request names it. With none, it is the one that the id runs.
+    pub toolchain: Option<String>,
+}
+
+impl FrameworkOffer {
+    pub fn new(name: &str, toolchain: Option<&str>) -> Self {
+        Self { name: name.to_owned(), toolchain: toolchain.map(str::to_owned) }
+    }
 }
 
 impl InstalledLanguage {
     pub fn new(id: LanguageId, version: Option<&str>) -> Self {
-        Self { id, version: version.map(str::to_owned), other_versions: Vec::new() }
+        let (other_versions, libraries, frameworks) = Default::default();
+        Self { id, version: version.map(str::to_owned), other_versions, libraries, frameworks }
+    }
+
+    /// Takes in what another worker has of the same language.
+    pub fn merge(&mut self, other: &Self) {
+        self.add_versions(other.versions());
+        for offer in &other.frameworks {
+            if !self.frameworks.contains(offer) {
+                self.frameworks.push(offer.clone());
+            }
+        }
+    }
+
+    /// The frameworks of the toolchain in this version, or of the one that the id runs.
+    pub fn frameworks_of(&self, version: Option<&str>) -> impl Iterator<Item = &str> {
+        let offers = self.frameworks.iter().filter(move |it| it.toolchain.as_deref() == version);
+        offers.map(|offer| offer.name.as_str())
     }
 
     /// Adds the versions that it does not have yet.

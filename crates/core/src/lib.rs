@@ -26,7 +26,7 @@ pub use data::{Attachment, Blob, Data, Digest, InvalidDigest};
 pub use disclosure::Disclosure;
 pub use file::{File, FileKind, FilePath, InvalidPath};
 pub use json::{InvalidJson, Json};
-pub use language::{InstalledLanguage, LanguageId};
+pub use language::{FrameworkOffer, InstalledLanguage, LanguageId, Library};
 pub use live::{LiveEvent, LiveInput, OutputStream, Phase};
 pub use need::{Capabilities, Need, Runs, Ticket, largest_memory_limit};
 pub use outcome::*;

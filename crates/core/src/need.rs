@@ -9,6 +9,8 @@ const SMALL_MEMORY: Kilobytes = Kilobytes(128 * 1024);
 pub enum Need {
     /// A language's toolchain, perhaps in one exact version.
     Toolchain { language: LanguageId, version: Option<String> },
+    /// A test framework, on the toolchain that the same language and version name.
+    Framework { language: LanguageId, version: Option<String>, name: String },
     /// At least this much memory for runs.
     Memory(Kilobytes),
     /// Room for another job of several runs.
@@ -82,6 +84,10 @@ impl<'a> Capabilities<'a> {
                 installed.id == *language
                     && version.as_ref().is_none_or(|it| installed.versions().any(|has| has == it))
             }),
+            Need::Framework { language, version, name } => self.languages.iter().any(|installed| {
+                installed.id == *language
+                    && installed.frameworks_of(version.as_deref()).any(|has| has == name)
+            }),
             Need::Memory(size) => *size <= self.memory,
             Need::RoomFor(runs) => !self.full.iter().any(|(full, whose)| {
                 full == runs && whose.as_ref().is_none_or(|whose| whose == caller)
@@ -108,6 +114,16 @@ impl Ticket {
     pub fn toolchains(&self) -> impl Iterator<Item = (LanguageId, Option<&str>)> {
         self.needs.iter().filter_map(|need| match need {
             Need::Toolchain { language, version } => Some((*language, version.as_deref())),
+            _ => None,
+        })
+    }
+
+    /// The test framework among its needs, with its language and version.
+    pub fn framework(&self) -> Option<(LanguageId, Option<&str>, &str)> {
+        self.needs.iter().find_map(|need| match need {
+            Need::Framework { language, version, name } => {
+                Some((*language, version.as_deref(), name.as_str()))
+            }
             _ => None,
         })
     }

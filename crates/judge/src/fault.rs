@@ -17,6 +17,8 @@ pub enum Fault {
     CannotStart { program: String, cause: std::io::Error },
     #[error("the toolchain's warm-up failed: {0}")]
     WarmUp(String),
+    #[error("the library {0} cannot be used, since this toolchain's libraries do not compile: {1}")]
+    Libraries(String, String),
     #[error("the build needs more than the {0} KB that this worker has; raise WORKER_MEMORY")]
     TooLittleMemory(Kilobytes),
     #[error("cannot read test data: {0}")]

@@ -145,6 +145,7 @@ impl Judge {
         let language = language
             .ok_or_else(|| Fault::NotInstalled(format!("this worker knows no language {id}")))?;
         let mut tools = self.toolchains.tools_for(catalogue, language, version, &self.scheduler)?;
+        self.warm_ups.build_libraries(&mut tools, cancel)?;
         self.warm_ups.attach(&mut tools, options, cancel)?;
         Ok(tools)
     }

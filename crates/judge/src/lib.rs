@@ -27,6 +27,7 @@ mod hooks;
 mod interaction;
 mod judge;
 mod jury;
+mod libraries;
 mod memory;
 mod pipe;
 mod program;

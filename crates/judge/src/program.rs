@@ -1,6 +1,7 @@
 //! Lays out a program's files, and makes the commands that build and run them.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use bytes::Bytes;
 use gavel_core::{
@@ -38,9 +39,15 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    fn new(files: &[File], source: Option<FilePath>, entry: String) -> Result<Self, Fault> {
+    fn new(
+        tools: &Tools,
+        files: &[File],
+        source: Option<FilePath>,
+        entry: String,
+    ) -> Result<Self, Fault> {
         let (is_bare_script, library_path) = (false, String::new());
-        Ok(Self { files: bundle(files)?, source, entry, is_bare_script, library_path })
+        let files = bundle(files, &tools.library_links())?;
+        Ok(Self { files, source, entry, is_bare_script, library_path })
     }
 }
 
@@ -97,7 +104,7 @@ impl<'a> PreparedProgram<'a> {
     ) -> Result<Self, Fault> {
         let files = texts.iter().map(|(name, content)| text_file(name, content));
         let files = files.collect::<Result<Vec<_>, _>>()?;
-        Ok(Self { tools, layout: Layout::new(&files, None, String::new())? })
+        Ok(Self { tools, layout: Layout::new(tools, &files, None, String::new())? })
     }
 
     fn of_files(
@@ -111,7 +118,10 @@ impl<'a> PreparedProgram<'a> {
         }
         let project = Project::of_files(files).map_err(|why| Fault::invalid("the archive", why))?;
         let entry = project.run_script.to_string();
-        Ok(Self { tools, layout: Layout::new(&project.files, project.compile_script, entry)? })
+        Ok(Self {
+            tools,
+            layout: Layout::new(tools, &project.files, project.compile_script, entry)?,
+        })
     }
 
     fn of_source(
@@ -158,7 +168,8 @@ impl<'a> PreparedProgram<'a> {
             put(&mut files, own?);
         }
         let library_path = library_path(&files, &tools.recipe.library_extensions)?;
-        let layout = Layout { is_bare_script, library_path, ..Layout::new(&files, source, entry)? };
+        let layout =
+            Layout { is_bare_script, library_path, ..Layout::new(tools, &files, source, entry)? };
         Ok(Self { tools, layout })
     }
 
@@ -171,7 +182,9 @@ impl<'a> PreparedProgram<'a> {
         let mut variables = self.tools.variables(slot, limits);
         variables.set("source", self.layout.source.as_ref().map_or("", FilePath::as_str));
         variables.set_entry(&self.layout.entry);
-        variables.set("library_path", &self.layout.library_path);
+        let installed = self.tools.ecosystem().and_then(|it| it.library_path.as_ref());
+        let installed = installed.map(|it| format!(":{}", variables.text(it))).unwrap_or_default();
+        variables.set("library_path", format!("{}{installed}", self.layout.library_path));
         variables
     }
 
@@ -256,8 +269,14 @@ fn misnamed(reason: InvalidPath) -> Fault {
     Fault::invalid("a file name in the language's definition", reason)
 }
 
-fn bundle(files: &[File]) -> Result<Bundle, Fault> {
+/// A link gives way to the program's own file or folder of that name.
+fn bundle(files: &[File], links: &[(&str, String)]) -> Result<Bundle, Fault> {
     let mut builder = Bundle::builder()?;
+    for (name, target) in links {
+        if !files.iter().any(|file| Path::new(file.path.as_str()).starts_with(name)) {
+            builder.link(name, target)?;
+        }
+    }
     for File { path, kind, content } in files {
         match kind {
             FileKind::Folder => builder.folder(path.as_str())?,

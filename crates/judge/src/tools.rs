@@ -9,10 +9,14 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use gavel_core::Limits;
-use gavel_languages::{Harness, Language, Recipe, Template, Toolchain, Variables, Warm};
+use gavel_languages::registry::Held;
+use gavel_languages::{
+    FoundFramework, Harness, Language, Recipe, Template, Toolchain, Variables, Warm,
+};
 use gavel_sandbox::Slot;
 
 use crate::Fault;
+use crate::libraries::Libraries;
 
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -35,6 +39,10 @@ pub(crate) struct Tools<'a> {
     pub warm: Option<PathBuf>,
     /// The harness, if the program is a function, and the folder that its warm-up left.
     pub harness: Option<(&'a Harness, PathBuf)>,
+    /// The libraries that the operator installed for the language.
+    pub libraries: Option<Libraries>,
+    /// The test framework, if the program is judged by a suite.
+    pub framework: Option<Held<FoundFramework>>,
     /// This lock keeps the toolchain from being deleted while it is in use.
     pub _hold: Option<Arc<File>>,
 }
@@ -44,6 +52,8 @@ impl Hash for Tools<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.language.revision(), &self.toolchain, &self.companions).hash(state);
         self.harness.as_ref().map(|(harness, _)| harness.revision).hash(state);
+        (&self.libraries, self.ecosystem().map(|it| it.revision)).hash(state);
+        self.framework.hash(state);
     }
 }
 
@@ -53,7 +63,17 @@ impl<'a> Tools<'a> {
         let gone = |_| Fault::not_installed(language, toolchain.version.as_deref());
         let _hold = toolchain.hold().map_err(gone)?.map(Arc::new);
         let companions = Vec::new();
-        Ok(Self { language, recipe, toolchain, companions, warm: None, harness: None, _hold })
+        Ok(Self {
+            language,
+            recipe,
+            toolchain,
+            companions,
+            warm: None,
+            harness: None,
+            libraries: None,
+            framework: None,
+            _hold,
+        })
     }
 
     /// The variables that a command may use, apart from the program's own names and arguments.
@@ -67,6 +87,10 @@ impl<'a> Tools<'a> {
         self.recipe.set_sizes(&mut variables, limits);
         if let Some((_, folder)) = &self.harness {
             variables.set("harness", folder.to_string_lossy());
+        }
+        self.set_library_variables(&mut variables);
+        if let Some(framework) = &self.framework {
+            variables.set("framework", framework.value.search_path());
         }
         if let Some((folder, warm)) = self.warmed() {
             variables.set("warm", folder.to_string_lossy());
@@ -92,7 +116,9 @@ impl<'a> Tools<'a> {
             let variables = tools.variables(slot, limits);
             let of_warm_up = tools.warmed().into_iter().flat_map(|(_, warm)| &warm.env);
             let of_harness = tools.harness.iter().flat_map(|(harness, _)| &harness.env);
-            let own = tools.recipe.env.iter().chain(of_warm_up).chain(of_harness);
+            let of_libraries = tools.ecosystem().into_iter().flat_map(|it| &it.env);
+            let own =
+                tools.recipe.env.iter().chain(of_warm_up).chain(of_libraries).chain(of_harness);
             environment.extend(own.map(|(name, value)| (name.as_str(), variables.text(value))));
         }
         environment.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
@@ -104,6 +130,8 @@ impl<'a> Tools<'a> {
         let mut folders: Vec<_> = (self.all().flat_map(|tools| &tools.toolchain.folders))
             .chain(warm.filter_map(|tools| tools.warm.as_ref()))
             .chain(self.harness.iter().map(|(_, folder)| folder))
+            .chain(self.libraries.iter().flat_map(Libraries::folders))
+            .chain(self.framework.iter().flat_map(|it| &it.value.set).map(|set| &set.folder))
             .cloned()
             .collect();
         folders.sort();

@@ -75,6 +75,9 @@ impl Redis {
         for Ticket { token, needs, caller, order, .. } in tickets {
             let names = needs.iter().map(|need| match need {
                 Need::Toolchain { language, version } => name(*language, version.as_deref()),
+                Need::Framework { language, version, name } => {
+                    framework(*language, version.as_deref(), name)
+                }
                 Need::Memory(size) => format!("m{size}"),
                 Need::RoomFor(runs) => length(*runs).to_owned(),
                 Need::LiveSlot => LIVE_SLOT.to_owned(),
@@ -104,6 +107,9 @@ impl Redis {
             for version in language.versions() {
                 call.arg(name(language.id, Some(version)));
             }
+            for offer in &language.frameworks {
+                call.arg(framework(language.id, offer.toolchain.as_deref(), &offer.name));
+            }
         }
         self.link.invoke::<Option<String>>(&call).await.ok()??.parse().ok()
     }
@@ -128,6 +134,10 @@ fn length(runs: Runs) -> &'static str {
         Runs::Few => "few",
         Runs::Many => "many",
     }
+}
+
+fn framework(language: LanguageId, version: Option<&str>, framework: &str) -> String {
+    format!("{}/{}", name(language, version), framework.replace(['+', ':'], "_"))
 }
 
 /// A language as keys name it, with none of the characters that separate their parts.

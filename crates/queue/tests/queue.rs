@@ -11,8 +11,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use gavel_core::{
-    Caller, Capabilities, InstalledLanguage, Kilobytes, LanguageId, LiveInput, Need, Runs, Ticket,
-    Token,
+    Caller, Capabilities, FrameworkOffer, InstalledLanguage, Kilobytes, LanguageId, LiveInput,
+    Need, Runs, Ticket, Token,
 };
 use gavel_queue::{Error, Event, Queue, Topic};
 use tokio::time::{Instant, sleep, timeout};
@@ -114,6 +114,24 @@ async fn a_job_that_names_a_version_waits_for_a_worker_that_has_it(near: Queue, 
     }
     python[0].other_versions.push("3.14.0+".to_owned());
     assert_eq!(pop_with(&far, &python).await, Some(1));
+}
+
+async fn a_suite_waits_for_a_worker_whose_toolchain_has_its_framework(near: Queue, far: Queue) {
+    let suite = |version: Option<&str>, order| {
+        let (name, owned) = ("pytest".to_owned(), version.map(str::to_owned));
+        let framework = Need::Framework { language: PYTHON, version: owned, name };
+        Ticket { needs: vec![toolchain(PYTHON, version), framework], ..ticket("a", PYTHON, order) }
+    };
+    near.push(&[suite(None, 1), suite(Some("3.14.0+"), 2), ticket("a", PYTHON, 3)]).await;
+    let mut python = [InstalledLanguage::new(PYTHON, Some("3.11.2"))];
+    python[0].other_versions.push("3.14.0+".to_owned());
+    for (offer, expected) in
+        [(("other", None), 3), (("pytest", Some("3.14.0+")), 2), (("pytest", None), 1)]
+    {
+        python[0].frameworks.push(FrameworkOffer::new(offer.0, offer.1));
+        assert_eq!(pop_with(&far, &python).await, Some(expected));
+        assert_eq!(pop_with(&far, &python).await, None);
+    }
 }
 
 async fn a_worker_gets_only_what_it_has_the_memory_and_the_room_for(near: Queue, far: Queue) {
@@ -254,6 +272,7 @@ async fn a_live_runs_line_carries_input_and_ends_with_its_worker(near: Queue, fa
 on_both!(
     a_live_runs_line_carries_input_and_ends_with_its_worker,
     a_job_that_names_a_version_waits_for_a_worker_that_has_it,
+    a_suite_waits_for_a_worker_whose_toolchain_has_its_framework,
     a_callers_jobs_come_oldest_first_and_once,
     callers_take_turns_however_many_languages_they_use,
     a_flood_delays_another_caller_by_one_job,

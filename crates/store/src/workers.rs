@@ -80,13 +80,15 @@ pub struct Announcements(pub(crate) Vec<Announcement>);
 
 impl Announcements {
     /// The languages that any worker, alive or not, has announced, or `None` if no worker has. A
-    /// language has the live workers' versions, or else those of the newest dead worker.
+    /// language has the live workers' versions and frameworks, or else those of the newest dead worker.
     pub fn languages(&self) -> Option<Vec<InstalledLanguage>> {
         let mut by_id = BTreeMap::new();
         for Announcement { languages, is_alive, .. } in &self.0 {
             for language in &languages.0 {
                 let merged = by_id.entry(language.id).or_insert_with(|| language.clone());
-                merged.add_versions(language.versions().filter(|_| *is_alive));
+                if *is_alive {
+                    merged.merge(language);
+                }
             }
         }
         (!self.0.is_empty()).then(|| by_id.into_values().collect())

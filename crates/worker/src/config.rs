@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use gavel_core::{Kilobytes, Submission};
-use gavel_languages::install::Spec;
+use gavel_languages::install::Target;
 
 use crate::room;
 use crate::signature::Secret;
@@ -21,7 +21,7 @@ pub struct Config {
     /// Finished submissions are kept this long, or for ever if it is `None`.
     pub retention: Option<Duration>,
     /// These toolchains are installed at start-up, unless they are there.
-    pub install: Vec<Spec>,
+    pub install: Vec<Target>,
     /// Whether a language that a job waits for is installed.
     pub install_on_first_use: bool,
     pub callbacks: CallbackConfig,

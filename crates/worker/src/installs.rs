@@ -1,11 +1,11 @@
-//! Installs toolchains, one at a time: those listed for start-up, those that a server orders, and
-//! those that waiting jobs need.
+//! Installs toolchains and frameworks, one at a time: those listed for start-up, those that a
+//! server orders, and those that waiting jobs need.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
-use gavel_core::{LanguageId, Ticket};
-use gavel_languages::install::{InstallError, Installer, Observer, Spec};
+use gavel_core::Ticket;
+use gavel_languages::install::{FrameworkSpec, InstallError, Installer, Observer, Spec, Target};
 use gavel_languages::registry::{Installs, Preparation};
 use gavel_queue::{Event, Topic};
 use gavel_store::{Change, Changed, Error};
@@ -56,13 +56,15 @@ impl InstallLoop<'_> {
         if let Ok(Err(error)) = spawn_blocking(move || installs.tidy()).await {
             tracing::warn!("{error}");
         }
-        let mut wanted = self.worker.config.install.clone();
-        wanted.retain(|spec| self.installs.may_run(&spec.language));
+        let listed = self.worker.config.install.iter();
+        let mut wanted = Vec::from_iter(listed.filter_map(|it| self.installs.adapt(it)));
+        // A framework goes to the toolchains that there are, so those come first.
+        wanted.sort_by_key(|target| matches!(target, Target::Framework(_)));
         let mut preparation = Some(preparation);
         while !wanted.is_empty() {
-            for spec in std::mem::take(&mut wanted) {
-                if let Err(InstallError::Network(_)) = self.install(&spec).await {
-                    wanted.push(spec);
+            for target in std::mem::take(&mut wanted) {
+                if let Err(InstallError::Network(_)) = self.change(&target, install).await {
+                    wanted.push(target);
                 }
             }
             drop(preparation.take());
@@ -93,14 +95,14 @@ impl InstallLoop<'_> {
 
     async fn carry_out(&self, change: &Change) -> Changed {
         let (Change::Install(name) | Change::Remove(name)) = change;
-        let spec = match Spec::parse(&self.installs.catalogue(), name) {
-            Ok(spec) if self.installs.may_run(&spec.language) => spec,
+        let target = match Spec::parse(&self.installs.catalogue(), name) {
+            Ok(spec) if self.installs.may_run(&spec.language) => Target::Toolchain(spec),
             Ok(_) => return Changed::Declined,
             Err(error) => return Changed::Failed(error.to_string()),
         };
         let changed = match change {
-            Change::Install(_) => self.install(&spec).await,
-            Change::Remove(_) => self.change(&spec, remove).await,
+            Change::Install(_) => self.change(&target, install).await,
+            Change::Remove(_) => self.change(&target, remove).await,
         };
         changed.unwrap_or_else(|error| match error {
             InstallError::NoSuchVersion(cause) => Changed::NoSuchVersion(cause),
@@ -136,33 +138,47 @@ impl InstallLoop<'_> {
     /// A job whose language cannot be installed ends at once, with the cause.
     async fn serve_waiting_jobs(
         &self,
-        failures: &mut HashMap<LanguageId, (Instant, String)>,
+        failures: &mut HashMap<String, (Instant, String)>,
     ) -> Result<(), Error> {
         let store = &self.worker.store;
         for ticket in store.unserved(JOBS_PER_CHECK).await? {
-            let Some(spec) = self.missing_toolchain(&ticket) else { continue };
-            if !failures.contains_key(&spec.language.main_id())
-                && let Err(error) = self.install(&spec).await
+            let Some(target) = self.missing(&ticket) else { continue };
+            if !failures.contains_key(&target.to_string())
+                && let Err(error) = self.change(&target, install).await
             {
                 // The package manager's own lines are for the operator, who has them in the log.
                 let error = error.to_string();
                 let summary = error.lines().next().unwrap_or_default().trim_end_matches(':');
-                let cause = format!("cannot install {spec}: {summary}");
-                failures.insert(spec.language.main_id(), (Instant::now(), cause));
+                let cause = format!("cannot install {target}: {summary}");
+                failures.insert(target.to_string(), (Instant::now(), cause));
             }
         }
         // Another worker may have succeeded meanwhile.
         if !failures.is_empty() {
             for ticket in store.unserved(JOBS_PER_CHECK).await? {
-                let missing = self.missing_toolchain(&ticket);
-                if let Some((_, cause)) =
-                    missing.and_then(|it| failures.get(&it.language.main_id()))
-                {
+                let missing = self.missing(&ticket);
+                if let Some((_, cause)) = missing.and_then(|it| failures.get(&it.to_string())) {
                     sweep::give_up(self.worker, &ticket, cause).await?;
                 }
             }
         }
         Ok(())
+    }
+
+    fn missing(&self, ticket: &Ticket) -> Option<Target> {
+        let toolchain = self.missing_toolchain(ticket).map(Target::Toolchain);
+        toolchain.or_else(|| self.missing_framework(ticket).map(Target::Framework))
+    }
+
+    /// A framework that the job needs, on a toolchain that this worker has.
+    fn missing_framework(&self, ticket: &Ticket) -> Option<FrameworkSpec> {
+        let (id, version, name) = ticket.framework()?;
+        let installed = self.worker.engine.languages().into_iter().find(|it| it.id == id)?;
+        let language = self.installs.catalogue().get(id)?.clone();
+        let is_missing = language.framework(name)?.is_installable()
+            && version.is_none_or(|version| installed.versions().any(|has| has == version))
+            && installed.frameworks_of(version).all(|has| has != name);
+        is_missing.then(|| FrameworkSpec { language, name: name.to_owned() })
     }
 
     /// A language that the job needs and that this worker could install. A version is never
@@ -177,30 +193,19 @@ impl InstallLoop<'_> {
             .map(Spec::new)
     }
 
-    async fn install(&self, spec: &Spec) -> Result<Changed, InstallError> {
-        self.change(spec, |installer, spec| {
-            let installed = installer.install(spec, false)?;
-            let version = installed.toolchain.version;
-            Ok(if installed.is_new {
-                Changed::Done { version }
-            } else {
-                Changed::Unchanged { version }
-            })
-        })
-        .await
-    }
-
     async fn change(
         &self,
-        spec: &Spec,
-        change: fn(&Installer, &Spec) -> Result<Changed, InstallError>,
+        target: &Target,
+        change: fn(&Installer, &Target) -> Result<Changed, InstallError>,
     ) -> Result<Changed, InstallError> {
-        let (installs, spec, toolchain) = (self.installs.clone(), spec.clone(), spec.to_string());
+        let (installs, target, toolchain) =
+            (self.installs.clone(), target.clone(), target.to_string());
         let log = LogObserver {
             toolchain: toolchain.clone(),
             draining: self.worker.shutdown.draining.clone(),
         };
-        let changed = spawn_blocking(move || installs.with_installer(&log, |it| change(it, &spec)));
+        let changed =
+            spawn_blocking(move || installs.with_installer(&log, |it| change(it, &target)));
         let panicked = |_| Err(InstallError::Failed("the installer panicked".to_owned()));
         let changed = changed.await.unwrap_or_else(panicked);
         match &changed {
@@ -212,8 +217,32 @@ impl InstallLoop<'_> {
     }
 }
 
-fn remove(installer: &Installer, spec: &Spec) -> Result<Changed, InstallError> {
-    let removed = installer.remove(spec)?;
-    Ok(removed
-        .map_or(Changed::Unchanged { version: None }, |it| Changed::Done { version: it.version }))
+fn install(installer: &Installer, target: &Target) -> Result<Changed, InstallError> {
+    Ok(match target {
+        Target::Toolchain(spec) => {
+            let installed = installer.install(spec, false)?;
+            let has_new_libraries = installed.libraries.is_some_and(|(_, are_new)| are_new);
+            changed(installed.is_new || has_new_libraries, installed.toolchain.version)
+        }
+        Target::Framework(spec) => {
+            changed(installer.install_framework(spec)?.iter().any(|it| it.is_new), None)
+        }
+    })
+}
+
+fn remove(installer: &Installer, target: &Target) -> Result<Changed, InstallError> {
+    Ok(match target {
+        Target::Toolchain(spec) if spec.libraries().is_empty() => {
+            let removed = installer.remove(spec)?;
+            changed(removed.is_some(), removed.and_then(|it| it.version))
+        }
+        Target::Toolchain(spec) => {
+            installer.remove_libraries(spec).map(|()| changed(true, None))?
+        }
+        Target::Framework(spec) => changed(installer.remove_framework(&spec.name)?, None),
+    })
+}
+
+fn changed(has_changed: bool, version: Option<String>) -> Changed {
+    if has_changed { Changed::Done { version } } else { Changed::Unchanged { version } }
 }

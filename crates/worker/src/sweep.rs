@@ -105,7 +105,9 @@ async fn fail_stranded_jobs(worker: &Worker) -> Result<(), Error> {
             ),
             None => (format!("language {language}"), language.to_string()),
         };
-        let (names, arguments): (Vec<_>, Vec<_>) = ticket.toolchains().map(named).unzip();
+        let framework = ticket.framework().map(|(.., name)| (name.to_owned(), name.to_owned()));
+        let (names, arguments): (Vec<_>, Vec<_>) =
+            ticket.toolchains().map(named).chain(framework).unzip();
         let memory = ticket.needs.iter().find_map(|need| match need {
             Need::Memory(size) => Some(format!(" and {size} KB of memory for runs")),
             _ => None,

@@ -8,16 +8,6 @@ use crate::common::{BASH, setup};
 
 /// An id that no account has.
 const ORDINARY_USER: u32 = 47_012;
-/// How this host reaches the channel.
-const NETWORK_SETTINGS: [&str; 7] = [
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "CURL_CA_BUNDLE",
-    "HTTPS_PROXY",
-    "https_proxy",
-    "CONDA_CHANNEL_ALIAS",
-    "MAMBA_CHANNEL_ALIAS",
-];
 
 #[tokio::test]
 #[ignore = "needs root, a sandbox, micromamba and conda-forge"]

@@ -1,8 +1,11 @@
-//! Installing toolchains. `conda_forge` uses the real channel; the rest have a stand-in for
-//! micromamba, which they can stall and break.
+//! Installing toolchains, libraries and frameworks. `conda_forge` uses the real channel. `command`
+//! and `workers` have a stand-in for micromamba, which they can stall and break.
 
 mod command;
 mod conda_forge;
+mod frameworks;
+mod libraries;
+mod mirror;
 mod workers;
 
 use std::fs;
@@ -13,6 +16,17 @@ use serde_json::{Value, json};
 
 use crate::common::Program;
 use crate::support::{Client, Deployment, Setup, eventually};
+
+/// How this host reaches public registries.
+const NETWORK_SETTINGS: [&str; 7] = [
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "CURL_CA_BUNDLE",
+    "HTTPS_PROXY",
+    "https_proxy",
+    "CONDA_CHANNEL_ALIAS",
+    "MAMBA_CHANNEL_ALIAS",
+];
 
 /// A deployment for Python alone, which the host has too.
 fn with_stand_in(deployment: Deployment) -> Setup {
@@ -53,6 +67,12 @@ fn in_language(language: &str, source: &str) -> Program {
 /// The version that runs a program in `language`.
 async fn version_of(gavel: &Client, language: &str) -> Value {
     in_language(language, "print(1)").prints(gavel, "1\n").await["language_version"].take()
+}
+
+/// A language's entry among those that the server lists.
+async fn listed(gavel: &Client, slug: &str) -> Value {
+    let all = gavel.get("/languages?fields=*").await.expect(200);
+    all.as_array().unwrap().iter().find(|it| it["slug"] == slug).unwrap().clone()
 }
 
 /// Waits until the server does, or does not, offer a version of some language.

@@ -139,7 +139,9 @@ impl Settings {
         judge.installed_in = Some(data_dir.clone());
         let mut worker = worker(values, judge.slots, &data_dir, &api.reported)?;
         let toolchains = parse::list(|text| parse::toolchain(text, &catalogue));
-        values.set(&mut worker.install, "INSTALL_LANGUAGES", toolchains)?;
+        values.set(&mut worker.install, "INSTALL_LANGUAGES", move |it| {
+            Ok(toolchains(it)?.concat())
+        })?;
         values.set(&mut worker.install_on_first_use, "INSTALL_ON_FIRST_USE", parse::boolean)?;
         policy.install_on_first_use = worker.install_on_first_use;
         let metrics_listen = values.get("METRICS_LISTEN", parse::listen_address)?;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use gavel_core::{Kilobytes, LanguageId};
 use gavel_judge::Level;
-use gavel_languages::install::Spec;
+use gavel_languages::install::Target;
 use gavel_languages::{Catalogue, Language};
 use gavel_worker::Secret;
 use ipnet::{IpNet, Ipv4Net};
@@ -176,10 +176,10 @@ pub(super) fn language(text: &str, catalogue: &Catalogue) -> Parsed<LanguageId> 
     })
 }
 
-pub(super) fn toolchain(text: &str, catalogue: &Catalogue) -> Parsed<Spec> {
+pub(super) fn toolchain(text: &str, catalogue: &Catalogue) -> Parsed<Vec<Target>> {
     let expected =
-        "a language that `gavel languages` lists, such as go, python@3.12 or python+numpy";
-    Spec::parse(catalogue, text).map_err(|_| expected.to_owned())
+        "a name that `gavel languages` lists, such as go, python@3.12, rust+rand or junit";
+    Target::parse(catalogue, text).map_err(|_| expected.to_owned())
 }
 
 pub(super) fn folder(text: &str) -> Parsed<PathBuf> {

@@ -79,6 +79,9 @@ impl<'a> PreparedProgram<'a> {
         if is_lowered && report.exceeded == Some(gavel_sandbox::Limit::Memory) {
             return Err(Fault::TooLittleMemory(limits.memory));
         }
+        if let Some(libraries) = self.tools.libraries.as_ref().filter(|_| report.kept.is_none()) {
+            libraries.blame(&report)?;
+        }
         gavel_metrics::built(self.tools.language.id(), report.wall_time);
         let layout = report.kept.take().map(|files| Layout { files, ..self.layout });
         let program = layout.map(|layout| Self { tools: self.tools, layout });
@@ -99,7 +102,10 @@ impl<'a> PreparedProgram<'a> {
         let sources = [source].into_iter().chain(&options.more_sources);
         let mut variables = self.variables(slot, limits);
         let version = toolchain.version.as_deref();
-        variables.set_words("options", recipe.build_options(options, version, sent));
+        let ecosystem = self.tools.ecosystem();
+        let mut words = recipe.build_options(options, version, sent);
+        words.extend(ecosystem.iter().flat_map(|it| variables.command(&it.build_options)));
+        variables.set_words("options", words);
         variables.set_words("source", sources.map(ToString::to_string).collect());
 
         let mut template = recipe.build_command(options.convention);
@@ -108,6 +114,8 @@ impl<'a> PreparedProgram<'a> {
             template = harness.build.command.as_deref().unwrap_or(template);
         }
         let mut command = self.command(template, &variables, limits, slot);
+        let wrapper = ecosystem.iter().flat_map(|it| variables.command(&it.build_wrapper));
+        command.argv.splice(..0, wrapper.map(Into::into));
         wrappers::add(&mut command, self.tools, slot, limits)?;
         command.stderr_to_stdout = *streams == Streams::Merged;
         command.keep_order = *streams == Streams::Interleaved;

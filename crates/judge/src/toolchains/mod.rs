@@ -10,6 +10,7 @@ use gavel_languages::{Catalogue, Finder, Language, Toolchain, ToolchainStore};
 use gavel_sandbox::Sandbox;
 
 use self::trials::Trials;
+use crate::libraries::Libraries;
 use crate::scheduler::Scheduler;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
@@ -60,11 +61,26 @@ impl Toolchains {
         let toolchain = self.registry.proven(language.main_id(), version, &prove);
         let toolchain = toolchain.ok_or_else(|| Fault::not_installed(language, version))?;
         let mut tools = Tools::new(language, toolchain)?;
+        tools.libraries = self.registry.libraries(language).map(Libraries::new);
         if language.is_multi_file() {
             let others = self.registry.for_scripts(catalogue, &prove).into_iter();
             tools.companions =
                 others.filter_map(|(other, it)| Tools::new(other, it).ok()).collect();
         }
         Ok(tools)
+    }
+
+    /// Gives `tools` the test framework of this name.
+    #[allow(dead_code)]
+    pub(crate) fn attach_framework(&self, tools: &mut Tools, name: &str) -> Result<(), Fault> {
+        let (language, toolchain) = (tools.language, &tools.toolchain);
+        let title = language.name(toolchain.version.as_deref());
+        let unknown = || Fault::InvalidRequest(format!("{name:?} is not a framework of {title}"));
+        let hint = language.framework(name).ok_or_else(unknown)?.install_hint();
+        let missing =
+            || Fault::NotInstalled(format!("{name} is not installed for {title}; {hint}"));
+        let found = self.registry.framework(language.main_id(), toolchain, name);
+        tools.framework = Some(found.ok_or_else(missing)?);
+        Ok(())
     }
 }

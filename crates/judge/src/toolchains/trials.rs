@@ -1,22 +1,25 @@
-//! Tries each toolchain on a hello world.
+//! Tries each toolchain on a hello world, and its libraries and frameworks too.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gavel_core::{
-    BuildLimits, Kilobytes, Limits, Outcome, Plan, Request, SingleRun, Verdict, shortened,
+    BuildLimits, Ending, Kilobytes, Limits, Outcome, Plan, Request, SingleRun, Verdict, shortened,
 };
-use gavel_languages::registry::TrialRunner;
-use gavel_languages::{Language, Toolchain};
+use gavel_languages::registry::{Held, TrialRunner};
+use gavel_languages::{FoundFramework, Language, LibrarySet, Toolchain};
 use gavel_metrics::Cache;
 use gavel_sandbox::Sandbox;
 
 use crate::build::{Build, BuildSpec};
 use crate::case_runner::CaseRunner;
+use crate::execute::execute;
+use crate::libraries::{Libraries, LibraryState};
 use crate::program::PreparedProgram;
 use crate::scheduler::Scheduler;
 use crate::tools::Tools;
 use crate::warm::WarmUps;
-use crate::{Cancel, Fault, Hooks};
+use crate::{Cancel, Fault, Hooks, ending};
 
 const GREETING: &str = "hello, world";
 /// A trial gets this multiple of the default time limits, for the sake of slow hosts.
@@ -35,6 +38,33 @@ impl TrialRunner for Trials {
         self.prove_in(&Scheduler::new(self.sandbox.clone(), 1, self.memory), language, toolchain)
     }
 
+    fn prove_libraries(
+        &self,
+        language: &Language,
+        toolchain: &Toolchain,
+        set: &LibrarySet,
+    ) -> Result<(), String> {
+        let mut tools = Tools::new(language, toolchain.clone()).map_err(|it| it.to_string())?;
+        let held = Held::libraries(set.clone()).map_err(|it| it.to_string())?;
+        tools.libraries = Some(Libraries::new(held));
+        self.warm_ups.build_libraries(&mut tools, &self.stop).map_err(|it| it.to_string())?;
+        if let Some(Libraries { state: LibraryState::Broken(cause), .. }) = tools.libraries {
+            return Err(cause);
+        }
+        self.greet(&Scheduler::new(self.sandbox.clone(), 1, self.memory), &tools)
+    }
+
+    fn prove_framework(
+        &self,
+        language: &Language,
+        toolchain: &Toolchain,
+        found: &FoundFramework,
+    ) -> Result<(), String> {
+        let mut tools = Tools::new(language, toolchain.clone()).map_err(|it| it.to_string())?;
+        tools.framework = Some(Held::framework(found.clone()).map_err(|it| it.to_string())?);
+        self.check_framework(&tools, &found.name).unwrap_or_else(|fault| Err(fault.to_string()))
+    }
+
     fn warm_up(&self, language: &Language, toolchain: &Toolchain) {
         let tools = Tools::new(language, toolchain.clone());
         if let Err(fault) = tools.and_then(|tools| self.warm_ups.make_now(&tools, &self.stop)) {
@@ -42,8 +72,15 @@ impl TrialRunner for Trials {
         }
     }
 
-    fn warm_up_later(&self, language: &Language, toolchain: &Toolchain) {
-        Tools::new(language, toolchain.clone()).iter().for_each(|it| self.warm_ups.make_later(it));
+    fn warm_up_later(
+        &self,
+        language: &Language,
+        toolchain: &Toolchain,
+        libraries: Option<LibrarySet>,
+    ) {
+        let Ok(tools) = Tools::new(language, toolchain.clone()) else { return };
+        let libraries = libraries.and_then(|set| Held::libraries(set).ok()).map(Libraries::new);
+        self.warm_ups.make_later(&Tools { libraries, ..tools });
     }
 
     fn count_lookup(&self, was_found: bool) {
@@ -66,7 +103,12 @@ impl Trials {
         language: &Language,
         toolchain: &Toolchain,
     ) -> Result<(), String> {
-        let attempt = || match self.run_hello(language, toolchain, scheduler) {
+        let tools = Tools::new(language, toolchain.clone()).map_err(|it| it.to_string())?;
+        self.greet(scheduler, &tools)
+    }
+
+    fn greet(&self, scheduler: &Scheduler, tools: &Tools) -> Result<(), String> {
+        let attempt = || match self.run_hello(tools.clone(), scheduler) {
             Ok(outcome) if outcome.verdict == Verdict::Accepted => Ok(()),
             Ok(outcome) => Err(describe(&outcome)),
             Err(fault) => Err(fault.to_string()),
@@ -75,23 +117,30 @@ impl Trials {
         attempt().or_else(|_| attempt())
     }
 
-    fn run_hello(
-        &self,
-        language: &Language,
-        toolchain: &Toolchain,
-        scheduler: &Scheduler,
-    ) -> Result<Outcome, Fault> {
-        let mut request = Request::new(language.id(), "");
+    fn check_framework(&self, tools: &Tools, name: &str) -> Result<Result<(), String>, Fault> {
+        let check = tools.language.framework(name).map_or(&[][..], |it| &it.check);
+        if check.is_empty() {
+            return Ok(Ok(()));
+        }
+        let (mut slot, limits) = (self.sandbox.slot()?, patient(Limits::DEFAULT_MAXIMA));
+        let program = PreparedProgram::of_texts(tools, &BTreeMap::new())?;
+        let mut command =
+            program.command(check, &program.variables(&slot, &limits), &limits, &slot);
+        command.stderr_to_stdout = true;
+        let step = ending::step(execute(&command, &mut slot, &self.stop)?);
+        let said = String::from_utf8_lossy(&step.stdout);
+        Ok(match step.ending {
+            Ending::Exited(0) => Ok(()),
+            ending => Err(format!("{ending} {:?}", shortened(said.trim(), MAX_QUOTED_CHARACTERS))),
+        })
+    }
+
+    fn run_hello(&self, mut tools: Tools, scheduler: &Scheduler) -> Result<Outcome, Fault> {
+        let mut request = Request::new(tools.language.id(), "");
         let answer = Some(GREETING.into());
         request.plan = Plan::Once(SingleRun { answer, ..SingleRun::default() });
-        let patient = |limits: Limits| Limits {
-            cpu_time: limits.cpu_time * TIME_FACTOR,
-            wall_time: limits.wall_time * TIME_FACTOR,
-            ..limits
-        };
         request.limits = patient(request.limits);
         request.build_limits = BuildLimits::within(patient(Limits::DEFAULT_MAXIMA));
-        let mut tools = Tools::new(language, toolchain.clone())?;
         self.warm_ups.attach(&mut tools, &request.program.build, &self.stop)?;
         let hooks = Hooks::new(&self.stop);
         let (job, mut turn) = (scheduler.job(&hooks), None);
@@ -108,6 +157,11 @@ impl Trials {
         };
         Ok(Outcome { build: step, ..outcome })
     }
+}
+
+fn patient(limits: Limits) -> Limits {
+    let (cpu_time, wall_time) = (limits.cpu_time * TIME_FACTOR, limits.wall_time * TIME_FACTOR);
+    Limits { cpu_time, wall_time, ..limits }
 }
 
 /// The program is our own, so its output may be logged.

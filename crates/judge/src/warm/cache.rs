@@ -30,6 +30,10 @@ impl CacheKey {
     pub(super) fn new(language: &str, digest: Fingerprint) -> Self {
         Self(Path::new(language).join(digest.short()))
     }
+
+    pub(super) fn within(&self, root: &Path) -> PathBuf {
+        root.join(&self.0)
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -66,6 +70,10 @@ impl WarmUpCache {
         let temporary = TempDir::with_prefix("gavel-warm-").map_err(storage_fault)?;
         create_public(temporary.path()).map_err(storage_fault)?;
         Ok(Self { root: temporary.path().to_owned(), _temporary: Some(temporary) })
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.root
     }
 
     pub(super) fn find(&self, name: &CacheKey) -> Lookup {

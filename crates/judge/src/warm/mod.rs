@@ -4,6 +4,7 @@
 //! read-only. Compiler options are the only other input, and serve only those who send the same.
 
 mod cache;
+mod libraries;
 mod queue;
 mod task;
 
@@ -16,6 +17,7 @@ use gavel_metrics::Cache;
 use gavel_sandbox::Sandbox;
 
 use self::cache::{Lookup, WarmUpCache};
+use self::libraries::Failures;
 use self::queue::WarmUpQueue;
 use self::task::{Subject, Task};
 use crate::tools::Tools;
@@ -28,6 +30,7 @@ pub(crate) struct WarmUps {
     in_background: bool,
     cache: OnceLock<WarmUpCache>,
     queue: WarmUpQueue,
+    failures: Failures,
     stop: Cancel,
 }
 
@@ -43,6 +46,7 @@ impl WarmUps {
             in_background,
             cache: OnceLock::new(),
             queue: WarmUpQueue::default(),
+            failures: Failures::default(),
             stop: Cancel::new(),
         })
     }
@@ -86,10 +90,10 @@ impl WarmUps {
         Ok(())
     }
 
-    /// Queues the plain warm-up of `tools`, which is the one for builds with no options, and that of
-    /// their harness.
+    /// Queues the plain warm-up of `tools`, which is the one for builds with no options, and those of
+    /// their harness and their libraries.
     pub(crate) fn make_later(self: &Arc<Self>, tools: &Tools) {
-        let tasks = [Task::new(tools, &[]), Task::of_harness(tools)];
+        let tasks = [Task::new(tools, &[]), Task::of_harness(tools), self.libraries_task(tools)];
         tasks.iter().flatten().for_each(|task| self.enqueue(task));
     }
 
@@ -134,6 +138,10 @@ impl WarmUps {
                 let task = match pending.subject {
                     Subject::Toolchain => Task::new(&tools, &pending.options),
                     Subject::Harness => Task::of_harness(&tools),
+                    Subject::Libraries => {
+                        let mut tools = Tools { libraries: pending.libraries.clone(), ..tools };
+                        return self.build_libraries(&mut tools, &self.stop).map(|()| None);
+                    }
                 };
                 task.map(|task| self.make(&task, &self.stop)).transpose()
             });

@@ -7,6 +7,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::cache::CacheKey;
 use super::task::{Subject, Task};
+use crate::libraries::Libraries;
 
 /// This bounds the queue and each set of names, since callers can send any number of options.
 const MAX_NAMES: usize = 256;
@@ -16,6 +17,7 @@ pub(super) struct Pending {
     pub toolchain: Toolchain,
     pub options: Vec<String>,
     pub subject: Subject,
+    pub libraries: Option<Libraries>,
     name: CacheKey,
 }
 
@@ -61,6 +63,7 @@ impl WarmUpQueue {
             toolchain: task.tools.toolchain.clone(),
             options: task.options.clone(),
             subject: task.subject,
+            libraries: task.tools.libraries.clone(),
             name: task.name.clone(),
         };
         let place = state.waiting.partition_point(|other| other.is_plain() || !pending.is_plain());

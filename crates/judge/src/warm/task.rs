@@ -1,6 +1,6 @@
 //! One warm-up: what it is made from, and running its command.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gavel_core::{Kilobytes, Limits, shortened};
@@ -24,6 +24,8 @@ pub(super) struct Task<'a> {
     pub options: Vec<String>,
     pub name: CacheKey,
     pub subject: Subject,
+    /// Where its result will be, for a command that must write that path down.
+    built: Option<PathBuf>,
 }
 
 /// What a warm-up is for.
@@ -31,6 +33,7 @@ pub(super) struct Task<'a> {
 pub(super) enum Subject {
     Toolchain,
     Harness,
+    Libraries,
 }
 
 impl<'a> Task<'a> {
@@ -45,7 +48,7 @@ impl<'a> Task<'a> {
             &options,
         ));
         let name = CacheKey::new(tools.language.slug()?, digest);
-        Some(Self { tools, warm, options, name, subject: Subject::Toolchain })
+        Some(Self { tools, warm, options, name, subject: Subject::Toolchain, built: None })
     }
 
     /// The warm-up that compiles the language's harness, if it has one.
@@ -59,7 +62,29 @@ impl<'a> Task<'a> {
             warm.stamps(),
         ));
         let name = CacheKey::new(&format!("{}@harness", language.slug()?), digest);
-        Some(Self { tools, warm, options: Vec::new(), name, subject: Subject::Harness })
+        Some(Self {
+            tools,
+            warm,
+            options: Vec::new(),
+            name,
+            subject: Subject::Harness,
+            built: None,
+        })
+    }
+
+    /// The warm-up that compiles the libraries, if there are any that need it. It serves only the
+    /// cache at `root`.
+    pub(super) fn of_libraries<'r>(
+        tools: &'a Tools<'a>,
+        root: impl FnOnce() -> Option<&'r Path>,
+    ) -> Option<Self> {
+        let (libraries, ecosystem) = tools.libraries.as_ref().zip(tools.language.ecosystem())?;
+        let (warm, root) = (ecosystem.warm.as_ref()?, root()?);
+        let revisions = (tools.language.revision(), ecosystem.revision);
+        let digest = Fingerprint::of(&(revisions, &tools.toolchain, &libraries.set, root));
+        let name = CacheKey::new(&format!("{}@libraries", tools.language.slug()?), digest);
+        let built = Some(name.within(root));
+        Some(Self { tools, warm, options: Vec::new(), name, subject: Subject::Libraries, built })
     }
 
     /// What the command leaves, or `None` if it adds nothing to files that only it needs.
@@ -76,6 +101,7 @@ impl<'a> Task<'a> {
         let program = PreparedProgram::of_texts(self.tools, &self.warm.files)?;
         let mut variables = program.variables(slot, &limits);
         variables.set_words("options", self.options.clone());
+        self.built.iter().for_each(|folder| variables.set("built", folder.to_string_lossy()));
         let mut command = program.command(&self.warm.command, &variables, &limits, slot);
         command.stderr_to_stdout = true;
         command.keep_box = Some(MAX_SIZE.bytes());

@@ -48,7 +48,7 @@ pub(super) fn visible_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(entries.iter().map(fs::DirEntry::path).collect())
 }
 
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub(super) struct LanguageFile {
     pub slug: String,
     pub path: PathBuf,
@@ -192,7 +192,7 @@ impl LanguageFile {
 }
 
 /// Names go into settings, paths and `name@version`, and must not be taken for ids.
-fn is_name(name: &str) -> bool {
+pub(super) fn is_name(name: &str) -> bool {
     name.len() <= MAX_NAME_LENGTH
         && name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(|it| it.is_ascii_alphanumeric() || "+#._-".contains(it))

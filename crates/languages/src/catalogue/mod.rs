@@ -1,7 +1,9 @@
 //! Every language that Gavel knows of: those built in, and those in an operator's folder.
 
+mod ecosystems;
 mod file;
 mod harnesses;
+mod support;
 #[cfg(test)]
 mod tests;
 
@@ -15,15 +17,15 @@ use serde::Deserialize;
 
 pub use self::file::CatalogueError;
 use self::file::LanguageFile;
-use self::harnesses::HarnessFiles;
-use crate::definition::{Definition, IdDefinition, Language};
+use self::support::SupportFiles;
+use crate::definition::{Definition, Framework, IdDefinition, Language};
 
 /// Each file of `catalogue/`, as its name without `.toml` and its text.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
 const ARCHIVED: &str = include_str!("../../archived.toml");
 
 /// The files of an operator's folder.
-type Files = Result<(Vec<LanguageFile>, HarnessFiles), CatalogueError>;
+type Files = Result<(Vec<LanguageFile>, SupportFiles), CatalogueError>;
 
 /// Every language that Gavel knows of, whether or not it is installed. Cheap to clone.
 #[derive(Clone, Debug, Default)]
@@ -106,19 +108,25 @@ impl Catalogue {
         self.iter().filter(|it| it.can_run() && it.id() == it.main_id())
     }
 
+    /// The frameworks that can be installed, each with the language whose toolchain fetches it.
+    pub fn frameworks(&self) -> impl Iterator<Item = (&Language, &Framework)> {
+        let all = self.runnable().flat_map(|it| it.frameworks().map(move |own| (it, own)));
+        all.filter(|(language, it)| it.is_installable() && language.slug() == Some(&it.language))
+    }
+
     fn with_files_of(folder: &Path, files: Files) -> Result<Self, CatalogueError> {
         let folder = Some((folder.into(), digest(&files)));
         Ok(Self { folder, ..Self::with_files(files?)? })
     }
 
     fn with_files(
-        (added, harnesses): (Vec<LanguageFile>, HarnessFiles),
+        (added, support): (Vec<LanguageFile>, SupportFiles),
     ) -> Result<Self, CatalogueError> {
         let mut catalogue = Self::default();
         catalogue.add_archived()?;
         for (slug, text) in FILES {
             if added.iter().all(|file| file.slug != *slug) {
-                catalogue.add(&LanguageFile::builtin(slug, text), &harnesses, |_| false)?;
+                catalogue.add(&LanguageFile::builtin(slug, text), &support, |_| false)?;
             }
         }
         // An operator may give an archived id, or a language's further id, a meaning of its own.
@@ -126,7 +134,7 @@ impl Catalogue {
             let is_builtin = added.iter().all(|file| Some(file.slug.as_str()) != owner.slug());
             owner.is_archived() || (is_builtin && owner.id() != owner.main_id())
         };
-        added.iter().try_for_each(|file| catalogue.add(file, &harnesses, is_spare))?;
+        added.iter().try_for_each(|file| catalogue.add(file, &support, is_spare))?;
         catalogue.add_full_names();
         Ok(catalogue)
     }
@@ -134,12 +142,13 @@ impl Catalogue {
     fn add(
         &mut self,
         file: &LanguageFile,
-        harnesses: &HarnessFiles,
+        support: &SupportFiles,
         gives_way: impl Fn(&Language) -> bool,
     ) -> Result<(), CatalogueError> {
         let definition = file.definition()?;
-        let harness = harnesses.load(file, &definition)?;
-        let definition = Arc::new(Definition { harness, ..definition });
+        let harness = harnesses::load(support, file, &definition)?;
+        let ecosystem = ecosystems::load(support, file, &definition)?;
+        let definition = Arc::new(Definition { harness, ecosystem, ..definition });
         for id in &definition.ids {
             let owner = self.insert(Language::new(id, &definition));
             if let Some(owner) = owner.filter(|owner| !gives_way(owner)) {
@@ -193,7 +202,7 @@ fn files_if_any(folder: &Path) -> Files {
 }
 
 fn files_in(folder: &Path) -> Files {
-    Ok((LanguageFile::all_in(folder)?, HarnessFiles::beneath(folder)?))
+    Ok((LanguageFile::all_in(folder)?, SupportFiles::beneath(folder)?))
 }
 
 fn digest(files: &Files) -> u64 {

@@ -3,7 +3,9 @@ use std::sync::Arc;
 use gavel_core::{BuildOptions, Convention, InvalidPath, LanguageId, Limits};
 use serde::Deserialize;
 
-use super::{Harness, Packages, Recipe, Source, SourceKind, Template, Variables};
+use super::{
+    Ecosystem, Framework, Harness, Packages, Recipe, Source, SourceKind, Template, Variables,
+};
 
 /// One language file.
 #[derive(Debug, Default, Deserialize)]
@@ -28,6 +30,11 @@ pub(crate) struct Definition {
     pub harness_name: Option<String>,
     #[serde(skip)]
     pub harness: Option<Harness>,
+    /// The name of the ecosystem that its libraries and test frameworks come from.
+    #[serde(rename = "libraries")]
+    pub ecosystem_name: Option<String>,
+    #[serde(skip)]
+    pub ecosystem: Option<Ecosystem>,
     /// The file's name. An archived language has no file.
     #[serde(skip)]
     pub slug: Option<String>,
@@ -127,6 +134,20 @@ impl Language {
             let name = self.slug().map_or_else(|| self.name(None), str::to_owned);
             format!("{name} has no harness, so its functions can't be called")
         })
+    }
+
+    /// Where its libraries come from, if it takes any.
+    pub fn ecosystem(&self) -> Option<&Ecosystem> {
+        self.definition.ecosystem.as_ref()
+    }
+
+    /// The test frameworks that can run on its toolchains, whether or not they are installed.
+    pub fn frameworks(&self) -> impl Iterator<Item = &Framework> {
+        self.ecosystem().into_iter().flat_map(|ecosystem| ecosystem.frameworks.values())
+    }
+
+    pub fn framework(&self, name: &str) -> Option<&Framework> {
+        self.ecosystem()?.frameworks.get(name)
     }
 
     /// A digest of the language's file, which changes when the file does.

@@ -1,5 +1,6 @@
 //! What one language's file says.
 
+mod ecosystem;
 mod harness;
 mod java;
 mod language;
@@ -11,9 +12,12 @@ mod source;
 mod template;
 mod warm;
 
+pub(crate) use self::ecosystem::StandIn;
+pub use self::ecosystem::{Ecosystem, Framework};
 pub use self::harness::{Harness, HarnessStep};
 pub use self::language::Language;
 pub(crate) use self::language::{Definition, IdDefinition};
+pub(crate) use self::packages::apt_command;
 pub use self::packages::{Conda, Package, Packages};
 pub use self::pattern::Pattern;
 pub use self::recipe::{Build, Minimums, Recipe, Run, host_memory};

@@ -68,7 +68,11 @@ impl Packages {
 
     /// The command that installs Debian's packages, if there are any.
     pub(crate) fn apt_command(&self) -> Option<String> {
-        let names = Vec::from_iter(self.debian.iter().map(Package::as_str)).join(" ");
-        (!names.is_empty()).then(|| format!("sudo apt install --no-install-recommends {names}"))
+        apt_command(&self.debian)
     }
+}
+
+pub(crate) fn apt_command(packages: &[Package]) -> Option<String> {
+    let names = Vec::from_iter(packages.iter().map(Package::as_str)).join(" ");
+    (!names.is_empty()).then(|| format!("sudo apt install --no-install-recommends {names}"))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 /// Variables that every command may use. A recipe's `sizes` add their own.
-pub(crate) const STANDARD_VARIABLES: [&str; 14] = [
+pub(crate) const STANDARD_VARIABLES: &[&str] = &[
     "program",
     "bin",
     "prefix",
@@ -21,6 +21,9 @@ pub(crate) const STANDARD_VARIABLES: [&str; 14] = [
     "warm",
     "when_warm",
     "harness",
+    "libraries",
+    "built",
+    "framework",
 ];
 
 /// Text with `{variables}` in it.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::toolchain::Stamp;
-use super::{Installation, Toolchain, ToolchainStore};
+use super::{Installation, LibrarySet, Toolchain, ToolchainStore};
 use crate::definition::{Language, Recipe, Search, Variables};
 use crate::error::InstallError;
 
@@ -71,6 +71,13 @@ impl Finder {
         Ok([all, own].concat())
     }
 
+    /// The sets of libraries on the disk, in the same order.
+    pub fn library_sets(&self) -> Result<Vec<LibrarySet>, InstallError> {
+        let own = self.store.as_ref().map(ToolchainStore::library_sets).transpose()?;
+        let shared = ToolchainStore::shared().library_sets().unwrap_or_default();
+        Ok([shared, own.unwrap_or_default()].concat())
+    }
+
     /// The files and folders whose changes may bring or take a toolchain.
     pub(crate) fn paths_to_watch<'a>(
         &self,
@@ -78,8 +85,8 @@ impl Finder {
     ) -> HashSet<PathBuf> {
         let searches = languages.filter_map(Language::recipe).map(|recipe| &recipe.toolchain);
         let bins = searches.flat_map(|search| &search.search).filter_map(|bin| self.expand(bin));
-        let lists =
-            self.store.iter().cloned().chain([ToolchainStore::shared()]).map(|it| it.list_file());
+        let stores = self.store.iter().cloned().chain([ToolchainStore::shared()]);
+        let lists = stores.flat_map(|it| [it.list_file(), it.libraries_file()]);
         bins.chain(self.bins.clone()).chain(lists).chain([DPKG_STATUS.into()]).collect()
     }
 

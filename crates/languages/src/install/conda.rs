@@ -8,11 +8,9 @@ use std::path::{Path, PathBuf};
 use super::manager::{FailureOutput, PackageManager};
 use super::{Observer, Packages};
 use crate::error::{InstallError, Result, cannot};
-use crate::find::{Finder, ToolchainStore, children};
+use crate::find::{CONDA_RECORDS, Finder, ToolchainStore, children};
 
 const CHANNEL: &str = "conda-forge";
-/// The folder of a prefix in which the manager keeps its history, and a file for each package.
-const RECORDS: &str = "conda-meta";
 const PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
 /// The folders where their installers put them, which a service's `PATH` leaves out.
 const USUAL_BINS: [&str; 4] =
@@ -126,24 +124,10 @@ fn channel() -> String {
 /// Runs can read the prefix, where the manager notes its command line and each package's address,
 /// and a mirror's address may hold a password. Only the names of these records are needed.
 fn forget_origins(prefix: &Path) -> Result<()> {
-    children(&prefix.join(RECORDS))
+    children(&prefix.join(CONDA_RECORDS))
         .iter()
         .filter(|record| record.symlink_metadata().is_ok_and(|it| it.is_file()))
         .try_for_each(|record| fs::write(record, "").map_err(cannot("empty", record)))
-}
-
-/// The prefix's packages, each as `name-version-build`.
-pub(super) fn packages_in(prefix: &Path) -> Vec<String> {
-    let name = |file: &PathBuf| Some(file.file_name()?.to_str()?.strip_suffix(".json")?.to_owned());
-    children(&prefix.join(RECORDS)).iter().filter_map(name).collect()
-}
-
-/// A package's version may differ from the toolchain's own, as `8.0.412` does from `1.8.0_412`.
-pub(super) fn package_version(prefix: &Path, package: &str) -> Option<String> {
-    packages_in(prefix).iter().find_map(|full| {
-        let (name, version) = full.rsplit_once('-')?.0.rsplit_once('-')?;
-        (name == package).then(|| version.to_owned())
-    })
 }
 
 #[cfg(test)]
@@ -151,6 +135,7 @@ mod tests {
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;
+    use crate::find::package_version;
 
     struct Silent;
 
@@ -181,7 +166,7 @@ echo https://user:secret@mirror.invalid | tee history >go-1.25.1-0.json
             Creation { store: &store, sources: &sources, prefix: &prefix, packages: &[] };
         creation.run_with(&program, &lock, &Silent).unwrap();
 
-        let records = children(&prefix.join(RECORDS));
+        let records = children(&prefix.join(CONDA_RECORDS));
         assert_eq!(records.len(), 2);
         assert!(records.iter().all(|it| !fs::read_to_string(it).unwrap().contains("secret")));
         assert_eq!(package_version(&prefix, "go").as_deref(), Some("1.25.1"));

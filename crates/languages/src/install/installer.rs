@@ -4,19 +4,23 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::thread;
 
-use super::conda::{Creation, package_version};
+use super::conda::Creation;
+use super::spec::package_name;
 use super::sweep::{Index, sweep};
 use super::{Conda, Observer, Packages, STOP_CHECK_INTERVAL, Spec, Verifier, debian};
 use crate::error::{InstallError, Result, cannot};
-use crate::{Finder, Installation, Language, Toolchain, ToolchainStore, version_matches};
+use crate::find::package_version;
+use crate::{
+    Finder, Installation, Language, LibrarySet, Toolchain, ToolchainStore, version_matches,
+};
 
 /// An installer holds the store's lock for as long as it lives.
 pub struct Installer<'a> {
-    store: &'a ToolchainStore,
-    finder: &'a Finder,
-    verifier: &'a dyn Verifier,
-    observer: &'a dyn Observer,
-    lock: File,
+    pub(super) store: &'a ToolchainStore,
+    pub(super) finder: &'a Finder,
+    pub(super) verifier: &'a dyn Verifier,
+    pub(super) observer: &'a dyn Observer,
+    pub(super) lock: File,
 }
 
 #[derive(Debug)]
@@ -25,6 +29,8 @@ pub struct Installed {
     pub is_new: bool,
     /// Whether the language's ids run it.
     pub is_default: bool,
+    /// The language's libraries and whether they are new, if any were asked for.
+    pub libraries: Option<(LibrarySet, bool)>,
 }
 
 impl<'a> Installer<'a> {
@@ -57,7 +63,7 @@ impl<'a> Installer<'a> {
         let all = self.finder.installations()?;
         let has_extras = |toolchain: &&Toolchain| {
             let has = installation_of(toolchain, &all).map_or(&[][..], |it| &it.extras);
-            spec.extras.iter().all(|extra| has.contains(extra))
+            spec.extras().iter().all(|extra| has.contains(extra))
         };
         let found = before.iter().filter(|it| has_version(spec, it)).find(has_extras);
         let toolchain = match (found, language.install()) {
@@ -72,12 +78,16 @@ impl<'a> Installer<'a> {
             self.set_default(language, toolchain.prefix.as_deref())?;
         }
         let is_default = self.verifier.working(language).first() == Some(&toolchain);
-        Ok(Installed { is_new: !before.contains(&toolchain), is_default, toolchain })
+        let libraries = match spec.libraries() {
+            [] => None,
+            names => Some(self.add_libraries(language, &toolchain, names)?),
+        };
+        Ok(Installed { is_new: !before.contains(&toolchain), is_default, toolchain, libraries })
     }
 
     /// Returns the removed installation, once the runs that use it have ended.
     pub fn remove(&self, spec: &Spec) -> Result<Option<Installation>> {
-        if !spec.extras.is_empty() {
+        if !spec.extras().is_empty() || !spec.libraries().is_empty() {
             return Err(failed(
                 "extra packages go only with their toolchain: remove that, and install it anew",
             ));
@@ -138,7 +148,7 @@ impl<'a> Installer<'a> {
             |it: &Installation| it.language == new.language && it.version == new.version;
         let replaced = list.iter().position(has_same_version);
         let same = before.iter().find(|it| it.version == toolchain.version);
-        if let Some(same) = same.filter(|_| spec.extras.is_empty()) {
+        if let Some(same) = same.filter(|_| spec.extras().is_empty()) {
             return Ok(same.clone());
         }
         let old = replaced.map(|place| &list[place]);
@@ -177,10 +187,10 @@ impl<'a> Installer<'a> {
         conda: &Conda,
         base: Option<&Installation>,
     ) -> Result<(Toolchain, Installation)> {
-        let name = |extra: &str| extra.split('=').next().map(str::to_owned);
         let mut extras = base.map(|it| it.extras.clone()).unwrap_or_default();
-        extras.retain(|old| !spec.extras.iter().any(|new| name(new) == name(old)));
-        extras.extend(spec.extras.iter().cloned());
+        extras
+            .retain(|old| !spec.extras().iter().any(|new| package_name(new) == package_name(old)));
+        extras.extend(spec.extras().iter().cloned());
 
         let main = conda.package.as_str();
         let version = (base.and_then(|it| package_version(&it.prefix, main)))
@@ -222,7 +232,7 @@ impl Drop for Installer<'_> {
     }
 }
 
-fn failed(cause: impl Into<String>) -> InstallError {
+pub(super) fn failed(cause: impl Into<String>) -> InstallError {
     InstallError::Failed(cause.into())
 }
 

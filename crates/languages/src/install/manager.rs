@@ -116,7 +116,9 @@ fn lines_of(pipe: PipeReader) -> io::Result<Receiver<String>> {
 fn without_logins(line: &str) -> String {
     let hide = |word: &str| {
         let Some((scheme, rest)) = word.split_once("://") else { return word.to_owned() };
-        let rest = rest.rsplit_once('@').map_or(rest, |(_, rest)| rest);
+        // The paths of Go's and npm's registries have parts that begin with an `@`.
+        let login_end = rest.rmatch_indices('@').find(|(at, _)| !rest[..*at].ends_with('/'));
+        let rest = login_end.map_or(rest, |(at, _)| &rest[at + 1..]);
         match rest.split_once("/t/") {
             Some((host, rest)) => {
                 format!("{scheme}://{host}/{}", rest.split_once('/').unwrap_or_default().1)
@@ -129,8 +131,9 @@ fn without_logins(line: &str) -> String {
 
 impl FailureOutput {
     /// The first line that has any of these signs.
-    pub fn line_with(&self, signs: &[&str]) -> Option<&str> {
-        self.0.iter().map(|line| line.trim()).find(|line| signs.iter().any(|it| line.contains(it)))
+    pub fn line_with(&self, signs: &[impl AsRef<str>]) -> Option<&str> {
+        let has_sign = |line: &&str| signs.iter().any(|sign| line.contains(sign.as_ref()));
+        self.0.iter().map(|line| line.trim()).find(has_sign)
     }
 
     /// The output from the first line that mentions an error, or else all that was kept.
@@ -149,5 +152,6 @@ mod tests {
         let said = "python@3  [https://me:p@ss@mirror/a], then http://mirror/t/secret/conda-forge";
         let shown = "python@3  [https://mirror/a], then http://mirror/conda-forge";
         assert_eq!(without_logins(said), shown);
+        assert_eq!(without_logins("http://me:pass@mirror/a/@v/list"), "http://mirror/a/@v/list");
     }
 }

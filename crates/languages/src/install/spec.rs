@@ -1,4 +1,4 @@
-//! How users name a toolchain: `go`, `python@3.12`, `python@3.12+requests+numpy=2`.
+//! How users name a toolchain: `go`, `python@3.12`, `python@3.12+requests+numpy=2`, `rust+rand`.
 
 use std::fmt;
 
@@ -8,9 +8,9 @@ use crate::{Catalogue, Language};
 
 const MAX_LENGTH: usize = 2000;
 const MAX_WORD_LENGTH: usize = 64;
-const MAX_EXTRAS: usize = 100;
+const MAX_LIBRARY_LENGTH: usize = 200;
 /// Package managers read an argument that ends like this as a file.
-const FILE_ENDINGS: [&str; 2] = [".conda", ".tar.bz2"];
+const FILE_ENDINGS: [&str; 5] = [".conda", ".tar.bz2", ".tgz", ".tar", ".tar.gz"];
 
 /// A language, perhaps with a version and extra packages. No part can be taken for an option.
 #[derive(Clone, Debug)]
@@ -18,19 +18,28 @@ pub struct Spec {
     pub language: Language,
     /// The first parts of a version, or `latest`.
     pub(crate) version: Option<String>,
-    /// Each extra package is `name` or `name=version`.
-    pub(crate) extras: Vec<String>,
+    additions: Additions,
+}
+
+/// What follows the plus signs. Each is `name` or `name=version`.
+#[derive(Clone, Debug)]
+enum Additions {
+    /// Conda packages, which go into the toolchain's prefix.
+    Extras(Vec<String>),
+    /// Packages of the language's own ecosystem, which all of its toolchains see.
+    Libraries(Vec<String>),
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct InvalidSpec(String);
+pub struct InvalidSpec(pub(super) String);
 
 impl Spec {
     pub(crate) const LATEST: &str = "latest";
+    pub(crate) const MAX_EXTRAS: usize = 100;
 
     pub fn new(language: &Language) -> Self {
-        Self { language: language.clone(), version: None, extras: Vec::new() }
+        Self { language: language.clone(), version: None, additions: Additions::Extras(Vec::new()) }
     }
 
     pub fn parse(catalogue: &Catalogue, text: &str) -> Result<Self, InvalidSpec> {
@@ -55,19 +64,16 @@ impl Spec {
         if let Some(version) = version.filter(|it| *it != Self::LATEST && !is_version(it)) {
             return Err(format!("{version:?} is not a version, such as 3.12 or latest"));
         }
-        let extras: Vec<_> = parts.map(str::to_lowercase).collect();
-        if let Some(extra) = extras.iter().find(|extra| !is_extra(extra)) {
-            return Err(format!("{extra:?} is not a package, such as requests or numpy=2.1"));
-        }
-        if extras.len() > MAX_EXTRAS {
-            return Err(format!("a toolchain takes at most {MAX_EXTRAS} extra packages"));
-        }
-        let spec = Self { version: version.map(str::to_owned), extras, ..Self::new(language) };
-        let conda = language.install().and_then(|sources| sources.conda.as_ref());
-        if !spec.extras.is_empty() && !conda.is_some_and(|conda| conda.extras) {
-            return Err(format!("{} takes no extra packages", spec.slug()));
-        }
-        Ok(spec)
+        let additions = Additions::read(language, &Vec::from_iter(parts))?;
+        Ok(Self { language: language.clone(), version: version.map(str::to_owned), additions })
+    }
+
+    pub(crate) fn extras(&self) -> &[String] {
+        if let Additions::Extras(extras) = &self.additions { extras } else { &[] }
+    }
+
+    pub fn libraries(&self) -> &[String] {
+        if let Additions::Libraries(libraries) = &self.additions { libraries } else { &[] }
     }
 
     pub fn slug(&self) -> &str {
@@ -75,11 +81,40 @@ impl Spec {
     }
 }
 
+impl Additions {
+    fn read(language: &Language, parts: &[&str]) -> Result<Self, String> {
+        if parts.len() > Spec::MAX_EXTRAS {
+            return Err(format!("a toolchain takes at most {} extra packages", Spec::MAX_EXTRAS));
+        }
+        let refuse = |part, example| format!("{part:?} is not a package, such as {example}");
+        if let Some(names) = language.ecosystem().and_then(|it| it.names.as_ref()) {
+            let is_name = |it: &str| it.len() <= MAX_LIBRARY_LENGTH && names.pattern.is_all_of(it);
+            // Go's users write a version with a `v` before it.
+            let libraries = parts.iter().map(|part| part.replacen("=v", "=", 1));
+            let libraries = Vec::from_iter(libraries);
+            return match libraries.iter().position(|it| !is_package(it, is_name)) {
+                Some(place) => Err(refuse(parts[place], names.example.as_str())),
+                None => Ok(Self::Libraries(libraries)),
+            };
+        }
+        let extras = Vec::from_iter(parts.iter().map(|part| part.to_lowercase()));
+        if let Some(place) = extras.iter().position(|extra| !is_package(extra, is_word)) {
+            return Err(refuse(parts[place], "requests or numpy=2.1"));
+        }
+        let conda = language.install().and_then(|sources| sources.conda.as_ref());
+        if !extras.is_empty() && !conda.is_some_and(|conda| conda.extras) {
+            return Err(format!("{} takes no extra packages", language.slug().unwrap_or_default()));
+        }
+        Ok(Self::Extras(extras))
+    }
+}
+
 impl fmt::Display for Spec {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.slug())?;
         self.version.iter().try_for_each(|version| write!(formatter, "@{version}"))?;
-        self.extras.iter().try_for_each(|extra| write!(formatter, "+{extra}"))
+        let (Additions::Extras(added) | Additions::Libraries(added)) = &self.additions;
+        added.iter().try_for_each(|package| write!(formatter, "+{package}"))
     }
 }
 
@@ -95,9 +130,14 @@ fn is_version(text: &str) -> bool {
     is_word(text) && text.starts_with(|it: char| it.is_ascii_digit()) && !text.ends_with('.')
 }
 
-fn is_extra(text: &str) -> bool {
+fn is_package(text: &str, is_name: impl Fn(&str) -> bool) -> bool {
     text.split_once('=')
-        .map_or(is_word(text), |(name, version)| is_word(name) && is_version(version))
+        .map_or(is_name(text), |(name, version)| is_name(name) && is_version(version))
+}
+
+/// The `name` of `name=version`.
+pub(super) fn package_name(package: &str) -> &str {
+    package.split_once('=').map_or(package, |(name, _)| name)
 }
 
 #[cfg(test)]
@@ -123,6 +163,10 @@ mod tests {
             ("g++@13", "cpp@13"),
             ("py@3.12+Requests+numpy=2.1", "python@3.12+requests+numpy=2.1"),
             ("python+ruamel.yaml", "python+ruamel.yaml"),
+            ("node@22+@scope/a.b=1.2+JSONStream", "javascript@22+@scope/a.b=1.2+JSONStream"),
+            ("rs+serde/derive=1+num-traits", "rust+serde/derive=1+num-traits"),
+            ("go+example.com/Some/thing/v2=v2.1", "go+example.com/Some/thing/v2=2.1"),
+            ("java+org.example:a-b=33.0-jre", "java+org.example:a-b=33.0-jre"),
         ] {
             assert_eq!(parse(text).as_deref(), Ok(expected));
         }
@@ -142,7 +186,17 @@ mod tests {
             ("python+evil::numpy", "is not a package"),
             ("python+evil.tar.bz2", "is not a package"),
             ("python+a=1.conda", "is not a package"),
-            ("go+requests", "go takes no extra packages"),
+            ("lua+requests", "lua takes no extra packages"),
+            ("go+requests", "such as github.com/google/uuid"),
+            ("go+example.com/../a", "is not a package"),
+            ("java+gson", "such as com.google.code.gson:gson"),
+            ("java+a:../b", "is not a package"),
+            ("rust+a\"b", "is not a package"),
+            ("rust+a\nb", "is not a package"),
+            ("javascript+--global", "is not a package"),
+            ("javascript+someone/repository", "is not a package"),
+            ("javascript+a=1.tgz", "is not a package"),
+            ("javascript+a=file:b", "is not a package"),
         ] {
             assert!(parse(text).unwrap_err().contains(complaint), "{text}");
         }
@@ -155,6 +209,15 @@ mod tests {
         fn what_is_accepted_reads_back_the_same(text in "(py|c\\+\\+|é)([@+][a3é./= -]{0,3}){0,3}") {
             if let Ok(written) = parse(&text) {
                 prop_assert!(!written.contains([' ', '/']) && !written.contains("+-"));
+                prop_assert_eq!(parse(&written), Ok(written));
+            }
+        }
+
+        #[test]
+        fn no_library_is_an_option_or_a_path(text in "(js|rs|go|java)(\\+[av1@:é./= \"-]{0,6}){1,2}") {
+            if let Ok(written) = parse(&text) {
+                let signs = [" ", "\"", "+-", "+.", "+/", "/.", "//"];
+                prop_assert!(!signs.iter().any(|sign| written.contains(sign)), "{}", written);
                 prop_assert_eq!(parse(&written), Ok(written));
             }
         }

@@ -4,9 +4,8 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::Path;
 
-use super::conda::packages_in;
 use crate::error::{Result, cannot};
-use crate::find::{ToolchainStore, children};
+use crate::find::{ToolchainStore, children, packages_in};
 
 /// The folder of the cache in which the channel's index is kept.
 const INDEX: &str = "cache";
@@ -18,15 +17,18 @@ pub(super) enum Index {
     Delete,
 }
 
-/// The sweep spares a prefix that a run is still using.
+/// The sweep spares a folder that a run is still using.
 pub(super) fn sweep(store: &ToolchainStore, index: Index) -> Result<()> {
     let listed = store.installations()?;
-    for prefix in store.prefixes() {
-        if !listed.iter().any(|installation| installation.prefix == prefix)
-            && let Ok(folder) = File::open(&prefix)
+    let sets = store.library_sets()?;
+    let needed = listed.iter().map(|it| &it.prefix).chain(sets.iter().map(|it| &it.folder));
+    let needed = HashSet::<_>::from_iter(needed);
+    for path in store.folders() {
+        if !needed.contains(&path)
+            && let Ok(folder) = File::open(&path)
             && folder.try_lock().is_ok()
         {
-            delete(&prefix)?;
+            delete(&path)?;
         }
     }
     let used = listed.iter().flat_map(|it| packages_in(&it.prefix)).collect();

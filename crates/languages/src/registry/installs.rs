@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::record::Trial;
 use super::{ToolchainReport, Tracker};
-use crate::install::{InstallError, Installer, Observer, Verifier};
-use crate::{Catalogue, Language, Toolchain};
+use crate::install::{FrameworkSpec, InstallError, Installer, Observer, Target, Verifier};
+use crate::{Catalogue, FoundFramework, Language, LibrarySet, Toolchain};
 
 /// Changes a judge's toolchains, from any thread.
 #[derive(Clone)]
@@ -45,6 +45,21 @@ impl Installs {
     pub fn may_run(&self, language: &Language) -> bool {
         self.0.is_chosen(language, &self.catalogue())
     }
+
+    /// The target, if the judge has a use for it. A framework goes to any language that the judge
+    /// may run it with, as jest does to TypeScript.
+    pub fn adapt(&self, target: &Target) -> Option<Target> {
+        match target {
+            _ if self.may_run(target.language()) => Some(target.clone()),
+            Target::Toolchain(_) => None,
+            Target::Framework(FrameworkSpec { name, .. }) => {
+                let catalogue = self.catalogue();
+                let language = self.0.languages(&catalogue).find(|it| it.framework(name).is_some());
+                let spec = FrameworkSpec { language: language?.clone(), name: name.clone() };
+                Some(Target::Framework(spec))
+            }
+        }
+    }
 }
 
 impl Drop for Preparation {
@@ -80,5 +95,23 @@ impl Verifier for Tracker {
             failures: Vec::new(),
         });
         Ok(())
+    }
+
+    fn prove_libraries(
+        &self,
+        language: &Language,
+        toolchain: &Toolchain,
+        set: &LibrarySet,
+    ) -> Result<(), String> {
+        self.runner.prove_libraries(language, toolchain, set)
+    }
+
+    fn prove_framework(
+        &self,
+        language: &Language,
+        toolchain: &Toolchain,
+        found: &FoundFramework,
+    ) -> Result<(), String> {
+        self.runner.prove_framework(language, toolchain, found)
     }
 }

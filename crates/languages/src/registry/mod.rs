@@ -6,6 +6,7 @@
 //! unproven toolchain: it runs the trial itself, or waits for the one that has begun. Another
 //! thread watches for toolchains that come, go or change.
 
+mod additions;
 mod findings;
 mod installs;
 mod record;
@@ -23,6 +24,7 @@ use std::time::Duration;
 use gavel_core::{InstalledLanguage, LanguageId};
 use parking_lot::Mutex;
 
+pub use self::additions::{AdditionReport, Held};
 use self::findings::Findings;
 pub use self::installs::{Installs, Preparation};
 pub use self::record::ToolchainReport;
@@ -30,7 +32,7 @@ use self::record::{Availability, Record};
 pub use self::state::Listener;
 use self::state::{SharedState, State};
 use self::watch::Watch;
-use crate::{Catalogue, Finder, Language, Toolchain};
+use crate::{Catalogue, Finder, FoundFramework, Language, LibrarySet, Toolchain};
 
 /// How long a start waits to learn new toolchains' versions. The rest are announced as they come.
 const VERSION_WAIT: Duration = Duration::from_millis(500);
@@ -42,10 +44,29 @@ pub type Prove<'a> = &'a dyn Fn(&Language, &Toolchain) -> Result<(), String>;
 pub trait TrialRunner: Send + Sync {
     /// Runs the hello world in a slot that no request waits for.
     fn prove(&self, language: &Language, toolchain: &Toolchain) -> Result<(), String>;
+    /// Compiles the libraries if they need that, and runs the hello world beside them.
+    fn prove_libraries(
+        &self,
+        language: &Language,
+        toolchain: &Toolchain,
+        set: &LibrarySet,
+    ) -> Result<(), String>;
+    /// Runs the framework's check.
+    fn prove_framework(
+        &self,
+        language: &Language,
+        toolchain: &Toolchain,
+        found: &FoundFramework,
+    ) -> Result<(), String>;
     /// Makes the toolchain's warm-up, and returns when it is done.
     fn warm_up(&self, language: &Language, toolchain: &Toolchain);
-    /// Queues the toolchain's warm-up for the background thread.
-    fn warm_up_later(&self, language: &Language, toolchain: &Toolchain);
+    /// Queues the toolchain's warm-ups for the background thread.
+    fn warm_up_later(
+        &self,
+        language: &Language,
+        toolchain: &Toolchain,
+        libraries: Option<LibrarySet>,
+    );
     /// Counts, for the metrics, whether a saved finding spared a trial.
     fn count_lookup(&self, was_found: bool);
     /// Ends the trials that are under way, and makes later ones fail.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::additions::Additions;
 use crate::{Installation, Language, Toolchain};
 
 /// What became of a language's toolchains in one place.
@@ -26,6 +27,7 @@ pub(super) struct Record {
     pub availability: Availability,
     pub trial: Trial,
     pub failures: Vec<String>,
+    pub additions: Additions,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,6 +70,7 @@ impl Record {
             availability,
             trial,
             failures: Vec::new(),
+            additions: Additions::default(),
         }
     }
 
@@ -91,6 +94,15 @@ impl Record {
         match self.availability.toolchain() {
             Some(toolchain) => toolchain.version.as_deref(),
             None => self.installation.as_ref()?.version.as_deref(),
+        }
+    }
+
+    /// The frameworks that workers take jobs for. As with the toolchain itself, those of one that is
+    /// yet to be looked at are listed until they prove to be missing.
+    pub(super) fn framework_names(&self) -> Vec<&str> {
+        match self.availability {
+            Availability::Seen => self.language.frameworks().map(|it| it.name.as_str()).collect(),
+            _ => self.additions.frameworks.iter().map(|it| it.name.as_str()).collect(),
         }
     }
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gavel_core::{InstalledLanguage, LanguageId};
+use gavel_core::{FrameworkOffer, InstalledLanguage, LanguageId};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::additions::Additions;
 use super::record::{Record, Trial};
-use crate::Catalogue;
+use crate::{Catalogue, LibrarySet};
 
 pub type Listener = Box<dyn Fn() + Send + Sync>;
 
@@ -21,6 +22,7 @@ pub(super) struct State {
     pub catalogue: Catalogue,
     /// Each main id's records, in order of preference.
     pub records: BTreeMap<LanguageId, Vec<Record>>,
+    pub library_sets: Vec<LibrarySet>,
     /// Later trials do not make a worker unready.
     pub first_trials_are_over: bool,
     /// The number of installs that must end before the worker is ready.
@@ -57,12 +59,30 @@ impl State {
 
     pub(super) fn installed(&self) -> Vec<InstalledLanguage> {
         let installed = self.catalogue.iter().filter_map(|language| {
-            let mut listed = self.of(language.main_id()).iter().filter(|record| record.is_listed());
-            let mut installed = InstalledLanguage::new(language.id(), listed.next()?.version());
+            let id = language.main_id();
+            let mut listed = self.of(id).iter().filter(|record| record.is_listed());
+            let first = listed.next()?;
+            let mut installed = InstalledLanguage::new(language.id(), first.version());
             installed.add_versions(listed.filter_map(Record::version));
-            Some(installed)
+            installed.libraries.clone_from(&first.additions.libraries);
+            let mut frameworks = Vec::new();
+            for version in [None].into_iter().chain(installed.versions().map(Some)) {
+                let names = self.choose(id, version).into_iter().flat_map(Record::framework_names);
+                frameworks.extend(names.map(|name| FrameworkOffer::new(name, version)));
+            }
+            Some(InstalledLanguage { frameworks, ..installed })
         });
         installed.collect()
+    }
+
+    /// Looks on the disk for what the toolchains of the languages that `are_meant` can use.
+    pub(super) fn find_additions(&mut self, are_meant: impl Fn(LanguageId) -> bool) {
+        for (id, records) in self.records.iter_mut().filter(|(id, _)| are_meant(**id)) {
+            let Some(language) = self.catalogue.get(*id) else { continue };
+            for record in records {
+                record.additions = Additions::of(record, language, &self.library_sets);
+            }
+        }
     }
 
     pub(super) fn are_trials_over(&self) -> bool {
@@ -79,6 +99,7 @@ impl SharedState {
         let state = State {
             catalogue,
             records: BTreeMap::new(),
+            library_sets: Vec::new(),
             first_trials_are_over: false,
             preparations: 0,
         };

@@ -43,6 +43,7 @@ impl Tracker {
             tracing::error!("{error}");
             old.values().flatten().filter_map(|record| record.installation.clone()).collect()
         });
+        let library_sets = self.finder.library_sets().inspect_err(|it| tracing::error!("{it}"));
         let mut records = BTreeMap::new();
         for language in self.languages(&catalogue) {
             let record = |place: Option<&Installation>| {
@@ -66,6 +67,10 @@ impl Tracker {
                 }
             }
             state.records = records;
+            if let Ok(sets) = library_sets {
+                state.library_sets = sets;
+            }
+            state.find_additions(|_| true);
         });
     }
 
@@ -118,6 +123,7 @@ impl Tracker {
                         record.availability =
                             found.map_or(Availability::Missing, Availability::Untried);
                     }
+                    state.find_additions(|id| id == language.id());
                 });
             }
         };

@@ -3,6 +3,7 @@
 use super::record::{Availability, Record, Trial};
 use super::state::State;
 use super::{Prove, ToolchainReport, Tracker};
+use crate::LibrarySet;
 
 impl Tracker {
     /// Runs the trials that are or become due, one at a time, until told to stop.
@@ -33,7 +34,11 @@ impl Tracker {
                 tracing::warn!(language, "withdrawn: its toolchain does not work in the sandbox");
             }
             self.findings.lock().remember(&report);
-            report.working.iter().for_each(|it| self.runner.warm_up_later(&report.language, it));
+            let libraries =
+                LibrarySet::of(&self.state.read().library_sets, &report.language).cloned();
+            if let Some(toolchain) = &report.working {
+                self.runner.warm_up_later(&report.language, toolchain, libraries);
+            }
         }
         self.state.change(|state| {
             if let Some(record) = state.record(serial) {
@@ -41,6 +46,7 @@ impl Tracker {
                     report.working.map_or(Availability::Missing, Availability::Proven);
                 (record.trial, record.failures) = (Trial::Over, report.failures);
             }
+            state.find_additions(|id| id == report.language.id());
         });
     }
 

@@ -126,6 +126,11 @@ impl BundleBuilder {
         self.add(EntryKind::Folder, path.as_ref(), io::empty(), 0)
     }
 
+    /// Adds a symbolic link. Unpacking never follows one.
+    pub fn link(&mut self, path: impl AsRef<Path>, target: &str) -> Result<()> {
+        self.add(EntryKind::Link, path.as_ref(), target.as_bytes(), target.len() as u64)
+    }
+
     pub fn finish(self) -> Result<Bundle> {
         seal(&self.0).step("seal a bundle")?;
         Ok(Bundle(Arc::new(self.0)))

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use gavel_core::{InstalledLanguage, Kilobytes, LanguageId, Request, largest_memory_limit};
+use gavel_core::{
+    InstalledLanguage, Kilobytes, LanguageId, Library, Request, largest_memory_limit,
+};
 use gavel_languages::install::Spec;
 use gavel_languages::{Catalogue, Language, version_matches, version_order};
 
@@ -51,6 +53,48 @@ impl AvailableLanguages {
         } else {
             Ok(())
         }
+    }
+
+    /// Says why a suite for this framework is refused on this toolchain, if it is.
+    pub fn check_framework(
+        &self,
+        language: &Language,
+        version: Option<&str>,
+        name: &str,
+    ) -> Result<(), String> {
+        let slug = language.slug().unwrap_or_default();
+        let Some(framework) = language.framework(name) else {
+            let own = Vec::from_iter(language.frameworks().map(|it| it.name.as_str()));
+            return Err(match own.as_slice() {
+                [] => format!("{slug} has no test framework"),
+                _ => format!(
+                    "{name:?} is not a framework of {slug}, which has {}",
+                    own.join(" and ")
+                ),
+            });
+        };
+        let is_installed = self.frameworks(language.id(), version).any(|has| has == name);
+        if is_installed
+            || !framework.is_installable()
+            || !self.is_announced()
+            || self.install_on_first_use
+        {
+            return Ok(());
+        }
+        let version = version.map(|version| format!("@{version}")).unwrap_or_default();
+        Err(format!("{name} is not installed for {slug}{version}; {}", framework.install_hint()))
+    }
+
+    /// The test frameworks that some worker has for this version, or for the one that the id runs.
+    pub fn frameworks(&self, id: LanguageId, version: Option<&str>) -> impl Iterator<Item = &str> {
+        let installed = self.installed.as_ref().and_then(|installed| installed.get(&id));
+        installed.into_iter().flat_map(move |language| language.frameworks_of(version))
+    }
+
+    /// The libraries that the id's toolchain has on the newest worker.
+    pub fn libraries(&self, id: LanguageId) -> &[Library] {
+        let installed = self.installed.as_ref().and_then(|installed| installed.get(&id));
+        installed.map_or(&[], |language| &language.libraries)
     }
 
     /// The highest memory limit that a worker with the language can hold. Until one has it, any

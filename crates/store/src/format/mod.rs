@@ -48,6 +48,7 @@ stored_struct!(RunOptions {
 stored_enum!(Streams { "separate" => Separate, "merged" => Merged, "interleaved" => Interleaved });
 stored_enum!(Need {
     "toolchain" => Toolchain { language, version },
+    "framework" => Framework { language, version, name },
     "memory" => Memory(size),
     "room_for" => RoomFor(runs),
     "live_slot" => LiveSlot,

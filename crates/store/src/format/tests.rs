@@ -46,6 +46,7 @@ fn a_request_keeps_its_form() {
     assert_pinned::<Vec<Convention>>(r#"["standard", "contest", "launcher", "script"]"#);
     assert_pinned::<Vec<Streams>>(r#"["separate", "merged", "interleaved"]"#);
     assert_pinned::<Vec<Need>>(r#"[{"toolchain": {"language": 71, "version": "3"}}, "live_slot"]"#);
+    assert_pinned::<Need>(r#"{"framework": {"language": 71, "version": "3", "name": "pytest"}}"#);
 }
 
 #[test]

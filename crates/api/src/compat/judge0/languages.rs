@@ -19,6 +19,8 @@ pub async fn installed(request: AuthenticatedRequest) -> Reply {
                 entry["aliases"] = json!(language.aliases());
                 entry["version"] = available.version(language.id()).into();
                 entry["versions"] = available.versions(language.id()).collect();
+                entry["libraries"] = json!(available.libraries(language.id()));
+                entry["frameworks"] = available.frameworks(language.id(), None).collect();
             }
             entry
         });

@@ -1,5 +1,6 @@
 //! `gavel doctor` reports what works on this host, what does not, and how to mend it.
 
+mod additions;
 mod finding;
 mod host;
 mod probes;
@@ -50,6 +51,7 @@ pub fn run(settings: &Settings, json: bool) -> Result<ExitCode> {
             checks.extend(others.into_iter().map(toolchain));
             checks.extend(not_installed(&absent));
             checks.push(installer(settings));
+            checks.extend(additions::findings(judge, &toolchains));
         }
         Err(Fault::Sandbox(error)) => {
             checks.push(Finding::of_error("sandbox", "level", Status::Failed, error))
@@ -84,7 +86,7 @@ fn installer(settings: &Settings) -> Finding {
     let finding = |status, detail: String| Finding::new("toolchains", "installing", status, detail);
     let finder = settings.judge.finder();
     let is_needed = settings.worker.install_on_first_use || !settings.worker.install.is_empty();
-    match (finder.installations(), conda_program(&finder)) {
+    match (finder.installations().and(finder.library_sets()), conda_program(&finder)) {
         (Err(error), _) => finding(Status::Warning, error.to_string())
             .with_remedy("mend the file, or delete its folder and install the languages again"),
         (Ok(_), Some(program)) => finding(Status::Ok, format!("with {}", program.display())),

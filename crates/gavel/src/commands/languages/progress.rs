@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{process, thread};
 
 use anyhow::{Context, Result};
-use gavel_languages::install::{Observer, Spec};
+use gavel_languages::install::Observer;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::signals::Signals;
@@ -42,8 +42,8 @@ impl Progress {
         Ok(Self { line, is_stopped })
     }
 
-    pub fn begin(&self, spec: &Spec) {
-        self.line.set_prefix(format!("{spec}: "));
+    pub fn begin(&self, name: &str) {
+        self.line.set_prefix(format!("{name}: "));
         self.line.set_message("");
         self.line.reset_elapsed();
     }

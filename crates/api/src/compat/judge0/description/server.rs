@@ -14,15 +14,21 @@ fn language(more: impl IntoIterator<Item = (&'static str, Schema)>) -> Vec<(&'st
 }
 
 pub fn installed_languages(_: &Subject) -> Operation {
+    let library = record([("name", string()), ("version", string().or_null())]);
     let installed = object(language([
         ("slug", string().or_null().about("The short name, for a submission's `language`.")),
         ("aliases", list(string())),
         ("version", string().or_null().about("The one that the id runs.")),
         ("versions", list(string()).about("All that are installed.")),
+        ("libraries", list(library).about("The packages that were added to it.")),
+        ("frameworks", list(string()).about("The test frameworks that its suites can use.")),
     ]));
     let installed = installed.requiring(&["id", "name"]).named("InstalledLanguage");
     Operation::new(Tag::Languages, "listLanguages", "List the installed languages")
-        .query("fields", choice(["*"]).about("`*` adds short names and versions."))
+        .query(
+            "fields",
+            choice(["*"]).about("`*` adds short names, versions, libraries and frameworks."),
+        )
         .example("*")
         .reply(200, "By name.", list(installed))
 }
