@@ -130,9 +130,5 @@ async fn the_real_client_and_the_manuals_code_work() {
         "run_code/with_sandbox_fusion.py",
         &[&format!("http://:secret@{}", gavel.address())],
     );
-
-    // Nothing is judged on this one: it answers each wait with the state so far.
-    let idle = Setup::new(Deployment::Single).set("COUNT", "0").set("MAX_WAIT_TIME", "0");
-    let idle = idle.start_cold().await;
-    scripts::pass("run_code/with_the_manual.py", &[&gavel.url, "secret", &idle.url]);
+    scripts::pass("run_code/with_the_manual.py", &[&gavel.url, "secret"]);
 }
