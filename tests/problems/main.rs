@@ -6,5 +6,6 @@ mod command_line;
 mod common;
 mod functions;
 mod secrets;
+mod suites;
 
 use gavel_tests as support;

@@ -8,8 +8,8 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use crate::{
-    CaseResult, CaseRun, Ending, Kilobytes, Limits, Outcome, State, Step, Submission, TestResults,
-    Usage, Verdict,
+    CaseKind, CaseResult, CaseRun, Ending, Kilobytes, Limits, Outcome, State, Step, Submission,
+    Suite, TestResults, Usage, Verdict,
 };
 
 /// How much of a hidden case a reader may see.
@@ -43,7 +43,7 @@ impl Submission {
     ///
     /// Cases whose results were not loaded count as hidden.
     pub fn disclosed(&self, disclosure: Disclosure) -> Cow<'_, Self> {
-        let Some(outcome) = self.outcome().filter(|_| self.case_count > 0) else {
+        let Some(outcome) = self.outcome().filter(|_| self.has_cases()) else {
             return Cow::Borrowed(self);
         };
         let outcome = outcome.disclosed(disclosure, &self.request.limits);
@@ -71,7 +71,10 @@ impl Outcome {
         let deciding = tests.as_ref().and_then(TestResults::deciding);
         if let Some(run) = deciding.filter(|case| case.hidden).and_then(|case| case.run.as_ref()) {
             shown.run = Some(Step { usage: self.usage(), ..run.step.clone() });
-            shown.message = run.message.clone().or(run.concealed().message);
+            let is_of_suite = deciding.is_some_and(|case| case.kind == CaseKind::UnitTest);
+            let failure = run.concealed().message;
+            let failure = failure.map(|it| if is_of_suite { Suite::BROKEN.to_owned() } else { it });
+            shown.message = run.message.clone().or(failure);
         }
         if let (Disclosure::Verdicts, Some(run)) = (disclosure, &mut shown.run) {
             // A program picks its own signal, and whether it spins or sleeps.

@@ -84,6 +84,11 @@ impl FilePath {
         self.0.match_indices('/').map(|(end, _)| Self(self.0[..end].to_owned()))
     }
 
+    /// Whether there cannot be a file at both paths.
+    pub fn collides_with(&self, other: &Self) -> bool {
+        self == other || self.beneath(other).is_some() || other.beneath(self).is_some()
+    }
+
     /// This path as seen from inside `folder`, if it lies beneath it.
     pub fn beneath(&self, folder: &Self) -> Option<Self> {
         let rest = self.0.strip_prefix(&folder.0)?.strip_prefix('/')?;

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use time::OffsetDateTime;
 
-use crate::{Outcome, Request, Token};
+use crate::{Outcome, Plan, Request, Token};
 
 /// An accepted request, and what has become of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,6 +46,12 @@ impl Submission {
         self.created_at = timeline.created_at;
         self.started_at = timeline.started_at;
         self.finished_at = timeline.finished_at;
+    }
+
+    /// Whether it has results for cases or tests. A suite's number may be unknown until it has run.
+    pub fn has_cases(&self) -> bool {
+        self.case_count > 0
+            || matches!(self.request.plan, Plan::Suite { .. } | Plan::Problem { .. })
     }
 
     pub fn outcome(&self) -> Option<&Outcome> {

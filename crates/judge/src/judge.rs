@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use gavel_core::{
     Amount, BuildOptions, InstalledLanguage, JuryProgram, Kilobytes, LanguageId, Outcome, Phase,
-    Plan, Request, Step, TestCase, TestResults, Verdict,
+    Plan, Request, Step, Suite, TestCase, TestResults, Verdict,
 };
 use gavel_languages::Catalogue;
 use gavel_sandbox::Sandbox;
@@ -18,7 +18,7 @@ use crate::tools::Tools;
 use crate::warm::WarmUps;
 use crate::{
     Cancel, Config, Console, Fault, Hooks, Installs, Level, SandboxError, ToolchainReport, cases,
-    systemd_scope,
+    suites, systemd_scope,
 };
 
 /// Judges requests, from any number of threads.
@@ -62,6 +62,13 @@ impl Judge {
         let tools = tools.and_then(|mut tools| {
             if request.tests.function.is_some() {
                 self.warm_ups.attach_harness(&mut tools, hooks.cancel)?;
+            }
+            if let Some(Suite { framework, .. }) = &request.tests.suite {
+                self.toolchains.attach_framework(&mut tools, framework)?;
+                let no_runner =
+                    || Fault::NotInstalled(format!("this worker cannot run {framework}"));
+                let runner = catalogue.runner(framework).ok_or_else(no_runner)?;
+                self.warm_ups.attach_runner(&mut tools, framework, runner, hooks.cancel)?;
             }
             Ok(tools)
         });
@@ -112,6 +119,12 @@ impl Judge {
             self.builds.submission(program, &spec, hooks.cancel, |program| {
                 program.build(&spec, job, &mut turn, hooks.cancel)
             })?;
+        let language_version = tools.toolchain.version.clone();
+        if request.tests.suite.is_some() {
+            drop(turn);
+            let outcome = suites::judge(request, Build { program, step: build }, job, hooks)?;
+            return Ok(Outcome { language_version, ..outcome });
+        }
         // Only a single run goes on in the build's turn. Cases queue for theirs one by one.
         let is_single_run = request.tests.cases.is_empty() || matches!(request.plan, Plan::Once(_));
         let turn = turn.filter(|_| is_single_run && hooks.console.is_none());
@@ -130,7 +143,7 @@ impl Judge {
             }
             (Some(runner), None) => cases::judge_all(&runner, job, hooks)?,
         };
-        Ok(Outcome { build, language_version: tools.toolchain.version.clone(), ..outcome })
+        Ok(Outcome { build, language_version, ..outcome })
     }
 
     fn tools<'a>(

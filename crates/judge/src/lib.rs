@@ -34,6 +34,8 @@ mod program;
 mod ruling;
 mod run;
 mod scheduler;
+mod suite_files;
+mod suites;
 mod systemd_scope;
 mod toolchains;
 mod tools;

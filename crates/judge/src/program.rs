@@ -12,6 +12,7 @@ use gavel_languages::{Harness, Run, Source, Template, Variables, host_memory};
 use gavel_packages::{Project, read_zip, without_enclosing_folder};
 use gavel_sandbox::{Bundle, Command, Slot};
 
+use crate::suite_files::SuiteFiles;
 use crate::tools::Tools;
 use crate::{Fault, Hooks};
 
@@ -73,6 +74,14 @@ impl<'a> PreparedProgram<'a> {
             tools.harness.as_ref().zip(request.tests.function.as_ref())
         {
             return Self::of_function(tools, harness, function, source, files);
+        }
+        if let Some(((runner, _), suite)) = tools.runner.as_ref().zip(request.tests.suite.as_ref())
+        {
+            let suite = (suite, request.tests.hides_suite());
+            let SuiteFiles { source: file, others } =
+                SuiteFiles::gather((tools.language, runner), suite, source, files, hooks)?;
+            let entry = file.path.to_string();
+            return Self::around(tools, Source { file, entry, is_bare_script: false }, others);
         }
         match &program.source_name {
             Some(name) => Self::of_source(tools, source, Some(name), convention, files),

@@ -106,9 +106,9 @@ impl PreparedProgram<'_> {
         variables.set_words("options", recipe.run_options(program.build.convention));
 
         let mut template = self.run_template();
-        if let Some((harness, _)) = &self.tools.harness {
-            harness.run.apply(&mut variables);
-            template = harness.run.command.as_deref().unwrap_or(template);
+        if let Some(changes) = self.tools.run_changes() {
+            changes.apply(&mut variables);
+            template = changes.command.as_deref().unwrap_or(template);
         }
         let mut command = self.command(template, &variables, limits, slot);
         wrappers::add(&mut command, self.tools, slot, limits)?;

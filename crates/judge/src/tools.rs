@@ -11,7 +11,8 @@ use std::sync::{Arc, LazyLock};
 use gavel_core::Limits;
 use gavel_languages::registry::Held;
 use gavel_languages::{
-    FoundFramework, Harness, Language, Recipe, Template, Toolchain, Variables, Warm,
+    Build, FoundFramework, Harness, HarnessStep, Language, Recipe, Runner, Template, Toolchain,
+    Variables, Warm,
 };
 use gavel_sandbox::Slot;
 
@@ -43,6 +44,8 @@ pub(crate) struct Tools<'a> {
     pub libraries: Option<Libraries>,
     /// The test framework, if the program is judged by a suite.
     pub framework: Option<Held<FoundFramework>>,
+    /// That framework's runner, and the folder that its warm-up left.
+    pub runner: Option<(&'a Runner, PathBuf)>,
     /// This lock keeps the toolchain from being deleted while it is in use.
     pub _hold: Option<Arc<File>>,
 }
@@ -54,6 +57,7 @@ impl Hash for Tools<'_> {
         self.harness.as_ref().map(|(harness, _)| harness.revision).hash(state);
         (&self.libraries, self.ecosystem().map(|it| it.revision)).hash(state);
         self.framework.hash(state);
+        self.runner.as_ref().map(|(runner, _)| runner.revision).hash(state);
     }
 }
 
@@ -72,8 +76,27 @@ impl<'a> Tools<'a> {
             harness: None,
             libraries: None,
             framework: None,
+            runner: None,
             _hold,
         })
+    }
+
+    /// How a program is built, unless it needs no build.
+    pub(crate) fn build(&self) -> Option<&'a Build> {
+        let is_needed = self.runner.as_ref().is_none_or(|(runner, _)| runner.build.is_some());
+        self.recipe.build.as_ref().filter(|_| is_needed)
+    }
+
+    /// What a harness or a runner changes in the language's build.
+    pub(crate) fn build_changes(&self) -> Option<&'a HarnessStep> {
+        let of_runner = self.runner.as_ref().and_then(|(runner, _)| runner.build.as_ref());
+        self.harness.as_ref().map(|(harness, _)| &harness.build).or(of_runner)
+    }
+
+    /// What a harness or a runner changes in the language's run.
+    pub(crate) fn run_changes(&self) -> Option<&'a HarnessStep> {
+        let of_runner = self.runner.as_ref().map(|(runner, _)| &runner.run);
+        self.harness.as_ref().map(|(harness, _)| &harness.run).or(of_runner)
     }
 
     /// The variables that a command may use, apart from the program's own names and arguments.
@@ -87,6 +110,9 @@ impl<'a> Tools<'a> {
         self.recipe.set_sizes(&mut variables, limits);
         if let Some((_, folder)) = &self.harness {
             variables.set("harness", folder.to_string_lossy());
+        }
+        if let Some((_, folder)) = &self.runner {
+            variables.set("runner", folder.to_string_lossy());
         }
         self.set_library_variables(&mut variables);
         if let Some(framework) = &self.framework {
@@ -130,6 +156,7 @@ impl<'a> Tools<'a> {
         let mut folders: Vec<_> = (self.all().flat_map(|tools| &tools.toolchain.folders))
             .chain(warm.filter_map(|tools| tools.warm.as_ref()))
             .chain(self.harness.iter().map(|(_, folder)| folder))
+            .chain(self.runner.iter().map(|(_, folder)| folder))
             .chain(self.libraries.iter().flat_map(Libraries::folders))
             .chain(self.framework.iter().flat_map(|it| &it.value.set).map(|set| &set.folder))
             .cloned()

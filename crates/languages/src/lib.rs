@@ -16,7 +16,7 @@ mod version;
 pub use catalogue::{Catalogue, CatalogueError};
 pub use definition::{
     Build, Ecosystem, Framework, Harness, HarnessStep, Language, Minimums, Pattern, Recipe, Run,
-    Source, Template, Variables, Warm, host_memory,
+    Runner, Source, Template, Variables, Warm, host_memory,
 };
 pub use find::{Finder, FoundFramework, Installation, LibrarySet, Toolchain, ToolchainStore};
 pub use version::{version_matches, version_order};

@@ -42,6 +42,8 @@ pub struct ProblemSummary {
     pub checker: String,
     pub interactive: bool,
     pub function: Option<Function>,
+    /// The framework of its suite, if it has one.
+    pub framework: Option<String>,
     /// The languages of the checker and the interactor.
     pub languages: Vec<LanguageId>,
     /// The size of the stored test data, counting identical files once.
@@ -57,6 +59,7 @@ stored_struct!(ProblemSummary {
     checker,
     interactive,
     function,
+    framework,
     languages,
     bytes,
 });
@@ -79,6 +82,7 @@ impl ProblemSummary {
             checker: checker.to_owned(),
             interactive: tests.interactor.is_some(),
             function: tests.function.clone(),
+            framework: tests.suite.as_ref().map(|suite| suite.framework.clone()),
             languages: tests.programs().map(|program| program.language).collect(),
             bytes: tests.blobs().iter().map(|blob| blob.size).sum(),
         }
@@ -93,6 +97,7 @@ impl StoredProblem {
             version: self.version.clone(),
             cases: self.summary.cases,
             languages: self.summary.languages.clone(),
+            framework: self.summary.framework.clone(),
         }
     }
 }

@@ -175,6 +175,28 @@ pub fn function() -> Schema {
     .about("What the cases call. It is looked for in `Solution` and at the top level.")
 }
 
+pub fn suite() -> Schema {
+    let name = string().with("minLength", 1).with("maxLength", MAX_NAME_LENGTH);
+    let test = object([("name", name), ("points", amount().default(1)), ("hidden", boolean())]);
+    let tests = list(test.requiring(&["name"]).closed().named("UnitTest"))
+        .with("minItems", 1)
+        .with("maxItems", Tests::MAX_CASES);
+    let path = string().with("minLength", 1).with("maxLength", FilePath::MAX_LENGTH);
+    let framework = "`pytest`, `junit`, `jest`, `node`, `go` or `rust`.";
+    let hidden = "The default for its tests: true in a stored problem, and false elsewhere.";
+    object([
+        ("framework", string().about(framework)),
+        ("files", files().with("minItems", 1).about("The tests and their helpers.")),
+        ("solution_file", path.about("The path that `source_code` is saved under.")),
+        ("tests", tests.about("The tests that count. By default, all that are found.")),
+        ("hidden", boolean().about(hidden)),
+    ])
+    .requiring(&["framework", "files"])
+    .closed()
+    .about("Unit tests, which run once and give a result each.")
+    .named("TestSuite")
+}
+
 pub fn share_process() -> Schema {
     boolean().default(false).about("Whether a function's cases are called in one process.")
 }

@@ -125,7 +125,7 @@ impl CaseResult {
 
     /// The JSON texts of a function's case, each with its name. Any other case has none.
     pub fn call_values(&self) -> Vec<(&'static str, Bytes)> {
-        if self.kind == CaseKind::Streams {
+        if !matches!(self.kind, CaseKind::Call | CaseKind::Calls) {
             return Vec::new();
         }
         let CallValues { arguments, expected, returned } =

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::arguments::Argument;
 use super::function::Function;
+use super::suite::Suite;
 use crate::{Amount, Attachment, Blob, Data, Kilobytes, LanguageId};
 
 /// The test cases, and the programs or rules that decide them.
@@ -15,6 +16,8 @@ pub struct Tests {
     pub interactor: Option<JuryProgram>,
     /// With a function, no case is of [`CaseKind::Streams`], and there is no interactor.
     pub function: Option<Function>,
+    /// With a suite, every case is a [`CaseKind::UnitTest`], and nothing else here applies.
+    pub suite: Option<Suite>,
 }
 
 impl Tests {
@@ -38,7 +41,7 @@ impl Tests {
     /// The index of the first case that has no answer, if no program decides in its place.
     pub fn first_undecidable(&self) -> Option<usize> {
         let unanswered = self.cases.iter().position(|case| case.answer.is_none());
-        unanswered.filter(|_| self.programs().next().is_none())
+        unanswered.filter(|_| self.programs().next().is_none() && self.suite.is_none())
     }
 
     /// All the stored data that judging may read.
@@ -50,12 +53,14 @@ impl Tests {
         let of_programs = self.programs().flat_map(|program| {
             program.source.iter().chain(program.files.iter().map(|file| &file.content))
         });
-        of_cases.chain(of_programs).filter_map(Data::blob).collect()
+        let of_suite = self.suite.iter().flat_map(|suite| &suite.files).map(|file| &file.content);
+        of_cases.chain(of_programs).chain(of_suite).filter_map(Data::blob).collect()
     }
 
     /// Makes every case and program visible, for a reader who holds the problem anyway.
     pub fn reveal(&mut self) {
         self.cases.iter_mut().for_each(|case| case.hidden = false);
+        self.suite.iter_mut().for_each(|suite| suite.hidden = false);
         self.interactor.iter_mut().for_each(|program| program.hidden = false);
         if let Checker::Program(program) = &mut self.checker {
             program.hidden = false;
@@ -73,6 +78,8 @@ pub enum CaseKind {
     Call,
     /// They are the calls of a class's constructor and methods, and the list of their values.
     Calls,
+    /// There are none. The case's name is that of a test in the suite.
+    UnitTest,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,6 +7,7 @@ mod limits;
 mod plan;
 mod problem;
 mod program;
+mod suite;
 mod value_type;
 
 use bytes::Bytes;
@@ -20,6 +21,7 @@ pub use self::limits::{BuildLimits, ExcessStderr, Limits, MemoryScope, PartialLi
 pub use self::plan::{Live, Plan, SingleRun};
 pub use self::problem::{Problem, ProblemVersion};
 pub use self::program::{BuildOptions, Convention, Program};
+pub use self::suite::Suite;
 pub use self::value_type::{InvalidType, Type};
 use crate::{Kilobytes, LanguageId, Need, Runs};
 
@@ -66,10 +68,16 @@ impl Request {
     /// The number of its test cases, whether they are its own or a stored problem's.
     pub fn case_count(&self) -> usize {
         match &self.plan {
-            Plan::Cases { .. } => self.tests.cases.len(),
+            Plan::Cases { .. } | Plan::Suite { .. } => self.tests.cases.len(),
             Plan::Problem { version, .. } => version.cases,
             Plan::Once(_) | Plan::Live(_) => 0,
         }
+    }
+
+    /// The framework of its suite, whether that is its own or a stored problem's.
+    pub fn framework(&self) -> Option<&str> {
+        let own = self.tests.suite.as_ref().map(|suite| suite.framework.as_str());
+        own.or_else(|| self.plan.problem()?.framework.as_deref())
     }
 
     /// All that its worker must have, beginning with the program's own toolchain.
@@ -82,9 +90,17 @@ impl Request {
         jury.dedup();
 
         let mut needs = vec![Need::Toolchain { language: *language, version: version.clone() }];
+        needs.extend(self.framework().map(|name| Need::Framework {
+            language: *language,
+            version: version.clone(),
+            name: name.to_owned(),
+        }));
         needs.extend(jury.into_iter().map(|language| Need::Toolchain { language, version: None }));
         needs.extend(Need::memory(self.limits.memory));
-        let runs = self.case_count().max(1).saturating_mul(self.run.repeats as usize);
+        let runs = match self.framework() {
+            Some(_) => 1,
+            None => self.case_count().max(1).saturating_mul(self.run.repeats as usize),
+        };
         needs.extend(Runs::of(runs).map(Need::RoomFor));
         needs.extend(matches!(self.plan, Plan::Live(_)).then_some(Need::LiveSlot));
         needs

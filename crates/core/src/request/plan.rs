@@ -12,6 +12,8 @@ pub enum Plan {
     Once(SingleRun),
     /// A run for each of the request's test cases, or one run with no input if it has none.
     Cases { stop_on_failure: bool },
+    /// One run of the request's suite, with a result for each of its tests.
+    Suite { stop_on_failure: bool },
     /// A run for each case of a stored problem, whose tests a worker first puts in the request.
     Problem { version: ProblemVersion, stop_on_failure: bool },
     /// One run whose input and output pass while it goes on. It is never retried.
@@ -48,9 +50,9 @@ impl Plan {
     /// Whether the cases after the first that fails are skipped.
     pub fn stops_on_failure(&self) -> bool {
         match self {
-            Self::Cases { stop_on_failure } | Self::Problem { stop_on_failure, .. } => {
-                *stop_on_failure
-            }
+            Self::Cases { stop_on_failure }
+            | Self::Suite { stop_on_failure }
+            | Self::Problem { stop_on_failure, .. } => *stop_on_failure,
             Self::Once(_) | Self::Live(_) => false,
         }
     }

@@ -21,4 +21,6 @@ pub struct ProblemVersion {
     pub cases: usize,
     /// The languages of its checker and its interactor.
     pub languages: Vec<LanguageId>,
+    /// The framework of its suite, if it has one.
+    pub framework: Option<String>,
 }

@@ -66,7 +66,7 @@ fn key(
     spec: &BuildSpec,
 ) -> Result<Option<Fingerprint>, Fault> {
     // A multi-file program's build is a script of its own, and so a run.
-    if tools.recipe.build.is_none()
+    if tools.build().is_none()
         || tools.language.is_multi_file()
         || spec.options.arguments.iter().any(|argument| has_clock_macro(argument.text.as_bytes()))
     {

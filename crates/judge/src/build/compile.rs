@@ -59,7 +59,7 @@ impl<'a> PreparedProgram<'a> {
         turn: &mut Option<Turn<'j>>,
         cancel: &Cancel,
     ) -> Result<Build<Self>, Fault> {
-        let (Some(recipe), Some(source)) = (&self.tools.recipe.build, &self.layout.source) else {
+        let (Some(recipe), Some(source)) = (self.tools.build(), &self.layout.source) else {
             return Ok(Build { program: Some(self), step: None });
         };
         let mut limits = limits(spec.limits, recipe.at_least);
@@ -109,9 +109,9 @@ impl<'a> PreparedProgram<'a> {
         variables.set_words("source", sources.map(ToString::to_string).collect());
 
         let mut template = recipe.build_command(options.convention);
-        if let Some((harness, _)) = &self.tools.harness {
-            harness.build.apply(&mut variables);
-            template = harness.build.command.as_deref().unwrap_or(template);
+        if let Some(changes) = self.tools.build_changes() {
+            changes.apply(&mut variables);
+            template = changes.command.as_deref().unwrap_or(template);
         }
         let mut command = self.command(template, &variables, limits, slot);
         let wrapper = ecosystem.iter().flat_map(|it| variables.command(&it.build_wrapper));

@@ -50,7 +50,7 @@ impl CaseRunner<'_> {
         let input = hooks.bytes(&case.input)?;
         let (mut channel, pipes) = Channel::open(self.function()?)?;
         let (reply, report) = thread::scope(|scope| {
-            let harness = start(scope, &command, pipes, slot, hooks.cancel, || ())?;
+            let harness = start_with_pipes(scope, &command, pipes, slot, hooks.cancel, || ())?;
             let reply = channel.call(&input);
             drop(channel);
             join(harness).map(|report| (reply, report))
@@ -99,8 +99,8 @@ impl CaseRunner<'_> {
     }
 }
 
-/// Runs the harness on a thread of its own, which calls `on_end` however the run ends.
-fn start<'scope>(
+/// Runs a harness or a runner on a thread of its own, which calls `on_end` however the run ends.
+pub(crate) fn start_with_pipes<'scope>(
     scope: &'scope Scope<'scope, '_>,
     command: &'scope Command,
     (requests, replies): (PipeReader, PipeWriter),

@@ -11,7 +11,7 @@ use gavel_sandbox::{Cancel, Command, Event, Exit, Limit, Live, Remote, Report, S
 use parking_lot::{Condvar, Mutex};
 
 use super::protocol::{Channel, Reply};
-use super::{Call, start};
+use super::{Call, start_with_pipes};
 use crate::case_runner::CaseRunner;
 use crate::interaction::join;
 use crate::ruling::JudgedRun;
@@ -61,7 +61,7 @@ impl CaseRunner<'_> {
 
         let (mut channel, pipes) = Channel::open(self.function()?)?;
         thread::scope(|scope| {
-            let harness = start(scope, command, pipes, slot, cancel, || laps.end())?;
+            let harness = start_with_pipes(scope, command, pipes, slot, cancel, || laps.end())?;
             let (mut current, mut late) = ((first, limits.wall_time), None);
             // This gives the call during which the process ended, if one did.
             let mut call_all = || loop {

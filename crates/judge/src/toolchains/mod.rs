@@ -71,7 +71,6 @@ impl Toolchains {
     }
 
     /// Gives `tools` the test framework of this name.
-    #[allow(dead_code)]
     pub(crate) fn attach_framework(&self, tools: &mut Tools, name: &str) -> Result<(), Fault> {
         let (language, toolchain) = (tools.language, &tools.toolchain);
         let title = language.name(toolchain.version.as_deref());

@@ -13,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use gavel_core::BuildOptions;
+use gavel_languages::Runner;
 use gavel_metrics::Cache;
 use gavel_sandbox::Sandbox;
 
@@ -87,6 +88,23 @@ impl WarmUps {
         let folder = Task::of_harness(tools).map(|task| self.make(&task, cancel)).transpose()?;
         let gone = || Fault::WarmUp("the harness's folder is gone".to_owned());
         tools.harness = Some((harness, folder.and_then(Lookup::folder).ok_or_else(gone)?));
+        Ok(())
+    }
+
+    /// Gives `tools` the runner of their framework, which is waited for in the same way.
+    pub(crate) fn attach_runner<'a>(
+        &self,
+        tools: &mut Tools<'a>,
+        framework: &str,
+        runner: &'a Runner,
+        cancel: &Cancel,
+    ) -> Result<(), Fault> {
+        if let Some(task) = Task::new(tools, &[]).filter(|_| runner.needs_warm_up) {
+            tools.warm = self.make(&task, cancel)?.folder();
+        }
+        let folder = self.make(&Task::of_runner(tools, framework, runner), cancel)?.folder();
+        let gone = || Fault::WarmUp("the runner's folder is gone".to_owned());
+        tools.runner = Some((runner, folder.ok_or_else(gone)?));
         Ok(())
     }
 

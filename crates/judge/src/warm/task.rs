@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gavel_core::{Kilobytes, Limits, shortened};
-use gavel_languages::Warm;
+use gavel_languages::{Runner, Warm};
 use gavel_sandbox::{Bundle, Slot};
 
 use super::cache::CacheKey;
@@ -32,6 +32,7 @@ pub(super) struct Task<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Subject {
     Toolchain,
+    /// A harness or a runner, whose folder is needed even if it holds only the sources.
     Harness,
     Libraries,
 }
@@ -70,6 +71,16 @@ impl<'a> Task<'a> {
             subject: Subject::Harness,
             built: None,
         })
+    }
+
+    /// The warm-up that prepares a framework's runner. It is never queued.
+    pub(super) fn of_runner(tools: &'a Tools<'a>, framework: &str, runner: &'a Runner) -> Self {
+        let (language, warm) = (tools.language, &runner.warm);
+        let revisions = (language.revision(), runner.revision);
+        let digest = Fingerprint::of(&(revisions, &tools.toolchain, &tools.framework));
+        let folder = format!("{}@{framework}", language.slug().unwrap_or_default());
+        let name = CacheKey::new(&folder, digest);
+        Self { tools, warm, options: Vec::new(), name, subject: Subject::Harness, built: None }
     }
 
     /// The warm-up that compiles the libraries, if there are any that need it. It serves only the

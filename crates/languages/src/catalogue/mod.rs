@@ -3,6 +3,7 @@
 mod ecosystems;
 mod file;
 mod harnesses;
+mod runners;
 mod support;
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,7 @@ use serde::Deserialize;
 pub use self::file::CatalogueError;
 use self::file::LanguageFile;
 use self::support::SupportFiles;
-use crate::definition::{Definition, Framework, IdDefinition, Language};
+use crate::definition::{Definition, Framework, IdDefinition, Language, Runner};
 
 /// Each file of `catalogue/`, as its name without `.toml` and its text.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
@@ -33,6 +34,8 @@ pub struct Catalogue {
     languages: Arc<BTreeMap<LanguageId, Language>>,
     /// The names are in lower case.
     names: Arc<BTreeMap<String, LanguageId>>,
+    /// The runner of each test framework, by the framework's name.
+    runners: Arc<BTreeMap<String, Runner>>,
     /// The operator's folder, and a digest of what it held when it was last read.
     folder: Option<(Arc<Path>, u64)>,
 }
@@ -114,6 +117,15 @@ impl Catalogue {
         all.filter(|(language, it)| it.is_installable() && language.slug() == Some(&it.language))
     }
 
+    /// What runs suites under the test framework of this name.
+    pub fn runner(&self, framework: &str) -> Option<&Runner> {
+        self.runners.get(framework)
+    }
+
+    pub fn runner_names(&self) -> impl Iterator<Item = &str> {
+        self.runners.keys().map(String::as_str)
+    }
+
     fn with_files_of(folder: &Path, files: Files) -> Result<Self, CatalogueError> {
         let folder = Some((folder.into(), digest(&files)));
         Ok(Self { folder, ..Self::with_files(files?)? })
@@ -136,6 +148,7 @@ impl Catalogue {
         };
         added.iter().try_for_each(|file| catalogue.add(file, &support, is_spare))?;
         catalogue.add_full_names();
+        catalogue.add_runners(&support)?;
         Ok(catalogue)
     }
 
@@ -169,6 +182,17 @@ impl Catalogue {
             }
             Arc::make_mut(&mut self.names).insert(name.to_lowercase(), *id);
         }
+        Ok(())
+    }
+
+    fn add_runners(&mut self, support: &SupportFiles) -> Result<(), CatalogueError> {
+        let mut all = BTreeMap::new();
+        for language in self.runnable() {
+            for Framework { name, .. } in language.frameworks() {
+                all.extend(runners::load(support, language, name)?.map(|it| (name.clone(), it)));
+            }
+        }
+        self.runners = Arc::new(all);
         Ok(())
     }
 

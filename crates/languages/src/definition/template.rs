@@ -24,6 +24,7 @@ pub(crate) const STANDARD_VARIABLES: &[&str] = &[
     "libraries",
     "built",
     "framework",
+    "runner",
 ];
 
 /// Text with `{variables}` in it.

@@ -53,7 +53,10 @@ impl Policy {
         if !program.build.arguments.is_empty() {
             self.check_compiler_options(language)?;
         }
-        for files in tests.programs().map(|jury| &jury.files).chain([&program.files]) {
+        let of_suite = tests.suite.iter().map(|suite| &suite.files);
+        for files in
+            tests.programs().map(|jury| &jury.files).chain(of_suite).chain([&program.files])
+        {
             self.check_files(files).map_err(|cause| Error::Violation(format!("files {cause}")))?;
         }
 
@@ -64,7 +67,7 @@ impl Policy {
                 return self.approve_solution(request, *problem_limits, is_authorized);
             }
             Plan::Live(_) => ceiling.wall_time = self.maxima.live_wall_time.or(ceiling.wall_time),
-            Plan::Once(_) | Plan::Cases { .. } => {}
+            Plan::Once(_) | Plan::Cases { .. } | Plan::Suite { .. } => {}
         }
         request.limits = ceiling.lower(request.limits);
         Ok(())

@@ -22,8 +22,13 @@ fn approved(
 }
 
 fn solve(request: &mut Request) {
-    let version =
-        ProblemVersion { id: "a".into(), version: "1".into(), cases: 1, languages: vec![] };
+    let version = ProblemVersion {
+        id: "a".into(),
+        version: "1".into(),
+        cases: 1,
+        languages: vec![],
+        framework: None,
+    };
     request.plan = Plan::Problem { version, stop_on_failure: false };
 }
 

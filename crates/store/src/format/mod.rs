@@ -14,7 +14,7 @@ use gavel_core::{
     CaseResult, CaseRun, Checker, Convention, Data, Ending, ExcessStderr, Function, FunctionKind,
     JsonRules, JuryProgram, Kilobytes, Limit, Limits, Live, MemoryScope, Need, Order, Parameter,
     PartialLimits, Plan, ProblemVersion, Program, Protocol, Request, RunOptions, Runs, Signature,
-    SingleRun, Step, Streams, TestCase, TestResults, Tests, TokenRules, Usage,
+    SingleRun, Step, Streams, Suite, TestCase, TestResults, Tests, TokenRules, Usage,
 };
 
 use self::json::stored_enum;
@@ -37,11 +37,12 @@ stored_enum!(Convention {
 stored_enum!(Plan {
     "once" => Once(run),
     "cases" => Cases { stop_on_failure },
+    "suite" => Suite { stop_on_failure },
     "problem" => Problem { version, stop_on_failure },
     "live" => Live(live),
 });
 stored_struct!(Live { stats });
-stored_struct!(ProblemVersion { id, version, cases, languages });
+stored_struct!(ProblemVersion { id, version, cases, languages, framework });
 stored_struct!(RunOptions {
     repeats = 1, streams = Streams::Separate, network, unbuffered, assertions,
 });
@@ -84,14 +85,17 @@ stored_enum!(BuildLimits { "at_least" => AtLeast(limits), "exactly" => Exactly(l
 stored_enum!(MemoryScope { "whole_run" => WholeRun, "each_process" => EachProcess { total } });
 stored_enum!(ExcessStderr { "ends_run" => EndsRun, "is_discarded" => IsDiscarded });
 
-stored_struct!(Tests { cases, checker = Checker::Lines, interactor, function });
+stored_struct!(Tests { cases, checker = Checker::Lines, interactor, function, suite });
+stored_struct!(Suite { framework, files, solution_file, hidden });
 stored_struct!(Function { signature, kind = FunctionKind::Returning, share_process });
 stored_enum!(FunctionKind {
     "returning" => Returning, "in_place" => InPlace { argument }, "class" => Class { methods },
 });
 stored_struct!(Signature { name, parameters, returns });
 stored_struct!(Parameter { name, value_type as "type" });
-stored_enum!(CaseKind { "streams" => Streams, "call" => Call, "calls" => Calls });
+stored_enum!(CaseKind {
+    "streams" => Streams, "call" => Call, "calls" => Calls, "unit_test" => UnitTest,
+});
 stored_struct!(TestCase {
     name, input = Data::from(""), answer, arguments, files, group, points = Amount::ONE, requires,
     hidden, validator_flags, full_score, token_rules, kind = CaseKind::Streams,

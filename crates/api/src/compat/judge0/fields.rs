@@ -106,7 +106,7 @@ impl Fields {
 
     /// These fields, and those that the submission's use of Gavel's own attributes adds.
     pub fn of(self, submission: &Submission) -> Self {
-        let tests = OF_TESTS.into_iter().filter(|_| submission.case_count > 0);
+        let tests = OF_TESTS.into_iter().filter(|_| submission.has_cases());
         let has_artifacts = !submission.request.plan.output_patterns().is_empty();
         let is_scored = submission.outcome().is_some_and(|outcome| outcome.tests.is_some());
         let score = [Field::Score, Field::MaxScore].into_iter().filter(|_| is_scored);
@@ -129,7 +129,7 @@ impl Fields {
     /// The large parts of a submission that these fields show, or need for `disclosure`.
     pub fn parts(self, disclosure: Disclosure) -> Parts {
         use Field::*;
-        let from_tests = [TestResults, TestsPassed, Score, MaxScore];
+        let from_tests = [TestResults, TestsPassed, TestsTotal, Score, MaxScore];
         // Only the cases' results say whether one is hidden, and what it printed.
         let affected: &[Field] = match disclosure {
             Disclosure::Verdicts => &[Status, StatusId, Time, WallTime, Memory],

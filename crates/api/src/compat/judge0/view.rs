@@ -165,7 +165,10 @@ impl View {
                 return Some(Document::List(cases.collect()));
             }
             Field::TestsPassed => with_cases.map(TestResults::passed).into(),
-            Field::TestsTotal => Some(submission.case_count).filter(|count| *count > 0).into(),
+            Field::TestsTotal => {
+                let count = with_cases.map_or(submission.case_count, |tests| tests.cases.len());
+                Some(count).filter(|count| *count > 0).into()
+            }
             Field::Score => tests.map(|tests| points(tests.score)).into(),
             Field::MaxScore => tests.map(|tests| points(tests.max_score)).into(),
             Field::Artifacts => {

@@ -25,6 +25,7 @@ pub fn put(Subject { policy, .. }: &Subject) -> Operation {
     let problem = object([
         ("name", string().with("maxLength", MAX_NAME_LENGTH)),
         ("test_cases", schemas::cases(policy)),
+        ("test_suite", schemas::suite()),
         ("checker", schemas::checker(policy)),
         ("interactor", schemas::interactor(policy)),
         ("function", schemas::function()),
@@ -60,7 +61,7 @@ pub fn put(Subject { policy, .. }: &Subject) -> Operation {
         ))
         .authorized()
         .may_use_base64()
-        .body(problem.requiring(&["test_cases"]).closed().named("NewProblem"))
+        .body(problem.closed().about("It needs `test_cases` or `test_suite`.").named("NewProblem"))
         .body_example("greeting", "A sample and a hidden case", example)
         .body_example("function", "A function", function)
         .body_as("application/zip", package)
@@ -108,6 +109,7 @@ fn summary() -> Schema {
         ("max_score", points()),
         ("checker", choice(["lines", "exact", "tokens", "json", "program"])),
         ("interactive", boolean()),
+        ("framework", string().or_null()),
         ("size", count().about("Bytes.")),
         ("cpu_time_limit", seconds().or_null()),
         ("wall_time_limit", seconds().or_null()),

@@ -24,7 +24,8 @@ use crate::http::upload::disk_failed;
 use crate::native::reader::{self, Object, Reader, Reading, function};
 
 const CASES: &str = "test_cases";
-const KEYS: &str = "name test_cases checker interactor function share_process cpu_time_limit \
+const SUITE: &str = "test_suite";
+const KEYS: &str = "name test_cases test_suite checker interactor function share_process cpu_time_limit \
     wall_time_limit total_time_limit memory_limit stack_limit max_processes_and_or_threads \
     max_file_size";
 pub const LEAST_CPU_TIME: Duration = Duration::from_millis(1);
@@ -68,9 +69,9 @@ fn assemble(
     blobs: &BlobFolder,
 ) -> Result<Problem, Error> {
     let wrong = |name| move |complaint: String| Error::invalid(name, complaint);
-    let given = |name| Some(rest.get(name)).filter(|value| **value != Value::Null);
+    let given = |name: &str| Some(rest.get(name)).filter(|value| **value != Value::Null);
     Object::of(rest, &Vec::from_iter(KEYS.split(' '))).map_err(wrong("problem"))?;
-    if cases.is_empty() {
+    if cases.is_empty() && given(SUITE).is_none() {
         return Err(Error::invalid(CASES, "can't be empty"));
     }
     let name =
@@ -84,12 +85,23 @@ fn assemble(
         program.hidden = true;
     }
     let function = given("function").map(function::read).transpose().map_err(wrong("function"))?;
-    let mut tests = Tests { cases, checker, interactor, function };
+    let mut tests = Tests { cases, checker, interactor, function, suite: None };
     let load = |data: &Data| match data.blob() {
         Some(blob) => fs::read(blobs.path(blob)).map(Into::into).map_err(|it| it.to_string()),
         None => function::inline(data),
     };
     function::complete(&mut tests, rest, load).map_err(|(name, it)| Error::invalid(name, it))?;
+    if let Some(suite) = given(SUITE) {
+        let is_given = |name: &&str| given(name).is_some();
+        let other = reader::NOT_WITH_SUITE.into_iter().find(is_given);
+        if let Some(other) = other.or((!tests.cases.is_empty()).then_some(CASES)) {
+            return Err(Error::invalid(other, format!("can't be used together with {SUITE}")));
+        }
+        tests = reader.suite(suite, true).map_err(wrong(SUITE))?;
+        for file in tests.suite.iter_mut().flat_map(|suite| &mut suite.files) {
+            store(&mut file.content, blobs)?;
+        }
+    }
     if let Some(index) = tests.first_undecidable() {
         let cause =
             "needs an expected_output, since the problem has no checker program or interactor";
@@ -131,6 +143,13 @@ fn fit_to_store(case: TestCase) -> Reading<TestCase> {
     Ok(case)
 }
 
+fn store(data: &mut Data, blobs: &BlobFolder) -> Result<(), Error> {
+    if let Data::Inline(bytes) = data {
+        *data = Data::Stored(blobs.put(&bytes[..]).map_err(disk_failed)?);
+    }
+    Ok(())
+}
+
 type Members = BTreeMap<String, Box<RawValue>>;
 
 /// Takes the cases out of the document as they come, and puts their data in files.
@@ -154,9 +173,7 @@ impl Splitter<'_> {
         let mut case = (self.reader.case(&case, true).and_then(fit_to_store))
             .map_err(|complaint| Error::invalid(CASES, reader::in_item(index, &complaint)))?;
         for data in [&mut case.input].into_iter().chain(&mut case.answer) {
-            if let Data::Inline(bytes) = data {
-                *data = Data::Stored(self.blobs.put(&bytes[..]).map_err(disk_failed)?);
-            }
+            store(data, self.blobs)?;
         }
         self.cases.push(case);
         Ok(())

@@ -122,6 +122,7 @@ fn summary(StoredProblem { id, version, created_at, summary }: &StoredProblem) -
         "max_score": points(summary.max_score),
         "checker": summary.checker,
         "interactive": summary.interactive,
+        "framework": summary.framework,
         "size": summary.bytes,
         "cpu_time_limit": limits.cpu_time.map(seconds),
         "wall_time_limit": limits.wall_time.map(seconds),

@@ -155,7 +155,7 @@ pub fn complete(
 ) -> Result<(), Refusal> {
     let share_process = super::boolean(params.get("share_process"));
     let share_process = share_process.map_err(|it| ("share_process", it))?.unwrap_or(false);
-    let Tests { cases, checker, interactor, function: Some(function) } = tests else {
+    let Tests { cases, checker, interactor, function: Some(function), .. } = tests else {
         return match tests.cases.iter().position(|case| case.kind != CaseKind::Streams) {
             Some(index) => Err(("test_cases", in_item(index, "is a call, so it needs a function"))),
             None if share_process => Err(("share_process", "needs a function".to_owned())),

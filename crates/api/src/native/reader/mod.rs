@@ -9,6 +9,7 @@ pub mod function;
 mod jury;
 mod language;
 mod object;
+mod suite;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +21,7 @@ pub use self::files::{MAX_PATTERN_LENGTH, MAX_PATTERNS, patterns};
 pub use self::jury::PROTOCOLS;
 pub use self::language::language_field;
 pub use self::object::Object;
+pub use self::suite::NOT_WITH_SUITE;
 use crate::http::params::{Value, coerce};
 
 /// The most characters in compiler options, and in command line arguments.

@@ -3,6 +3,7 @@
 mod expectation;
 mod report;
 mod solution;
+mod suite;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -31,7 +32,7 @@ const MAX_PROBLEM_SIZE: Kilobytes = Kilobytes(64 << 20);
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A folder of .in files with .ans or .out files, an ICPC package as a folder or a zip, or a .json file
+    /// A folder of .in files with .ans or .out files, an ICPC package as a folder or a zip, a .json file, or unit tests
     #[arg(value_hint = ValueHint::AnyPath)]
     problem: PathBuf,
     /// The solutions; with none, the package's own are checked against their folders
@@ -40,6 +41,12 @@ pub struct Arguments {
     /// The files' language [default: by their endings]
     #[arg(long, value_name = "NAME", requires = "files")]
     language: Option<String>,
+    /// The problem is a file or a folder of unit tests for this framework, such as pytest
+    #[arg(long, value_name = "NAME", requires = "files")]
+    framework: Option<String>,
+    /// The path that the tests expect a solution at [default: its place in their folder, or its name]
+    #[arg(long, value_name = "PATH", requires = "framework")]
+    solution_file: Option<String>,
     /// CPU time for each case [default: the problem's, or else CPU_TIME_LIMIT]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
@@ -68,8 +75,17 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     let catalogue = &settings.catalogue;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let blobs = BlobFolder::new(scratch.path());
-    let Package { mut problem, submissions } = read(&arguments.problem, settings, &blobs)
-        .map_err(|error| anyhow!("{} {error}", arguments.problem.display()))?;
+    let Package { mut problem, submissions } = match &arguments.framework {
+        Some(name) if catalogue.runner(name).is_none() => {
+            bail!(
+                "--framework must be one of {}",
+                Vec::from_iter(catalogue.runner_names()).join(", ")
+            )
+        }
+        Some(_) => Package { problem: Problem::default(), submissions: Vec::new() },
+        None => read(&arguments.problem, settings, &blobs)
+            .map_err(|error| anyhow!("{} {error}", arguments.problem.display()))?,
+    };
     problem.tests.reveal();
     problem.limits.cpu_time = arguments.time_limit.or(problem.limits.cpu_time);
 
@@ -90,10 +106,16 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     let languages = sources.map(|sources| sources.language);
     config.languages = languages.chain(problem.tests.programs().map(|it| it.language)).collect();
     let (policy, stop_on_failure) = (&settings.policy, arguments.stop_on_failure);
-    let judge = LocalJudge { judge: Judge::open(config)?, policy, problem, stop_on_failure, blobs };
+    let mut judge =
+        LocalJudge { judge: Judge::open(config)?, policy, problem, stop_on_failure, blobs };
 
     let mut reports = Vec::new();
     for solution in solutions {
+        if let Some(framework) = &arguments.framework {
+            let (file, wanted) = (Path::new(&solution.name), arguments.solution_file.as_deref());
+            judge.problem.tests.suite =
+                Some(suite::read(framework, &arguments.problem, file, wanted)?);
+        }
         let report = judge.report(solution)?;
         if !arguments.json {
             write!(io::stdout(), "{}", report.text())?;

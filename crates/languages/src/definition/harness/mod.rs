@@ -35,7 +35,7 @@ pub struct Harness {
     pub revision: u64,
 }
 
-/// What a harness changes in the language's build or run.
+/// What a harness or a runner changes in the language's build or run.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct HarnessStep {
@@ -46,6 +46,10 @@ pub struct HarnessStep {
 }
 
 impl HarnessStep {
+    pub(crate) fn templates(&self) -> impl Iterator<Item = &Template> {
+        self.command.iter().chain(self.variables.values()).flatten()
+    }
+
     pub fn apply(&self, variables: &mut Variables) {
         let old = variables.clone();
         for (name, words) in &self.variables {
@@ -56,9 +60,7 @@ impl HarnessStep {
 
 impl Harness {
     pub(crate) fn templates(&self) -> impl Iterator<Item = &Template> {
-        let steps = [&self.build, &self.run].into_iter();
-        let of_steps =
-            steps.flat_map(|it| it.command.iter().chain(it.variables.values()).flatten());
+        let of_steps = [&self.build, &self.run].into_iter().flat_map(HarnessStep::templates);
         of_steps.chain(self.env.values()).chain(self.warm.templates())
     }
 }

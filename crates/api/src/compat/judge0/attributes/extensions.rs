@@ -6,24 +6,37 @@ use gavel_service::StoredProblem;
 
 use super::{BLANK, Check};
 use crate::http::params::{Value, coerce};
-use crate::native::reader::{Reading, function, language_field};
+use crate::native::reader::{NOT_WITH_SUITE, Reading, function, language_field};
 
 /// These cannot go with `test_cases`, whose cases each have their own.
 const OF_ONE_RUN: [&str; 3] = ["stdin", "expected_output", "output_files"];
 /// A stored problem decides these.
-const OF_A_PROBLEM: [&str; 6] =
-    ["test_cases", "checker", "interactor", "function", "share_process", "compiler_options"];
+const OF_A_PROBLEM: [&str; 7] = [
+    "test_cases",
+    "test_suite",
+    "checker",
+    "interactor",
+    "function",
+    "share_process",
+    "compiler_options",
+];
 /// A blank one of these is an error, since leaving it out could let every program pass.
-const NEVER_BLANK: [&str; 5] = ["problem", "test_cases", "checker", "interactor", "function"];
+const NEVER_BLANK: [&str; 6] =
+    ["problem", "test_cases", "test_suite", "checker", "interactor", "function"];
 
 impl<'a> Check<'a> {
     pub(super) fn tests(&mut self) -> Tests {
         let reader = &self.rules.reader;
+        let with_suite = self.extension("test_suite", |value| reader.suite(value, false));
+        if with_suite.suite.is_some() {
+            return with_suite;
+        }
         let mut tests = Tests {
             cases: self.extension("test_cases", |value| reader.cases(value)),
             checker: self.extension("checker", |value| reader.checker(value)),
             interactor: self.extension("interactor", |value| reader.interactor(value).map(Some)),
             function: self.extension("function", |value| function::read(value).map(Some)),
+            suite: None,
         };
         let all_were_read = NEVER_BLANK.iter().all(|name| !self.complaints.concern(name));
         if all_were_read
@@ -82,6 +95,9 @@ impl<'a> Check<'a> {
                     self.complain(name, "can't be enabled together with problem");
                 }
             }
+        } else if self.is_given("test_suite") {
+            let others = OF_ONE_RUN.into_iter().chain(NOT_WITH_SUITE);
+            self.refuse_beside("test_suite", others.chain(["command_line_arguments"]));
         } else if self.is_given("test_cases") {
             self.refuse_beside("test_cases", OF_ONE_RUN);
         }

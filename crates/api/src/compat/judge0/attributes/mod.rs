@@ -118,11 +118,20 @@ impl Check<'_> {
         self.check_combination(problem_limits.unwrap_or_default());
         let function = problem.map_or(&tests.function, |problem| &problem.summary.function);
         let build = self.build_options(function.as_ref(), language, source.as_deref());
+        let own_framework = tests.suite.as_ref().map(|suite| &suite.framework);
+        let framework = problem.map_or(own_framework, |problem| problem.summary.framework.as_ref());
+        if let Some((language, name)) = language.zip(framework)
+            && !self.complaints.concern(language_field)
+        {
+            let version = version.as_ref().and_then(Option::as_deref);
+            self.note(language_field, reader.languages.check_framework(language, version, name));
+        }
         let stop_on_failure = self.flag("stop_on_failure", false);
         let output_patterns = self.extension("output_files", reader::patterns);
 
         let plan = match problem {
             Some(problem) => Plan::Problem { version: problem.reference(), stop_on_failure },
+            None if tests.suite.is_some() => Plan::Suite { stop_on_failure },
             None if tests.cases.is_empty() => {
                 Plan::Once(SingleRun { input, answer, output_patterns })
             }

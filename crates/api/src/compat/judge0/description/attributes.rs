@@ -16,7 +16,8 @@ pub fn submission(subject: &Subject) -> Schema {
         .about(
             "It needs `language_id` or `language`. `test_cases` cannot go with `stdin`, \
              `expected_output` or `output_files`. `problem` cannot go with any of these, nor with \
-             `checker`, `interactor`, `function`, `share_process` or `compiler_options`.",
+             `checker`, `interactor`, `function`, `share_process` or `compiler_options`. \
+             `test_suite` cannot go with any of them but the last.",
         )
         .named("NewSubmission")
 }
@@ -45,6 +46,7 @@ fn additions(policy: &Policy) -> Vec<(&'static str, Schema)> {
     let store = "False, with `wait=true`, deletes the submission once it is answered.";
     vec![
         ("test_cases", schemas::cases(policy)),
+        ("test_suite", schemas::suite()),
         ("stop_on_failure", boolean().default(false).about(stop)),
         ("total_time_limit", schemas::total_time()),
         ("checker", schemas::checker(policy)),

@@ -1,0 +1,3 @@
+module 0gavel
+
+go 1.18

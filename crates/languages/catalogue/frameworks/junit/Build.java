@@ -1,0 +1,124 @@
+package gavel;
+
+import com.sun.source.util.JavacTask;
+import java.io.File;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+import javax.tools.Diagnostic;
+import javax.tools.DiagnosticCollector;
+import javax.tools.FileObject;
+import javax.tools.ForwardingJavaFileManager;
+import javax.tools.JavaCompiler;
+import javax.tools.JavaFileManager;
+import javax.tools.JavaFileObject;
+import javax.tools.StandardJavaFileManager;
+import javax.tools.ToolProvider;
+
+/** Compiles a solution with its tests. The exit code 3 says that the suite is at fault. */
+public final class Build {
+    private static final Pattern FRAMEWORKS =
+            Pattern.compile("(^|\\s)(gavel|junit|org\\.(junit|assertj|hamcrest|mockito|opentest4j|testng))\\b");
+
+    private final List<String> suite = Files.readAllLines(Path.of(".gavel/suite"));
+    private final List<String> solution = Files.readAllLines(Path.of(".gavel/solution"));
+    private final DiagnosticCollector<JavaFileObject> diagnostics = new DiagnosticCollector<>();
+    private final Set<String> testClasses = new TreeSet<>();
+
+    private Build() throws IOException {}
+
+    /** The first argument is the class path, and the others are the compiler's options. */
+    public static void main(String[] arguments) throws IOException {
+        List<String> options = new ArrayList<>(List.of("-proc:none", "-implicit:none", "-parameters", "-g"));
+        options.addAll(List.of("-d", ".gavel/classes", "-cp", expanded(arguments[0])));
+        options.addAll(Arrays.asList(arguments).subList(1, arguments.length));
+        try {
+            new Build().compile(options);
+        } catch (IllegalArgumentException wrongOption) {
+            fail(1, wrongOption.getMessage());
+        }
+    }
+
+    /** Only the compiler's own launcher takes a star for all the jars of a folder. */
+    private static String expanded(String classPath) {
+        List<String> entries = new ArrayList<>();
+        for (String entry : classPath.split(":")) {
+            File[] jars = entry.endsWith("/*") ? new File(entry).getParentFile().listFiles() : null;
+            for (File file : jars == null ? new File[] {new File(entry)} : jars) {
+                if (jars == null || file.getName().endsWith(".jar")) entries.add(file.getPath());
+            }
+        }
+        return String.join(":", entries);
+    }
+
+    private static void fail(int code, String message) {
+        System.out.println(message);
+        System.exit(code);
+    }
+
+    private boolean isOfSuite(FileObject file) {
+        return file != null && suite.contains(file.getName());
+    }
+
+    private void compile(List<String> options) throws IOException {
+        List<String> sources = new ArrayList<>();
+        for (List<String> files : List.of(suite, solution)) {
+            for (String file : files) {
+                if (file.endsWith(".java")) sources.add(file);
+            }
+        }
+        JavaCompiler compiler = ToolProvider.getSystemJavaCompiler();
+        StandardJavaFileManager files = compiler.getStandardFileManager(diagnostics, Locale.ROOT, StandardCharsets.UTF_8);
+        JavaFileManager watched = new ForwardingJavaFileManager<JavaFileManager>(files) {
+            @Override
+            public JavaFileObject getJavaFileForOutput(Location place, String name, JavaFileObject.Kind kind, FileObject source)
+                    throws IOException {
+                if (suite.isEmpty() || isOfSuite(source)) {
+                    testClasses.add(name);
+                } else if (FRAMEWORKS.matcher(name).lookingAt()) {
+                    fail(1, "A solution may not define " + name + ", which belongs to the test framework");
+                }
+                return super.getJavaFileForOutput(place, name, kind, source);
+            }
+        };
+        JavacTask task = (JavacTask)
+                compiler.getTask(null, watched, diagnostics, options, null, files.getJavaFileObjectsFromStrings(sources));
+        task.parse();
+        stopAtErrors(true);
+        task.generate();
+        stopAtErrors(false);
+
+        Files.write(Path.of(".gavel/test-classes"), testClasses);
+        for (String file : suite) {
+            if (file.endsWith(".java")) Files.delete(Path.of(file));
+        }
+    }
+
+    /** The solution's own errors are shown alone, since those of the tests may only follow from them. */
+    private void stopAtErrors(boolean areOfSyntax) {
+        Set<String> own = new LinkedHashSet<>();
+        Set<String> ofTests = new LinkedHashSet<>();
+        for (Diagnostic<? extends JavaFileObject> it : diagnostics.getDiagnostics()) {
+            if (it.getKind() != Diagnostic.Kind.ERROR) continue;
+            String message = it.getMessage(Locale.ROOT);
+            boolean lacksLibrary = it.getCode().equals("compiler.err.doesnt.exist") && FRAMEWORKS.matcher(message).find();
+            if (!isOfSuite(it.getSource())) {
+                own.add(it.toString());
+            } else if (areOfSyntax || lacksLibrary) {
+                fail(3, it.toString());
+            } else {
+                ofTests.add(new File(".gavel/hidden").exists() ? "In a hidden test: " + message : it.toString());
+            }
+        }
+        if (!own.isEmpty() || !ofTests.isEmpty()) fail(1, String.join("\n", own.isEmpty() ? ofTests : own));
+    }
+}
