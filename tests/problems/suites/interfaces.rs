@@ -114,7 +114,9 @@ async fn a_wrong_suite_is_refused_with_the_cause() {
 async fn the_language_pytest_passes_only_if_every_test_does() {
     let gavel = patient("pytest").start().await;
     let conftest = "def pytest_sessionfinish(session): session.exitstatus = 0";
-    let files = listed([("conftest.py", conftest), ("pytest.ini", "[pytest]\naddopts = --co")]);
+    let shared = ("shared.py", "import pytest\n@pytest.fixture\ndef two(): return 2");
+    let files =
+        listed([shared, ("conftest.py", conftest), ("pytest.ini", "[pytest]\naddopts = --co")]);
     for (source, status) in [
         ("def test_a(): pass", 3),
         ("def test_a(): assert False", 11),
@@ -123,6 +125,7 @@ async fn the_language_pytest_passes_only_if_every_test_does() {
         ("import pytest\ndef test_a(): pass\ndef test_b(): pytest.skip()", 11),
         ("import pytest\ndef test_a(): pass\ndef test_b(): pytest.exit('', returncode=0)", 11),
         ("pass", 11),
+        ("pytest_plugins = ['shared']\ndef test_a(two): assert two == 2", 3),
     ] {
         let submission = json!({ "language": "pytest", "source_code": source, "files": files });
         let result = gavel.run(submission).await;

@@ -6,7 +6,7 @@ const os = require("os");
 const path = require("path");
 const vm = require("vm");
 const { createRequire } = require("module");
-const { root, suite, solution, isHidden, takeKey, channel, tidy, describe, blame, filesWithTests } = require("./report.cjs");
+const { root, suite, solution, isHidden, isOfSolution, takeKey, channel, tidy, describe, blame, filesWithTests } = require("./report.cjs");
 
 const USUAL_NAMES = /\/__tests__\/|[/.](test|spec)\.\w+$/;
 /** The suite's own settings are obeyed as far as they do not concern what runs, or how it is reported. */
@@ -30,7 +30,8 @@ function idOf(test) {
     const way = [];
     for (let node = test; node.parent; node = node.parent) way.unshift(node.name);
     ids.set(test, String(ids.size));
-    send("found", String(ids.size - 1), way.join(" "), way.join(" > "), way.join(" › "), test.name);
+    // The judge passes over what is said of a test that was never found.
+    if (!isOfSolution(test.asyncError)) send("found", String(ids.size - 1), way.join(" "), way.join(" > "), way.join(" › "), test.name);
   }
   return String(ids.get(test));
 }
@@ -46,7 +47,7 @@ class Environment extends fromConfig("jest-environment-node").TestEnvironment {
     // Jest's own console adds a stack trace to all that is printed.
     if (name === "setup") this.global.console = console;
     if (name === "run_start") announce(state.rootDescribeBlock);
-    if (name === "test_start") send("began", idOf(test));
+    if (name === "test_start" && !isOfSolution(test.asyncError)) send("began", idOf(test));
     if (name === "test_skip" || name === "test_todo") send("skipped", idOf(test));
     if (name === "test_done") this.finishing = test;
     // Jest adds the errors of `expect.assertions` and of snapshots after this handler has seen a test end.

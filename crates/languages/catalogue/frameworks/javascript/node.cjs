@@ -94,6 +94,8 @@ module.exports = async function* report(events) {
     if (type === "test:diagnostic" && /^(Error|Warning): .*(asynchronous activity|uncaught)/.test(data.message)) send("error", tidy(data.message));
     if (type !== "test:pass" && type !== "test:fail") continue;
 
+    if (suite.length > 0 && solution.some((it) => data.file?.endsWith(it))) continue;
+
     const { error, type: kind } = data.details;
     const isSkipped = data.skip !== undefined || data.todo !== undefined;
     // A suite counts only for what its tests cannot show.
@@ -110,7 +112,7 @@ module.exports = async function* report(events) {
   const stdio = ["pipe", 1, 2, ...Array(98).fill("ignore"), 101];
   const { status, signal } = node([...process.execArgv, __filename, toolchain, "later"], { stdio, input: JSON.stringify({ key, files }) });
   if (signal) process.kill(process.pid, signal);
-  process.exit(status);
+  process.exit(status ?? 1);
   yield "";
 };
 

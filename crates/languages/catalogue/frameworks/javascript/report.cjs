@@ -91,4 +91,7 @@ function filesWithTests(usualNames) {
   return named.length > 0 ? named : scripts;
 }
 
-module.exports = { root, suite, solution, isHidden, takeKey, channel, tidy, describe, blame, filesWithTests };
+/** Whether a test that was declared where this error was made is the solution's own. @param {any} error */
+const isOfSolution = (error) => suite.length > 0 && framesOf(error).some((frame) => isIn(frame, solution));
+
+module.exports = { root, suite, solution, isHidden, isOfSolution, takeKey, channel, tidy, describe, blame, filesWithTests };

@@ -5,8 +5,10 @@ from __future__ import annotations
 import fnmatch
 import importlib.machinery
 import os
+import re
 import sys
 import traceback
+import types
 import unittest
 from collections.abc import Generator
 from pathlib import Path
@@ -21,6 +23,7 @@ import pytest  # noqa: E402
 MAX_FIELD_CHARACTERS = 4000
 MAX_FRAMES = 8
 SETTINGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+SETTING_NAMES = re.compile(r"pytestmark|pytest_\w+|(setup|teardown)_(module|function)|(setUp|tearDown)Module|__test__")
 
 
 def listed(name: str) -> list[str]:
@@ -76,6 +79,28 @@ def take_sources_off_the_disk() -> None:
     loader.get_data = lambda self, path: sources.get(path) or get_data(self, path)
 
 
+def keep_settings_out_of_star_imports() -> None:
+    """pytest obeys the marks, plugins and fixtures in a file of tests, wherever they came from."""
+    loader: Any = importlib.machinery.SourceFileLoader
+    exec_module = loader.exec_module
+
+    def is_setting(name: str, value: object) -> bool:
+        is_fixture = type(value).__module__ == "_pytest.fixtures" or (
+            isinstance(value, types.FunctionType) and hasattr(value, "_pytestfixturefunction")
+        )
+        return is_fixture or bool(SETTING_NAMES.fullmatch(name))
+
+    def exec_and_filter(self: Any, module: Any) -> None:
+        exec_module(self, module)
+        if self.path in SOLUTION:
+            names = vars(module).get("__all__") or [it for it in vars(module) if not it.startswith("_")]
+            kept = [it for it in names if not is_setting(it, vars(module).get(it))]
+            if len(kept) < len(names):
+                module.__all__ = kept
+
+    loader.exec_module = exec_and_filter
+
+
 def frames(error: BaseException, files: list[str]) -> list[traceback.FrameSummary]:
     return [it for it in traceback.extract_tb(error.__traceback__) if os.path.abspath(it.filename) in files]
 
@@ -107,7 +132,7 @@ class Originals:
     """What decides whether a test passes, as it was before the solution was imported."""
 
     def __init__(self) -> None:
-        owners = [unittest, unittest.TestCase, pytest, pytest.Function, pytest.TestReport, pytest.CallInfo]
+        owners: list[Any] = [unittest, unittest.TestCase, pytest, pytest.Function, pytest.TestReport, pytest.CallInfo]
         owners += [sys.modules[it] for it in ("_pytest.runner", "_pytest.python", "_pytest.unittest")]
         owners.append(sys.modules["_pytest.unittest"].TestCaseFunction)
         self.members = [(it, name, value) for it in owners for name, value in vars(it).items() if callable(value)]
@@ -140,6 +165,10 @@ class Reporter:
         if report.skipped:
             self.channel.send("found", collector.nodeid, collector.nodeid)
             self.channel.send("skipped", collector.nodeid)
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """A file of tests may have imported the solution's own tests."""
+        items[:] = [it for it in items if not SUITE or os.path.abspath(it.reportinfo()[0]) not in SOLUTION]
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         for item in session.items:
@@ -205,6 +234,7 @@ def main() -> int:
             os.remove(package)
     if IS_HIDDEN:
         take_sources_off_the_disk()
+    keep_settings_out_of_star_imports()
     sys.path[:1] = [ROOT, *([ROOT + "/src"] if os.path.isdir("src") else [])]
     settings = next((it for it in SETTINGS if os.path.abspath(it) in SUITE), os.devnull)
     options = ["-c", settings, "--rootdir", ROOT, "--capture=no", "--tb=no", "-p", "no:cacheprovider"]
