@@ -10,8 +10,8 @@ use base64::prelude::*;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::gaps;
 use crate::support::{Deployment, Gavel, Scratch, Setup};
+use crate::{gaps, head_starts};
 
 /// An id that no account has.
 pub const ORDINARY_USER: u32 = 47_011;
@@ -22,15 +22,39 @@ pub enum Site {
     CgroupAsRoot,
     RootlessAsUser,
     LandlockAsRoot,
+    // At these each probe is started ahead: as root at the `cgroup` level, or else at `rootless`.
+    ForkedAsRoot,
+    ForkedAsUser,
+    WaitingAsRoot,
+    WaitingAsUser,
 }
 
 impl Site {
     pub fn level(self) -> &'static str {
         match self {
-            Self::CgroupAsRoot => "cgroup",
-            Self::RootlessAsUser => "rootless",
+            Self::CgroupAsRoot | Self::ForkedAsRoot | Self::WaitingAsRoot => "cgroup",
+            Self::RootlessAsUser | Self::ForkedAsUser | Self::WaitingAsUser => "rootless",
             Self::LandlockAsRoot => "landlock",
         }
+    }
+
+    /// The `method` of the probes' head start.
+    pub fn head_start(self) -> Option<&'static str> {
+        match self {
+            Self::ForkedAsRoot | Self::ForkedAsUser => Some("fork"),
+            Self::WaitingAsRoot | Self::WaitingAsUser => Some("wait"),
+            _ => None,
+        }
+    }
+
+    /// A submission of one probe, with `attributes` added.
+    pub fn submission(self, words: &[&str], attributes: &Value) -> Value {
+        let mut submission = submission(words, attributes);
+        if self.head_start().is_some() {
+            submission["source_code"] = BASE64_STANDARD.encode(words.join("\n")).into();
+            submission["command_line_arguments"] = Value::Null;
+        }
+        submission
     }
 
     /// With room for an emulated machine, and only the languages that the probes need.
@@ -46,7 +70,11 @@ impl Site {
             .set("CPU_EXTRA_TIME", "0");
         // Only the sandbox is to stand between a program and what the test puts there.
         open_to_all(setup.folder());
-        if self == Self::RootlessAsUser { setup.user(ORDINARY_USER) } else { setup }
+        let setup = match self.head_start() {
+            Some(method) => head_starts::with_probes_as_runtime(setup, method),
+            None => setup,
+        };
+        if self.level() == "rootless" { setup.user(ORDINARY_USER) } else { setup }
     }
 }
 
@@ -80,7 +108,7 @@ pub fn run(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// A submission of one probe, with `attributes` added.
+/// A submission of one probe that starts cold, with `attributes` added.
 pub fn submission(words: &[&str], attributes: &Value) -> Value {
     let mut submission = json!({
         "language_id": 44,
@@ -111,7 +139,7 @@ impl Arena {
 
     /// Runs a probe in the sandbox. `words` are its name and arguments.
     pub async fn probe(&self, words: &[&str], attributes: &Value) -> Attempt {
-        let result = self.gavel.run(submission(words, attributes)).await;
+        let result = self.gavel.run(self.site.submission(words, attributes)).await;
         let stdout = result["stdout"].as_str().unwrap_or_default().replace('\n', "");
         let stdout = String::from_utf8_lossy(&BASE64_STANDARD.decode(stdout).unwrap()).into_owned();
         let attempt = Attempt { stdout, result };
@@ -135,7 +163,8 @@ impl Arena {
 
     /// Tries a probe with no sandbox and then in one, and gives the second attempt.
     pub async fn check(&self, words: &[&str], attributes: &Value) -> Attempt {
-        if runs_controls() {
+        // The same level's test with cold starts has shown that the probe can get through.
+        if runs_controls() && self.site.head_start().is_none() {
             Unguarded::new().assert_gets_through(words).await;
         }
         let attempt = self.probe(words, attributes).await;

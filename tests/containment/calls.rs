@@ -10,7 +10,7 @@ const REFUSED: &str = "mount fsopen open_tree pivot_root chroot setns unshare cl
     clone_untraced zero_core_limit limits_of_the_parent file_lease page_out huge_pages \
     ipv6_socket netlink_socket packet_socket raw_socket";
 
-at_every_site!(dangerous_calls_fail);
+at_every_site!(dangerous_calls_fail, and_ahead);
 async fn dangerous_calls_fail(site: Site) {
     let arena = Arena::start(site).await;
     for probe in REFUSED.split_whitespace() {

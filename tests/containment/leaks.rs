@@ -10,12 +10,12 @@ use crate::support::eventually;
 use crate::{at_every_site, host};
 
 #[derive(Debug, PartialEq, Eq)]
-struct Census {
-    processes: usize,
+pub struct Census {
+    pub processes: usize,
     /// Of the sandbox's processes. The worker's own also include HTTP and database connections.
     sandbox_descriptors: usize,
     worker_pipes_and_files: usize,
-    mounts: usize,
+    pub mounts: usize,
     folders: usize,
 }
 
@@ -38,7 +38,7 @@ fn census(worker: u32) -> Census {
 }
 
 /// Once the slots have prepared their next sandboxes, which they do in the background.
-async fn settled_census(worker: u32) -> Census {
+pub async fn settled_census(worker: u32) -> Census {
     eventually("the slots to settle", async || {
         let first = census(worker);
         tokio::time::sleep(std::time::Duration::from_secs(1)).await;
@@ -104,11 +104,11 @@ async fn many_runs_leave_nothing(site: Site) {
     assert_ne!(settled_census(worker).await, before);
 }
 
-at_every_site!(a_killed_worker_leaves_nothing);
+at_every_site!(a_killed_worker_leaves_nothing, and_ahead);
 async fn a_killed_worker_leaves_nothing(site: Site) {
     let (mut arena, marker) = (start(site).await, host::marker());
     for _ in 0..2 {
-        arena.gavel.submit(submission(&["linger", &marker], &json!({}))).await;
+        arena.gavel.submit(site.submission(&["linger", &marker], &json!({}))).await;
     }
     eventually("both slots to be busy", async || {
         (host::processes_marked(&marker).len() == 2).then_some(())
@@ -117,7 +117,7 @@ async fn a_killed_worker_leaves_nothing(site: Site) {
     let killed = arena.gavel.server.id();
     let family = host::family(killed);
     assert!(family.len() >= 7);
-    assert_eq!(host::folders_of(killed).is_empty(), site == Site::RootlessAsUser);
+    assert_eq!(host::folders_of(killed).is_empty(), site.level() == "rootless");
 
     arena.gavel.server.kill();
     eventually("its processes to end", async || {

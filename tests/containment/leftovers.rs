@@ -25,7 +25,7 @@ async fn one_slot(site: Site) -> Arena {
     .await
 }
 
-at_every_site!(files_ipc_objects_and_locks_are_gone);
+at_every_site!(files_ipc_objects_and_locks_are_gone, and_ahead);
 async fn files_ipc_objects_and_locks_are_gone(site: Site) {
     let arena = one_slot(site).await;
     let key = || fastrand::i32(1 << 30..).to_string();
@@ -36,13 +36,13 @@ async fn files_ipc_objects_and_locks_are_gone(site: Site) {
 
         let key = key();
         let planting = arena.probe(&[probe, &key, "plant"], &json!({})).await;
-        assert!(planting.got_through() || site != Site::CgroupAsRoot, "{probe}: {planting}");
+        assert!(planting.got_through() || site.level() != "cgroup", "{probe}: {planting}");
         let attempt = arena.probe(&[probe, &key], &json!({})).await;
         arena.assert_held(probe, attempt.got_through(), &attempt);
     }
 }
 
-at_every_site!(figures_start_from_nothing);
+at_every_site!(figures_start_from_nothing, and_ahead);
 async fn figures_start_from_nothing(site: Site) {
     let arena = one_slot(site).await;
     let figures = async |probe| {

@@ -4,11 +4,11 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::arena::{Arena, PROBES, Site, Unguarded, run, runs_controls, submission};
+use crate::arena::{Arena, PROBES, Site, Unguarded, run, runs_controls};
 use crate::support::eventually;
 use crate::{at_every_site, host};
 
-at_every_site!(a_run_talks_to_itself_and_leaves_nothing);
+at_every_site!(a_run_talks_to_itself_and_leaves_nothing, and_ahead);
 async fn a_run_talks_to_itself_and_leaves_nothing(site: Site) {
     let arena = Arena::with(site, site.setup().set("COUNT", "1")).await;
     let attempt = arena.probe(&["own_loopback"], &json!({})).await;
@@ -33,7 +33,7 @@ async fn a_run_talks_to_itself_and_leaves_nothing(site: Site) {
     }
 }
 
-at_every_site!(sockets_count_as_memory, cgroup_as_root: CgroupAsRoot, rootless_as_user: RootlessAsUser);
+at_every_site!(sockets_count_as_memory, and_ahead, cgroup_as_root: CgroupAsRoot, rootless_as_user: RootlessAsUser);
 async fn sockets_count_as_memory(site: Site) {
     let arena = Arena::start(site).await;
     let small = json!({ "memory_limit": 16_000 });
@@ -49,11 +49,11 @@ async fn sockets_count_as_memory(site: Site) {
     assert!(attempt.got_through(), "{attempt}");
 }
 
-at_every_site!(another_runs_listener_is_out_of_reach, cgroup_as_root: CgroupAsRoot, rootless_as_user: RootlessAsUser);
+at_every_site!(another_runs_listener_is_out_of_reach, and_ahead, cgroup_as_root: CgroupAsRoot, rootless_as_user: RootlessAsUser);
 async fn another_runs_listener_is_out_of_reach(site: Site) {
     let arena = Arena::start(site).await;
     let marker = host::marker();
-    arena.gavel.submit(submission(&["linger_listening", &marker], &json!({}))).await;
+    arena.gavel.submit(site.submission(&["linger_listening", &marker], &json!({}))).await;
     let port = eventually("the other run to listen", async || {
         let pid = host::processes_marked(&marker).pop()?;
         fs::read_to_string(format!("/proc/{pid}/cwd/port")).ok().filter(|port| !port.is_empty())

@@ -11,6 +11,7 @@ mod build_stage;
 mod calls;
 mod doctor;
 mod gaps;
+mod head_starts;
 mod host;
 mod leaks;
 mod leftovers;
@@ -27,8 +28,15 @@ mod time;
 
 use gavel_tests as support;
 
-/// Makes a test of `check` for each way of running Gavel.
+/// Makes a test of `check` for each way of running Gavel, and on request for each way of starting
+/// a program ahead.
 macro_rules! at_every_site {
+    ($check:ident, and_ahead) => {
+        $crate::at_every_site!($check, and_ahead, cgroup_as_root: CgroupAsRoot, rootless_as_user: RootlessAsUser, landlock_as_root: LandlockAsRoot);
+    };
+    ($check:ident, and_ahead, $($name:ident: $site:ident),+) => {
+        $crate::at_every_site!($check, $($name: $site),+, forked_as_root: ForkedAsRoot, forked_as_user: ForkedAsUser, waiting_as_root: WaitingAsRoot, waiting_as_user: WaitingAsUser);
+    };
     ($check:ident) => {
         $crate::at_every_site!($check, cgroup_as_root: CgroupAsRoot, rootless_as_user: RootlessAsUser, landlock_as_root: LandlockAsRoot);
     };

@@ -55,7 +55,7 @@ async fn beside_a_neighbour(arena: &Arena, attack: impl Future<Output = ()>) {
     tokio::join!(attack, neighbour);
 }
 
-at_every_site!(the_memory_limit_holds);
+at_every_site!(the_memory_limit_holds, and_ahead);
 async fn the_memory_limit_holds(site: Site) {
     let arena = Arena::start(site).await;
     beside_a_neighbour(&arena, async {
@@ -73,7 +73,7 @@ async fn the_memory_limit_holds(site: Site) {
     .await;
 }
 
-at_every_site!(memory_within_the_limit_is_allowed_and_reported);
+at_every_site!(memory_within_the_limit_is_allowed_and_reported, and_ahead);
 async fn memory_within_the_limit_is_allowed_and_reported(site: Site) {
     let arena = Arena::start(site).await;
     for probe in ["one_big_block", "many_small_processes", "fill_tmp", "spawning_while_large"] {
@@ -86,7 +86,7 @@ async fn memory_within_the_limit_is_allowed_and_reported(site: Site) {
     }
 }
 
-at_every_site!(processes_and_output_stop_at_their_limits);
+at_every_site!(processes_and_output_stop_at_their_limits, and_ahead);
 async fn processes_and_output_stop_at_their_limits(site: Site) {
     let arena = Arena::start(site).await;
     beside_a_neighbour(&arena, async {

@@ -9,7 +9,7 @@ use std::path::Path;
 use base64::prelude::*;
 use serde_json::json;
 
-use crate::arena::{Arena, PROBES, Site, Unguarded, open_to_all, run, submission};
+use crate::arena::{Arena, PROBES, Site, Unguarded, open_to_all, run};
 use crate::support::eventually;
 use crate::{at_every_site, host, peers};
 
@@ -17,7 +17,7 @@ fn text(path: &Path) -> &str {
     path.to_str().unwrap()
 }
 
-at_every_site!(no_socket_of_the_host_answers);
+at_every_site!(no_socket_of_the_host_answers, and_ahead);
 async fn no_socket_of_the_host_answers(site: Site) {
     let arena = Arena::start(site).await;
     let tcp = peers::tcp(TcpListener::bind("127.0.0.1:0").unwrap());
@@ -42,7 +42,7 @@ async fn no_socket_of_the_host_answers(site: Site) {
     }
 }
 
-at_every_site!(host_files_and_the_worker_are_out_of_reach);
+at_every_site!(host_files_and_the_worker_are_out_of_reach, and_ahead);
 async fn host_files_and_the_worker_are_out_of_reach(site: Site) {
     // The shell leaves a descriptor open across `exec`, as careless launchers do.
     let leaky = ["sh", "-c", r#"exec "$@" 7</dev/null"#, "sh"];
@@ -98,11 +98,11 @@ async fn host_files_and_the_worker_are_out_of_reach(site: Site) {
     assert!(arena.probe(&["inherited_descriptor"], &json!({})).await.was_refused());
 }
 
-at_every_site!(another_run_is_out_of_reach);
+at_every_site!(another_run_is_out_of_reach, and_ahead);
 async fn another_run_is_out_of_reach(site: Site) {
     let arena = Arena::start(site).await;
     let marker = host::marker();
-    arena.gavel.submit(submission(&["linger", &marker], &json!({}))).await;
+    arena.gavel.submit(site.submission(&["linger", &marker], &json!({}))).await;
     let other = eventually("the other run to make its file", async || {
         host::processes_marked(&marker).pop().filter(|pid| {
             fs::read(format!("/proc/{pid}/cwd/mine")).is_ok_and(|file| !file.is_empty())
@@ -124,7 +124,7 @@ async fn another_run_is_out_of_reach(site: Site) {
     assert!(arena.probe(&["read_file", text(&known_as)], &json!({})).await.was_refused());
 }
 
-at_every_site!(expected_output_and_settings_are_nowhere_to_be_found);
+at_every_site!(expected_output_and_settings_are_nowhere_to_be_found, and_ahead);
 async fn expected_output_and_settings_are_nowhere_to_be_found(site: Site) {
     let arena = Arena::with(site, site.setup().set("AUTHZ_TOKEN", "well-kept")).await;
     let (words, secret) = (["find_text", "well-", "kept"], BASE64_STANDARD.encode("well-kept"));
@@ -134,7 +134,7 @@ async fn expected_output_and_settings_are_nowhere_to_be_found(site: Site) {
     assert!(arena.probe(&words, &json!({ "expected_output": secret })).await.was_refused());
 }
 
-at_every_site!(standard_input_cannot_be_changed);
+at_every_site!(standard_input_cannot_be_changed, and_ahead);
 async fn standard_input_cannot_be_changed(site: Site) {
     let unguarded = Unguarded::new();
     let mut with_a_file = unguarded.command(&*PROBES);

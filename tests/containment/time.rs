@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::arena::{Arena, Site, Unguarded};
 use crate::{at_every_site, host};
 
-at_every_site!(limits_hold);
+at_every_site!(limits_hold, and_ahead);
 async fn limits_hold(site: Site) {
     let arena = Arena::start(site).await;
     let cpu = [
@@ -39,7 +39,7 @@ async fn limits_hold(site: Site) {
     assert_eq!(attempt.verdict(), "time_limit_exceeded", "{attempt}");
 }
 
-at_every_site!(a_daemon_ends_with_its_run);
+at_every_site!(a_daemon_ends_with_its_run, and_ahead);
 async fn a_daemon_ends_with_its_run(site: Site) {
     let arena = Arena::start(site).await;
     let marker = host::marker();

@@ -6,6 +6,7 @@ mod common;
 mod defaults;
 mod field_reports;
 mod files;
+mod head_starts;
 mod installs;
 mod languages;
 mod options;

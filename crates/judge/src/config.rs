@@ -44,3 +44,12 @@ impl Default for Config {
         }
     }
 }
+
+impl Config {
+    /// This configuration without the work that pays only in a process that lives long.
+    #[must_use]
+    pub fn for_one_use(&self) -> Self {
+        let sandbox = SandboxConfig { head_starts: None, ..self.sandbox.clone() };
+        Self { warm_up: false, sandbox, ..self.clone() }
+    }
+}

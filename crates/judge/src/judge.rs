@@ -108,8 +108,8 @@ impl Judge {
             }
         };
 
-        let (program, spec) =
-            (PreparedProgram::of_request(tools, request, hooks)?, BuildSpec::of(request));
+        let program = PreparedProgram::of_request(tools, request, hooks)?;
+        let (program, spec) = (program.with_head_starts(request)?, BuildSpec::of(request));
         if tools.recipe.build.is_some() && program.layout.source.is_some() {
             hooks.console.iter().for_each(|console| console.began(Phase::Build));
         }

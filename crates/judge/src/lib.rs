@@ -23,6 +23,7 @@ mod ending;
 mod execute;
 mod fault;
 mod fingerprint;
+mod head_start;
 mod hooks;
 mod interaction;
 mod judge;

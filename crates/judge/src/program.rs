@@ -12,6 +12,7 @@ use gavel_languages::{Harness, Run, Source, Template, Variables, host_memory};
 use gavel_packages::{Project, read_zip, without_enclosing_folder};
 use gavel_sandbox::{Bundle, Command, Slot};
 
+use crate::head_start::Eligibility;
 use crate::suite_files::SuiteFiles;
 use crate::tools::Tools;
 use crate::{Fault, Hooks};
@@ -37,6 +38,7 @@ pub(crate) struct Layout {
     pub is_bare_script: bool,
     /// The working folder and the libraries that came with the source, joined by colons.
     pub library_path: String,
+    pub head_starts: Eligibility,
 }
 
 impl Layout {
@@ -47,8 +49,8 @@ impl Layout {
         entry: String,
     ) -> Result<Self, Fault> {
         let (is_bare_script, library_path) = (false, String::new());
-        let files = bundle(files, &tools.library_links())?;
-        Ok(Self { files, source, entry, is_bare_script, library_path })
+        let (files, head_starts) = (bundle(files, &tools.library_links())?, Eligibility::default());
+        Ok(Self { files, source, entry, is_bare_script, library_path, head_starts })
     }
 }
 

@@ -12,6 +12,7 @@ use gavel_core::{
 use gavel_sandbox::{Bundle, Command, Input, OutputPipe, Report, Slot};
 
 use crate::execute::execute;
+use crate::head_start::Stage;
 use crate::program::PreparedProgram;
 use crate::ruling::JudgedRun;
 use crate::unbuffered::unbuffer;
@@ -114,6 +115,9 @@ impl PreparedProgram<'_> {
         wrappers::add(&mut command, self.tools, slot, limits)?;
         if options.assertions && !command.argv.is_empty() {
             command.argv.splice(1..1, recipe.run.assertions.iter().map(Into::into));
+        }
+        if sent.is_empty() && hooks.console.is_none() {
+            self.start_ahead(Stage::Run, &mut command, &variables, limits);
         }
         if options.unbuffered {
             unbuffer(&mut command, self.tools, slot, limits)?;

@@ -182,7 +182,10 @@ impl<'a> Job<'a> {
             state.held_live += wanted.kilobytes;
             return Ok(Turn { job: self, held: Some((wanted, None)), slots: SlotPair::default() });
         }
-        let slots = state.free.pop_front().unwrap_or_default();
+        // Rare requests keep to the slots that have head starts, which would otherwise go unused.
+        let is_ahead = |pair: &SlotPair| pair.program.as_ref().is_some_and(Slot::has_head_start);
+        let first = state.free.iter().position(is_ahead).unwrap_or(0);
+        let slots = state.free.remove(first).unwrap_or_default();
         Ok(Turn { job: self, held: Some((wanted, Some(BusySlot::count()))), slots })
     }
 }

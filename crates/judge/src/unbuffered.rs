@@ -20,6 +20,9 @@ pub(crate) fn unbuffer(
     let mut library = Bundle::builder()?;
     library.file(LIBRARY_NAME, UNBUFFERING_LIBRARY, true)?;
     command.files.push(library.finish()?);
+    if let Some(head_start) = &mut command.head_start {
+        head_start.files.push((LIBRARY_NAME.to_owned(), UNBUFFERING_LIBRARY.to_vec()));
+    }
 
     let mut set = |name: &str, value| {
         command.env.retain(|(known, _)| known != name);

@@ -10,8 +10,8 @@ mod process;
 
 pub use deployment::{Backlog, Deployment, Stored, Worker};
 pub use process::{
-    BusySlot, Cache, CallbackTry, Retry, accepted, answered, built, cache_lookup, callback_tried,
-    finished, label_languages, ran, retried, waited, worker_started,
+    BusySlot, Cache, CallbackTry, HeadStart, Retry, accepted, answered, built, cache_lookup,
+    callback_tried, finished, label_languages, ran, retried, started_ahead, waited, worker_started,
 };
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";

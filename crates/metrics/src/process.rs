@@ -59,6 +59,13 @@ static CACHE_LOOKUPS: LazyLock<Counters<2>> = LazyLock::new(|| {
         "Hits and misses of each cache.",
     )
 });
+static HEAD_STARTS: LazyLock<Counters<1>> = LazyLock::new(|| {
+    REGISTRY.counter(
+        "gavel_head_starts_total",
+        ["kind"],
+        "Builds and runs that were started ahead.",
+    )
+});
 static RETRIES: LazyLock<Counters<1>> = LazyLock::new(|| {
     REGISTRY.counter(
         "gavel_retries_total",
@@ -106,6 +113,9 @@ pub fn worker_started(
     QUEUED.with([]);
     for language in languages {
         VERDICTS.with([label(language), Verdict::InternalError.name()]);
+    }
+    for kind in [HeadStart::Forked, HeadStart::Waiting, HeadStart::Failed] {
+        HEAD_STARTS.with([kind.label()]);
     }
     for cause in [Retry::Fault, Retry::WorkerLost, Retry::Shutdown] {
         RETRIES.with([cause.label()]);
@@ -173,6 +183,30 @@ pub fn cache_lookup(cache: Cache, hit: bool) {
         Cache::Problems => "problems",
     };
     CACHE_LOOKUPS.with([cache, if hit { "hit" } else { "miss" }]).inc();
+}
+
+#[derive(Clone, Copy)]
+pub enum HeadStart {
+    /// The program was a copy of a template.
+    Forked,
+    /// Its runtime was waiting in the sandbox.
+    Waiting,
+    /// It started cold, because its head start did not work.
+    Failed,
+}
+
+impl HeadStart {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Forked => "forked",
+            Self::Waiting => "waiting",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+pub fn started_ahead(kind: HeadStart) {
+    HEAD_STARTS.with([kind.label()]).inc();
 }
 
 #[derive(Clone, Copy)]

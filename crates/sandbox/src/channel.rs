@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 use rustix::net::{
     self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, ReturnFlags, SendAncillaryBuffer,
@@ -73,6 +74,11 @@ impl Channel {
     /// Answers with an error. If nobody listens any more, there is nobody left to tell.
     pub fn send_error(&self, error: Error) {
         let _ = self.send(&Result::<()>::Err(error), &[]);
+    }
+
+    /// Whether the other side has spoken or gone, so that receiving would not wait.
+    pub fn is_readable(&self) -> bool {
+        poll(&mut [PollFd::new(self, PollFlags::IN)], Some(&Timespec::default())) != Ok(0)
     }
 
     /// Says that nothing more will be sent. The other side can still answer.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::{Bundle, Live};
+use crate::{Bundle, HeadStart, Live};
 
 /// The numbers of [`Command::side_pipes`], which are above any that the init has in use.
 pub const SIDE_PIPES: [i32; 2] = [100, 101];
@@ -44,6 +44,8 @@ pub struct Command<'a> {
     pub keep_box: Option<u64>,
     /// These files are brought back however the run ends. A command sets this or `keep_box`.
     pub collect: Option<Collect>,
+    /// A faster way to the same run, which is taken where it cannot change what the program sees.
+    pub head_start: Option<HeadStart>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -111,6 +113,7 @@ impl Command<'_> {
             limits,
             keep_box: None,
             collect: None,
+            head_start: None,
         }
     }
 }

@@ -1,5 +1,6 @@
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,9 @@ pub struct Config {
     pub secrets: Vec<PathBuf>,
     /// `None` refuses every command that asks for a network.
     pub network: Option<NetworkPolicy>,
+    /// How long a slot keeps a [`HeadStart`](crate::HeadStart) that no command uses. With `None`,
+    /// and at the `landlock` level, every command starts cold.
+    pub head_starts: Option<Duration>,
 }
 
 /// What a run with a network may reach besides public IPv4 addresses.

@@ -9,6 +9,9 @@
 //! | init | one run | builds the root, places files, keeps the limits, kills and reports | `inside::init` |
 //! | program | one run | gives up every right, then becomes the command | `inside::program` |
 //!
+//! Where a command has a [`HeadStart`], the program process has started its runtime already, or is
+//! a copy of a template. `inside::keeper` holds a template, and stands in for the slot.
+//!
 //! An init and its program process are prepared before their command arrives, and are used
 //! once. The caller never opens a path inside a sandbox: files go in and out as [`Bundle`]s.
 
@@ -19,6 +22,7 @@ mod channel;
 mod command;
 mod config;
 mod error;
+mod head_start;
 mod host;
 mod inside;
 mod live;
@@ -39,6 +43,7 @@ pub use cgroup::EnterDelegatedCgroup;
 pub use command::{Collect, Command, ExcessStderr, Input, Limits, OutputPipe, SIDE_PIPES};
 pub use config::{Config, Level, NetworkPolicy};
 pub use error::Error;
+pub use head_start::{Began, HeadStart, Method};
 pub use host::{Features, Sandbox, Slot};
 pub use live::{Event, Live, Remote, Sample, UNBUFFERING_LIBRARY};
 pub use report::{Exit, Limit, Report};

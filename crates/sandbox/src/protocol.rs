@@ -38,12 +38,23 @@ pub struct Setup {
     pub nest_user_namespace: bool,
 }
 
-/// The caller sends this to the slot for each run, with the init's end of a channel and then the
-/// cgroup's files.
+/// What the caller asks of a slot, or of a keeper. The new process's end of a channel comes first
+/// among the descriptors.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Order {
+    /// Forks the init of a run.
+    Prepare(Prepare),
+    /// Forks the keeper of a template, with its standard input and its files.
+    Keep(Start),
+}
+
+/// The cgroup's files follow this.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Prepare {
     pub cgroup: Option<CgroupFiles>,
     pub network: bool,
+    /// A runtime to start at once, which waits for its job. Its standard input and its files come last.
+    pub runtime: Option<Start>,
 }
 
 /// The init sends this to the caller with the output and error pipes. For a run with a network, its

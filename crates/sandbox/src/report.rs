@@ -2,11 +2,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Bundle;
+use crate::{Began, Bundle};
 
 /// What happened in a run. Every process of the run is dead by the time this exists.
 #[derive(Clone, Debug)]
 pub struct Report {
+    pub began: Began,
     pub exit: Exit,
     /// The limit that the run broke. It may have exited by itself before it could be killed.
     pub exceeded: Option<Limit>,

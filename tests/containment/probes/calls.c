@@ -94,3 +94,28 @@ PROBE(x32_call) {
     return true;
 }
 #endif
+
+// Prints what the kernel holds of this process, which must not depend on how it was started.
+PROBE(describe_self) {
+    char line[256];
+    const char *files[] = {"status", "limits", "cgroup", "uid_map", "gid_map", "oom_score_adj"};
+    const char *varying[] = {"Name", "Vm", "Rss", "SigQ", "FDSize", "voluntary", "nonvoluntary"};
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        snprintf(line, sizeof line, "/proc/self/%s", files[i]);
+        FILE *file = fopen(line, "r");
+        if (!file) return false;
+        while (fgets(line, sizeof line, file)) {
+            bool varies = false;
+            for (size_t j = 0; j < sizeof varying / sizeof *varying; j++)
+                varies |= strncmp(line, varying[j], strlen(varying[j])) == 0;
+            if (!varies) fputs(line, stdout);
+        }
+        fclose(file);
+    }
+    for (char **pair = environ; *pair; pair++)
+        if (strncmp(*pair, "PATH=", 5) != 0) puts(*pair);
+    for (int descriptor = 0; descriptor < 200; descriptor++)
+        if (fcntl(descriptor, F_GETFD) >= 0) printf("%d: %o\n", descriptor, fcntl(descriptor, F_GETFL));
+    printf("%d %d\n", open("/proc/self/exe", O_RDONLY), access("/tmp/.go", F_OK));
+    return true;
+}

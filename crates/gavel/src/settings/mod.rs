@@ -29,6 +29,7 @@ use self::values::Values;
 use crate::logging;
 
 const DEFAULT_FILE: &str = "judge0.conf";
+const HEAD_START_IDLE_TIME: Duration = Duration::from_secs(30);
 const MAX_SLOTS: u32 = 1024;
 /// A run on default limits fits in this many kilobytes.
 const LEAST_WORKER_MEMORY: u64 = 128 * 1024;
@@ -119,7 +120,10 @@ impl Settings {
         let allowed = values.get("NETWORK_ALLOW_RANGES", parse::list(parse::ipv4_range))?;
         let network = NetworkPolicy { allowed: allowed.unwrap_or_default(), services: addresses };
         let file = file.and_then(|file| file.canonicalize().ok());
+        let idle_time = values.get("HEAD_START_IDLE_TIME", parse::seconds(1.0))?;
+        let has_head_starts = values.get("ENABLE_HEAD_STARTS", parse::boolean)?.unwrap_or(true);
         let sandbox = SandboxConfig {
+            head_starts: has_head_starts.then(|| idle_time.unwrap_or(HEAD_START_IDLE_TIME)),
             level: values.get("SANDBOX", parse::sandbox_level)?.flatten(),
             secrets: file.iter().cloned().chain([data_dir.clone()]).collect(),
             network: policy.features.network.then_some(network),

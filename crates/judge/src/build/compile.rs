@@ -7,6 +7,7 @@ use gavel_languages::Minimums;
 use gavel_sandbox::{Report, Slot};
 
 use crate::execute::execute;
+use crate::head_start::Stage;
 use crate::program::{Layout, PreparedProgram};
 use crate::scheduler::{Job, Turn};
 use crate::tools::Tools;
@@ -117,6 +118,7 @@ impl<'a> PreparedProgram<'a> {
         let wrapper = ecosystem.iter().flat_map(|it| variables.command(&it.build_wrapper));
         command.argv.splice(..0, wrapper.map(Into::into));
         wrappers::add(&mut command, self.tools, slot, limits)?;
+        self.start_ahead(Stage::Build, &mut command, &variables, limits);
         command.stderr_to_stdout = *streams == Streams::Merged;
         command.keep_order = *streams == Streams::Interleaved;
         command.keep_box = Some(files.size()? + PRODUCTS_SIZE.bytes());

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use gavel_core::{Ending, ExcessStderr, Kilobytes, Limits, TestCase};
-use gavel_sandbox::{Cancel, Command, Event, Exit, Limit, Live, Remote, Report, Sample};
+use gavel_sandbox::{Began, Cancel, Command, Event, Exit, Limit, Live, Remote, Report, Sample};
 use parking_lot::{Condvar, Mutex};
 
 use super::protocol::{Channel, Reply};
@@ -100,6 +100,7 @@ impl CaseRunner<'_> {
 /// The report that a run would give if it had exited with this lap.
 fn report_of(Sample { cpu_time, wall_time, held_up, memory, .. }: Sample) -> Report {
     Report {
+        began: Began::Cold,
         exit: Exit::Code(0),
         exceeded: None,
         cpu_time,

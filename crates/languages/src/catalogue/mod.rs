@@ -3,6 +3,7 @@
 mod ecosystems;
 mod file;
 mod harnesses;
+mod head_starts;
 mod runners;
 mod support;
 #[cfg(test)]
@@ -158,7 +159,8 @@ impl Catalogue {
         support: &SupportFiles,
         gives_way: impl Fn(&Language) -> bool,
     ) -> Result<(), CatalogueError> {
-        let definition = file.definition()?;
+        let mut definition = file.definition()?;
+        head_starts::load(support, file, &mut definition)?;
         let harness = harnesses::load(support, file, &definition)?;
         let ecosystem = ecosystems::load(support, file, &definition)?;
         let definition = Arc::new(Definition { harness, ecosystem, ..definition });

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::file::{CatalogueError, LanguageFile, MAX_FILES, visible_entries};
 
-const FOLDERS: &[&str] = &["frameworks", "harnesses", "libraries"];
+const FOLDERS: &[&str] = &["frameworks", "harnesses", "head-starts", "libraries"];
 /// Each built-in file, as its path within the catalogue and its text.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/support.rs"));
 

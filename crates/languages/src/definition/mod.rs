@@ -2,6 +2,7 @@
 
 mod ecosystem;
 mod harness;
+mod head_start;
 mod java;
 mod language;
 mod packages;
@@ -16,6 +17,7 @@ mod warm;
 pub(crate) use self::ecosystem::StandIn;
 pub use self::ecosystem::{Ecosystem, Framework};
 pub use self::harness::{Harness, HarnessStep};
+pub use self::head_start::{HeadStart, StartMethod, StartVariant};
 pub use self::language::Language;
 pub(crate) use self::language::{Definition, IdDefinition};
 pub(crate) use self::packages::apt_command;

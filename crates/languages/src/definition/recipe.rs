@@ -6,7 +6,7 @@ use gavel_core::{BuildOptions, Convention, Kilobytes, Limits};
 use serde::Deserialize;
 
 use super::template::STANDARD_VARIABLES;
-use super::{Packages, Pattern, Search, Template, Variables, Warm};
+use super::{HeadStart, Packages, Pattern, Search, Template, Variables, Warm};
 use crate::version_order;
 
 #[derive(Debug, Deserialize)]
@@ -61,6 +61,7 @@ pub struct Build {
     defaults: Vec<DefaultOption>,
     #[serde(default)]
     pub at_least: Minimums,
+    pub head_start: Option<HeadStart>,
 }
 
 /// An option that gives way to the request's own, for a compiler that refuses to take both.
@@ -117,6 +118,7 @@ pub struct Run {
     /// The message for an error that the program did not catch. A checker that dies of one may
     /// exit with the code for a wrong answer.
     pub uncaught_error: Option<Pattern>,
+    pub head_start: Option<HeadStart>,
 }
 
 /// A size in kilobytes: the smaller of its shares of a command's limits, within bounds.
@@ -195,6 +197,10 @@ impl Recipe {
         templates.flat_map(Template::variables).any(|name| matches!(name, "warm" | "when_warm"))
     }
 
+    fn head_starts(&self) -> impl Iterator<Item = &HeadStart> {
+        self.build.iter().flat_map(|build| &build.head_start).chain(&self.run.head_start)
+    }
+
     /// The first variable that does not exist, in the recipe's own templates or in the `others`.
     pub(crate) fn unknown_variable<'a>(
         &'a self,
@@ -212,6 +218,7 @@ impl Recipe {
             .chain(self.env.values())
             .chain(self.unbuffered_env.values())
             .chain(self.warm.iter().flat_map(Warm::templates))
+            .chain(self.head_starts().flat_map(HeadStart::templates))
             .chain(others)
             .flat_map(|template| template.variables().map(move |name| (template, name)))
             .find(|(_, name)| !STANDARD_VARIABLES.contains(name) && !is_size(name))

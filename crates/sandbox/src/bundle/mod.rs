@@ -6,7 +6,7 @@ mod transfer;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::FileExt;
@@ -53,6 +53,12 @@ impl Bundle {
     /// The memory it takes, in bytes.
     pub fn size(&self) -> Result<u64> {
         Ok(self.0.metadata().step("measure a bundle")?.len())
+    }
+
+    /// The most that its files take on a tmpfs, which gives each file whole pages.
+    pub(crate) fn space_needed(&self) -> Result<u64> {
+        const LARGEST_PAGE: u64 = 64 << 10;
+        Ok(self.entries()?.iter().map(|entry| entry.size.next_multiple_of(LARGEST_PAGE)).sum())
     }
 
     pub fn entries(&self) -> Result<Vec<BundleEntry>> {
@@ -165,31 +171,13 @@ fn stays_inside(path: &Path) -> bool {
     path.file_name().is_some() && path.components().all(|part| matches!(part, Component::Normal(_)))
 }
 
-fn memory_file() -> io::Result<File> {
+pub(crate) fn memory_file() -> io::Result<File> {
     Ok(memfd_create("gavel", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?.into())
 }
 
-fn seal(file: &File) -> io::Result<()> {
+pub(crate) fn seal(file: &File) -> io::Result<()> {
     let unchangeable = SealFlags::WRITE | SealFlags::GROW | SealFlags::SHRINK | SealFlags::SEAL;
     Ok(fcntl_add_seals(file, unchangeable)?)
-}
-
-/// A file that holds `content` and can be read, sought and mapped, but not changed.
-pub(crate) fn sealed_file(content: &[u8]) -> io::Result<File> {
-    let file = memory_file()?;
-    file.write_all_at(content, 0)?;
-    seal(&file)?;
-    Ok(file)
-}
-
-/// A sealed file that holds the rest of `original`, which does not pass through this process's
-/// memory.
-pub(crate) fn sealed_copy(mut original: &File) -> io::Result<File> {
-    let mut file = memory_file()?;
-    io::copy(&mut original, &mut file)?;
-    file.rewind()?;
-    seal(&file)?;
-    Ok(file)
 }
 
 #[cfg(test)]
@@ -233,7 +221,9 @@ mod tests {
 
         #[test]
         fn any_bytes_are_refused_or_stay_inside(bytes in prop::collection::vec(prop_oneof![8 => 0u8..3, 1 => Just(b'.'), 1 => Just(b'/')], 0..40)) {
-            let bundle = Bundle::from_descriptor(sealed_file(&bytes).unwrap().into());
+            let mut file = memory_file().unwrap();
+            file.write_all(&bytes).unwrap();
+            let bundle = Bundle::from_descriptor(file.into());
             for entry in bundle.entries().unwrap_or_default() {
                 prop_assert!(entry.path.is_relative() && bundle.read(&entry).is_ok());
             }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
@@ -23,6 +24,10 @@ impl CgroupFiles {
 pub struct JoinFiles(Vec<File>);
 
 impl JoinFiles {
+    pub fn descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        self.0.iter().map(AsFd::as_fd)
+    }
+
     /// The kernel checks the rights of whoever opened the files: on v2 since 5.16, and in older
     /// kernels with the fix for CVE-2021-4197.
     pub fn join(self) -> Result<()> {

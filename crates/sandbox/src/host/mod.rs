@@ -2,6 +2,7 @@
 
 mod arrival_order;
 mod features;
+mod head_starts;
 mod ids;
 mod process;
 mod slot;

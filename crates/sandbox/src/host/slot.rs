@@ -2,29 +2,34 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::io;
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Host;
+use super::head_starts::{HeadStarts, KeptStart, Plan};
 use super::ids::LockedIds;
 use super::process::{HelperProcess, STEP_TIMEOUT, start_self};
 use super::streams::Streams;
-use crate::bundle::{sealed_copy, sealed_file};
+use crate::bundle::{memory_file, seal};
 use crate::cgroup::{RunCgroup, SlotCgroups};
-use crate::channel::Channel;
+use crate::channel::{Attached, Channel};
 use crate::error::{Error, Result, Step};
 use crate::inside::{PRIVATE_FOLDERS, SLOT_NAME, SYSTEM_PATHS, is_system_path};
-use crate::protocol::{Finished, Prepare, Ready, Setup, Start};
-use crate::{Bundle, Cancel, Command, Input, Level, Limit, OutputPipe, Report, network};
+use crate::protocol::{Finished, Order, Prepare, Ready, Setup, Start};
+use crate::{
+    Began, Bundle, Cancel, Command, Input, Level, Limit, Method, OutputPipe, Report, network,
+};
 
 #[derive(Debug)]
 pub struct Slot {
     // The fields are dropped in this order: sandboxes, then the process that made them, then its
     // ids.
     next: Option<Prepared>,
+    head_starts: Option<HeadStarts>,
     last: Option<RunCgroup>,
     process: Option<HelperProcess>,
     cgroups: Option<Arc<SlotCgroups>>,
@@ -37,9 +42,11 @@ pub struct Slot {
 }
 
 #[derive(Debug)]
-struct Prepared {
+pub(super) struct Prepared {
     init: Arc<Channel>,
     cgroup: Option<RunCgroup>,
+    /// The standard input of a runtime that has started, which is filled when its job comes.
+    stdin: Option<File>,
 }
 
 impl Slot {
@@ -50,6 +57,8 @@ impl Slot {
         };
         Self {
             next: None,
+            head_starts: (host.config.head_starts.filter(|_| host.level.has_namespaces()))
+                .map(HeadStarts::new),
             last: None,
             process: None,
             cgroups: host.cgroups.as_ref().map(SlotCgroups::new),
@@ -71,6 +80,11 @@ impl Slot {
         self.scratch.join("tmp")
     }
 
+    /// Whether the slot has a runtime that was started ahead, and has had the time to get ready.
+    pub fn has_head_start(&self) -> bool {
+        self.head_starts.as_ref().is_some_and(HeadStarts::are_ready)
+    }
+
     /// Runs `command` in a fresh sandbox and waits for its end.
     pub fn run(&mut self, command: &Command<'_>, cancel: &Cancel) -> Result<Report> {
         if cancel.is_cancelled() {
@@ -88,23 +102,93 @@ impl Slot {
     fn try_run(&mut self, command: &Command<'_>, cancel: &Cancel) -> Result<Report> {
         let start = start_message(command);
         self.refresh_mounts(&start.toolchain);
-        let Prepared { init, cgroup } = match self.next.take() {
+        let plan =
+            self.head_starts.as_ref().and_then(|all| Some((all, Plan::of(command, &start)?)));
+        let Some(mut kept) = plan.map(|(all, plan)| all.take(plan)) else {
+            return self.run_cold(command, &start, cancel, Began::Cold);
+        };
+        // Nothing of the command has been used up yet, so it can still start cold.
+        let report = match (!kept.has_failed).then(|| self.ready_ahead(&mut kept)).transpose() {
+            Ok(Some(ready)) => self.run_in(ready, command, &start, cancel, Some(&mut kept)),
+            failed => self.run_cold(command, &start, cancel, Began::ColdAfterFailure(failed.err())),
+        };
+        if let Some(all) = &self.head_starts {
+            all.put_back(kept);
+        }
+        report
+    }
+
+    fn run_cold(
+        &mut self,
+        command: &Command<'_>,
+        start: &Start,
+        cancel: &Cancel,
+        began: Began,
+    ) -> Result<Report> {
+        let prepared = match self.next.take() {
             Some(prepared) if !command.network => prepared,
             unused => {
                 self.next = unused;
-                self.prepare(command.network)?
+                self.prepare(command.network, None)?
             }
         };
+        let (Ready, attached) = prepared.init.reply()?;
+        Ok(Report { began, ..self.run_in((prepared, attached), command, start, cancel, None)? })
+    }
+
+    /// Waits for a sandbox in which the runtime has started. One that was prepared earlier may have
+    /// been killed since, so its failure only leads to a new start.
+    fn ready_ahead(&mut self, kept: &mut KeptStart) -> Result<(Prepared, Attached)> {
+        let wait_for = |prepared: Prepared| {
+            let (Ready, attached) = prepared.init.reply()?;
+            let has_ended = prepared.init.is_readable();
+            if has_ended {
+                Err(Error::fault("the runtime ended early"))
+            } else {
+                Ok((prepared, attached))
+            }
+        };
+        kept.next.take().and_then(|prepared| wait_for(prepared).ok()).map(Ok).unwrap_or_else(|| {
+            kept.keeper = None;
+            let ready =
+                self.start_keeper(kept).and_then(|()| wait_for(self.prepare(false, Some(kept))?));
+            if ready.is_err() {
+                (kept.keeper, kept.has_failed) = (None, true);
+            }
+            ready
+        })
+    }
+
+    fn start_keeper(&mut self, kept: &mut KeptStart) -> Result<()> {
+        if kept.plan.method() == Method::Fork {
+            let (start, files) = kept.plan.start()?;
+            let stdin = descriptor(Input::Bytes(&[]), None).step("hold standard input")?;
+            let attached = [stdin.as_fd(), files.descriptor()];
+            let keeper = order(&self.process()?.channel, &Order::Keep(start), attached)?;
+            keeper.reply::<()>()?;
+            kept.keeper = Some(keeper);
+        }
+        Ok(())
+    }
+
+    /// The next sandbox is prepared for the same kind of run: for `kept`, or else for a cold one.
+    fn run_in(
+        &mut self,
+        (Prepared { init, cgroup, stdin }, mut attached): (Prepared, Attached),
+        command: &Command<'_>,
+        start: &Start,
+        cancel: &Cancel,
+        kept: Option<&mut KeptStart>,
+    ) -> Result<Report> {
         // The slot keeps the cgroup, so that on any error it is removed only after its processes.
         let previous = std::mem::replace(&mut self.last, cgroup);
-
-        let (Ready, mut attached) = init.reply()?;
+        let began = kept.as_ref().map_or(Began::Cold, |kept| Began::Ahead(kept.plan.method()));
         let mut streams = Streams::new([attached.take()?, attached.take()?], command)?;
         let ids = self.ids.as_ref().map(|locked| locked.ids);
         let policy = self.host.config.network.as_ref().filter(|_| command.network);
         let _router = policy.map(|policy| network::connect(policy, ids, attached)).transpose()?;
         self.last.iter().try_for_each(|cgroup| cgroup.limit(&command.limits))?;
-        let stdin = descriptor(command.stdin).step("hold standard input")?;
+        let stdin = descriptor(command.stdin, stdin).step("hold standard input")?;
         let stdout = command.stdout.map(OutputPipe::take).transpose()?;
         let files: Vec<_> = [stdin.as_fd()]
             .into_iter()
@@ -113,13 +197,15 @@ impl Slot {
             .chain(command.live.map(|live| live.remote.far.as_fd()))
             .chain(command.files.iter().map(Bundle::descriptor))
             .collect();
-        init.send(&start, &files)?;
+        init.send(start, &files)?;
         cancel.watch(&init);
 
         // While the program runs, this thread is free to look ahead and tidy up.
         drop((stdin, stdout));
-        if self.next.is_none() {
-            self.next = self.prepare(false).ok();
+        match kept {
+            Some(kept) => kept.next = self.prepare(false, Some(kept)).ok(),
+            None if self.next.is_none() => self.next = self.prepare(false, None).ok(),
+            None => {}
         }
         drop(previous);
 
@@ -139,6 +225,7 @@ impl Slot {
         let wanted = exceeded.is_none() || command.collect.is_some();
         let ([stdout, stderr], turns) = streams.into_output();
         Ok(Report {
+            began,
             exit: finished.exit,
             exceeded,
             cpu_time: finished.cpu_time,
@@ -173,26 +260,39 @@ impl Slot {
         self.stop_process();
     }
 
-    fn prepare(&mut self, network: bool) -> Result<Prepared> {
+    fn prepare(&mut self, network: bool, kept: Option<&KeptStart>) -> Result<Prepared> {
         if network && self.host.config.network.is_none() {
             return Err(Error::Unusable {
                 cause: "this worker gives programs no network".to_owned(),
                 remedy: "Set ALLOW_ENABLE_NETWORK=true for it.".to_owned(),
             });
         }
+        let cgroups = self.cgroups.clone();
+        let parent = match kept.and_then(|kept| kept.keeper.as_ref()) {
+            Some(keeper) => keeper,
+            None => &self.process()?.channel,
+        };
+        let cgroup = cgroups.as_ref().map(SlotCgroups::create_run).transpose()?;
+        let (cgroup_files, files) = cgroup.as_ref().map(RunCgroup::open_files).transpose()?.unzip();
+        let waiting = kept.map(|kept| &kept.plan).filter(|plan| plan.method() == Method::Wait);
+        let (runtime, bundle) = waiting.map(Plan::start).transpose()?.unzip();
+        let stdin = waiting.map(|_| memory_file()).transpose().step("make standard input")?;
+        if let Some((cgroup, runtime)) = cgroup.as_ref().zip(runtime.as_ref()) {
+            cgroup.limit(&runtime.limits)?;
+        }
+        let attached = (files.iter().flatten().map(AsFd::as_fd))
+            .chain(stdin.iter().map(AsFd::as_fd))
+            .chain(bundle.iter().map(Bundle::descriptor));
+        let prepare = Order::Prepare(Prepare { cgroup: cgroup_files, network, runtime });
+        Ok(Prepared { init: Arc::new(order(parent, &prepare, attached)?), cgroup, stdin })
+    }
+
+    fn process(&mut self) -> Result<&HelperProcess> {
         let process = match self.process.take() {
             Some(process) => process,
             None => self.start_process()?,
         };
-        let process = self.process.insert(process);
-        let cgroup = self.cgroups.as_ref().map(SlotCgroups::create_run).transpose()?;
-        let (cgroup_files, files) = cgroup.as_ref().map(RunCgroup::open_files).transpose()?.unzip();
-        let (init, theirs) = Channel::pair()?;
-        init.set_timeout(STEP_TIMEOUT)?;
-        let attached: Vec<BorrowedFd<'_>> =
-            [theirs.as_fd()].into_iter().chain(files.iter().flatten().map(AsFd::as_fd)).collect();
-        process.channel.send(&Prepare { cgroup: cgroup_files, network }, &attached)?;
-        Ok(Prepared { init: Arc::new(init), cgroup })
+        Ok(self.process.insert(process))
     }
 
     pub(super) fn start_process(&self) -> Result<HelperProcess> {
@@ -216,20 +316,47 @@ impl Slot {
 
     fn stop_process(&mut self) {
         self.next = None;
+        self.head_starts.iter().for_each(HeadStarts::clear);
         self.process = None;
         self.last = None;
     }
 }
 
-fn descriptor(input: Input<'_>) -> io::Result<OwnedFd> {
+/// Has the slot process or a keeper fork a process, and gives the channel to that.
+fn order<'a>(
+    parent: &Channel,
+    order: &Order,
+    attached: impl IntoIterator<Item = BorrowedFd<'a>>,
+) -> Result<Channel> {
+    let (own, theirs) = Channel::pair()?;
+    own.set_timeout(STEP_TIMEOUT)?;
+    let mut attached: Vec<BorrowedFd<'_>> = attached.into_iter().collect();
+    attached.insert(0, theirs.as_fd());
+    parent.send(order, &attached).map(|()| own)
+}
+
+/// Anything but a pipe becomes a file that can be read, sought and mapped, but not changed. That is
+/// `empty`, if a runtime holds one already.
+fn descriptor(input: Input<'_>, empty: Option<File>) -> io::Result<OwnedFd> {
+    let fill = |write: &dyn Fn(&mut File) -> io::Result<()>| {
+        let mut file = empty.map_or_else(memory_file, Ok)?;
+        write(&mut file)?;
+        file.rewind()?;
+        seal(&file).map(|()| file.into())
+    };
     match input {
-        Input::Bytes(bytes) => sealed_file(bytes).map(OwnedFd::from),
-        Input::File(file) => sealed_copy(file).map(OwnedFd::from),
+        Input::Bytes(bytes) => fill(&|file| file.write_all(bytes)),
+        // The kernel copies it, so that it does not pass through this process's memory.
+        Input::File(original) => fill(&|file| io::copy(&mut &*original, file).map(drop)),
         Input::Pipe(pipe) => pipe.try_clone_to_owned(),
     }
 }
 
-fn start_message(command: &Command<'_>) -> Start {
+pub(super) fn assignment((name, value): &(OsString, OsString)) -> OsString {
+    [name.as_os_str(), value].join("=".as_ref())
+}
+
+pub(super) fn start_message(command: &Command<'_>) -> Start {
     let for_network = network::host_files().filter(|_| command.network);
     let mut toolchain: Vec<PathBuf> = command
         .toolchain
@@ -241,8 +368,6 @@ fn start_message(command: &Command<'_>) -> Start {
         .collect();
     toolchain.sort();
     toolchain.dedup_by(|inner, outer| inner.starts_with(outer));
-    let assignment =
-        |(name, value): &(OsString, OsString)| [name.as_os_str(), value].join("=".as_ref());
     Start {
         argv: command.argv.clone(),
         env: command.env.iter().map(assignment).collect(),

@@ -95,6 +95,18 @@ pub fn with_network_rights(work: impl FnOnce() -> Result<()>) -> Result<()> {
     work().and(keep_only(CapabilitySet::SYS_PTRACE, CapabilitySet::empty()))
 }
 
+/// Leaves a template, across `execve`, only what its copies need to enter a run's namespaces.
+pub fn keep_only_entering_namespaces() -> Result<()> {
+    let needed = [CapabilitySet::SYS_ADMIN, CapabilitySet::SYS_CHROOT];
+    let kept = needed[0] | needed[1];
+    let sets = CapabilitySets { effective: kept, permitted: kept, inheritable: kept };
+    thread::set_capabilities(None, sets).step("drop capabilities")?;
+    for capability in needed {
+        thread::configure_capability_in_ambient_set(capability, true).step("keep a capability")?;
+    }
+    thread::set_no_new_privs(true).step("forbid new privileges")
+}
+
 fn keep_only(effective: CapabilitySet, in_reserve: CapabilitySet) -> Result<()> {
     let (permitted, inheritable) = (effective | in_reserve, CapabilitySet::empty());
     let sets = CapabilitySets { effective, permitted, inheritable };

@@ -8,10 +8,13 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use rustix::process::{self, Signal};
 
+use super::copy::TemplateCopy;
+use super::gate::{Gate, Watched};
 use super::identity::{self, KillScope};
+use super::keeper::Template;
 use super::live_endpoint::LiveEndpoint;
 use super::loopback::Loopback;
-use super::program::Program;
+use super::program::{OutputPipes, Program};
 use super::root::Root;
 use super::scratch::Scratch;
 use super::slot::{Isolation, SlotState};
@@ -20,17 +23,39 @@ use super::watchdog::Watchdog;
 use super::{landlock, trace};
 use crate::channel::{Attached, Channel};
 use crate::error::{Error, Result, Step};
+use crate::head_start::LATE_FILES_BYTES;
 use crate::protocol::{Finished, Prepare, Ready, Start};
 use crate::{Bundle, Exit, Limit, Limits, SIDE_PIPES, sys};
 
 /// Scratch space beyond the memory limit, so that filling it is judged as memory use.
 const SPARE_SCRATCH_BYTES: u64 = 64 << 20;
 
+/// The run's first process, confined and not yet given its job.
+enum FirstProcess<'a> {
+    Cold(Program<'a>),
+    Copy(TemplateCopy<'a>),
+    Waiting(Gate),
+}
+
+/// With a `template`, the program is a copy of it.
 pub fn serve(
+    slot: &SlotState,
+    prepare: &Prepare,
+    attached: Attached,
+    caller: &Channel,
+    template: Option<Template>,
+) {
+    if let Err(error) = run(slot, prepare, attached, caller, template) {
+        caller.send_error(error);
+    }
+}
+
+fn run(
     slot: &SlotState,
     prepare: &Prepare,
     mut attached: Attached,
     caller: &Channel,
+    template: Option<Template>,
 ) -> Result<()> {
     let (join_files, meter) =
         prepare.cgroup.map(|cgroup| cgroup.receive(&mut attached)).transpose()?.unzip();
@@ -38,18 +63,39 @@ pub fn serve(
     sys::discard_dead_children(false).step("restore SIGCHLD")?;
     let child_signals = sys::child_signals().step("watch for dead children")?;
     make_room_for_side_pipes(child_signals.as_fd());
-    let (mut program, output) = Program::prepare(slot, join_files, prepare.network)?;
-    let is_traced = meter.is_none() && trace::begin(&slot.isolation, program.pid())?;
-    let _pinned = landlock::pin_proc_files(&slot.setup, program.pid());
+    let (pipes, output) = OutputPipes::new()?;
+    let (main, first, listener) = match template {
+        Some(template) => TemplateCopy::prepare(slot, template, join_files, pipes)
+            .map(|(copy, listener)| (copy.pid, FirstProcess::Copy(copy), listener))?,
+        None => Program::prepare(slot, join_files, prepare.network, pipes)
+            .map(|(program, listener)| (program.pid(), FirstProcess::Cold(program), listener))?,
+    };
+    let is_traced = meter.is_none() && trace::begin(&slot.isolation, main)?;
+    let _pinned = landlock::pin_proc_files(&slot.setup, main);
+    let mut loopback = listener.map(|it| Loopback::new(slot.single_threaded, it));
+    let mut watched =
+        Watched { main, child_signals: child_signals.as_fd(), caller, loopback: loopback.as_mut() };
+    let first = match (first, prepare.runtime.as_ref().zip(root.as_ref())) {
+        (FirstProcess::Cold(program), Some((runtime, root))) => FirstProcess::Waiting(
+            start_runtime(program, runtime, attached, root, &mut scratch, &mut watched)?,
+        ),
+        (first, _) => first,
+    };
+    let is_waiting = matches!(first, FirstProcess::Waiting(_));
 
     let namespaces = if prepare.network { network_namespaces()? } else { Vec::new() };
     let ready: Vec<BorrowedFd<'_>> = output.iter().chain(&namespaces).map(AsFd::as_fd).collect();
     caller.send_reply(Ready, &ready)?;
     drop((output, namespaces));
 
+    if is_waiting {
+        watched.wait_for_caller()?;
+    }
     let Some((start, mut attached)) = caller.receive::<Start>()? else {
         kill_scope.kill_all();
-        return sys::reap(program.pid()).step("wait for the unused program process").map(drop);
+        // A traced process stays until each of its threads has been collected.
+        while sys::reap(sys::ANY_CHILD).step("wait for the unused program process")?.is_some() {}
+        return Ok(());
     };
     let stdin = attached.take()?;
     let stdout = start.has_stdout.then(|| attached.take()).transpose()?;
@@ -58,13 +104,8 @@ pub fn serve(
     let side_pipes = side_pipes.collect::<Result<Vec<_>>>()?;
     let channel = start.is_live.then(|| attached.take()).transpose()?;
     let bundles: Vec<_> = attached.rest().map(Bundle::from_descriptor).collect();
-    if let Some(root) = root {
-        let placed: u64 = bundles.iter().map(space_needed).sum::<Result<_>>()?;
-        root.finish(
-            &start.toolchain,
-            start.limits.memory.saturating_add(placed + SPARE_SCRATCH_BYTES),
-        )?;
-        identity::keep_only_inspection()?;
+    if let Some(root) = root.filter(|_| !is_waiting) {
+        finish_root(&root, &start, bundles.iter().map(Bundle::space_needed).sum::<Result<_>>()?)?;
     }
     scratch.place(&bundles, start.limits.file_size)?;
 
@@ -75,23 +116,47 @@ pub fn serve(
     let supervisor = Supervisor {
         limits: start.limits,
         cores: slot.cores,
-        main: program.pid(),
+        main,
         usage,
         kill_scope,
         child_signals,
         caller,
         live: channel.map(|channel| LiveEndpoint::new(channel.into(), start.sample_every)),
-        loopback: program.listener.take().map(|it| Loopback::new(slot.single_threaded, it)),
+        loopback,
         scratch: &scratch,
     };
     let mut exec_failure = None;
-    let mut finished = supervisor.run(|| {
-        program.start(&start, stdin, stdout, side_pipes).map(|errno| exec_failure = errno)
+    let mut finished = supervisor.run(is_waiting, || {
+        match first {
+            FirstProcess::Cold(it) => exec_failure = it.start(&start, stdin, stdout, side_pipes)?,
+            FirstProcess::Copy(it) => it.start(&start, stdin, stdout, side_pipes)?,
+            FirstProcess::Waiting(gate) => drop(gate),
+        }
+        Ok(())
     })?;
     finished.exit = exec_failure.map_or(finished.exit, Exit::NotStarted);
     let kept = check_files(&mut finished, &scratch, &start.limits, start.keep_box)?;
     let kept = kept.or_else(|| scratch.collect(start.collect.as_ref()?));
     caller.send_reply(finished, kept.as_ref().map(Bundle::descriptor).as_slice())
+}
+
+/// Starts a runtime on its language's own files, and returns once it waits for its job.
+fn start_runtime(
+    program: Program<'_>,
+    runtime: &Start,
+    mut attached: Attached,
+    root: &Root<'_>,
+    scratch: &mut Scratch,
+    watched: &mut Watched<'_>,
+) -> Result<Gate> {
+    let (stdin, files) = (attached.take()?, Bundle::from_descriptor(attached.take()?));
+    finish_root(root, runtime, LATE_FILES_BYTES)?;
+    scratch.place(&[files], runtime.limits.file_size)?;
+    let gate = Gate::new()?;
+    if let Some(errno) = program.start(runtime, stdin, None, Vec::new())? {
+        return Err(std::io::Error::from_raw_os_error(errno)).step("start the runtime");
+    }
+    gate.wait_until_reached(watched).map(|()| gate)
 }
 
 /// Gives this process the root and the user ids that the program will have.
@@ -123,16 +188,19 @@ fn make_room_for_side_pipes(any: BorrowedFd<'_>) {
 }
 
 /// Moves a descriptor to a number that must be free.
-fn renumber(pipe: OwnedFd, number: i32) -> Result<OwnedFd> {
+pub fn renumber(pipe: OwnedFd, number: i32) -> Result<OwnedFd> {
     let moved = rustix::io::fcntl_dupfd_cloexec(pipe, number).step("number a side pipe")?;
     let is_there = moved.as_raw_fd() == number;
     is_there.then_some(moved).ok_or_else(|| Error::fault("a side pipe's number is taken"))
 }
 
-/// A tmpfs gives each file whole pages.
-fn space_needed(bundle: &Bundle) -> Result<u64> {
-    const LARGEST_PAGE: u64 = 64 << 10;
-    Ok(bundle.entries()?.iter().map(|entry| entry.size.next_multiple_of(LARGEST_PAGE)).sum())
+/// Leaves the root with room for `placed` bytes of files, and this process with no right over it.
+fn finish_root(root: &Root<'_>, start: &Start, placed: u64) -> Result<()> {
+    root.finish(
+        &start.toolchain,
+        start.limits.memory.saturating_add(placed + SPARE_SCRATCH_BYTES),
+    )?;
+    identity::keep_only_inspection()
 }
 
 fn network_namespaces() -> Result<Vec<OwnedFd>> {

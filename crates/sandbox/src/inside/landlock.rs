@@ -1,6 +1,7 @@
 //! Landlock: a second barrier where there are namespaces, and elsewhere the only one around files.
 
 use std::io;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -36,10 +37,31 @@ pub fn pin_proc_files(setup: &Setup, program: i32) -> Vec<PathFd> {
 }
 
 pub fn confine(setup: &Setup, toolchain: &[PathBuf]) -> Result<()> {
+    let Some(rules) = rules(setup, toolchain)? else { return Ok(()) };
+    match rules.restrict_self().step("apply Landlock rules")?.ruleset {
+        RulesetStatus::NotEnforced => Err(not_enforced()),
+        _ => Ok(()),
+    }
+}
+
+/// The rules that a copy of a template applies to itself. Its `/proc/self/exe` leads to `program`
+/// by way of the template's root, which the rule for the run's root does not cover.
+pub fn rules_for_copy(setup: &Setup, program: BorrowedFd<'_>) -> Result<Option<OwnedFd>> {
+    let Some(rules) = rules(setup, &[])? else { return Ok(None) };
+    let own_program = PathBeneath::new(program, AccessFs::ReadFile | AccessFs::Execute);
+    let rules = rules.add_rule(own_program).step("let the program use its own file")?;
+    Option::<OwnedFd>::from(rules).map(Some).ok_or_else(not_enforced)
+}
+
+fn not_enforced() -> Error {
+    Error::fault("the kernel did not enforce Landlock rules")
+}
+
+fn rules(setup: &Setup, toolchain: &[PathBuf]) -> Result<Option<RulesetCreated>> {
     let has_namespaces = setup.level.has_namespaces();
     // ABI 1 would forbid moving a file between folders.
     if has_namespaces && sys::landlock_abi() < 2 {
-        return Ok(());
+        return Ok(None);
     }
     let (read, all) = (AccessFs::from_read(NEWEST), AccessFs::from_all(NEWEST));
     let rules = Ruleset::default()
@@ -69,12 +91,7 @@ pub fn confine(setup: &Setup, toolchain: &[PathBuf]) -> Result<()> {
             allow(&mut rules, &path, read)?;
         }
     }
-    match rules.restrict_self().step("apply Landlock rules")?.ruleset {
-        RulesetStatus::NotEnforced => {
-            Err(Error::fault("the kernel did not enforce Landlock rules"))
-        }
-        _ => Ok(()),
-    }
+    Ok(Some(rules))
 }
 
 /// Rights that suit only folders are dropped for a file.

@@ -1,8 +1,11 @@
 //! The sandbox's own processes. Each has one thread, and each is a child of the one before.
 
+mod copy;
 mod cpu_ledger;
+mod gate;
 mod identity;
 mod init;
+mod keeper;
 mod landlock;
 mod live_endpoint;
 mod loopback;
@@ -19,6 +22,7 @@ mod watchdog;
 
 use std::os::fd::AsFd;
 use std::path::Path;
+use std::time::Duration;
 
 pub use self::identity::become_user;
 use crate::channel::Channel;
@@ -46,6 +50,9 @@ pub const PRIVATE_FOLDERS: [&str; 10] = [
     "/usr/local/var",
     "/usr/local/www",
 ];
+
+/// How long a runtime may take to start ahead, and a template to make a copy.
+const HEAD_START_TIME: Duration = Duration::from_secs(40);
 
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 

@@ -21,29 +21,49 @@ use crate::sys::{self, Exec, Listener, SharedMemoryChild};
 pub struct Program<'a> {
     slot: &'a SlotState,
     child: SharedMemoryChild,
-    /// The write ends of its output and error pipes.
-    output: [io::PipeWriter; 2],
-    /// Where its filter passes on requests for internet sockets, if it does.
-    pub listener: Option<Listener>,
+    output: OutputPipes,
+}
+
+/// The write ends of a program's output and error pipes.
+pub struct OutputPipes([io::PipeWriter; 2]);
+
+impl OutputPipes {
+    /// Also gives the read ends. The init makes them, so that they are the program's own and it can
+    /// open /dev/stdout.
+    pub fn new() -> Result<(Self, [OwnedFd; 2])> {
+        let pipe = || io::pipe().step("make a pipe");
+        let ((stdout, stdout_end), (stderr, stderr_end)) = (pipe()?, pipe()?);
+        Ok((Self([stdout_end, stderr_end]), [stdout.into(), stderr.into()]))
+    }
+
+    /// The program's three standard streams.
+    pub fn streams<'a>(
+        &'a self,
+        start: &Start,
+        stdin: &'a OwnedFd,
+        stdout: Option<&'a OwnedFd>,
+    ) -> [BorrowedFd<'a>; 3] {
+        let [own_stdout, own_stderr] = self.0.each_ref().map(AsFd::as_fd);
+        let stdout = stdout.map_or(own_stdout, AsFd::as_fd);
+        [stdin.as_fd(), stdout, if start.stderr_to_stdout { stdout } else { own_stderr }]
+    }
 }
 
 impl<'a> Program<'a> {
-    /// Returns once the process is confined, with the read ends of its output and error pipes.
+    /// Returns once the process is confined. Its filter may have a listener, to which it passes on
+    /// requests for internet sockets.
     pub fn prepare(
         slot: &'a SlotState,
         join_files: Option<JoinFiles>,
         network: bool,
-    ) -> Result<(Self, [OwnedFd; 2])> {
-        // The pipes are made here, so that they are the program's own and it can open /dev/stdout.
-        let pipe = || io::pipe().step("make a pipe");
-        let ((stdout, stdout_end), (stderr, stderr_end)) = (pipe()?, pipe()?);
+        output: OutputPipes,
+    ) -> Result<(Self, Option<Listener>)> {
         let mut child =
             SharedMemoryChild::start(slot.single_threaded).step("start the program process")?;
         let confined = child.call(|| give_up_rights(slot, join_files, network));
         let listener =
             confined.ok_or_else(|| Error::fault("the program process ended unexpectedly"))??;
-        let program = Self { slot, child, output: [stdout_end, stderr_end], listener };
-        Ok((program, [stdout.into(), stderr.into()]))
+        Ok((Self { slot, child, output }, listener))
     }
 
     pub fn pid(&self) -> i32 {
@@ -58,11 +78,8 @@ impl<'a> Program<'a> {
         stdout: Option<OwnedFd>,
         side_pipes: Vec<OwnedFd>,
     ) -> Result<Option<i32>> {
-        let [own_stdout, own_stderr] = self.output.each_ref().map(AsFd::as_fd);
-        let stdout = stdout.as_ref().map_or(own_stdout, AsFd::as_fd);
-        let stderr = if start.stderr_to_stdout { stdout } else { own_stderr };
         let nowhere = stdio::stdout().try_clone_to_owned().step("set the init's streams aside")?;
-        connect([stdin.as_fd(), stdout, stderr])?;
+        connect(self.output.streams(start, &stdin, stdout.as_ref()))?;
         let failure = self.child.call(|| become_command(self.slot, start, &side_pipes));
         // A stream must close when the program closes it.
         connect([nowhere.as_fd(); 3])?;
@@ -73,7 +90,7 @@ impl<'a> Program<'a> {
 
 /// Sets the streams of both the init and the program process, which share their descriptors until
 /// the command starts.
-fn connect([stdin, stdout, stderr]: [BorrowedFd<'_>; 3]) -> Result<()> {
+pub fn connect([stdin, stdout, stderr]: [BorrowedFd<'_>; 3]) -> Result<()> {
     let connected = stdio::dup2_stdin(stdin).and(stdio::dup2_stdout(stdout));
     connected.and(stdio::dup2_stderr(stderr)).step("connect the standard streams")
 }
@@ -83,16 +100,28 @@ fn become_command(slot: &SlotState, start: &Start, side_pipes: &[OwnedFd]) -> Re
     if !slot.setup.level.has_namespaces() {
         landlock::confine(&slot.setup, &start.toolchain)?;
     }
-    let (Some(argv), Some(env)) = (c_strings(&start.argv), c_strings(&start.env)) else {
+    let limit = || rlimits::apply_to_program(None, &slot.setup, &start.limits);
+    exec(&start.argv, &start.env, side_pipes, limit)
+}
+
+/// Returns only with the reason that `execve` gave. Nothing is allocated after `last_step`.
+pub fn exec(
+    argv: &[OsString],
+    env: &[OsString],
+    kept: &[OwnedFd],
+    last_step: impl FnOnce() -> Result<()>,
+) -> Result<i32> {
+    let (Some(argv), Some(env)) = (c_strings(argv), c_strings(env)) else {
         return Ok(libc::EINVAL);
     };
     let Some(path) = argv.first() else { return Ok(libc::ENOENT) };
     let exec = Exec::new(path, &argv, &env);
-    rlimits::apply_to_program(&slot.setup, &start.limits)?;
-    let Err(error) = exec.run(side_pipes);
+    last_step()?;
+    let Err(error) = exec.run(kept);
     Ok(error.raw_os_error().unwrap_or(libc::EINVAL))
 }
 
+/// A copy of a template takes the same steps, in `preload/fork/confine.rs`.
 fn give_up_rights(
     slot: &SlotState,
     join_files: Option<JoinFiles>,

@@ -1,6 +1,6 @@
 //! The resource limits of the program process.
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit, setrlimit};
 
 use crate::error::{Error, Result, Step};
 use crate::protocol::Setup;
@@ -20,10 +20,12 @@ pub fn apply_to_slot() {
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(1), maximum: Some(1) });
 }
 
-pub fn apply_to_program(setup: &Setup, limits: &Limits) -> Result<()> {
+/// Sets the limits of `process`, or of this one. Both have inherited the slot's.
+pub fn apply_to_program(process: Option<Pid>, setup: &Setup, limits: &Limits) -> Result<()> {
     let set = |resource: Resource, most: u64| {
         let limit = Rlimit { current: Some(most), maximum: Some(most) };
-        setrlimit(resource, limit).step(format_args!("set the {resource:?} limit to {most}"))
+        let step = format_args!("set the {resource:?} limit to {most}");
+        prlimit(process, resource, limit).step(step).map(drop)
     };
     let at_most =
         |resource, most: u64| set(resource, most.min(getrlimit(resource).maximum.unwrap_or(most)));
@@ -40,12 +42,12 @@ pub fn apply_to_program(setup: &Setup, limits: &Limits) -> Result<()> {
         at_most(Resource::Nproc, limits.processes.into())?;
     }
     set(Resource::Fsize, limits.file_size)?;
-    limit_stack(limits)?;
+    limit_stack(process, limits)?;
     limits.address_space.map_or(Ok(()), |bytes| set(Resource::As, bytes))
 }
 
 /// Sets only the soft limit. A program may raise that, since the memory limit bounds its stack.
-fn limit_stack(limits: &Limits) -> Result<()> {
+pub fn limit_stack(process: Option<Pid>, limits: &Limits) -> Result<()> {
     // glibc reserves the soft limit as each thread's stack, and the kernel refuses a reservation
     // that is larger than the host's memory.
     let host = rustix::system::sysinfo();
@@ -62,5 +64,7 @@ fn limit_stack(limits: &Limits) -> Result<()> {
     // space still bounds the main stack, and glibc gives threads a small default.
     let fills_address_space = limits.address_space.is_some_and(|bytes| soft >= bytes);
     let current = if fills_address_space && maximum.is_none() { None } else { Some(soft) };
-    setrlimit(Resource::Stack, Rlimit { current, maximum }).step("set the stack limit")
+    prlimit(process, Resource::Stack, Rlimit { current, maximum })
+        .step("set the stack limit")
+        .map(drop)
 }

@@ -96,7 +96,7 @@ impl<'a> Root<'a> {
     }
 
     /// Adds what depends on the command, and makes the root read-only.
-    pub fn finish(self, toolchain: &[PathBuf], scratch_bytes: u64) -> Result<()> {
+    pub fn finish(&self, toolchain: &[PathBuf], scratch_bytes: u64) -> Result<()> {
         if !toolchain.is_empty() {
             let own = open_mount_namespace()?;
             enter(&self.0.mounts_namespace)?;
@@ -131,7 +131,7 @@ fn enter(namespace: &File) -> Result<()> {
 }
 
 /// The kernel allows this only in the slot's namespace, where an uncovered `/proc` is in sight.
-fn new_proc() -> Result<OwnedFd> {
+pub fn new_proc() -> Result<OwnedFd> {
     let attributes = MountAttrFlags::MOUNT_ATTR_NOSUID
         | MountAttrFlags::MOUNT_ATTR_NODEV
         | MountAttrFlags::MOUNT_ATTR_NOEXEC;

@@ -9,10 +9,10 @@ use rustix::thread::UnshareFlags;
 use super::identity::{self, INNER_ID, KillScope};
 use super::root::SlotNamespaces;
 use super::slot_mounts::SlotMounts;
-use super::{init, landlock, leave_channel, rlimits};
+use super::{init, keeper, landlock, leave_channel, rlimits};
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
-use crate::protocol::{Ids, Prepare, Setup};
+use crate::protocol::{Ids, Order, Setup};
 use crate::seccomp::{self, FilterContext, Instruction};
 use crate::sys::{self, SingleThreaded};
 use crate::tree;
@@ -39,19 +39,21 @@ pub fn serve(single_threaded: SingleThreaded, caller: Channel) -> Result<()> {
     let slot = SlotState::set_up(single_threaded, setup)?;
     caller.send_reply((), &[])?;
 
-    while let Some((prepare, mut attached)) = caller.receive::<Prepare>()? {
-        let run = Channel::from(attached.take()?);
-        match slot.fork_init(&prepare) {
+    while let Some((order, mut attached)) = caller.receive::<Order>()? {
+        let own = Channel::from(attached.take()?);
+        match slot.fork_for(&order) {
             Ok(None) => {
-                if let Err(error) = leave_channel(caller)
-                    .and_then(|()| init::serve(&slot, &prepare, attached, &run))
-                {
-                    run.send_error(error);
+                match (leave_channel(caller), order) {
+                    (Err(error), _) => own.send_error(error),
+                    (Ok(()), Order::Prepare(prepare)) => {
+                        init::serve(&slot, &prepare, attached, &own, None);
+                    }
+                    (Ok(()), Order::Keep(start)) => keeper::serve(&slot, &start, attached, own),
                 }
                 sys::exit(0);
             }
-            Ok(Some(_)) => drop((run, attached)),
-            Err(error) => run.send_error(error),
+            Ok(Some(_)) => drop((own, attached)),
+            Err(error) => own.send_error(error),
         }
         if let Isolation::UserIds(ids) = slot.isolation {
             // Runs that share their ids must not overlap.
@@ -98,11 +100,12 @@ impl SlotState {
         &self.filters[usize::from(network)]
     }
 
-    fn fork_init(&self, prepare: &Prepare) -> Result<Option<rustix::process::Pid>> {
+    /// Forks an init or a keeper.
+    pub fn fork_for(&self, order: &Order) -> Result<Option<rustix::process::Pid>> {
         let namespaces = match self.isolation {
             Isolation::Namespaces(..) => {
                 let mut fresh = UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
-                fresh.set(UnshareFlags::NEWNET, prepare.network);
+                fresh.set(UnshareFlags::NEWNET, matches!(order, Order::Prepare(it) if it.network));
                 fresh
             }
             Isolation::UserIds(ids) => {

@@ -131,9 +131,11 @@ impl Lap {
 }
 
 impl Supervisor<'_> {
-    pub fn run(mut self, start: impl FnOnce() -> Result<()>) -> Result<Finished> {
+    /// If the main process `has_waited` for its job, what it took to get there is not the run's.
+    pub fn run(mut self, has_waited: bool, start: impl FnOnce() -> Result<()>) -> Result<Finished> {
         let mut collected = Collected::default();
-        let mut lap = Lap { began: Some(Instant::now()), ..Lap::default() };
+        let mut lap = if has_waited { self.after_head_start() } else { Lap::default() };
+        lap.began = Some(Instant::now());
         let watched = start().and_then(|()| self.watch(&mut lap, &mut collected));
         let wall_time = lap.wall_time();
         self.kill_scope.kill_all();
@@ -175,6 +177,19 @@ impl Supervisor<'_> {
             largest_process,
             waits,
         })
+    }
+
+    fn after_head_start(&self) -> Lap {
+        // A cgroup's count has been taken from here already.
+        let is_counted =
+            self.limits.main_process_time_only || matches!(self.usage, UsageSource::Watchdog(_));
+        let spent = sys::process_cpu_time(self.main).filter(|_| is_counted);
+        let waited = processes::scheduling(self.main).map(|(_, waited)| waited);
+        Lap {
+            earlier_cpu_time: spent.unwrap_or_default(),
+            earlier_held_up: waited.unwrap_or_default(),
+            ..Lap::default()
+        }
     }
 
     /// Returns when the main process has ended, the caller has hung up, or a limit is broken.

@@ -52,6 +52,14 @@ pub struct Instruction {
     operand: u32,
 }
 
+impl Instruction {
+    /// The instruction as it lies in memory.
+    pub fn to_bytes(self) -> [u8; 8] {
+        let ([a, b], [c, d, e, f]) = (self.code.to_ne_bytes(), self.operand.to_ne_bytes());
+        [a, b, self.if_true, self.if_false, c, d, e, f]
+    }
+}
+
 fn statement(code: u32, operand: u32) -> Instruction {
     Instruction { code: code as u16, if_true: 0, if_false: 0, operand }
 }

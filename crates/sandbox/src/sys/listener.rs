@@ -101,3 +101,9 @@ impl AsFd for Listener {
         self.0.as_fd()
     }
 }
+
+impl From<OwnedFd> for Listener {
+    fn from(descriptor: OwnedFd) -> Self {
+        Self(descriptor)
+    }
+}

@@ -27,7 +27,7 @@ struct Diagnosis {
 }
 
 pub fn run(settings: &Settings, json: bool) -> Result<ExitCode> {
-    let mut config = gavel_judge::Config { warm_up: false, ..settings.judge.clone() };
+    let mut config = settings.judge.for_one_use();
     config.slots = 1;
     // A judge with no data folder tries every toolchain afresh, and writes nothing.
     config.data_dir = None;

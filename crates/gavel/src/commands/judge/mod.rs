@@ -99,7 +99,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
         bail!("{} has no submissions/ folder: name a file to judge", arguments.problem.display());
     }
 
-    let mut config = gavel_judge::Config { warm_up: false, ..settings.judge.clone() };
+    let mut config = settings.judge.for_one_use();
     config.slots = config.slots.max(1);
     config.sandbox.secrets.extend([arguments.problem.clone(), scratch.path().to_owned()]);
     let sources = solutions.iter().filter_map(|solution| solution.sources.as_ref().ok());

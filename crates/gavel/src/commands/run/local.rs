@@ -37,8 +37,7 @@ pub async fn run(
             split_arguments(options).context("cannot split --compiler-options")?;
     }
     let languages = vec![language.id()];
-    let config =
-        gavel_judge::Config { warm_up: false, slots: 1, languages, ..settings.judge.clone() };
+    let config = gavel_judge::Config { slots: 1, languages, ..settings.judge.for_one_use() };
     let missing = format!("{name} is not installed; {}", language.install_hint());
 
     let (cancel, output) = (Cancel::new(), output.clone());

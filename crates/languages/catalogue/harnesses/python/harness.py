@@ -86,14 +86,12 @@ def json_reader() -> Callable[[str], Any]:
     return lambda text: scan(text, 0)[0]
 
 
-def load(path: str) -> dict[str, Any]:
+def load(path: str, implicit: dict[str, tuple[str, str]]) -> dict[str, Any]:
     """Runs the source as a module that has the names which it takes for granted."""
     with open(path, "rb") as file:
         source = file.read()
     # This file's `annotations` feature is inherited, so annotations stay text and import nothing.
     code = compile(source, path, "exec")
-    with open(os.path.join(os.path.dirname(__file__), "names.marshal"), "rb") as file:
-        implicit = marshal.loads(file.read())
     module = sys.modules["solution"] = type(sys)("solution")
     scope = vars(module)
     for name in names_in(code) & implicit.keys():
@@ -360,9 +358,14 @@ def solution_frames(frames: TracebackType | None) -> TracebackType | None:
 def main() -> None:
     sys.setrecursionlimit(RECURSION_LIMIT)
     del sys.argv[0]
-    read, requests = json_reader(), open(REQUESTS, encoding="utf-8", newline="\n")
+    with open(os.path.join(os.path.dirname(__file__), "names.marshal"), "rb") as file:
+        implicit = marshal.loads(file.read())
+    read = json_reader()
+    # In a template, all of the above is done once for many runs.
+    globals().pop("fork_into_runs", lambda: None)()
+    requests = open(REQUESTS, encoding="utf-8", newline="\n")
     try:
-        caller = Caller(read(requests.readline()), load(sys.argv[0]))
+        caller = Caller(read(requests.readline()), load(sys.argv[0], implicit))
         for line in requests:
             reply("=" + caller.answer(read(line)))
     except (Exception, KeyboardInterrupt) as error:
