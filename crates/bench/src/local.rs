@@ -87,8 +87,17 @@ impl Toolchain {
         Ok(start.elapsed())
     }
 
+    pub fn new_folder(&self) -> Result<TempDir> {
+        Ok(TempDir::new_in(&self.home)?)
+    }
+
+    /// Runs any command of the toolchain's bare, and gives its output and its time.
+    pub fn time(&self, words: &[&str], folder: &Path) -> Result<(String, Duration)> {
+        finish(self.command(words, folder, Wrapper::None)?, "")
+    }
+
     pub fn build(&self, source: &str, wrapper: Wrapper) -> Result<(TempDir, Duration)> {
-        let folder = TempDir::new_in(&self.home)?;
+        let folder = self.new_folder()?;
         fs::write(folder.path().join(self.language.file), source)?;
         let took = match self.language.build {
             [] => Duration::ZERO,

@@ -11,6 +11,7 @@ mod report;
 mod rounds;
 mod row;
 mod scale;
+mod suites;
 mod table;
 
 use anyhow::{Context, Result};
@@ -57,6 +58,7 @@ fn main() -> Result<()> {
         match row {
             Row::Functions => functions::against_programs(&servers, samples),
             Row::Shared => functions::in_one_process(&servers, samples),
+            Row::Suites => suites::against_own_commands(&servers, samples),
             Row::Idle => scale::idle(&servers, samples),
             Row::Disk => scale::disk(&servers, samples),
             Row::Soak => scale::soak(&servers, samples),

@@ -81,6 +81,18 @@ import ("fmt"; "os"; "runtime"; "strings")
 func main() { fmt.Println(runtime.Version()); fmt.Println(strings.Join(os.Environ(), "\n")) }"#,
 };
 
+pub const RUST: Language = Language {
+    id: 73,
+    file: "main.rs",
+    build: &["rustc", "main.rs"],
+    run: &["./main"],
+    probe: r#"fn main() {
+    let version = std::process::Command::new("rustc").arg("--version").output().unwrap();
+    print!("{}", String::from_utf8_lossy(&version.stdout));
+    std::env::vars().for_each(|(name, value)| println!("{}={}", name, value));
+}"#,
+};
+
 const BASH: Language = Language { id: 46, file: "script.sh", build: &[], run: &[], probe: "" };
 const TEXT: Language = Language { id: 43, file: "text.txt", build: &[], run: &[], probe: "" };
 

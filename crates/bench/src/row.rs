@@ -33,6 +33,8 @@ pub enum Row {
     Functions,
     /// 100 cases of a function in one process against one case
     Shared,
+    /// A new submission to ten unit tests against the framework's own command, in six frameworks
+    Suites,
     /// Memory after some runs, and memory and CPU time with nothing to do; needs --pid
     Idle,
     /// The bytes written to disk for each of 10,000 /run_code requests; needs --pid
