@@ -1,5 +1,7 @@
 //! `POST /run_code`, and the reward function of the manual.
 
+mod test_modes;
+
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
@@ -101,6 +103,7 @@ async fn what_is_not_the_programs_doing_is_a_sandbox_error(gavel: &Client) {
     for (field, value, status, cause) in [
         ("language", json!("cuda"), 200, "\"cuda\" is not supported"),
         ("language", json!("pytest"), 200, "\"pytest\" is not installed"),
+        ("language", json!("junit"), 200, "\"java\" is not installed"),
         ("language", json!("nodejs"), 200, "\"javascript\" is not installed"),
         ("language", json!("nodejs@20"), 200, "\"javascript\" is not installed"),
         ("language", json!("bash@1"), 200, "bash@1 is not installed"),

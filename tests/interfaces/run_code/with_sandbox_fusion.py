@@ -54,9 +54,11 @@ assert summary("python", "b'x' * (520 << 20)", run_timeout=100) == "Success"
 assert summary("pytest", "def test_sum(): assert 1 + 1 == 2", run_timeout=100) == "Success"
 failed = run("pytest", "def test_sum(): assert 1 + 1 == 3", run_timeout=100)
 assert failed.status == "Failed" and "1 failed" in failed.run_result.stdout, failed
+for unearned in ["import os; os._exit(0)", "import pytest; pytest.skip()"]:
+    assert summary("pytest", f"def test_sum(): {unearned}", run_timeout=100) == "RunFailed"
 
 try:
-    run("junit", "")
+    run("cuda", "")
 except Exception as error:
     assert "Sandbox responded with error" in str(error), error
 else:

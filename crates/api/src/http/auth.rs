@@ -133,6 +133,13 @@ impl AuthenticatedRequest {
         let running = Box::pin(self.service.run(&self.principal, request, self.memory));
         Ok(unless_closed(&self.http, running).await??)
     }
+
+    /// Like [`run`](Self::run), but the body stays reserved, since another run may be made from it.
+    pub async fn run_before_another(&mut self, request: Request) -> Result<Loaded<Outcome>> {
+        let nothing = self.memory.split_off(self.memory.bytes());
+        let running = Box::pin(self.service.run(&self.principal, request, nothing));
+        Ok(unless_closed(&self.http, running).await??)
+    }
 }
 
 fn request_size(service: &Service) -> MaxSize {

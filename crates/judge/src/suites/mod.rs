@@ -10,8 +10,10 @@ use std::io::{self, BufReader, Write};
 use std::thread;
 
 use gavel_core::{
-    CaseRun, Ending, Kilobytes, Limits, Outcome, Request, Step, TestCase, Token, Verdict, build_log,
+    Artifact, CaseRun, Ending, Kilobytes, Limits, Outcome, Request, Step, TestCase, Token, Verdict,
+    build_log,
 };
+use gavel_sandbox::{Command, Input};
 
 use self::report::{End, SuiteReport};
 use crate::build::Build;
@@ -19,7 +21,7 @@ use crate::calls::start_with_pipes;
 use crate::interaction::join;
 use crate::program::PreparedProgram;
 use crate::scheduler::Job;
-use crate::{Fault, Hooks};
+use crate::{Fault, Hooks, artifacts};
 
 /// A runner's build exits with this when the fault is in the suite's own files.
 const BROKEN_SUITE: Ending = Ending::Exited(3);
@@ -36,7 +38,7 @@ pub(crate) fn judge(
             None => results::not_compiled(request, build),
         });
     };
-    let (report, run) = run(request, &program, job, hooks)?;
+    let (report, run, artifacts) = run(request, &program, job, hooks)?;
     let outcome = match &report.end {
         Some(End::Broken(cause)) => results::broken(request, cause),
         Some(End::Unloadable(cause)) => {
@@ -44,7 +46,9 @@ pub(crate) fn judge(
             let step = Step { ending: Ending::Exited(1), stdout, ..Step::default() };
             results::not_compiled(request, Some(step))
         }
-        Some(End::Complete) | None => Outcome { build, ..results::of_run(request, &report, run) },
+        Some(End::Complete) | None => {
+            Outcome { build, artifacts, ..results::of_run(request, &report, run) }
+        }
     };
     let cases = outcome.tests.iter().flat_map(|tests| &tests.cases).enumerate();
     cases.filter(|(_, it)| it.run.is_some()).for_each(|(index, it)| (hooks.on_case)(index, it));
@@ -56,7 +60,7 @@ fn run(
     program: &PreparedProgram,
     job: Job,
     hooks: &Hooks,
-) -> Result<(SuiteReport, CaseRun), Fault> {
+) -> Result<(SuiteReport, CaseRun, Vec<Artifact>), Fault> {
     let extra = program.tools.runner.as_ref().map_or(0, |(runner, _)| runner.extra_memory.0);
     let Limits { memory, wall_time, total_time, .. } = request.limits;
     let limits = Limits {
@@ -67,6 +71,9 @@ fn run(
     let mut turn = job.turn(program.memory(&limits))?;
     let slot = turn.program(program.memory(&limits))?;
     let command = program.run_command(request, &TestCase::default(), &limits, slot, hooks)?;
+    // Code that holds its own tests may be planned as a single run, with input and output files.
+    let input = request.plan.single_run().and_then(|run| run.input.as_deref());
+    let command = Command { stdin: Input::Bytes(input.unwrap_or_default()), ..command };
 
     // Unlike a harness's pipes, these are not for other users to open by name: whoever could read
     // the report would learn the key.
@@ -81,10 +88,11 @@ fn run(
         let report = SuiteReport::read(BufReader::new(records), &key);
         join(runner).map(|ran| (report, ran))
     })?;
+    let artifacts = artifacts::find(request, ran.kept.as_ref())?.artifacts;
     let mut run = program.conclude(request, &command, limits.wall_time, ran)?.run;
     if run.verdict == Verdict::Accepted && report.end.is_none() {
         run.verdict = Verdict::RuntimeError;
         run.message = Some("The program exited before the tests were over".to_owned());
     }
-    Ok((report, run))
+    Ok((report, run, artifacts))
 }

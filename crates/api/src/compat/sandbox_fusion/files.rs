@@ -24,6 +24,18 @@ pub fn given(sent: BTreeMap<String, Option<String>>) -> Result<Vec<Attachment>, 
     sent.into_iter().filter_map(|(name, content)| Some((name, content?))).map(read).collect()
 }
 
+/// JUnit's runner leaves a submission's jars out, so code that needs one would fail through no fault
+/// of its own.
+pub fn refuse_jars(files: &[Attachment]) -> Result<(), String> {
+    match files.iter().find(|file| file.path.as_str().ends_with(".jar")) {
+        Some(jar) => Err(format!(
+            "files: junit takes no jar such as {:?}; install it as a library of java",
+            quoted(jar.path.as_str())
+        )),
+        None => Ok(()),
+    }
+}
+
 /// The paths to bring back, each with the name that it was asked for by.
 pub struct WantedFiles(BTreeMap<String, String>);
 

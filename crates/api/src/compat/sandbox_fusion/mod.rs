@@ -5,20 +5,24 @@
 
 mod files;
 mod lowered;
+mod modes;
 mod request;
 mod response;
+mod rust_source;
+mod test_report;
 
 use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse};
-use gavel_service::AvailableLanguages;
+use gavel_core::{Outcome, Request, Verdict};
+use gavel_service::Loaded;
 
+use self::modes::Mode;
 use self::request::RunCodeRequest;
 use self::response::RunCodeResponse;
 use crate::http::openapi::schema::{any_of, read_as, written_by};
 use crate::http::openapi::{Operation, Subject, Tag, error};
 use crate::http::{AuthenticatedRequest, Endpoint, Error, Reply, reply, reply_with};
 use crate::native::exit;
-use crate::native::snippets::{self, Selected};
 
 const INVALID: StatusCode = StatusCode::UNPROCESSABLE_ENTITY;
 
@@ -38,15 +42,18 @@ fn refuse(_: &HttpRequest, error: &Error) -> HttpResponse {
 async fn run(mut request: AuthenticatedRequest) -> Reply {
     let sent: RunCodeRequest = request.json(INVALID).await?;
     let languages = request.service.languages.recent().await?;
-    let language = match language(&languages, &sent.language) {
-        Ok(language) => language,
+    let (language, mode) = match modes::select(&languages, &sent.language, &sent.code) {
+        Ok(selected) => selected,
         Err(cause) => return Ok(reply::ok(&RunCodeResponse::sandbox_error(&cause))),
     };
     let translated = sent.translate(language, &request.service.policy);
     let (mut run, wanted, mut lowered) = translated.map_err(|cause| Error::new(INVALID, cause))?;
+    if mode == Mode::Tests(modes::JUNIT) {
+        files::refuse_jars(&run.program.files).map_err(|cause| Error::new(INVALID, cause))?;
+    }
     languages.fit(&mut run);
     lowered.lower_memory_to_fit(run.limits.memory);
-    let outcome = request.run(run).await?;
+    let outcome = run_in_mode(request, run, mode).await?;
     if let Some(cause) = exit::fault(&outcome.value) {
         return Err(Error::unavailable(cause));
     }
@@ -56,19 +63,26 @@ async fn run(mut request: AuthenticatedRequest) -> Reply {
     reply_with(outcome, |outcome, texts| RunCodeResponse::of(outcome, &wanted, texts))
 }
 
-fn language<'a>(languages: &'a AvailableLanguages, name: &str) -> Result<Selected<'a>, String> {
-    // A run must not wait for this language to be installed, where plain Python would do.
-    let with_numpy =
-        languages.catalogue.by_name("python-ml").filter(|it| languages.is_installed(it));
-    match name.strip_prefix("nodejs") {
-        None if name == "python" && with_numpy.is_some() => {
-            snippets::select(languages, "python-ml")
+/// Gives the outcome of the last run that was made.
+async fn run_in_mode(
+    mut request: AuthenticatedRequest,
+    run: Request,
+    mode: Mode,
+) -> Result<Loaded<Outcome>, Error> {
+    let (mut tested, framework) = match mode {
+        Mode::Program => return request.run(run).await,
+        Mode::Tests(framework) => (request.run(framework.testing(run)).await?, framework),
+        Mode::TestsThenProgram(framework) => {
+            let tested = request.run_before_another(framework.testing(run.clone())).await?;
+            if tested.value.verdict == Verdict::Accepted {
+                drop(tested);
+                return request.run(run).await;
+            }
+            (tested, framework)
         }
-        Some(version) if version.is_empty() || version.starts_with('@') => {
-            snippets::select(languages, &format!("javascript{version}"))
-        }
-        _ => snippets::select(languages, name),
-    }
+    };
+    test_report::add_to(&mut tested.value, framework);
+    Ok(tested)
 }
 
 fn describe(Subject { sample, .. }: &Subject) -> Operation {
@@ -90,22 +104,4 @@ fn describe(Subject { sample, .. }: &Subject) -> Operation {
         .refuses(422, "The request cannot be read.")
         .refuses(504, "The server is overloaded or in trouble. Send the request again.")
         .refusing_with(response)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::languages;
-
-    #[test]
-    fn python_is_the_build_with_numpy_only_where_a_worker_has_it() {
-        let unannounced = AvailableLanguages::new(languages(&[]).catalogue, None);
-        let ml = unannounced.catalogue.by_name("python-ml").unwrap().id().0;
-        let chosen = |all| language(&all, "python").map(|(language, _)| language.id().0);
-        assert_eq!(chosen(languages(&[(71, &[]), (ml, &[])])), Ok(ml));
-        assert_eq!([chosen(languages(&[(71, &[])])), chosen(unannounced)], [Ok(71), Ok(71)]);
-        assert!(
-            chosen(languages(&[(46, &[])])).unwrap_err().contains("\"python\" is not installed")
-        );
-    }
 }

@@ -30,7 +30,7 @@ const OUTPUT_SIZE: Kilobytes = Kilobytes(16 * 1024);
 #[serde(expecting = "an object with language and code")]
 pub struct RunCodeRequest {
     pub language: String,
-    code: String,
+    pub code: String,
     stdin: Option<String>,
     /// Seconds.
     #[schemars(range(min = 0.001, max = MAX_TIMEOUT_SECONDS), extend("default" = DEFAULT_TIMEOUT.as_secs()))]
