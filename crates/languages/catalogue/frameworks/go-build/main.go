@@ -18,13 +18,21 @@ import (
 )
 
 var (
-	goCommand, goRoot, runner, warmPackages = os.Args[1], os.Args[2], os.Args[3], os.Args[4]
+	goCommand, runner, warmPackages = os.Args[1], os.Args[2], os.Args[3]
 
+	goRoot      = findRoot()
 	suite       = listed("suite")
 	_, notFound = os.Stat(".gavel/hidden")
 	isHidden    = notFound == nil
 	testName    = regexp.MustCompile(`^(Test|Fuzz)($|\P{Ll})`)
 )
+
+// findRoot spares a start of `go env`. An installation may keep a link to the command elsewhere.
+func findRoot() string {
+	command, err := filepath.EvalSymlinks(goCommand)
+	check(err)
+	return filepath.Dir(filepath.Dir(command))
+}
 
 func listed(name string) []string {
 	text, err := os.ReadFile(".gavel/" + name)
@@ -100,7 +108,7 @@ func mainFunction(files []*ast.File, path, folder, prefix, next string) string {
 }
 
 func main() {
-	if len(os.Args) > 5 {
+	if len(os.Args) > 4 {
 		fail(1, "Go's tests take no compiler options")
 	}
 	sources := suite
