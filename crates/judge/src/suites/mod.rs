@@ -51,7 +51,7 @@ pub(crate) fn judge(
         }
     };
     let cases = outcome.tests.iter().flat_map(|tests| &tests.cases).enumerate();
-    cases.filter(|(_, it)| it.run.is_some()).for_each(|(index, it)| (hooks.on_case)(index, it));
+    cases.take_while(|(_, it)| it.run.is_some()).for_each(|(index, it)| (hooks.on_case)(index, it));
     Ok(outcome)
 }
 

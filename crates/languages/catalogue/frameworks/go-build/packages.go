@@ -44,8 +44,8 @@ func isBuilt(file string) bool {
 func readModule() *module {
 	m := &module{path: "solution", libraries: temporaryFolder()}
 	text, _ := os.ReadFile("go.mod")
-	if found := regexp.MustCompile(`(?m)^module\s+"?(\w[\w./~-]*)`).FindSubmatch(text); found != nil {
-		m.path = path.Clean(string(found[1]))
+	if found := regexp.MustCompile(`(?m)^module\s+"?(\w[\w.~-]*(?:/\w[\w.~-]*)*)`).FindSubmatch(text); found != nil {
+		m.path = string(found[1])
 	}
 	if found := regexp.MustCompile(`(?m)^go\s+(\d+\.\d+)`).FindSubmatch(text); found != nil {
 		for _, release := range build.Default.ReleaseTags {

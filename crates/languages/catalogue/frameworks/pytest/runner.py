@@ -33,6 +33,7 @@ def listed(name: str) -> list[str]:
 SUITE, SOLUTION = listed("suite"), listed("solution")
 IS_HIDDEN = os.path.exists(".gavel/hidden")
 ROOT = os.getcwd()
+HAS_STAR_IMPORT = any(b"import *" in Path(it).read_bytes() for it in SUITE if it.endswith(".py"))
 
 
 class Channel:
@@ -112,6 +113,14 @@ def describe(error: BaseException, files: list[str]) -> str:
     return f"{said[: MAX_FIELD_CHARACTERS // 3]}{way}".replace(ROOT + "/", "").rstrip()
 
 
+def names_part_of_solution(error: BaseException) -> bool:
+    """Whether the tests miss a name or a module that the solution should have had."""
+    if isinstance(error, ModuleNotFoundError):
+        package = (error.name or "").partition(".")[0]
+        return any(package in Path(it).relative_to(ROOT).parent.parts for it in SOLUTION)
+    return isinstance(error, NameError) and HAS_STAR_IMPORT
+
+
 def blame(error: BaseException) -> tuple[str, str]:
     """Says whether the suite or the solution is the reason that a file of tests cannot be loaded."""
     while isinstance(error, pytest.Collector.CollectError) and (cause := error.__cause__ or error.__context__):
@@ -119,6 +128,8 @@ def blame(error: BaseException) -> tuple[str, str]:
     own = frames(error, SOLUTION)
     is_unreadable = isinstance(error, SyntaxError) and os.path.abspath(error.filename or "") in SOLUTION
     if is_unreadable or any(it.name == "<module>" for it in own):
+        return "unloadable", describe(error, SOLUTION)
+    if not own and names_part_of_solution(error):
         return "unloadable", describe(error, SOLUTION)
     if not own and isinstance(error, (SyntaxError, NameError, ModuleNotFoundError, pytest.Collector.CollectError)):
         return "broken", describe(error, SUITE)

@@ -38,16 +38,23 @@ fail() {
     exit 1
 }
 
-# Compiles code that holds some of the suite. The short format quotes none of it.
+# Compiles code that holds some of the suite. Of a hidden one, only the first line of each error is
+# shown, which quotes no source.
 compile_with_suite() {
     if [ -f .gavel/hidden ]; then
-        "$rustc" --cap-lints=allow --error-format=short "$@" 2>"$scratch/all" && return
+        "$rustc" --cap-lints=allow --error-format=short "$@" 2>"$scratch/all"
+        status=$?
         awk -F: 'NR == FNR { suite["./" $0]; suite[$0]; next }
-            $1 in suite { sub(/^[^ ]* /, "In a hidden test: ") } !seen[$0]++' .gavel/suite "$scratch/all" >"$scratch/messages"
-    else
-        "$rustc" --cap-lints=allow "$@" 2>"$scratch/messages" && return
+            !/^([^ ]*:[0-9]+: )?error/ { next }
+            $1 in suite { sub(/^[^ ]* /, "In a hidden test: ") }
+            !seen[$0]++' .gavel/suite "$scratch/all" >"$scratch/messages"
+        return $status
     fi
-    fail
+    "$rustc" --cap-lints=allow "$@" 2>"$scratch/messages"
+}
+
+compile_solution() {
+    "$rustc" "$@" 2>"$scratch/messages"
 }
 
 count=0
@@ -55,7 +62,7 @@ add_tests() {
     count=$((count + 1))
     printf '%s\n' "$1" >>.gavel/targets
     shift
-    compile_with_suite --test --extern "test=$runner/libgavel.rlib" -Cstrip=debuginfo -o ".gavel/test-$count" "$@"
+    compile_with_suite --test --extern "test=$runner/libgavel.rlib" -Cstrip=debuginfo -o ".gavel/test-$count" "$@" || fail
 }
 
 root=./$(head -n 1 .gavel/solution)
@@ -68,9 +75,9 @@ grep -E '^tests/([^/]+|[^/]+/main)\.rs$' .gavel/suite >"$scratch/beside"
 if [ -s "$scratch/beside" ]; then
     # The solution could otherwise include a test's file, and have the compiler print it.
     mv tests "$scratch/tests"
-    [ -s "$scratch/within" ] && [ -f .gavel/hidden ] && format=short
-    "$rustc" --crate-type=rlib --crate-name="$name" --error-format="${format:-human}" $optimize \
-        -o "$scratch/lib$name.rlib" "$@" "$root" 2>"$scratch/messages"
+    compile=compile_solution
+    [ -s "$scratch/within" ] && compile=compile_with_suite
+    $compile --crate-type=rlib --crate-name="$name" $optimize -o "$scratch/lib$name.rlib" "$@" "$root"
     status=$?
     mv "$scratch/tests" tests
     [ $status = 0 ] || fail
