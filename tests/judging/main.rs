@@ -4,6 +4,7 @@
 mod builds;
 mod common;
 mod defaults;
+mod differential;
 mod field_reports;
 mod files;
 mod head_starts;

@@ -24,7 +24,7 @@ MOST_INSPECTED_BLOCKS = 200_000
 CLOSING_MODULES = ("_sqlite3", "_dbm", "_gdbm", "_ctypes", "_curses", "_tkinter", "readline")
 
 # A program may change the built-in names, and this file's functions must not see that.
-__builtins__ = dict(vars(builtins))
+__builtins__ = dict(vars(builtins))  # type: ignore[assignment]
 bootstrap: "Any" = sys.modules["_frozen_importlib"]
 real_find_spec = bootstrap._find_spec
 home, warm_cache = os.environ["HOME"], os.environ.get("MPL_WARM_CACHE")
@@ -115,6 +115,16 @@ class HiddenModules:
                 self.links[name] = (scope, attribute, scope.pop(attribute))
         self.groups = {name: Group(name, self) for name in self.names if "." not in name}
         self.path, self.machinery = sys.path[:], machinery()
+        # numpy cannot be loaded twice, so a template that has it never falls back for a patch.
+        watched = () if wanted else [*self.names, "builtins"]
+        self.scopes = {name: dict(getattr(self.all[name], "__dict__", {})) for name in watched}
+
+    def is_patched(self, name: str) -> bool:
+        """Whether the program has changed a module in a way that a later import could pick up."""
+        if name in self.names or name not in self.scopes:
+            return False
+        scope = getattr(self.all[name], "__dict__", {})
+        return any(scope.get(key) is not value for key, value in self.scopes[name].items())
 
     def group(self, name: str) -> "Group | None":
         """Gives nothing unless a real import would load just the modules that were loaded."""
@@ -124,6 +134,8 @@ class HiddenModules:
                 return None
         if not group.searched:
             return group
+        if any(map(self.is_patched, ["builtins", *group.modules])):
+            return None
         if machinery() != self.machinery or [it for it in sys.path if it in self.path] != self.path:
             return None
         for folder in sys.path:
