@@ -46,7 +46,7 @@ async fn the_hosts_own_frameworks_are_found_and_nothing_is_fetched() {
     for (line, name) in diagnosis.iter().zip(["junit", "jest", "pytest"]) {
         assert!(line.starts_with(&format!("ok {name} works with")), "{line}");
     }
-    let gavel = setup.start().await;
+    let gavel = setup.set("INSTALL_LANGUAGES", "junit jest pytest").start().await;
     for (slug, expected) in
         [("java", &["junit"][..]), ("javascript", &["jest", "node"]), ("python", &["pytest"])]
     {
@@ -61,19 +61,23 @@ async fn junit_is_fetched_announced_diagnosed_and_removed() {
     hide_the_hosts(&setup, "maven");
     let gavel = setup.start().await;
     assert_eq!(listed(&gavel, "java").await["frameworks"], json!([]));
+    let tests = "class ATest { @org.junit.jupiter.api.Test void makes() { new Solution(); } }";
+    let solution = "class Solution { Object ansi = picocli.CommandLine.Help.Ansi.OFF; }";
+    let junit = suite("java", solution, "junit", "ATest.java", tests);
+    let refusal = junit.clone().refusal(&gavel, "language").await;
+    assert_says(&refusal, "junit is not installed for java");
+    assert_says(&refusal, "`gavel languages install junit`");
 
-    assert_says(
-        &languages(&gavel.setup, "install junit", true),
-        "installed the framework for Java",
-    );
+    let said = languages(&gavel.setup, "install java+info.picocli:picocli junit", true);
+    assert_says(&said, "installed the framework for Java");
     until_frameworks_are(&gavel, "java", &["junit"]).await;
+    passes(&gavel, junit).await;
     // A plain program does not see a framework.
     let plain = in_language("java", "class Main { org.junit.Test test; }");
     plain.gives(&gavel, json!({ "status_id": 6 })).await;
 
     let sets = fs::read_dir(gavel.setup.folder().join("data/toolchains/libraries")).unwrap();
-    let jars =
-        sets.map(|set| fs::read_dir(set.unwrap().path().join("jars")).unwrap()).next().unwrap();
+    let jars = sets.flat_map(|set| fs::read_dir(set.unwrap().path().join("jars")).unwrap());
     let mut jars = jars.map(|jar| jar.unwrap().path());
     fs::remove_file(jars.find(|it| it.to_str().unwrap().contains("assertj")).unwrap()).unwrap();
     assert_says(&diagnosis(&gavel.setup)[0], "warning junit does not work with Java");
@@ -84,15 +88,21 @@ async fn junit_is_fetched_announced_diagnosed_and_removed() {
 
 #[tokio::test]
 #[ignore = "needs a sandbox, Python with pip, and PyPI"]
-async fn a_worker_fetches_pytest_for_the_hosts_python_when_it_starts() {
-    let mut setup = Setup::new(Deployment::Single).set("WORKER_LANGUAGES", "python");
+async fn pytest_is_fetched_for_the_hosts_python_when_a_suite_first_needs_it() {
+    let mut setup = patient(Deployment::Single, "python");
     for (name, value) in std::env::vars() {
         if name.starts_with("PIP_") || NETWORK_SETTINGS.contains(&name.as_str()) {
             setup = setup.set(&name, value);
         }
     }
     hide_the_hosts(&setup, "pip");
-    let gavel = setup.set("INSTALL_LANGUAGES", "pytest").start().await;
+    let gavel = setup.set("INSTALL_ON_FIRST_USE", "true").start().await;
+    assert_eq!(listed(&gavel, "python").await["frameworks"], json!([]));
+    let tests =
+        "import pytest, solution\ndef test_origin(): assert 'toolchains' in pytest.__file__";
+    let token = gavel.submit(suite("python", "x = 1", "pytest", "test_a.py", tests).0).await;
+    let result = gavel.result(&token).await;
+    assert_eq!(result["status_id"], 3, "{result}");
     let diagnosis = diagnosis(&gavel.setup);
     assert_says(&diagnosis[0], "installed by Gavel");
     until_frameworks_are(&gavel, "python", &["pytest"]).await;

@@ -52,6 +52,15 @@ async fn javascript_and_typescript_share_packages_that_come_and_go_while_a_serve
     in_language("javascript", vandal).prints(&gavel, "open\n").await;
     doubles(&gavel, "javascript", "const doubled = (it) => require('twice').twice(it);").await;
 
+    let solution = "exports.doubled = require('twice').twice";
+    let tests = "import { twice } from 'twice'; import { doubled } from './solution.js';
+        test('both', () => expect([doubled(1), twice(2)]).toEqual([2, 4]));";
+    passes(&gavel, suite("javascript", solution, "jest", "a.test.js", tests)).await;
+    let tests = "import { word } from '@made/up'; import { doubled } from './solution.js';
+        import test from 'node:test'; import assert from 'node:assert';
+        test('both', () => assert.deepEqual([doubled(1), word], [2, 'module']));";
+    passes(&gavel, suite("javascript", solution, "node", "a.test.mjs", tests)).await;
+
     let typed = "import { twice } from 'twice';\nfunction doubled(it: number) { return twice(it) }";
     doubles(&gavel, "typescript", typed).await;
     let mistyped = in_language("typescript", "import { twice } from 'twice'; twice('a')");
@@ -88,6 +97,9 @@ async fn crates_are_compiled_once_and_in_the_sandbox() {
     };
     let first = built_at("first").await;
     doubles(&gavel, "rust", "fn doubled(it: i32) -> i32 { twice_over::twice(it) }").await;
+    let tests = "#[test] fn both() { assert_eq!(solution::doubled(1), twice_over::twice(1)) }";
+    let solution = "pub fn doubled(it: i32) -> i32 { twice_over::twice(it) }";
+    passes(&gavel, suite("rust", solution, "rust", "tests/a.rs", tests)).await;
 
     let said = languages(&gavel.setup, "install rust+broken", false);
     assert_says(&said, "so it was not kept");
@@ -130,6 +142,10 @@ async fn modules_are_compiled_once_and_serve_any_version_that_a_program_requires
     let function =
         "import twice \"made.test/Twice/v2\"\nfunc doubled(it int) int { return twice.Of(it) }";
     doubles(&gavel, "go", function).await;
+    let tests = r#"package a
+        import ("testing"; "made.test/Twice/v2/words")
+        func TestBoth(t *testing.T) { if doubled(1) != 2 || words.Version == "" { t.Fail() } }"#;
+    passes(&gavel, suite("go", &format!("package a\n{function}"), "go", "a_test.go", tests)).await;
 }
 
 #[tokio::test]

@@ -17,7 +17,7 @@ pub struct Mirror {
 impl Mirror {
     /// Starts one, and gives settings for these languages that lead to it.
     pub fn start(deployment: Deployment, languages: &str) -> (Self, Setup) {
-        let setup = Setup::new(deployment).set("WORKER_LANGUAGES", languages);
+        let setup = patient(deployment, languages);
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/judging/installs/mirror.py");
         let trace = setup.folder().join("trace");
         let mut command = Command::new("/usr/bin/python3");

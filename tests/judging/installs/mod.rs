@@ -28,6 +28,13 @@ const NETWORK_SETTINGS: [&str; 7] = [
     "MAMBA_CHANNEL_ALIAS",
 ];
 
+/// A deployment for these languages, on which no program breaks a time limit however busy the host is.
+fn patient(deployment: Deployment, languages: &str) -> Setup {
+    let limits = ["MAX_CPU_TIME_LIMIT", "CPU_TIME_LIMIT", "MAX_WALL_TIME_LIMIT", "WALL_TIME_LIMIT"];
+    let setup = Setup::new(deployment).set("WORKER_LANGUAGES", languages);
+    limits.into_iter().fold(setup, |setup, limit| setup.set(limit, "150"))
+}
+
 /// A deployment for Python alone, which the host has too.
 fn with_stand_in(deployment: Deployment) -> Setup {
     let setup = Setup::new(deployment).set("WORKER_LANGUAGES", "python");
@@ -62,6 +69,17 @@ fn prefixes(setup: &Setup) -> Vec<PathBuf> {
 
 fn in_language(language: &str, source: &str) -> Program {
     Program(json!({ "language": language, "source_code": source }))
+}
+
+/// A solution, and a suite of one file.
+fn suite(language: &str, source: &str, framework: &str, file: &str, tests: &str) -> Program {
+    let files = json!([{ "name": file, "content": tests }]);
+    let suite = json!({ "framework": framework, "files": files });
+    in_language(language, source).with("test_suite", suite)
+}
+
+async fn passes(gavel: &Client, suite: Program) {
+    suite.gives(gavel, json!({ "status_id": 3, "tests_passed": 1 })).await;
 }
 
 /// The version that runs a program in `language`.

@@ -232,6 +232,29 @@ fn an_unusable_file_or_folder_is_named() {
 }
 
 #[test]
+fn a_mistake_in_an_ecosystem_names_its_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    let mistake = || Catalogue::with_folder(folder.path()).unwrap_err().to_string();
+    write("awk.toml", &format!("libraries = 'awk'\n{AWK}"));
+    assert!(mistake().ends_with("awk.toml, line 1: there is no libraries/awk.toml"));
+
+    fs::create_dir(folder.path().join("libraries")).unwrap();
+    let sound = "\u{feff}links.lib = '{libraries}'\r\nfetch = { command = ['{program}'], registry = 'a', mirror = 'b' }";
+    for (old, new, complaint) in [
+        ("links.lib", "links.'../a'", "libraries/awk.toml, line 1: \"../a\""),
+        ("{libraries}", "{awk}", "libraries/awk.toml: there is no variable {awk}"),
+        ("'{program}'", "", "libraries/awk.toml, line 2: the command is empty"),
+    ] {
+        write("libraries/awk.toml", &sound.replace(old, new));
+        assert!(mistake().contains(complaint), "{}", mistake());
+    }
+    write("libraries/awk.toml", sound);
+    let catalogue = Catalogue::with_folder(folder.path()).unwrap();
+    assert_eq!(catalogue.by_name("awk").unwrap().ecosystem().unwrap().registry(), "a");
+}
+
+#[test]
 fn a_mistake_in_a_harness_names_its_file() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();

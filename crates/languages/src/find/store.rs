@@ -231,6 +231,28 @@ pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
 mod tests {
     use super::*;
     use crate::Catalogue;
+    use crate::find::Purpose;
+
+    #[test]
+    fn the_first_list_of_libraries_is_read_without_the_sets_that_are_gone() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = ToolchainStore::within(folder.path());
+        let stored = r#"{"sets": [
+            {"ecosystem": "npm", "purpose": "libraries", "wanted": ["lodash=4"],
+                "fetched": [{"name": "lodash", "version": "4.17.21"}], "folder": "a"},
+            {"ecosystem": "cargo", "purpose": "libraries", "wanted": [], "fetched": [], "folder": "gone"},
+            {"ecosystem": "pip", "purpose": {"framework": {"name": "pytest", "series": "3.11"}},
+                "wanted": ["pytest"], "fetched": [], "folder": "b"}
+        ]}"#;
+        for name in ["a", "b"] {
+            fs::create_dir_all(store.real(LIBRARIES).join(name)).unwrap();
+        }
+        fs::write(store.libraries_file(), stored).unwrap();
+        let [libraries, pytest] = &store.library_sets().unwrap()[..] else { panic!("not two") };
+        assert_eq!(libraries.fetched[0].to_string(), "lodash=4.17.21");
+        let (name, series) = ("pytest".to_owned(), "3.11".to_owned());
+        assert_eq!(pytest.purpose, Purpose::Framework { name, series });
+    }
 
     #[test]
     fn the_first_releases_list_is_read_and_the_host_comes_between_default_and_others() {

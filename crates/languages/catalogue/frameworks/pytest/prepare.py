@@ -4,6 +4,7 @@ import importlib
 import py_compile
 import sys
 
-sys.path.append(sys.argv[1])
+if sys.argv[1] not in sys.path:
+    sys.path.insert(1, sys.argv[1])
 importlib.import_module("pytest")
 py_compile.compile("runner.py", "runner.pyc", doraise=True)

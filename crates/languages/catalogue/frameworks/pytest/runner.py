@@ -14,7 +14,9 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any, NoReturn
 
-sys.path.append(sys.argv.pop())
+# A pytest that Gavel fetched must hide this Python's own, which is too old or broken.
+if (framework := sys.argv.pop()) not in sys.path:
+    sys.path.insert(1, framework)
 os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
 import _pytest.assertion.rewrite  # noqa: E402
