@@ -158,13 +158,15 @@ async fn jars_come_with_what_their_poms_need_and_nothing_else() {
     assert_says(&said, "damaged-2.jar does not match its checksum");
     assert_says(&said, "\"../../escape\" cannot be a part of the coordinates");
     assert_harmless(&mirror, &setup);
-    let gavel = setup.start().await;
+    // Once it is warm, the compiler is started ahead, and not by its launcher.
+    let gavel = setup.set("WARM_UP", "true").start().await;
 
     let source = r#"import java.util.*;
         public class Main { public static void main(String[] a) throws Exception {
             Set<String> found = new TreeSet<>();
             for (java.net.URL url : Collections.list(ClassLoader.getSystemResources("made-up.txt")))
                 found.add(new Scanner(url.openStream()).next());
+            org.assertj.core.api.Assertions.assertThat(found).isNotEmpty();
             System.out.print(found);
         } }"#;
     let expected = "[imported-1, inherited-2, middle-1, new-name-1, ranged-1.10, top-1.1]";

@@ -39,25 +39,13 @@ public final class Build {
     /** The first argument is the class path, and the others are the compiler's options. */
     public static void main(String[] arguments) throws IOException {
         List<String> options = new ArrayList<>(List.of("-proc:none", "-implicit:none", "-parameters", "-g"));
-        options.addAll(List.of("-d", ".gavel/classes", "-cp", expanded(arguments[0])));
+        options.addAll(List.of("-d", ".gavel/classes", "-cp", arguments[0]));
         options.addAll(Arrays.asList(arguments).subList(1, arguments.length));
         try {
             new Build().compile(options);
         } catch (IllegalArgumentException wrongOption) {
             fail(1, wrongOption.getMessage());
         }
-    }
-
-    /** Only the compiler's own launcher takes a star for all the jars of a folder. */
-    private static String expanded(String classPath) {
-        List<String> entries = new ArrayList<>();
-        for (String entry : classPath.split(":")) {
-            File[] jars = entry.endsWith("/*") ? new File(entry).getParentFile().listFiles() : null;
-            for (File file : jars == null ? new File[] {new File(entry)} : jars) {
-                if (jars == null || file.getName().endsWith(".jar")) entries.add(file.getPath());
-            }
-        }
-        return String.join(":", entries);
     }
 
     private static void fail(int code, String message) {

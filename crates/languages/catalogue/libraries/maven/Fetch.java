@@ -9,9 +9,12 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
+import java.util.jar.Attributes;
+import java.util.jar.JarOutputStream;
+import java.util.jar.Manifest;
 
 /**
- * Downloads jars and all that they need into the folder `jars`.
+ * Downloads jars and all that they need into the folder `jars`, and lists them in `all.jar`.
  *
  * <p>Maven itself would have to be installed, and would download and run plugins. This only reads.
  */
@@ -44,6 +47,7 @@ final class Fetch {
 
         // As in Maven, the version that is nearest to what was asked for wins, and then the first.
         Path jars = Files.createDirectory(Paths.get("jars"));
+        List<String> classPath = new ArrayList<>();
         Set<String> seen = new HashSet<>();
         for (Dependency next; (next = queue.poll()) != null; ) {
             if (!seen.add(next.key())) continue;
@@ -58,7 +62,8 @@ final class Fetch {
             if (!next.type.equals("pom") && !(pom.hasNoJar() && next.classifier.isEmpty())) {
                 String file = next.file("jar");
                 System.out.println("downloading " + file);
-                Files.write(jars.resolve(next.group + "-" + file), repository.required(next.versionFolder() + file));
+                byte[] content = repository.required(next.versionFolder() + file);
+                classPath.add(Files.write(jars.resolve(next.group + "-" + file), content).toString());
             }
             for (Dependency needed : pom.neededToRun()) {
                 if (next.excludes(needed)) continue;
@@ -66,6 +71,14 @@ final class Fetch {
                 queue.add(needed);
             }
         }
+        writeList(classPath);
         return versions;
+    }
+
+    private static void writeList(List<String> classPath) throws IOException {
+        Manifest manifest = new Manifest();
+        manifest.getMainAttributes().put(Attributes.Name.MANIFEST_VERSION, "1.0");
+        manifest.getMainAttributes().put(Attributes.Name.CLASS_PATH, String.join(" ", classPath));
+        new JarOutputStream(Files.newOutputStream(Paths.get("all.jar")), manifest).close();
     }
 }
