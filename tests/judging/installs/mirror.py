@@ -168,7 +168,8 @@ for release in ["v2.0.0", "v2.1.0"]:
         {
             "go.mod": "module made.test/Twice/v2\ngo 1.18\nrequire made.test/factor v1.0.0\n",
             "twice.go": 'package twice\nimport "made.test/factor"\nfunc Of[T int](it T) T { return it * factor.Two }\n',
-            "words/words.go": f'package words\nconst Version = "{release}"\n',
+            # Debian's Go has `net` compiled with cgo, so a library gets a second build of it.
+            "words/words.go": f'package words\nimport _ "net"\nconst Version = "{release}"\n',
         },
     )
 

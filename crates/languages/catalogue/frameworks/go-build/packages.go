@@ -21,7 +21,7 @@ type module struct {
 	path string
 	// language is the compiler's option for the module's version of Go, if the compiler has reached it.
 	language []string
-	// libraries is a folder of links to compiled packages that are neither standard nor the module's.
+	// libraries is a folder of links to the compiled packages that the go command has found.
 	libraries string
 }
 
@@ -73,15 +73,22 @@ func (m *module) search(option string, first ...string) (options []string) {
 // find says whether a package from outside the module is there. Only the go command knows where
 // an installed library is.
 func (m *module) find(imported string, mayBeLibrary bool) bool {
-	for _, folder := range m.search("") {
+	asksGo := mayBeLibrary && os.Getenv("GOWORK") != ""
+	folders := m.search("")
+	if asksGo {
+		// A library may have been compiled against another build of a standard package than the
+		// toolchain's own, such as `net` without cgo. A program can hold only one of them.
+		folders = []string{m.libraries}
+	}
+	for _, folder := range folders {
 		if folder != "" && exists(filepath.Join(folder, imported+".a")) {
 			return true
 		}
 	}
-	if imported == "unsafe" || !mayBeLibrary || os.Getenv("GOWORK") == "" {
+	if imported == "unsafe" || !asksGo {
 		return imported == "unsafe"
 	}
-	format := "{{if not .Standard}}{{.ImportPath}} {{.Export}}{{end}}"
+	format := "{{if .Export}}{{.ImportPath}} {{.Export}}{{end}}"
 	listing, err := exec.Command(goCommand, "list", "-export", "-deps", "-f", format, "--", imported).Output()
 	for _, line := range strings.Split(string(listing), "\n") {
 		if name, archive, isPair := strings.Cut(line, " "); isPair {
