@@ -44,10 +44,11 @@ def load_and_record(names: "Iterable[str]") -> "dict[str, list[str]]":
         known.update(sys.modules)
 
     def record(name: str, importer: "Any") -> "Any":
+        if name not in sys.modules:
+            claim_aliases()
         needs.setdefault(loading[-1], []).append(name)
         if name in sys.modules:
             return find_and_load(name, importer)
-        claim_aliases()
         needs.setdefault(name, [name.rpartition(".")[0]] if "." in name else [])
         loading.append(name)
         try:
@@ -256,6 +257,9 @@ def at_exit() -> None:
     if is_needed:
         # The template must keep nothing of the program's alive.
         bootstrap._find_spec = real_find_spec
+        # In 3.12 and 3.13 a class of the interpreter's holds `ast`, and through it `typing`'s caches.
+        if "ast" in hidden.names:
+            vars(hidden.all["ast"]).clear()
         vars(hidden).clear()
         script_frames.clear()
         gc.unfreeze()
