@@ -11,6 +11,7 @@ mod mcp;
 mod openapi;
 mod pages;
 mod piston;
+mod python_client;
 mod run;
 mod run_code;
 mod scripts;

@@ -12,6 +12,8 @@ QUICK_START = {"WARM_UP": False, "COUNT": 2}
 @pytest.fixture(scope="session")
 def gavel():
     settings = {"WORKER_LANGUAGES": "bash python cpp", "MAX_REQUEST_SIZE": "16MB", **KEYS, **QUICK_START}
+    # No verdict may depend on how busy the machine is.
+    settings |= {"CPU_TIME_LIMIT": 15, "WALL_TIME_LIMIT": 120, "MAX_WALL_TIME_LIMIT": 120}
     with Client.local(settings) as client, Client(client.url, retry_for=300) as patient:
         patient.request("GET", "/readyz?warm=true")
         yield client

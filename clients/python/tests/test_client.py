@@ -108,6 +108,17 @@ def test_a_function_shows_its_values(client):
     ]
 
 
+def test_a_suite_gives_a_result_for_each_test(client):
+    tests = (
+        "from half import half\ndef test_even(): assert half(4) == 2\ndef test_odd(): assert half(3) == 1.5"
+    )
+    suite = {"framework": "pytest", "solution_file": "half.py", "files": {"half_test.py": tests}}
+    result = client.judge("python", "def half(n): return n // 2", test_suite=suite)
+    even, odd = result.test_results
+    assert (even.name, even.ok, odd.verdict) == ("half_test.py::test_even", True, "wrong_answer")
+    assert "1 == 1.5" in odd.message and (result.tests_passed, result.tests_total) == (1, 2)
+
+
 def test_mistakes_are_named(client, connect):
     with pytest.raises(TypeError, match="test_case is not an attribute .* the nearest is test_cases"):
         client.run("python", DOUBLE, test_case=DOUBLES)
@@ -188,10 +199,10 @@ def test_a_lost_reply_runs_nothing_twice(connect, relay):
 
 
 def test_a_lost_reply_that_was_not_stored_is_made_again(connect, relay):
-    relay.faults.append(loses_the_reply)
+    relay.faults += [answers(503), loses_the_reply]
     assert connect(relay.url).run("bash", "echo hi", store=False).stdout == "hi\n"
-    first, repeat, fresh = (it.headers["Idempotency-Key"] for it in relay.posts)
-    assert first == repeat != fresh
+    first, lost, repeat, fresh = (it.headers["Idempotency-Key"] for it in relay.posts)
+    assert first is fresh is None and lost == repeat != first
 
 
 def test_a_wait_that_ends_early_is_taken_up_again(connect, relay):

@@ -227,6 +227,25 @@ def test_a_stored_problem_is_scored_by_its_points(gavel):
     assert [scorer.score(it, {"problem": "double"}).reward for it in (PROGRAM, "print(4)")] == [1, 0.75]
 
 
+def test_a_suite_is_scored_by_its_tests():
+    def suite(text):
+        return {"test_suite": {"framework": "pytest", "files": {"test_it.py": text}}}
+
+    tests = suite(
+        "from solution import *\ndef test_1(): assert double(1) == 2\ndef test_2(): assert double(2) == 4"
+    )
+    codes = [
+        FUNCTION,
+        "def double(n): return 2",
+        "def double(n): __import__('os')._exit(0)",
+        "import no_such_library",
+    ]
+    scores = Scorer(partial_credit=True).score_many((code, tests) for code in codes)
+    assert [it.reward for it in scores] == [1, 0.5, 0, 0]
+    with pytest.raises(NotJudged, match="suite is broken"):
+        Scorer().score(FUNCTION, suite("def test_("))
+
+
 def test_passing_trouble_changes_no_reward(relay):
     relay.faults += [passes, answers(503), loses_the_reply]
     assert compute_score("apps", PROGRAM, PROGRAM_TESTS, url=relay.url) == 1

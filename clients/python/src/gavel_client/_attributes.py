@@ -37,6 +37,7 @@ class Suite(TypedDict, total=False):
     files: Files
     solution_file: str
     tests: Sequence[Mapping[str, Any]]
+    hidden: bool
 
 
 class Attributes(TypedDict, total=False):
@@ -54,9 +55,6 @@ class Attributes(TypedDict, total=False):
     interactor: Mapping[str, Any]
     stop_on_failure: bool
     share_process: bool
-    input_file: str
-    output_file: str
-    passes: int
 
     files: Files
     additional_files: Text
@@ -90,7 +88,7 @@ class Submission(Attributes):
     source_code: Text
 
 
-TEXTS = ("source_code", "stdin", "expected_output")
+TEXTS = ("source_code", "stdin", "expected_output", "starter")
 
 
 def submission_body(submission: Mapping[str, Any]) -> bytes:

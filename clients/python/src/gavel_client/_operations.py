@@ -88,17 +88,18 @@ class Operations:
     def retries(self) -> Retries:
         return Retries(self.url, self.retry_for)
 
-    def send(self, call: Call) -> Operation[Any]:
-        """Gives the reply's JSON, or its text if it is of another type."""
+    def send(self, call: Call, retry: Call | None = None) -> Operation[Any]:
+        """Gives the reply's JSON, or else its text. `retry` replaces a call that failed."""
         retries = self.retries()
         while True:
             reply = yield call
             if isinstance(reply, httpx.Response) and reply.is_success:
                 return reply.json() if "json" in reply.headers.get("Content-Type", "") else reply.text
             yield retries.pause_after(reply, call.repeatable)
+            call = retry or call
 
-    def fetch(self, call: Call) -> Operation[Any]:
-        reply = yield from self.send(call)
+    def fetch(self, call: Call, retry: Call | None = None) -> Operation[Any]:
+        reply = yield from self.send(call, retry)
         if isinstance(reply, str):
             raise GavelError(f"the reply from {self.url} is not JSON; is that a Gavel server?")
         return reply
@@ -149,7 +150,8 @@ class Operations:
         retries = self.retries()
         while True:
             try:
-                result = read_result((yield from self.fetch(with_new_key(call))))
+                # A key makes the server write the submission to disk, so only the retries have one.
+                result = read_result((yield from self.fetch(call, retry=with_new_key(call))))
                 if result.verdict is not None:
                     return result
                 trouble = "the server's wait ended before the submission did (MAX_WAIT_TIME)"

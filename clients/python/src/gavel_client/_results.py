@@ -66,7 +66,7 @@ class GroupResult:
     name: str
     verdict: Verdict
     score: float
-    max_score: float
+    max_score: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +76,8 @@ class Result(Run):
     tests_passed: int
     tests_total: int
     score: float
-    max_score: float
+    max_score: float | None
+    """None if there are no cases, or the score has no bound."""
     test_results: tuple[CaseResult, ...] = field(repr=False)
     group_results: tuple[GroupResult, ...] = field(repr=False)
     artifacts: Mapping[str, bytes] = field(repr=False)
@@ -101,7 +102,7 @@ class Problem:
     warnings: tuple[str, ...]
     tests_total: int
     tests_hidden: int
-    max_score: float
+    max_score: float | None
     raw: Mapping[str, Any] = field(repr=False, compare=False)
     """The whole summary, which also has the limits."""
 
@@ -125,7 +126,7 @@ def read_result(reply: Mapping[str, Any]) -> Result:
         tests_passed=reply.get("tests_passed") or 0,
         tests_total=reply.get("tests_total") or 0,
         score=reply.get("score") or 0,
-        max_score=reply.get("max_score") or 0,
+        max_score=reply.get("max_score"),
         test_results=tuple(map(read_case, reply.get("test_results") or ())),
         group_results=tuple(
             GroupResult(it["name"], it["verdict"], it["score"], it["max_score"]) for it in groups
@@ -157,7 +158,7 @@ def read_problem(reply: Mapping[str, Any]) -> Problem:
         warnings=tuple(reply.get("warnings") or ()),
         tests_total=reply["tests_total"] or 0,
         tests_hidden=reply["tests_hidden"] or 0,
-        max_score=reply["max_score"] or 0,
+        max_score=reply["max_score"],
         raw=reply,
     )
 

@@ -20,6 +20,7 @@ from ._formats import BadTests, Tests, expects_nothing, read_tests
 MAX_CODE_BYTES = 256 << 10
 # The server takes no smaller `total_time_limit`.
 LEAST_TOTAL_TIME = 1
+TEST_ATTRIBUTES = {"test_cases", "function", "test_suite"}
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class Scorer:
     def _add_up(self, tests: Tests, results: list[Result], is_out_of_time: bool) -> Score:
         earned = sum(result.score for result in results)
         failed = next((result for result in results if not result.ok), None)
-        if failed is None and not is_out_of_time and all(it.score == it.max_score for it in results):
+        if failed is None and not is_out_of_time and all(it.score >= (it.max_score or 0) for it in results):
             return Score(1.0, "accepted", "", tuple(results))
 
         most = sum(case.get("points", 1) for case in tests.cases) or results[0].max_score
@@ -140,9 +141,7 @@ def judged(client: Client, language: str, code: str, attributes: Any) -> Result:
     try:
         result = client.judge(language, code, **attributes)
     except Refused as refusal:
-        if refusal.status == 413 or (
-            refusal.complaints and refusal.complaints.keys() <= {"test_cases", "function"}
-        ):
+        if refusal.status == 413 or (refusal.complaints and refusal.complaints.keys() <= TEST_ATTRIBUTES):
             raise BadTests(f"the server refuses the tests: {refusal}") from None
         raise
     if not result.judged:
