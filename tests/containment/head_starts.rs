@@ -80,7 +80,8 @@ async fn they_are_bounded_and_leave_nothing(site: Site) {
     let killed = runtimes();
     assert!(killed.len() >= 4);
     killed.iter().copied().for_each(host::kill);
-    eventually("them to end", async || runtimes().is_empty().then_some(())).await;
+    let is_gone = |pid: &u32| !fs::exists(format!("/proc/{pid}")).unwrap();
+    eventually("them to be collected", async || killed.iter().all(is_gone).then_some(())).await;
     run_with_stacks(&arena, 4010..4012).await;
 
     let arena = Arena::with(site, site.setup().set("HEAD_START_IDLE_TIME", "1")).await;

@@ -162,3 +162,19 @@ async fn a_waiting_javac_builds_and_complains_as_a_cold_one_does() {
     assert_eq!(ahead["compile_output"], cold["compile_output"]);
     assert_eq!(count(&gavel, "waiting").await, 2);
 }
+
+#[tokio::test]
+#[ignore = "needs the sandbox"]
+async fn the_manuals_example_waits() {
+    let manual = include_str!("../../docs/head-starts.md");
+    let example = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let rest = "name = 'Example'\nids = [{ id = 2000 }]\nsource_file = 'a.sh'
+        [recipe]\nhello = 'echo hello, world'\ntoolchain.programs = ['bash']\n";
+    let setup = setup(&[2000]);
+    let folder = setup.folder().join("languages");
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join("example.toml"), format!("{rest}{example}")).unwrap();
+    let gavel = setup.set("LANGUAGES_DIR", folder.display().to_string()).start().await;
+    let echo = program(2000, "echo $0 $(cat)").with("stdin", "hi");
+    prints(&gavel, echo, "a.sh hi\n", ("waiting", 1)).await;
+}

@@ -213,6 +213,18 @@ fn a_mistake_names_the_file_and_the_line() {
         ("}\",\n]\n", "}\",\n]\nout_of_memory = '('", "line 20: "),
         ("}\",\n]\n", "}\",\n]\n[recipe.files]\n'/a' = ''", "line 20: \"/a\" "),
     ];
+    for (head_start, problem) in [
+        ("method = 'spawn'", "unknown variant `spawn`"),
+        ("method = 'fork', sources = 'awk'", "head-starts/awk/ has no files"),
+        ("method = 'fork', command = []", "a head start's command starts with a path"),
+        ("method = 'fork', env = { A = '{a}' }", "there is no variable {a}"),
+        ("method = 'fork', files = { '/a' = '' }", "\"/a\" "),
+        ("method = 'wait', files = { a = '' }", "a runtime that waits has no files"),
+    ] {
+        let file = format!("{AWK}head_start = {{ {head_start} }}");
+        let error = with_folder(&[("awk.toml", file)]).unwrap_err();
+        assert!(error.starts_with(&format!("awk.toml, line 20: {problem}")), "{error}");
+    }
     for (right, wrong, expected) in mistakes {
         let error = with_folder(&[("awk.toml", AWK.replace(right, wrong))]).unwrap_err();
         assert!(error.starts_with(&format!("awk.toml, {expected}")), "{error}");

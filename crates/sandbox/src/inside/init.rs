@@ -88,7 +88,8 @@ fn run(
     caller.send_reply(Ready, &ready)?;
     drop((output, namespaces));
 
-    if is_waiting {
+    if !matches!(first, FirstProcess::Cold(_)) {
+        // A process that is killed meanwhile must not be taken for a program that crashed.
         watched.wait_for_caller()?;
     }
     let Some((start, mut attached)) = caller.receive::<Start>()? else {
