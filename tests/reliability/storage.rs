@@ -56,7 +56,8 @@ fn against_the_problem(source: &str) -> Value {
 /// Stores every kind of thing, and backs it up from under the running deployment.
 async fn write(deployment: Deployment, folder: &Path) {
     let mut gavel = setup(deployment).set("COUNT", "1").set("AUTHZ_TOKEN", "setter").start().await;
-    let upload = gavel.with_header("X-Auth-User", "setter").request(Method::PUT, "/problems/kept");
+    let setter = gavel.with_header("X-Auth-User", "setter");
+    let upload = setter.request(Method::PUT, "/problems/kept?wait=true");
     let problem = Response::of(upload.body(tests().to_string())).await.unwrap().expect(201);
     let with_tests = |source| with(with(tests(), "language", "bash"), "source_code", source);
     let with_files =
@@ -205,9 +206,11 @@ async fn check(deployment: Deployment, folder: &Path) {
     let total = &gavel.get("/statistics").await.expect(200)["submissions"]["total"];
     assert_eq!(total, count("finished") + count("unfinished") + 1);
 
-    // A field that is newer than the backup must be null.
+    // A field that is newer than the backup must be null, or have its default.
+    let defaults = json!({ "passes": 1, "state": "ready", "warnings": [] });
     let mut problem = gavel.get("/problems/kept").await.expect(200);
-    let is_kept = |key: &str, value: &Value| !value.is_null() || said["problem"].get(key).is_some();
+    let is_kept =
+        |key: &str, value: &Value| *value != defaults[key] || said["problem"].get(key).is_some();
     problem.as_object_mut().unwrap().retain(|key, value| is_kept(key, value));
     assert_eq!(problem, said["problem"]);
     assert_eq!(gavel.run(against_the_problem("cat; echo ished")).await["score"], 2.5);

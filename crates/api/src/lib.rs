@@ -20,6 +20,7 @@ pub use compat::judge0::callback_body;
 pub use compat::piston::piston_name;
 pub use config::Config;
 pub use native::exit::Exit;
+pub use native::format::group as group_result;
 pub use native::problems::read_problem_file;
 pub use native::{live, signals};
 pub use ops::monitor::Monitor;

@@ -65,16 +65,19 @@ impl Outcome {
     fn disclosed(&self, disclosure: Disclosure, limits: &Limits) -> Self {
         let tests = self.tests.as_ref().map(|tests| TestResults {
             cases: tests.cases.iter().map(|case| case.disclosed(disclosure)).collect(),
+            groups: tests.groups.clone(),
             ..*tests
         });
         let mut shown = Self { tests: None, ..self.clone() };
-        let deciding = tests.as_ref().and_then(TestResults::deciding);
+        let deciding = tests.as_ref().and_then(|it| it.cases.get(it.deciding(self.verdict)?));
         if let Some(run) = deciding.filter(|case| case.hidden).and_then(|case| case.run.as_ref()) {
             shown.run = Some(Step { usage: self.usage(), ..run.step.clone() });
             let is_of_suite = deciding.is_some_and(|case| case.kind == CaseKind::UnitTest);
             let failure = run.concealed().message;
             let failure = failure.map(|it| if is_of_suite { Suite::BROKEN.to_owned() } else { it });
-            shown.message = run.message.clone().or(failure);
+            if run.verdict == self.verdict {
+                shown.message = run.message.clone().or(failure);
+            }
         }
         if let (Disclosure::Verdicts, Some(run)) = (disclosure, &mut shown.run) {
             // A program picks its own signal, and whether it spins or sleeps.

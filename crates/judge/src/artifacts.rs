@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use gavel_core::{Artifact, Request};
+use gavel_core::{Artifact, FilePath, Request, TestCase};
 use gavel_sandbox::{Bundle, Collect, EntryKind};
 use glob::Pattern;
 
@@ -19,7 +19,17 @@ const MAX_WRITTEN_BYTES: u64 = 128 << 20;
 /// Matching goes on outside the run's limits, and long patterns against long names are slow.
 const MATCHING_TIME: Duration = Duration::from_secs(2);
 
-pub(crate) fn wanted(request: &Request, placed: &Bundle) -> Result<Option<Collect>, Fault> {
+pub(crate) fn wanted(
+    request: &Request,
+    case: &TestCase,
+    placed: &Bundle,
+) -> Result<Option<Collect>, Fault> {
+    if request.tests.terms.output_file.is_some() {
+        let given: u64 = case.files.iter().map(|file| file.content.size()).sum();
+        let written = MAX_WRITTEN_BYTES + request.limits.file_size.bytes();
+        let most_bytes = placed.size()? + given + written;
+        return Ok(Some(Collect::Folder { path: ".".into(), most_bytes }));
+    }
     if request.plan.output_patterns().is_empty() {
         return Ok(None);
     }
@@ -59,6 +69,10 @@ pub(crate) fn find(request: &Request, left: Option<&Bundle>) -> Result<Found, Fa
         found.shortfall = (!request.plan.output_patterns().is_empty()).then(|| cause.to_owned());
         return Ok(found);
     };
+    if let Some(path) = &request.tests.terms.output_file {
+        found.artifacts.extend(output_file(path, left)?);
+        return Ok(found);
+    }
     let patterns = request.plan.output_patterns().iter().map(|it| PathPattern::parse(it));
     let patterns = patterns.collect::<Result<Vec<_>, _>>()?;
     let mut entries = left.entries()?;
@@ -100,6 +114,16 @@ pub(crate) fn find(request: &Request, left: Option<&Bundle>) -> Result<Found, Fa
         found.shortfall.get_or_insert(said);
     }
     Ok(found)
+}
+
+/// The file that a problem judges in place of standard output. A link does not count.
+fn output_file(path: &FilePath, left: &Bundle) -> Result<Option<Artifact>, Fault> {
+    let entry = left.entries()?.into_iter().find(|entry| {
+        entry.path == Path::new(path.as_str())
+            && matches!(entry.kind, EntryKind::File | EntryKind::Executable)
+    });
+    let content = entry.map(|entry| left.read(&entry)).transpose()?;
+    Ok(content.map(|content| Artifact { name: path.to_string(), content: content.into() }))
 }
 
 struct PathPattern {

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use gavel_core::{
-    Amount, CaseKind, Checker, Data, Kilobytes, Limits, Outcome, Plan, Protocol, Request,
-    SingleRun, TestCase, TestResults, Tests, Usage, compare_exact, compare_lines, compare_tokens,
+    Attachment, CaseKind, Checker, Data, Ending, ExcessStderr, Kilobytes, Limit, Limits, Outcome,
+    Plan, Protocol, Request, SingleRun, TestCase, TestResults, Tests, Usage, Verdict,
+    compare_exact, compare_lines, compare_tokens,
 };
 use gavel_sandbox::Slot;
 
 use crate::jury::Validator;
 use crate::program::PreparedProgram;
-use crate::ruling::{JudgedRun, Messages, Ruling};
+use crate::ruling::{Award, JudgedRun, Messages, Ruling};
 use crate::run::Connection;
 use crate::scheduler::Turn;
 use crate::{Fault, Hooks, interaction, values};
@@ -62,11 +63,7 @@ impl CaseRunner<'_> {
         let (mut runs, mut cpu_time, mut memory) = (0, Duration::ZERO, 0);
         let mut wall_time = Duration::ZERO;
         loop {
-            let mut judged = match &self.interactor {
-                Some(interactor) => self.interact(interactor, case, limits, turn, hooks)?,
-                None if case.kind != CaseKind::Streams => self.call(case, limits, turn, hooks)?,
-                None => self.run_and_check(case, limits, turn, hooks)?,
-            };
+            let mut judged = self.run_passes(case, limits, turn, hooks)?;
             let last = judged.run.step.usage.unwrap_or_default();
             runs += 1;
             cpu_time += last.cpu_time;
@@ -84,6 +81,20 @@ impl CaseRunner<'_> {
         }
     }
 
+    pub(crate) fn run_pass(
+        &self,
+        case: &TestCase,
+        limits: &Limits,
+        turn: &mut Turn,
+        hooks: &Hooks,
+    ) -> Result<JudgedRun, Fault> {
+        match &self.interactor {
+            Some(interactor) => self.interact(interactor, case, limits, turn, hooks),
+            None if case.kind != CaseKind::Streams => self.call(case, limits, turn, hooks),
+            None => self.run_and_check(case, limits, turn, hooks),
+        }
+    }
+
     pub(crate) fn publish_unless_hidden(&self, judged: &mut JudgedRun) {
         if self.request.tests.programs().all(|program| !program.hidden) {
             judged.publish_judge_message();
@@ -97,12 +108,32 @@ impl CaseRunner<'_> {
         turn: &mut Turn,
         hooks: &Hooks,
     ) -> Result<JudgedRun, Fault> {
-        let slot = turn.program(self.memory())?;
-        let judged = self.program.run(self.request, case, limits, Connection::Case, slot, hooks)?;
-        if !judged.is_accepted() {
-            return Ok(judged);
+        let (request, terms) = (self.request, &self.request.tests.terms);
+        let from_file = terms.input_file.clone().map(|path| {
+            let file = Attachment { path, content: case.input.clone(), executable: false };
+            let files = [&case.files[..], &[file]].concat();
+            TestCase { input: Data::default(), files, ..case.clone() }
+        });
+        let (given, slot) = (from_file.as_ref().unwrap_or(case), turn.program(self.memory())?);
+        let mut judged = self.program.run(request, given, limits, Connection::Case, slot, hooks)?;
+        let written = terms.output_file.as_ref().map(|path| (path, judged.artifacts.pop()));
+        let step = &mut judged.run.step;
+        let printed = (step.stdout.len() + step.stderr.len()) as u64;
+        if judged.run.verdict == Verdict::Accepted
+            && limits.excess_stderr == ExcessStderr::CountsAsOutput
+            && printed > limits.output_bytes
+        {
+            step.ending = Ending::Exceeded(Limit::Stderr);
+            judged.run.verdict = Verdict::OutputLimitExceeded;
         }
-        let ruling = self.check(case, &judged.run.step.stdout, turn, hooks)?;
+        let ruling = match written {
+            _ if !judged.is_accepted() => return Ok(judged),
+            None => self.check(case, &judged.run.step.stdout, turn, hooks)?,
+            Some((_, Some(file))) => self.check(case, &file.content, turn, hooks)?,
+            Some((path, None)) => Ruling::Rejected(Messages::for_all(Some(format!(
+                "The program left no file {path}"
+            )))),
+        };
         Ok(judged.ruled(ruling))
     }
 
@@ -126,9 +157,10 @@ impl CaseRunner<'_> {
         {
             return Ok(judged);
         }
-        let from_interactor = judged.fraction;
+        let (from_interactor, number) = (judged.fraction, judged.number);
         let checked = judged.ruled(self.check(case, &notes, turn, hooks)?);
-        Ok(JudgedRun { fraction: checked.fraction.min(from_interactor), ..checked })
+        let (fraction, number) = (checked.fraction.min(from_interactor), checked.number.or(number));
+        Ok(JudgedRun { fraction, number, ..checked })
     }
 
     pub(crate) fn check(
@@ -151,7 +183,7 @@ impl CaseRunner<'_> {
         hooks: &Hooks,
     ) -> Result<Ruling, Fault> {
         let Request { plan, tests, .. } = self.request;
-        let accepted = Ruling::Accepted(Amount::ONE, Messages::default());
+        let accepted = Ruling::Accepted(Award::FULL, Messages::default());
         let answer = match (self.checker.as_ref().zip(slot), &case.answer, plan) {
             (Some((checker, slot)), ..) => return checker.check(case, output, slot, hooks),
             (None, Some(answer), _) => hooks.reader(answer)?,

@@ -17,7 +17,7 @@ pub struct Hooks<'a> {
     pub caller: Option<&'a Caller>,
     /// Opens stored test data, afresh on each call. It may block to fetch it.
     pub open: &'a (dyn Fn(Blob) -> io::Result<fs::File> + Sync),
-    /// Receives each case that ran, with its index, in the order of the cases.
+    /// Receives each case with its index, in order. Those after the last that runs may be left out.
     pub on_case: &'a (dyn Fn(usize, &CaseResult) + Sync),
     /// A console makes the run live. A live run has no cases, and its step keeps no output.
     pub console: Option<&'a Console>,

@@ -1,15 +1,15 @@
 use std::sync::Arc;
 
 use gavel_core::{
-    Amount, BuildOptions, InstalledLanguage, JuryProgram, Kilobytes, LanguageId, Outcome, Phase,
-    Plan, Request, Step, Suite, TestCase, TestResults, Verdict,
+    Amount, BuildOptions, Ending, InstalledLanguage, JuryProgram, Kilobytes, LanguageId, Outcome,
+    Phase, Plan, Remark, Request, Step, Suite, TestCase, TestResults, Verdict,
 };
 use gavel_languages::Catalogue;
 use gavel_sandbox::Sandbox;
 
 use crate::build::{Build, BuildSpec, Builds};
 use crate::case_runner::CaseRunner;
-use crate::jury::{self, ValidatorBuilder};
+use crate::jury::{self, Jury, ValidatorBuilder};
 use crate::program::PreparedProgram;
 use crate::run::Connection;
 use crate::scheduler::{Job, Scheduler};
@@ -18,7 +18,7 @@ use crate::tools::Tools;
 use crate::warm::WarmUps;
 use crate::{
     Cancel, Config, Console, Fault, Hooks, Installs, Level, SandboxError, ToolchainReport, cases,
-    suites, systemd_scope,
+    suites, syntax, systemd_scope, terms,
 };
 
 /// Judges requests, from any number of threads.
@@ -56,6 +56,12 @@ impl Judge {
     /// Judges a request that names stored data, or whose caller wants each case's result.
     pub fn judge_with(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault> {
         let catalogue = self.toolchains.registry.catalogue();
+        let language = catalogue.get(request.program.language);
+        let under_terms = match language.map(|it| terms::apply(request, it)).transpose() {
+            Ok(under_terms) => under_terms,
+            Err(reason) => return Ok(refused(request, reason)),
+        };
+        let request = under_terms.as_deref().unwrap_or(request);
         let program = &request.program;
         let version = program.version.as_deref();
         let tools = self.tools(&catalogue, program.language, version, &program.build, hooks.cancel);
@@ -78,33 +84,21 @@ impl Judge {
         }
     }
 
-    fn build_and_judge<'a>(
+    fn build_and_judge(
         &self,
         catalogue: &Catalogue,
-        request: &'a Request,
+        request: &Request,
         tools: &Tools,
         hooks: &Hooks,
     ) -> Result<Outcome, Fault> {
-        let with_tools = |program: &'a JuryProgram| {
-            let options = jury::build_options(program);
-            self.tools(catalogue, program.language, None, &options, hooks.cancel)
-                .map(|tools| (program, tools))
-        };
-        let checker = request.tests.checker.program().map(with_tools).transpose()?;
-        let interactor = request.tests.interactor.as_ref().map(with_tools).transpose()?;
+        let wanted = self.jury_tools(catalogue, request, hooks.cancel)?;
         let job = self.scheduler.job(hooks);
         let builder = ValidatorBuilder { builds: &self.builds, job, request, hooks };
-        let [checker, interactor] =
-            [("checker", &checker), ("interactor", &interactor)].map(|(role, wanted)| {
-                wanted.as_ref().map(|(it, tools)| builder.build(role, it, tools)).transpose()
-            });
-        let (checker, interactor) = match (checker?.transpose(), interactor?.transpose()) {
-            (Ok(checker), Ok(interactor)) => (checker, interactor),
-            (Err(cause), _) | (_, Err(cause)) => {
-                return Ok(Outcome {
-                    message: Some(cause),
-                    ..never_ran(request, Verdict::JudgeError)
-                });
+        let [checker, interactor, grader] = match builder.build_all(&wanted)? {
+            Ok(jury) => jury,
+            Err(failure) => {
+                let message = Some(failure.shown(request.tests.programs().all(|it| !it.hidden)));
+                return Ok(Outcome { message, ..never_ran(request, Verdict::JudgeError) });
             }
         };
 
@@ -141,9 +135,43 @@ impl Judge {
                 let mut turn = turn.map_or_else(|| job.turn(runner.memory()), Ok)?;
                 runner.judge_single_run(&mut turn, hooks)?
             }
-            (Some(runner), None) => cases::judge_all(&runner, job, hooks)?,
+            (Some(runner), None) => {
+                let outcome = cases::judge_all(&runner, grader.as_ref(), job, hooks)?;
+                match syntax::find_error(&runner.program, request, &outcome, job, hooks.cancel)? {
+                    None => outcome,
+                    build => Outcome { build, ..never_ran(request, Verdict::CompileError) },
+                }
+            }
         };
-        Ok(Outcome { build, language_version, ..outcome })
+        Ok(Outcome { build: build.or(outcome.build), language_version, ..outcome })
+    }
+
+    /// Builds the request's checker, interactor and grader, and says so if one does not compile.
+    pub(crate) fn build_jury(
+        &self,
+        request: &Request,
+        hooks: &Hooks,
+    ) -> Result<Option<Remark>, Fault> {
+        let catalogue = self.toolchains.registry.catalogue();
+        let wanted = self.jury_tools(&catalogue, request, hooks.cancel)?;
+        let job = self.scheduler.job(hooks);
+        Ok(ValidatorBuilder { builds: &self.builds, job, request, hooks }.build_all(&wanted)?.err())
+    }
+
+    fn jury_tools<'a>(
+        &self,
+        catalogue: &'a Catalogue,
+        Request { tests, .. }: &'a Request,
+        cancel: &Cancel,
+    ) -> Result<Jury<(&'a JuryProgram, Tools<'a>)>, Fault> {
+        let with_tools = |program: &'a JuryProgram| {
+            let options = jury::build_options(program);
+            self.tools(catalogue, program.language, None, &options, cancel).map(|it| (program, it))
+        };
+        let [checker, interactor, grader] =
+            [tests.checker.program(), tests.interactor.as_ref(), tests.grader()]
+                .map(|program| program.map(with_tools).transpose());
+        Ok([checker?, interactor?, grader?])
     }
 
     fn tools<'a>(
@@ -229,9 +257,15 @@ fn run_live(
 fn never_ran(request: &Request, verdict: Verdict) -> Outcome {
     let tests = match request.tests.cases.as_slice() {
         [] => request.tests.programs().next().map(|_| TestResults::of_one_run(Amount::ZERO)),
-        cases => Some(TestResults::new(cases, Vec::new())),
+        _ => Some(TestResults::graded(&request.tests, Vec::new(), &mut |_, _| None).0),
     };
     Outcome { tests, ..Outcome::new(verdict) }
+}
+
+/// The outcome of a solution that its problem's terms rule out. It reads as a failed build.
+fn refused(request: &Request, reason: String) -> Outcome {
+    let build = Step { ending: Ending::Exited(1), stdout: reason.into(), ..Step::default() };
+    Outcome { build: Some(build), ..never_ran(request, Verdict::CompileError) }
 }
 
 impl Drop for Judge {

@@ -30,18 +30,23 @@ mod judge;
 mod jury;
 mod libraries;
 mod memory;
+mod passes;
 mod pipe;
 mod program;
 mod ruling;
 mod run;
 mod scheduler;
+mod sources;
 mod suite_files;
 mod suites;
+mod syntax;
 mod systemd_scope;
+mod terms;
 mod toolchains;
 mod tools;
 mod unbuffered;
 mod values;
+mod verify;
 mod warm;
 mod wrappers;
 
@@ -55,3 +60,4 @@ pub use gavel_sandbox::{
 pub use hooks::Hooks;
 pub use judge::Judge;
 pub use toolchains::{Installs, Preparation, ToolchainReport};
+pub use verify::{KnownOutcomes, Verifier};

@@ -6,7 +6,7 @@ use std::path::Path;
 use bytes::Bytes;
 use gavel_core::{
     Attachment, Convention, ExcessStderr, File, FileKind, FilePath, Function, InvalidPath,
-    JuryProgram, Limits, Request, unix_text,
+    JuryProgram, LanguageTerms, Limits, Program, Request, unix_text,
 };
 use gavel_languages::{Harness, Run, Source, Template, Variables, host_memory};
 use gavel_packages::{Project, read_zip, without_enclosing_folder};
@@ -15,7 +15,7 @@ use gavel_sandbox::{Bundle, Command, Slot};
 use crate::head_start::Eligibility;
 use crate::suite_files::SuiteFiles;
 use crate::tools::Tools;
-use crate::{Fault, Hooks};
+use crate::{Fault, Hooks, sources};
 
 /// The kernel takes no argument of over 128 KB.
 const MAX_LIBRARY_PATH_BYTES: usize = 64 * 1024;
@@ -33,6 +33,10 @@ pub(crate) struct Layout {
     pub files: Bundle,
     /// The file that the build is given. A multi-file program may have nothing to build.
     pub source: Option<FilePath>,
+    /// The file of a solution that a grader starts.
+    pub graded_source: Option<FilePath>,
+    /// The further sources that the build is given.
+    pub other_sources: Vec<String>,
     /// The file or class that the run starts.
     pub entry: String,
     pub is_bare_script: bool,
@@ -50,7 +54,17 @@ impl Layout {
     ) -> Result<Self, Fault> {
         let (is_bare_script, library_path) = (false, String::new());
         let (files, head_starts) = (bundle(files, &tools.library_links())?, Eligibility::default());
-        Ok(Self { files, source, entry, is_bare_script, library_path, head_starts })
+        let (graded_source, other_sources) = (None, Vec::new());
+        Ok(Self {
+            files,
+            source,
+            graded_source,
+            other_sources,
+            entry,
+            is_bare_script,
+            library_path,
+            head_starts,
+        })
     }
 }
 
@@ -69,7 +83,10 @@ impl<'a> PreparedProgram<'a> {
         if tools.language.is_multi_file() {
             files = without_enclosing_folder(files);
         }
-        let files = with_attachments(files, &program.files, hooks)?;
+        let mut files = with_attachments(files, &program.files, hooks)?;
+        let terms = LanguageTerms::among(&request.tests.terms.languages, tools.language.main_id());
+        let of_problem = with_attachments(Vec::new(), terms.map_or(&[], |it| &it.files), hooks)?;
+        of_problem.iter().for_each(|file| put(&mut files, file.clone()));
         let source = program.source.as_deref().unwrap_or_default();
         let convention = program.build.convention;
         if let Some(((harness, _), function)) =
@@ -87,8 +104,39 @@ impl<'a> PreparedProgram<'a> {
         }
         match &program.source_name {
             Some(name) => Self::of_source(tools, source, Some(name), convention, files),
+            None if convention == Convention::Contest && !tools.language.is_multi_file() => {
+                let name = terms.and_then(|terms| terms.solution_name.as_ref());
+                Self::of_solution(tools, program, files, &of_problem, name)
+            }
             None => Self::of_files(tools, source, convention, files),
         }
+    }
+
+    /// A solution is built from all of its sources, and a grader among them may start it.
+    fn of_solution(
+        tools: &'a Tools,
+        program: &Program,
+        mut files: Vec<File>,
+        of_problem: &[File],
+        name: Option<&FilePath>,
+    ) -> Result<Self, Fault> {
+        let language = tools.language;
+        let prepare = |sent| language.source_under(Convention::Contest, sent).map_err(misnamed);
+        let mut main = prepare(program.source.as_deref().unwrap_or_default())?;
+        let starting = sources::starting_file(language, &main.file, &files, of_problem).cloned();
+        let mut graded_source = None;
+        if let Some(starting) = &starting {
+            let path = sources::name_beside_grader(language, &main.file, name).map_err(misnamed)?;
+            graded_source = Some(path.clone());
+            put(&mut files, File { path, ..main.file });
+            main = renamed(prepare(&starting.content)?, &starting.path);
+        }
+        put(&mut files, main.file.clone());
+        let others =
+            sources::others(tools.recipe, &files, &main.file.path, &program.build.arguments);
+        let mut prepared = Self::around(tools, main, files)?;
+        (prepared.layout.graded_source, prepared.layout.other_sources) = (graded_source, others);
+        Ok(prepared)
     }
 
     pub(crate) fn of_jury(
@@ -142,15 +190,9 @@ impl<'a> PreparedProgram<'a> {
         convention: Convention,
         files: Vec<File>,
     ) -> Result<Self, Fault> {
-        let Source { mut file, mut entry, is_bare_script } =
-            tools.language.source_under(convention, sent).map_err(misnamed)?;
-        if let Some(name) = name {
-            if entry == file.path.as_str() {
-                entry = name.to_string();
-            }
-            file.path = name.clone();
-        }
-        Self::around(tools, Source { file, entry, is_bare_script }, files)
+        let source = tools.language.source_under(convention, sent).map_err(misnamed)?;
+        let path = name.unwrap_or(&source.file.path).clone();
+        Self::around(tools, renamed(source, &path), files)
     }
 
     fn of_function(
@@ -225,13 +267,23 @@ impl<'a> PreparedProgram<'a> {
             env: self.tools.environment(slot, limits),
             toolchain: self.tools.folders(template),
             excess_stderr: match limits.excess_stderr {
-                ExcessStderr::EndsRun => gavel_sandbox::ExcessStderr::EndsRun,
+                ExcessStderr::EndsRun | ExcessStderr::CountsAsOutput => {
+                    gavel_sandbox::ExcessStderr::EndsRun
+                }
                 ExcessStderr::IsDiscarded => gavel_sandbox::ExcessStderr::IsDiscarded,
             },
             files: vec![self.layout.files.clone()],
             ..Command::new(variables.command(template), sandbox_limits)
         }
     }
+}
+
+fn renamed(mut source: Source, name: &FilePath) -> Source {
+    if source.entry == source.file.path.as_str() {
+        source.entry = name.to_string();
+    }
+    source.file.path = name.clone();
+    source
 }
 
 fn with_attachments(

@@ -2,17 +2,52 @@
 
 use std::time::Duration;
 
-use gavel_core::{Amount, Artifact, CaseRun, Outcome, Verdict, shortened};
+use bytes::Bytes;
+use gavel_core::{Amount, Artifact, CaseRun, File, Outcome, Verdict, shortened};
 
 const MAX_MESSAGE_CHARACTERS: usize = 2000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Ruling {
-    /// The output earned this fraction of the case's points.
-    Accepted(Amount, Messages),
+    Accepted(Award, Messages),
     Rejected(Messages),
     /// The checker or the interactor itself failed.
     Failed(Messages),
+}
+
+/// What an accepted output earns.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Award {
+    /// The fraction of the case's points.
+    pub fraction: Amount,
+    /// The number that the validator wrote, if it is one on the case's own scale.
+    pub number: Option<Amount>,
+    pub next_pass: Option<NextPass>,
+}
+
+impl Award {
+    pub(crate) const FULL: Self = Self::part(Amount::ONE);
+
+    pub(crate) const fn part(fraction: Amount) -> Self {
+        Self { fraction, number: None, next_pass: None }
+    }
+
+    /// The award for `number` out of `full`, unless that is more than everything.
+    pub(crate) fn out_of(number: Amount, full: Amount) -> Option<Self> {
+        // A full score such as a third of 100 cannot be written exactly.
+        const ROUNDING: f64 = 1e-5;
+        let fraction = Amount::new(number.get() / full.get()).ok()?;
+        let award = Self { number: Some(number), ..Self::part(fraction.min(Amount::ONE)) };
+        (fraction.get() <= 1.0 + ROUNDING).then_some(award)
+    }
+}
+
+/// A validator's request to run the program again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct NextPass {
+    pub input: Bytes,
+    /// The other files in its feedback folder, which it finds there again.
+    pub feedback: Vec<File>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -45,6 +80,9 @@ pub(crate) struct JudgedRun {
     pub run: CaseRun,
     /// The fraction of the case's points that it earned.
     pub fraction: Amount,
+    /// These two are those of the [`Award`], if there was one.
+    pub number: Option<Amount>,
+    pub next_pass: Option<NextPass>,
     pub artifacts: Vec<Artifact>,
     /// The wall time that counts against the total of all cases.
     pub wall_time: Duration,
@@ -53,7 +91,8 @@ pub(crate) struct JudgedRun {
 impl JudgedRun {
     /// A run that has earned nothing yet.
     pub(crate) fn new(run: CaseRun, artifacts: Vec<Artifact>) -> Self {
-        Self { run, fraction: Amount::ZERO, artifacts, wall_time: Duration::ZERO }
+        let (fraction, wall_time) = (Amount::ZERO, Duration::ZERO);
+        Self { run, fraction, number: None, next_pass: None, artifacts, wall_time }
     }
 
     pub(crate) fn is_accepted(&self) -> bool {
@@ -62,15 +101,16 @@ impl JudgedRun {
 
     /// The run, with the ruling's verdict in place of its own.
     pub(crate) fn ruled(mut self, ruling: Ruling) -> Self {
-        let (verdict, fraction, messages) = match ruling {
-            Ruling::Accepted(fraction, messages) => (Verdict::Accepted, fraction, messages),
-            Ruling::Rejected(messages) => (Verdict::WrongAnswer, Amount::ZERO, messages),
-            Ruling::Failed(messages) => (Verdict::JudgeError, Amount::ZERO, messages),
+        let nothing = Award::part(Amount::ZERO);
+        let (verdict, Award { fraction, number, next_pass }, messages) = match ruling {
+            Ruling::Accepted(award, messages) => (Verdict::Accepted, award, messages),
+            Ruling::Rejected(messages) => (Verdict::WrongAnswer, nothing, messages),
+            Ruling::Failed(messages) => (Verdict::JudgeError, nothing, messages),
         };
         self.run.verdict = verdict;
         self.run.message = messages.for_all.or(self.run.message);
         self.run.judge_message = messages.for_judges;
-        Self { fraction, ..self }
+        Self { fraction, number, next_pass, ..self }
     }
 
     /// Adds the message for judges to the other, for a caller who sent the checker and so has no

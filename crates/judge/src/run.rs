@@ -123,7 +123,7 @@ impl PreparedProgram<'_> {
             unbuffer(&mut command, self.tools, slot, limits)?;
         }
         command.files.extend(files_of(case, hooks)?);
-        command.collect = artifacts::wanted(request, files)?;
+        command.collect = artifacts::wanted(request, case, files)?;
         command.stderr_to_stdout = options.streams == Streams::Merged;
         command.keep_order = options.streams == Streams::Interleaved;
         command.network = options.network;

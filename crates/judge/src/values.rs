@@ -2,10 +2,10 @@
 
 use std::io::{BufRead, Read};
 
-use gavel_core::{Amount, Answer, Function, Json, JsonRules, compare_values};
+use gavel_core::{Answer, Function, Json, JsonRules, compare_values};
 
 use crate::Fault;
-use crate::ruling::{Messages, Ruling};
+use crate::ruling::{Award, Messages, Ruling};
 
 pub(crate) fn rule(
     output: &[u8],
@@ -22,7 +22,7 @@ pub(crate) fn rule(
         (Ok(found), Ok(expected)) => compare_values(found, expected, rules, function),
     };
     Ok(match difference {
-        None => Ruling::Accepted(Amount::ONE, Messages::default()),
+        None => Ruling::Accepted(Award::FULL, Messages::default()),
         difference => Ruling::Rejected(Messages::for_all(difference)),
     })
 }

@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 
 use gavel_core::{Blob, Digest};
@@ -19,8 +19,9 @@ impl BlobFolder {
     /// Streams `content` into a file that only this user can read. It appears whole or not at all.
     pub fn put(&self, content: impl Read) -> io::Result<Blob> {
         let file = NamedTempFile::new_in(&self.0)?;
-        let mut writer = Hashing { file, hasher: Sha256::new() };
+        let mut writer = BufWriter::new(Hashing { file, hasher: Sha256::new() });
         let size = io::copy(&mut BufReader::with_capacity(64 << 10, content), &mut writer)?;
+        let writer = writer.into_inner()?;
         let blob = Blob { digest: Digest(writer.hasher.finalize().into()), size };
         writer.file.persist(self.path(blob))?;
         Ok(blob)

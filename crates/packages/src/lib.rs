@@ -5,12 +5,21 @@
 
 mod archive;
 mod blobs;
+mod constants;
 mod error;
 mod icpc;
+mod line_ends;
+mod package;
+mod package_error;
+mod polygon;
+mod programs;
 mod project;
+mod tree;
 
 pub use archive::{MAX_ENTRIES, read_zip};
 pub use blobs::BlobFolder;
 pub use error::ArchiveError;
-pub use icpc::{ExampleSubmission, Package, PackageError, Sources, language_of, read_package};
+pub use package::{Package, read_package};
+pub use package_error::PackageError;
+pub use programs::{SkippedSolution, language_of};
 pub use project::{Project, read_project, without_enclosing_folder};

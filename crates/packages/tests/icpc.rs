@@ -5,7 +5,10 @@ use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::time::Duration;
 
-use gavel_core::{Amount, Checker, Data, Kilobytes, LanguageId, Problem, TestCase, TokenRules};
+use gavel_core::{
+    Amount, Checker, Data, Expectation, Group, Kilobytes, LanguageId, MaxScore, Problem, TestCase,
+    Tests, TokenRules,
+};
 use gavel_languages::Catalogue;
 use gavel_packages::{BlobFolder, PackageError, read_package};
 use zip::ZipWriter;
@@ -64,15 +67,23 @@ fn with_one_case(more: Files) -> Result<Problem, String> {
 }
 
 /// With an input and an answer for each of these cases.
-fn with_cases(names: &[&str], more: Files) -> Vec<TestCase> {
+fn problem_with(names: &[&str], more: Files) -> Problem {
     let paths = names.iter().flat_map(|it| [format!("data/{it}.in"), format!("data/{it}.ans")]);
     let paths: Vec<_> = paths.collect();
     let files: Vec<_> = paths.iter().map(|path| (path.as_str(), "")).collect();
-    read(&[&files, more].concat()).unwrap().tests.cases
+    read(&[&files, more].concat()).unwrap()
 }
 
-fn scoring(cases: &[TestCase]) -> Vec<(Option<&str>, f64)> {
-    cases.iter().map(|case| (case.group.as_deref(), case.points.get())).collect()
+fn with_cases(names: &[&str], more: Files) -> Vec<TestCase> {
+    problem_with(names, more).tests.cases
+}
+
+fn group<'a>(tests: &'a Tests, name: &str) -> &'a Group {
+    tests.scoring.tree().unwrap().root.find(name).unwrap()
+}
+
+fn points(value: f64) -> MaxScore {
+    Amount::new(value).unwrap().into()
 }
 
 #[test]
@@ -174,8 +185,6 @@ fn a_validator_is_found_in_every_layout() {
 #[test]
 fn scored_groups_become_points() {
     let names = ["sample/1", "secret/a/1", "secret/a/2", "secret/b/1", "secret/b/2"];
-    let expected = [(Some("sample"), 0.0), (Some("secret/a"), 15.0), (Some("secret/a"), 15.0)];
-    let expected = [&expected[..], &[(None, 35.0); 2]].concat();
     let legacy: Files = &[
         ("problem.yaml", "type: scoring"),
         ("data/testdata.yaml", "on_reject: continue\ngrader_flags: ignore_sample"),
@@ -198,9 +207,11 @@ fn scored_groups_become_points() {
     let newer_version = [&draft[..1], &legacy[1..]].concat();
     let older_version = [&legacy[..1], &current[1..]].concat();
     for files in [legacy, draft, current, &newer_version, &older_version] {
-        assert_eq!(scoring(&with_cases(&names, files)), expected, "{files:?}");
+        let tests = problem_with(&names, files).tests;
+        let maxima = ["secret/a", "secret/b", ""].map(|name| group(&tests, name).max_score);
+        assert_eq!(maxima, [30.0, 70.0, 100.0].map(points), "{files:?}");
     }
-    assert_eq!(with_cases(&names, current)[4].requires, ["secret/a"]);
+    assert_eq!(group(&problem_with(&names, current).tests, "secret/b").requires, ["secret/a"]);
 }
 
 #[test]
@@ -214,9 +225,9 @@ fn a_validator_scores_a_legacy_group() {
             ("data/secret/testdata.yaml", group),
             ("output_validators/check.py", ""),
         ];
-        let cases = with_cases(&["secret/1"], &files);
-        assert_eq!(scoring(&cases), [(Some("secret"), 40.0)]);
-        assert_eq!(cases[0].full_score, Amount::new(40.0).ok());
+        let tests = problem_with(&["secret/1"], &files).tests;
+        assert_eq!(tests.max_score(), points(40.0));
+        assert_ne!(tests.cases[0].full_score, Some(Amount::ZERO));
     }
 }
 
@@ -247,21 +258,19 @@ fn what_is_not_supported_is_refused_by_name() {
     let scoring = ("problem.yaml", "problem_format_version: 2025-09\ntype: scoring");
     let custom = ("problem.yaml", "validation: custom");
     let refusals: &[(Files, &str)] = &[
-        (&[("problem.yaml", "type: multi-pass")], "\"multi-pass\""),
+        (&[("problem.yaml", "type: multi-pass")], "not there"),
         (&[("problem.yaml", "type: [submit-answer]")], "\"submit-answer\""),
         (&[("problem.yaml", "problem_format_version: 2031-01")], "2031-01"),
         (&[("problem.yaml", "libraries: gmp")], "\"libraries\""),
-        (&[("problem.yaml", "languages: [c]")], "languages"),
-        (&[("problem.yaml", "scoring: {objective: min}")], "objective"),
+        (&[("problem.yaml", "languages: [snobol]")], "no language that Gavel knows"),
         (&[("problem.yaml", "validator_flags: fuzzy")], "\"fuzzy\""),
         (&[("problem.yaml", "limits: {memory: lots}")], "memory"),
         (&[("problem.yaml", "a: &a [1]\nb: *a")], "alias"),
         (&[("problem.yaml", &"[".repeat(100))], "YAML"),
-        (&[("include/cpp/driver.cpp", "")], "include/"),
-        (&[("graders/grade.py", ""), ("data/testdata.yaml", "grading: custom")], "custom grader"),
-        (&[("problem.yaml", "type: scoring\ngrading: {accept_score: 5}")], "accept_score"),
+        (&[("data/testdata.yaml", "grading: custom")], "holds no grader"),
+        (&[scoring, ("data/secret/test_group.yaml", "require_pass: secret")], "no earlier group"),
         (&[("static_validator/check.py", "")], "static_validator/"),
-        (&[("data/testdata.yaml", "grader_flags: accept_if_any_accepted")], "accept_if_any"),
+        (&[("data/testdata.yaml", "grader_flags: median")], "median"),
         (&[("data/secret/2.in", "")], "no answer file"),
         (&[("data/secret/2.in", &"0".repeat(70_000)), ("data/secret/2.ans", "")], "64 KB"),
         (&[scoring, ("data/secret/test_group.yaml", "max_score: unbounded")], "unbounded"),
@@ -300,31 +309,116 @@ fn a_package_among_other_files_is_found_and_two_are_refused() {
 }
 
 #[test]
-fn a_requirement_brings_its_own_requirements() {
-    let problem = read(&[
-        ("problem.yaml", "problem_format_version: 2025-09\ntype: scoring"),
-        ("data/secret/a/test_group.yaml", "max_score: 20"),
-        ("data/secret/b/test_group.yaml", "max_score: 30\nrequire_pass: secret/a"),
-        ("data/secret/c/test_group.yaml", "max_score: 50\nrequire_pass: secret/b"),
-        ("data/secret/a/1.in", ""),
-        ("data/secret/a/1.ans", ""),
-        ("data/secret/b/1.in", ""),
-        ("data/secret/b/1.ans", ""),
-        ("data/secret/c/1.in", ""),
-        ("data/secret/c/1.ans", ""),
+fn what_the_format_ignores_is_left_out_with_a_warning() {
+    let problem = with_one_case(&[
+        ("data/secret/1 copy.in", ""),
+        ("data/secret/1 copy.ans", ""),
+        ("output_validators/check.py", ""),
     ]);
-    assert_eq!(problem.unwrap().tests.cases[2].requires, ["secret/b", "secret/a"]);
+    let Problem { tests, warnings, .. } = problem.unwrap();
+    assert_eq!((tests.cases.len(), tests.programs().count()), (1, 0));
+    assert!(warnings[0].shown(true).ends_with("data/secret/1 copy.in"), "{warnings:?}");
+    assert!(warnings[1].text.starts_with("output_validators/ is not used"), "{warnings:?}");
 }
 
 #[test]
-fn a_group_that_would_score_the_cases_before_a_failure_is_refused() {
-    let refusal = read(&[
-        ("problem.yaml", "type: scoring"),
-        ("data/secret/testdata.yaml", "grader_flags: always_accept"),
-        ("data/secret/1.in", ""),
-        ("data/secret/1.ans", ""),
-        ("data/secret/2.in", ""),
-        ("data/secret/2.ans", ""),
-    ]);
-    assert!(refusal.unwrap_err().contains("on_reject"));
+fn each_version_has_its_own_rule_for_the_time_limit() {
+    let solutions = [("submissions/accepted/a.py", ""), ("submissions/wrong_answer/b.py", "")];
+    for (settings, limit, timed) in [
+        ("", 6.0, 1),
+        ("limits: {time_multiplier: 2}", 3.0, 1),
+        ("problem_format_version: 2025-09", 3.0, 2),
+        (
+            "{problem_format_version: 2025-09,
+              limits: {time_resolution: 0.5, time_multipliers: {ac_to_time_limit: 3}}}",
+            3.5,
+            2,
+        ),
+    ] {
+        let problem =
+            with_one_case(&[&solutions[..], &[("problem.yaml", settings)]].concat()).unwrap();
+        let derived = problem.pending_timing().unwrap().limit(Duration::from_millis(1100));
+        assert_eq!(derived.as_secs_f64(), limit, "{settings}");
+        assert_eq!(problem.solutions.iter().filter(|it| !it.timed_cases.is_empty()).count(), timed);
+    }
+}
+
+#[test]
+fn submissions_yaml_adds_to_what_the_folders_say() {
+    let described = "accepted/slow.py: {use_for_time_limit: false}
+mixed/{a,b}: {language: cpp, score: [1, 2], sample: {permitted: [AC]}}";
+    let files = [
+        ("submissions/submissions.yaml", described),
+        ("submissions/accepted/slow.py", ""),
+        ("submissions/mixed/a", ""),
+        ("submissions/mixed/unexplained.py", ""),
+    ];
+    let solutions = problem_with(&["sample/1", "secret/1"], &files).solutions;
+    let [slow, mixed] = &solutions[..] else { panic!("{solutions:?}") };
+    assert_eq!((&slow.expectations[0], slow.timed_cases.len()), (&Expectation::Accepted, 0));
+    assert_eq!(
+        (mixed.language, &mixed.timed_cases[..]),
+        (LanguageId(54), std::slice::from_ref(&(0..1)))
+    );
+    assert!(matches!(mixed.expectations[..], [Expectation::Score(_), Expectation::Cases(_)]));
+}
+
+const POLYGON: &str = "\u{feff}<?xml version=\"1.0\"?>\r\n<problem short-name='sum'>
+    <names><name language='english' value='A &amp; B'/></names>
+    <judging input-file='in.txt' output-file='stdout'><testset name='tests'>
+        <time-limit>1500</time-limit><memory-limit>268435456</memory-limit>
+        <input-path-pattern>tests/%02d</input-path-pattern>
+        <answer-path-pattern>tests/%02d.a</answer-path-pattern>
+        <tests><test group='late' points='70'/><test group='early' points='30' sample='true'/></tests>
+        <groups><group name='early' points-policy='each-test'/>
+            <group name='late' points-policy='complete-group'>
+                <dependencies><dependency group='early'/></dependencies></group></groups>
+    </testset></judging></problem>";
+
+#[test]
+fn a_polygon_package_is_read_with_its_groups_in_the_order_of_their_dependencies() {
+    let files = [
+        ("problem.xml", POLYGON),
+        ("tests/01", "1 2\r\n"),
+        ("tests/01.a", "3\r\n"),
+        ("tests/02", "1 2\n"),
+        ("tests/02.a", "3\n"),
+    ];
+    let Problem { name, tests, limits, .. } = read(&files).unwrap();
+    assert_eq!(name.unwrap(), "A & B");
+    assert_eq!((limits.cpu_time.unwrap().as_millis(), limits.memory.unwrap().0), (1500, 262_144));
+    let cases = tests.cases.iter().map(|case| (case.name.as_deref().unwrap(), case.hidden));
+    assert_eq!(Vec::from_iter(cases), [("2", false), ("1", true)]);
+    assert_eq!(tests.cases[0].input, tests.cases[1].input);
+    assert_eq!(
+        (tests.max_score(), &group(&tests, "late").requires[0][..]),
+        (points(100.0), "early")
+    );
+    assert_eq!(
+        (tests.terms.input_file.unwrap().as_str(), tests.terms.output_file),
+        ("in.txt", None)
+    );
+
+    let refusal = read(&files[..3]).unwrap_err();
+    assert!(refusal.contains("Polygon package without its generated tests"), "{refusal}");
+    for (text, cause) in [
+        (
+            POLYGON.replace("dependency group='early'", "dependency group='late'"),
+            "depend on each other",
+        ),
+        (POLYGON.replace("1500", "soon"), "time-limit"),
+        (POLYGON.replace("</problem>", ""), "not usable XML"),
+        ("<a>".repeat(10_000), "levels deep"),
+    ] {
+        let refusal = read(&[&[("problem.xml", text.as_str())], &files[1..]].concat()).unwrap_err();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+}
+
+#[test]
+fn other_judges_formats_are_refused_by_name() {
+    for (file, format) in [("task.yaml", "CMS"), ("init.yml", "DMOJ")] {
+        let refusal = read(&[(file, ""), ("1.in", ""), ("1.out", "")]).unwrap_err();
+        assert!(refusal.contains(format) && refusal.contains("convert it"), "{refusal}");
+    }
 }

@@ -23,11 +23,13 @@ pub enum Topic {
     Languages,
     /// Workers were asked to install or remove a toolchain, or one of them has answered.
     Installs,
+    /// A problem waits to be verified, or a worker has stopped verifying one.
+    Problems,
 }
 
 impl Topic {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Work, Self::Callbacks, Self::Languages, Self::Installs];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Work, Self::Callbacks, Self::Languages, Self::Installs, Self::Problems];
 
     const fn name(self) -> &'static str {
         match self {
@@ -35,6 +37,7 @@ impl Topic {
             Self::Callbacks => "callbacks",
             Self::Languages => "languages",
             Self::Installs => "installs",
+            Self::Problems => "problems",
         }
     }
 }

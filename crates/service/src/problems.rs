@@ -1,17 +1,46 @@
 //! Stored problems, which anyone may submit to and only an authorized caller may change.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use gavel_core::{Blob, Problem};
-use gavel_store::StoredProblem;
+use gavel_core::{Blob, Problem, Tests};
+use gavel_queue::{Event, Topic};
+use gavel_store::{StoredProblem, Verification};
+use tokio::time::{sleep_until, timeout};
 
 use crate::error::{Error, Result};
+use crate::policy::Feature;
 use crate::principal::Principal;
 use crate::service::Service;
+
+/// A waiter reads the store this often, in case an event was lost.
+const RECHECK: Duration = Duration::from_secs(5);
 
 impl Service {
     pub async fn problem(&self, id: &str) -> Result<Option<StoredProblem>> {
         Ok(self.store.problems(&[id.to_owned()]).await?.pop())
+    }
+
+    /// The problem once it is verified, or as it is when the longest wait is over.
+    pub async fn verified_problem(&self, id: &str) -> Result<Option<StoredProblem>> {
+        self.policy.require(Feature::Wait)?;
+        let (mut changes, deadline) = (self.queue.subscribe(Topic::Problems), self.wait_deadline());
+        loop {
+            let problem = self.problem(id).await?;
+            if !problem.as_ref().is_some_and(|it| it.summary.state.is_verifying()) {
+                return Ok(problem);
+            }
+            tokio::select! {
+                _ = timeout(RECHECK, changes.changed()) => {}
+                () = sleep_until(deadline) => return Ok(problem),
+                () = self.stopper.hurrying.cancelled() => return Ok(problem),
+            }
+        }
+    }
+
+    /// The tests of a problem, which are secret.
+    pub async fn problem_tests(&self, problem: &StoredProblem) -> Result<Tests> {
+        Ok(self.store.problem_tests(&problem.reference()).await?)
     }
 
     /// The problems with these ids, with the limits that their submissions get.
@@ -36,13 +65,26 @@ impl Service {
         &self,
         principal: &Principal,
         id: &str,
-        problem: &Problem,
+        mut problem: Problem,
         file_of: impl Fn(Blob) -> PathBuf,
     ) -> Result<(StoredProblem, bool)> {
         self.policy.check_may_change(principal)?;
-        (self.policy.check_problem_limits(&problem.limits))
+        (self.policy.check_problem_limits(&problem))
             .map_err(|(name, complaint)| Error::Violation(format!("{name} {complaint}")))?;
-        let (stored, replaced) = self.store.put_problem(id, problem, file_of).await?;
+        let limits = self.policy.verification_limits();
+        if problem.pending_timing().is_some() && problem.solutions.is_empty() {
+            problem.fall_back_on(limits.defaults.cpu_time);
+        }
+        let available = self.languages.recent().await?;
+        let used = problem.solutions.iter().filter_map(|it| available.catalogue.get(it.language));
+        let mut languages =
+            Vec::from_iter(used.filter(|it| available.is_installed(it)).map(|it| it.id()));
+        languages.sort_unstable();
+        languages.dedup();
+        let verification = problem.needs_verifying().then_some(Verification { limits, languages });
+        let (stored, replaced) =
+            self.store.put_problem(id, &problem, verification.as_ref(), file_of).await?;
+        self.queue.announce(Event::Changed(Topic::Problems)).await;
         tracing::info!(problem = stored.id, version = stored.version, "stored");
         Ok((stored, replaced))
     }

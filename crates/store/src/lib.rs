@@ -34,6 +34,7 @@ mod read;
 mod removal;
 mod rows;
 mod statistics;
+mod verifications;
 mod waiting;
 mod workers;
 
@@ -52,6 +53,7 @@ pub use judge0::{ImportOptions, Judge0Database};
 pub use problems::{ProblemSummary, StoredProblem};
 pub use read::{Page, Parts, Preview};
 pub use statistics::{Statistics, Tally};
+pub use verifications::{Verification, VerificationLease, WaitingVerification};
 pub use waiting::Backlog;
 pub use workers::{Announcements, Heartbeat, WorkerId, WorkerStatus};
 

@@ -1,4 +1,5 @@
-//! Stored problems. Each upload is a version that never changes, and an id names the current one.
+//! Stored problems. Each upload is a version that only its verification changes, and an id names
+//! the current one.
 //!
 //! The id points to a version only once it is complete, so a failed upload changes nothing. A job
 //! refers to the version that it was accepted under, so the sweep keeps that version.
@@ -7,7 +8,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use gavel_core::{
-    Amount, Blob, Checker, Function, LanguageId, PartialLimits, Problem, ProblemVersion, Tests,
+    Blob, Checker, Function, LanguageId, LanguageTerms, MaxScore, PartialLimits, Problem,
+    ProblemState, ProblemVersion, Remark, Terms, Tests,
 };
 use serde_json::Value;
 use time::OffsetDateTime;
@@ -16,6 +18,7 @@ use crate::Store;
 use crate::blobs::use_blobs;
 use crate::db::{Durability, Error, Json, Sql, Tables, millis, timestamp};
 use crate::format::{Stored, stored_struct};
+use crate::verifications::{self, Verification};
 
 /// How long a version may take to be written. What a dead server left is removed after that.
 const WRITING_TIME: Duration = Duration::from_secs(6 * 60 * 60);
@@ -37,7 +40,7 @@ pub struct ProblemSummary {
     pub limits: PartialLimits,
     pub cases: usize,
     pub hidden_cases: usize,
-    pub max_score: Amount,
+    pub max_score: MaxScore,
     /// The checker's type.
     pub checker: String,
     pub interactive: bool,
@@ -48,6 +51,10 @@ pub struct ProblemSummary {
     pub languages: Vec<LanguageId>,
     /// The size of the stored test data, counting identical files once.
     pub bytes: u64,
+    /// Of each language's terms, these have only the time factor.
+    pub terms: Terms,
+    pub state: ProblemState,
+    pub warnings: Vec<Remark>,
 }
 
 stored_struct!(ProblemSummary {
@@ -62,10 +69,20 @@ stored_struct!(ProblemSummary {
     framework,
     languages,
     bytes,
+    terms,
+    state = ProblemState::Ready,
+    warnings,
 });
 
 impl ProblemSummary {
-    fn of(Problem { name, tests, limits }: &Problem) -> Self {
+    pub(crate) fn of(
+        Problem { name, tests, limits, warnings, .. }: &Problem,
+        state: ProblemState,
+    ) -> Self {
+        let languages = tests.terms.languages.iter().map(|terms| LanguageTerms {
+            time_factor: terms.time_factor,
+            ..LanguageTerms::new(terms.language)
+        });
         let checker = match tests.checker {
             Checker::Lines => "lines",
             Checker::Exact => "exact",
@@ -85,6 +102,9 @@ impl ProblemSummary {
             framework: tests.suite.as_ref().map(|suite| suite.framework.clone()),
             languages: tests.programs().map(|program| program.language).collect(),
             bytes: tests.blobs().iter().map(|blob| blob.size).sum(),
+            terms: Terms { languages: languages.collect(), ..tests.terms.clone() },
+            state,
+            warnings: warnings.clone(),
         }
     }
 }
@@ -98,22 +118,26 @@ impl StoredProblem {
             cases: self.summary.cases,
             languages: self.summary.languages.clone(),
             framework: self.summary.framework.clone(),
+            pending_time_factor: None,
         }
     }
 }
 
 impl Store {
     /// Makes `problem` the current version under `id`, and says whether it replaced one.
-    /// `file_of` says where each of its blobs can be read.
+    /// `file_of` says where each of its blobs can be read. Without a `verification`, it is ready.
     pub async fn put_problem(
         &self,
         id: &str,
         problem: &Problem,
+        verification: Option<&Verification>,
         file_of: impl Fn(Blob) -> PathBuf,
     ) -> Result<(StoredProblem, bool), Error> {
         let version = uuid::Uuid::new_v4().simple().to_string();
-        let summary = ProblemSummary::of(problem);
-        let created_at = self.begin_version(&version, &summary, &problem.tests).await?;
+        let derives_time_limit = problem.pending_timing().is_some();
+        let state = verification.map(|_| ProblemState::Verifying { derives_time_limit });
+        let summary = ProblemSummary::of(problem, state.unwrap_or_default());
+        let created_at = self.begin_version(&version, &summary, problem, verification).await?;
         let published = async {
             self.fill_blobs(&version, file_of).await?;
             let replaces = self.hold_current_version(id).await?;
@@ -136,8 +160,10 @@ impl Store {
         &self,
         version: &str,
         summary: &ProblemSummary,
-        tests: &Tests,
+        problem: &Problem,
+        verification: Option<&Verification>,
     ) -> Result<OffsetDateTime, Error> {
+        let tests = &problem.tests;
         let sql = "INSERT INTO gavel.problem_versions
                 (version, created_at, held_until, summary, tests)
             SELECT $1, now, now + $2, $3, $4 FROM gavel.clock RETURNING created_at";
@@ -147,6 +173,9 @@ impl Store {
         session.begin().await?;
         let (created_at,) = session.fetch(query).await?.one()?;
         use_blobs(&mut session, version, &Vec::from_iter(tests.blobs())).await?;
+        if let Some(verification) = verification {
+            verifications::add(&mut session, version, problem, verification).await?;
+        }
         session.commit().await?;
         timestamp(created_at)
     }
@@ -180,15 +209,16 @@ impl Store {
 
     /// The tests of a version, which is kept for as long as a job refers to it.
     pub async fn problem_tests(&self, problem: &ProblemVersion) -> Result<Tests, Error> {
-        let sql = "SELECT tests FROM gavel.problem_versions WHERE version = $1";
-        match self
-            .db
-            .read_one(self.db.query(sql).bind(&problem.version))
-            .await?
-            .first::<(Json<Value>,)>()?
-        {
-            Some((tests,)) => tests.read("problem"),
-            None => Err(Error::Failed(format!("the problem {} is gone", problem.id))),
+        Ok(self.problem_version(&problem.version).await?.1)
+    }
+
+    /// The summary and the tests of a version, as they were at one moment.
+    pub async fn problem_version(&self, version: &str) -> Result<(ProblemSummary, Tests), Error> {
+        let sql = "SELECT summary, tests FROM gavel.problem_versions WHERE version = $1";
+        let rows = self.db.read_one(self.db.query(sql).bind(version)).await?;
+        match rows.first::<(Json<Value>, Json<Value>)>()? {
+            Some((summary, tests)) => Ok((summary.read("problem")?, tests.read("problem")?)),
+            None => Err(Error::Failed("the problem is gone".to_owned())),
         }
     }
 

@@ -1,10 +1,18 @@
-use gavel_core::{InstalledLanguage, Kilobytes, Outcome, Request};
-use gavel_judge::{Fault, Hooks, Judge};
+use gavel_core::{
+    InstalledLanguage, Kilobytes, Outcome, Problem, ProblemState, Request, VerificationLimits,
+};
+use gavel_judge::{Fault, Hooks, Judge, Verifier};
 use gavel_languages::registry::Installs;
 
 /// The part of a [`Judge`] that a worker uses. Tests replace it with one that fails on demand.
 pub(crate) trait Engine: Send + Sync {
     fn judge(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault>;
+    fn verify(
+        &self,
+        problem: &mut Problem,
+        limits: VerificationLimits,
+        hooks: &Hooks,
+    ) -> Result<ProblemState, Fault>;
     fn languages(&self) -> Vec<InstalledLanguage>;
     fn memory(&self) -> Kilobytes;
     fn is_warm(&self) -> bool;
@@ -19,6 +27,15 @@ pub(crate) trait Engine: Send + Sync {
 impl Engine for Judge {
     fn judge(&self, request: &Request, hooks: &Hooks) -> Result<Outcome, Fault> {
         self.judge_with(request, hooks)
+    }
+
+    fn verify(
+        &self,
+        problem: &mut Problem,
+        limits: VerificationLimits,
+        hooks: &Hooks,
+    ) -> Result<ProblemState, Fault> {
+        Verifier { judge: self, limits, hooks }.verify(problem)
     }
 
     fn languages(&self) -> Vec<InstalledLanguage> {

@@ -1,9 +1,9 @@
 //! A worker takes jobs from the queue, judges them, stores their results and sends their callbacks.
 //! It also recovers the jobs that other processes dropped.
 //!
-//! A worker is five loops. `dispatch` takes jobs and starts an `attempt` on each, `heartbeat` keeps
-//! their leases, `sweep` mends the queue and removes what is old, `callbacks` delivers results, and
-//! `installs` adds and removes toolchains.
+//! A worker is six loops. `dispatch` takes jobs and starts an `attempt` on each, `heartbeat` keeps
+//! their leases, `sweep` mends the queue and removes what is old, `callbacks` delivers results,
+//! `installs` adds and removes toolchains, and `verification` verifies new problems.
 
 mod activity;
 mod attempt;
@@ -26,6 +26,7 @@ mod state;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod verification;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -119,6 +120,7 @@ async fn run_on(
             worker.shutdown.draining.run_until_cancelled(sweep::run(&worker)),
             worker.shutdown.draining.run_until_cancelled(sweep::prune_cache(&worker)),
             worker.shutdown.draining.run_until_cancelled(installs),
+            verification::run(&worker),
             callbacks::run(&worker, &jobs_done),
         )
     };

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gavel_core::{
-    Caller, InstalledLanguage, Kilobytes, LanguageId, Outcome, Request, TestCase, Token, Verdict,
+    Caller, InstalledLanguage, Kilobytes, LanguageId, Outcome, Problem, ProblemState, Request,
+    TestCase, Token, Verdict, VerificationLimits,
 };
 use gavel_judge::{Fault, Hooks, SandboxError};
 use gavel_queue::Queue;
@@ -53,6 +54,15 @@ impl Engine for Scripted {
             return Err(SandboxError::Cancelled.into());
         }
         Ok(Outcome::new(Verdict::Accepted))
+    }
+
+    fn verify(
+        &self,
+        _: &mut Problem,
+        _: VerificationLimits,
+        _: &Hooks,
+    ) -> Result<ProblemState, Fault> {
+        Err(Fault::WarmUp("out of order".to_owned()))
     }
 
     fn languages(&self) -> Vec<InstalledLanguage> {

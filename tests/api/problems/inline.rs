@@ -27,21 +27,21 @@ async fn cases_are_scored_in_replies_and_callbacks(deployment: Deployment) {
     });
     let calling = with(submission.clone(), json!({ "callback_url": listener.url("/") }));
     let result = gavel.post("/submissions?wait=true", &calling).await.expect(201);
-    assert_eq!(keys(&result), [&DEFAULT_FIELDS[..], &ADDED_FIELDS].concat());
+    assert_eq!(keys(&result), [&DEFAULT_FIELDS[..], &ADDED_FIELDS, &["group_results"]].concat());
     assert_eq!(
         each(&result, "verdict"),
-        json!(["accepted", "wrong_answer", "accepted", "accepted"])
+        json!(["accepted", "wrong_answer", "skipped", "accepted"])
     );
-    assert_eq!(each(&result, "stdout"), json!(["2\n", "4\n", "6\n", null]));
-    assert_eq!(each(&result, "points"), json!([0.5, 0, 10, 1]));
+    assert_eq!(each(&result, "stdout"), json!(["2\n", "4\n", null, null]));
+    assert_eq!(each(&result, "points"), json!([0.5, 0, 0, 1]));
     assert_eq!(each(&result, "name"), json!(["one", null, null, null]));
     let totals = ["tests_passed", "tests_total", "score", "max_score"].map(|it| result[it].clone());
-    assert_eq!(json!(totals), json!([3, 4, 1.5, 21.5]));
+    assert_eq!(json!(totals), json!([2, 4, 1.5, 21.5]));
     assert_eq!((&result["stdout"], &result["status"]["id"]), (&json!("4\n"), &json!(4)));
 
     let path = format!("/submissions/{}", result["token"].as_str().unwrap());
     let encoded = gavel.get(&format!("{path}?base64_encoded=true")).await.expect(200);
-    assert_eq!(each(&encoded, "stdout"), json!(["Mgo=\n", "NAo=\n", "Ngo=\n", null]));
+    assert_eq!(each(&encoded, "stdout"), json!(["Mgo=\n", "NAo=\n", null, null]));
     let called: Value = serde_json::from_slice(&listener.wait_for(1).await[0].body).unwrap();
     assert_eq!(called, encoded);
     let named = gavel.get(&format!("{path}?fields=token,score")).await.expect(200);

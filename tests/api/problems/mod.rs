@@ -5,9 +5,12 @@ mod hidden;
 mod inline;
 mod large;
 mod manual;
+mod packages;
 mod secrets;
 mod stored;
+mod terms;
 mod verdicts;
+mod verification;
 
 use std::io::{Cursor, Write};
 
@@ -40,6 +43,16 @@ fn solving(problem: &str, source: &str) -> Value {
 fn each(result: &Value, field: &str) -> Value {
     let cases = result["test_results"].as_array().unwrap_or_else(|| panic!("no cases: {result}"));
     cases.iter().map(|case| case[field].clone()).collect()
+}
+
+/// The name, the verdict, the score and the maximum of each group.
+fn groups(result: &Value) -> Value {
+    let groups =
+        result["group_results"].as_array().unwrap_or_else(|| panic!("no groups: {result}"));
+    groups
+        .iter()
+        .map(|it| json!([it["name"], it["verdict"], it["score"], it["max_score"]]))
+        .collect()
 }
 
 fn keys(reply: &Value) -> Vec<&str> {

@@ -62,10 +62,12 @@ async fn no_reply_shows_what_is_hidden(deployment: Deployment) {
             format!("/submissions/{token}?fields=*,artifacts&base64_encoded=true"),
             format!("/submissions/batch?tokens={token}&fields=*"),
             "/submissions?fields=*".to_owned(),
-            format!("/problems/{id}"),
         ] {
             replies.push(setter.get(&path).await.expect(200));
         }
+        // The owner alone is given the compiler's words about a checker.
+        let reader = if checker["language"] == "c" { &*gavel } else { &setter };
+        replies.push(reader.get(&format!("/problems/{id}")).await.expect(200));
         replies.push(
             serde_json::from_slice(&listener.wait_for(number + 1).await[number].body).unwrap(),
         );

@@ -177,7 +177,7 @@ async fn a_bad_upload_is_refused_with_its_cause_and_changes_nothing() {
     for (problem, name, cause) in [
         (of_sizes(&[100]), "problem", "MAX_REQUEST_SIZE"),
         (of_sizes(&[]), "test_cases", "can't be empty"),
-        (of_sizes(&[0; 1001]), "test_cases", "maximum is 1000"),
+        (json!({ "test_cases": vec![json!({}); 10_001] }), "test_cases", "maximum is 10000"),
         (json!({ "test_cases": [{}, { "input": "" }] }), "test_cases", "at index 1"),
         (one_case(json!({ "time_limit": 1 })), "problem", "unknown key \"time_limit\""),
         (one_case(json!({ "memory_limit": 3e6 })), "memory_limit", "MAX_PROBLEM_MEMORY_LIMIT"),

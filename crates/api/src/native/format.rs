@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use gavel_core::Amount;
-use serde_json::Value;
+use gavel_core::{Amount, GroupResult, MaxScore};
+use serde_json::{Value, json};
 use time::{OffsetDateTime, UtcOffset};
 
 pub fn timestamp(moment: OffsetDateTime) -> String {
@@ -33,6 +33,20 @@ pub fn float_seconds(time: Duration) -> f64 {
 pub fn points(amount: Amount) -> Value {
     let whole = amount.get() as u64;
     if whole as f64 == amount.get() { whole.into() } else { amount.get().into() }
+}
+
+/// A score with no bound has null as its maximum.
+pub fn max_points(most: MaxScore) -> Value {
+    most.bound().map(points).into()
+}
+
+pub fn group(group: &GroupResult) -> Value {
+    json!({
+        "name": group.name,
+        "verdict": group.verdict_name(),
+        "score": points(group.score),
+        "max_score": max_points(group.max_score),
+    })
 }
 
 pub fn text(bytes: &[u8]) -> String {

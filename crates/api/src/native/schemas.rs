@@ -89,7 +89,12 @@ pub fn cases(policy: &Policy) -> Schema {
     let arguments = ("command_line_arguments", words("The program's arguments in this case."));
     let case = |own: Vec<_>| {
         let shared = [
-            ("group", name().about("A group earns its total points times its lowest fraction.")),
+            (
+                "group",
+                name().about(
+                    "A group earns its points times its lowest fraction, and stops at a failure.",
+                ),
+            ),
             ("points", amount().default(1)),
             ("hidden", boolean().about(hidden)),
         ];
@@ -97,6 +102,8 @@ pub fn cases(policy: &Policy) -> Schema {
     };
     let mut streams = vec![("stdin", string()), ("expected_output", string().about(answer))];
     streams.extend(policy.features.arguments.then_some(arguments));
+    let own_files = || ("files", files().about("Files beside the program in this case alone."));
+    streams.extend(policy.features.additional_files.then(own_files));
     let value = anything().about("Required unless a checker program decides.");
     let call = vec![("arguments", list(anything())), ("expected", value.clone())];
     let each =

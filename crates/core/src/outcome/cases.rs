@@ -6,19 +6,36 @@ use bytes::Bytes;
 
 use super::step::Step;
 use super::verdict::Verdict;
-use crate::{Amount, CaseKind, TestCase, head};
+use crate::{Amount, CaseKind, MaxScore, TestCase, head};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestResults {
     /// The results are in the order of the request's cases.
     pub cases: Vec<CaseResult>,
+    /// The groups are in the order of their first cases.
+    pub groups: Vec<GroupResult>,
     pub score: Amount,
-    pub max_score: Amount,
+    pub max_score: MaxScore,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupResult {
+    pub name: String,
+    /// There is no verdict if the group was skipped, or was cut short before a case failed.
+    pub verdict: Option<Verdict>,
+    pub score: Amount,
+    pub max_score: MaxScore,
+}
+
+impl GroupResult {
+    pub fn verdict_name(&self) -> &'static str {
+        self.verdict.map_or("skipped", Verdict::name)
+    }
 }
 
 impl TestResults {
-    /// Scores the cases. `finished` has the first ones, each with the fraction of its points
-    /// that it earned; the rest were skipped.
+    /// Scores the cases by the [flat](crate::Scoring::Flat) rules. `finished` has the first ones,
+    /// each with the fraction of its points that it earned; the rest were skipped.
     pub fn new(cases: &[TestCase], finished: Vec<(CaseResult, Amount)>) -> Self {
         let skipped = cases.iter().skip(finished.len());
         let skipped = skipped.map(|case| (CaseResult::skipped(case), Amount::ZERO));
@@ -34,34 +51,64 @@ impl TestResults {
         let counts = |case: &TestCase| {
             case.requires.iter().all(|group| lowest.get(group) != Some(&Amount::ZERO))
         };
-        let earned =
-            cases.iter().zip(&fractions).filter(|(case, _)| counts(case)).map(|(case, own)| {
-                case.points
-                    * *case.group.as_ref().and_then(|group| lowest.get(group)).unwrap_or(own)
-            });
+        let earned = |(case, own): (&TestCase, &Amount)| {
+            let fraction = case.group.as_ref().and_then(|group| lowest.get(group)).unwrap_or(own);
+            if counts(case) { case.points * *fraction } else { Amount::ZERO }
+        };
+        let earned: Vec<_> = cases.iter().zip(&fractions).map(earned).collect();
         Self {
+            groups: flat_groups(cases, &results, &earned),
             cases: results,
-            score: earned.sum::<Amount>().rounded(),
-            max_score: cases.iter().map(|case| case.points).sum::<Amount>().rounded(),
+            score: earned.into_iter().sum::<Amount>().rounded(),
+            max_score: cases.iter().map(|case| case.points).sum::<Amount>().into(),
         }
     }
 
     /// The score of a request with no test cases, whose one run is worth a point.
     pub fn of_one_run(fraction: Amount) -> Self {
-        Self { cases: Vec::new(), score: fraction.rounded(), max_score: Amount::ONE }
+        let (score, max_score) = (fraction.rounded(), Amount::ONE.into());
+        Self { cases: Vec::new(), groups: Vec::new(), score, max_score }
     }
 
-    /// The case that gives the submission its verdict: the first that failed, or else the last.
-    pub(crate) fn deciding(&self) -> Option<&CaseResult> {
-        let has_failed = |run: &CaseRun| run.verdict != Verdict::Accepted;
-        let failed = self.cases.iter().find(|case| case.run.as_ref().is_some_and(has_failed));
-        failed.or_else(|| self.cases.iter().rfind(|case| case.run.is_some()))
+    /// The index of the case that stands for a submission with this verdict: the first that
+    /// failed in that way, or the last that was accepted. If no case has the verdict, which a
+    /// group's rules can bring about, it is the last that ran.
+    pub fn deciding(&self, verdict: Verdict) -> Option<usize> {
+        let has_it = |case: &CaseResult| case.run.as_ref().is_some_and(|it| it.verdict == verdict);
+        let found = match verdict {
+            Verdict::Accepted => self.cases.iter().rposition(has_it),
+            _ => self.cases.iter().position(has_it),
+        };
+        found.or_else(|| self.cases.iter().rposition(|case| case.run.is_some()))
     }
 
     pub fn passed(&self) -> usize {
         let runs = self.cases.iter().filter_map(|case| case.run.as_ref());
         runs.filter(|run| run.verdict == Verdict::Accepted).count()
     }
+}
+
+/// The results of the groups that the cases name. `earned` has what each case adds to the score.
+fn flat_groups(cases: &[TestCase], results: &[CaseResult], earned: &[Amount]) -> Vec<GroupResult> {
+    let mut members = BTreeMap::<_, Vec<usize>>::new();
+    for (index, case) in cases.iter().enumerate() {
+        if let Some(name) = &case.group {
+            members.entry(name).or_default().push(index);
+        }
+    }
+    let mut members = Vec::from_iter(members);
+    members.sort_by(|(_, one), (_, other)| one.cmp(other));
+    let result = |(name, indexes): (&String, Vec<usize>)| {
+        let verdicts = indexes.iter().map(|&index| Some(results[index].run.as_ref()?.verdict));
+        let mut others = verdicts.filter(|verdict| *verdict != Some(Verdict::Accepted));
+        GroupResult {
+            name: name.clone(),
+            verdict: others.next().unwrap_or(Some(Verdict::Accepted)),
+            score: indexes.iter().map(|&index| earned[index]).sum::<Amount>().rounded(),
+            max_score: indexes.iter().map(|&index| cases[index].points).sum::<Amount>().into(),
+        }
+    };
+    members.into_iter().map(result).collect()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,6 +170,12 @@ impl CaseResult {
         Self { points: (case.points * fraction).rounded(), run: Some(run), ..Self::skipped(case) }
     }
 
+    /// This result for a case whose checker gave it these points outright.
+    #[must_use]
+    pub fn worth(self, points: Amount) -> Self {
+        Self { points: points.rounded(), ..self }
+    }
+
     /// The JSON texts of a function's case, each with its name. Any other case has none.
     pub fn call_values(&self) -> Vec<(&'static str, Bytes)> {
         if !matches!(self.kind, CaseKind::Call | CaseKind::Calls) {
@@ -175,7 +228,9 @@ mod tests {
             .map(|(case, fraction)| (CaseResult::new(case, &accepted(""), fraction), fraction));
 
         let results = TestResults::new(&cases, finished.collect());
-        assert_eq!((results.score, results.max_score), (amount(10.3), amount(50.5)));
+        assert_eq!((results.score, results.max_score), (amount(10.3), amount(50.5).into()));
+        let groups = results.groups.iter().map(|it| (&*it.name, it.verdict_name(), it.score.get()));
+        assert_eq!(Vec::from_iter(groups), [("a", "accepted", 10.0), ("b", "skipped", 0.0)]);
         assert_eq!(results.cases[3].points, amount(7.5));
         assert_eq!((results.passed(), results.cases[5].verdict_name()), (5, "skipped"));
     }

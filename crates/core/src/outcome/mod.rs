@@ -1,12 +1,14 @@
 //! What became of a request.
 
 mod cases;
+mod grading;
 mod step;
 mod verdict;
 
 use bytes::Bytes;
 
-pub use self::cases::{CallValues, CaseResult, CaseRun, TestResults};
+pub use self::cases::{CallValues, CaseResult, CaseRun, GroupResult, TestResults};
+pub use self::grading::{CallGrader, Grade, ScoredCase, Skipping};
 pub use self::step::{Ending, Limit, Step, Usage};
 pub use self::verdict::Verdict;
 use crate::whole_length;
@@ -19,8 +21,8 @@ pub struct Outcome {
     pub message: Option<String>,
     /// The build is absent if the language has none.
     pub build: Option<Step>,
-    /// The run is absent if nothing ran. With test cases it is that of the first case that failed,
-    /// or else of the last, with the highest figures of any case.
+    /// The run is absent if nothing ran. With test cases it is that of the
+    /// [deciding](TestResults::deciding) case, with the highest figures of any case.
     pub run: Option<Step>,
     /// The version of the toolchain that was used.
     pub language_version: Option<String>,

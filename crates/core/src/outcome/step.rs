@@ -62,6 +62,18 @@ pub struct Usage {
     pub memory: Kilobytes,
 }
 
+impl Usage {
+    /// The higher of each figure.
+    #[must_use]
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            cpu_time: self.cpu_time.max(other.cpu_time),
+            wall_time: self.wall_time.max(other.wall_time),
+            memory: self.memory.max(other.memory),
+        }
+    }
+}
+
 impl Step {
     /// Both streams in the order in which they arrived, or else one after the other.
     ///

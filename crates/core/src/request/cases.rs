@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::arguments::Argument;
 use super::function::Function;
+use super::scoring::{MaxScore, OnReject, Scale, Scoring};
 use super::suite::Suite;
+use super::terms::Terms;
 use crate::{Amount, Attachment, Blob, Data, Kilobytes, LanguageId};
 
 /// The test cases, and the programs or rules that decide them.
@@ -16,20 +18,36 @@ pub struct Tests {
     pub interactor: Option<JuryProgram>,
     /// With a function, no case is of [`CaseKind::Streams`], and there is no interactor.
     pub function: Option<Function>,
-    /// With a suite, every case is a [`CaseKind::UnitTest`], and nothing else here applies.
+    /// With a suite, every case is a [`CaseKind::UnitTest`], and nothing above applies.
     pub suite: Option<Suite>,
+    pub scoring: Scoring,
+    pub terms: Terms,
 }
 
 impl Tests {
-    pub const MAX_CASES: usize = 1000;
+    pub const MAX_CASES: usize = 10_000;
 
-    /// The checker and the interactor, where they are programs.
+    /// The checker, the interactor and the grader, where they are programs.
     pub fn programs(&self) -> impl Iterator<Item = &JuryProgram> {
-        self.checker.program().into_iter().chain(&self.interactor)
+        self.checker.program().into_iter().chain(&self.interactor).chain(self.grader())
     }
 
-    pub fn max_score(&self) -> Amount {
-        self.cases.iter().map(|case| case.points).sum::<Amount>().rounded()
+    pub fn grader(&self) -> Option<&JuryProgram> {
+        self.scoring.tree()?.grader.as_ref()
+    }
+
+    pub fn max_score(&self) -> MaxScore {
+        match self.scoring.tree() {
+            Some(tree) => tree.root.max_score,
+            None => self.cases.iter().map(|case| case.points).sum::<Amount>().into(),
+        }
+    }
+
+    /// Makes each group that the cases name skip the rest of its cases once one has failed.
+    pub fn stop_failed_groups(&mut self) {
+        if self.cases.iter().any(|case| case.group.is_some()) {
+            self.scoring = Scoring::Flat { on_reject: OnReject::Break };
+        }
     }
 
     /// The output limit that leaves a right program room: twice the size of the largest answer.
@@ -53,8 +71,10 @@ impl Tests {
         let of_programs = self.programs().flat_map(|program| {
             program.source.iter().chain(program.files.iter().map(|file| &file.content))
         });
-        let of_suite = self.suite.iter().flat_map(|suite| &suite.files).map(|file| &file.content);
-        of_cases.chain(of_programs).chain(of_suite).filter_map(Data::blob).collect()
+        let of_suite = self.suite.iter().flat_map(|suite| &suite.files);
+        let of_languages = self.terms.languages.iter().flat_map(|terms| &terms.files);
+        let others = of_suite.chain(of_languages).map(|file| &file.content);
+        of_cases.chain(of_programs).chain(others).filter_map(Data::blob).collect()
     }
 
     /// Makes every case and program visible, for a reader who holds the problem anyway.
@@ -65,11 +85,14 @@ impl Tests {
         if let Checker::Program(program) = &mut self.checker {
             program.hidden = false;
         }
+        if let Scoring::Tree(tree) = &mut self.scoring {
+            tree.grader.iter_mut().for_each(|program| program.hidden = false);
+        }
     }
 }
 
 /// What a case's input and answer are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum CaseKind {
     /// They are the program's standard input and output.
     #[default]
@@ -93,17 +116,18 @@ pub struct TestCase {
     pub arguments: Option<Vec<Argument>>,
     /// These files are put beside the program for this case alone.
     pub files: Vec<Attachment>,
-    /// A group earns the sum of its cases' points times the lowest fraction that one earned.
+    /// Its group under [`Scoring::Flat`].
     pub group: Option<String>,
     pub points: Amount,
-    /// Groups that must earn something for this case to count in the score.
+    /// The groups that must earn something for this case to count under [`Scoring::Flat`].
     pub requires: Vec<String>,
     /// Whether results leave out everything that could reveal the case's data.
     pub hidden: bool,
     /// Further arguments for an ICPC checker or interactor.
     pub validator_flags: Vec<String>,
-    /// The number in an ICPC validator's `score.txt` that means full marks, if not `points`.
+    /// The number with which a checker gives full marks, if not `points`.
     pub full_score: Option<Amount>,
+    pub scale: Scale,
     /// These rules replace those of a `tokens` checker.
     pub token_rules: Option<TokenRules>,
 }
@@ -123,6 +147,7 @@ impl Default for TestCase {
             hidden: false,
             validator_flags: Vec::new(),
             full_score: None,
+            scale: Scale::Usual,
             token_rules: None,
         }
     }
@@ -197,7 +222,7 @@ pub enum Order {
     AllIgnored,
 }
 
-/// A checker or an interactor.
+/// A checker, an interactor or a grader.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct JuryProgram {
     pub protocol: Protocol,

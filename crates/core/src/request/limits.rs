@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Kilobytes;
+use crate::{Amount, Kilobytes};
 
 /// The limits of one build or one run. Each value stands for itself: zero is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +45,8 @@ pub enum ExcessStderr {
     EndsRun,
     /// The excess is dropped, so that a forgotten debugging line does not fail a right program.
     IsDiscarded,
+    /// The limit is for both streams together.
+    CountsAsOutput,
 }
 
 impl Limits {
@@ -185,6 +187,24 @@ impl PartialLimits {
             processes: self.processes.unwrap_or(base.processes),
             excess_stderr: self.excess_stderr.unwrap_or(ExcessStderr::IsDiscarded),
             ..self.file_size.map_or(base, |size| base.with_output_size(size))
+        }
+    }
+
+    /// These limits for a language that gets `factor` times the time. `default` is the CPU time
+    /// that applies where none is set.
+    #[must_use]
+    pub fn slowed(self, factor: Amount, default: Duration) -> Self {
+        if factor == Amount::ONE {
+            return self;
+        }
+        let scaled = |time: Duration| {
+            Duration::from_millis(((time.as_secs_f64() * 1e3 * factor.get()).round() as u64).max(1))
+        };
+        Self {
+            cpu_time: Some(scaled(self.cpu_time.unwrap_or(default))),
+            wall_time: self.wall_time.map(scaled),
+            total_time: self.total_time.map(scaled),
+            ..self
         }
     }
 

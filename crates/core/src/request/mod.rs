@@ -7,7 +7,10 @@ mod limits;
 mod plan;
 mod problem;
 mod program;
+mod scoring;
+mod solution;
 mod suite;
+mod terms;
 mod value_type;
 
 use bytes::Bytes;
@@ -19,9 +22,17 @@ pub use self::cases::{
 pub use self::function::{Function, FunctionKind, Parameter, Signature};
 pub use self::limits::{BuildLimits, ExcessStderr, Limits, MemoryScope, PartialLimits};
 pub use self::plan::{Live, Plan, SingleRun};
-pub use self::problem::{Problem, ProblemVersion};
+pub use self::problem::{
+    Problem, ProblemState, ProblemVersion, Remark, Timing, VerificationLimits,
+};
 pub use self::program::{BuildOptions, Convention, Program};
+pub use self::scoring::{
+    Grading, GradingRules, Group, GroupTree, MaxScore, Member, OnReject, Scale, ScoreRule, Scoring,
+    VerdictRule,
+};
+pub use self::solution::{CaseExpectation, Expectation, ScoreExpectation, Solution};
 pub use self::suite::Suite;
+pub use self::terms::{LanguageTerms, StepLimits, Terms};
 pub use self::value_type::{InvalidType, Type};
 use crate::{Kilobytes, LanguageId, Need, Runs};
 

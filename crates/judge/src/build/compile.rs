@@ -107,7 +107,8 @@ impl<'a> PreparedProgram<'a> {
         let mut words = recipe.build_options(options, version, sent);
         words.extend(ecosystem.iter().flat_map(|it| variables.command(&it.build_options)));
         variables.set_words("options", words);
-        variables.set_words("source", sources.map(ToString::to_string).collect());
+        let sources = sources.map(ToString::to_string).chain(self.layout.other_sources.clone());
+        variables.set_words("source", sources.collect());
 
         let mut template = recipe.build_command(options.convention);
         if let Some(changes) = self.tools.build_changes() {

@@ -1,3 +1,4 @@
+use gavel_core::{File, FileKind, FilePath};
 use gavel_sandbox::{Bundle, EntryKind};
 
 use crate::Fault;
@@ -13,5 +14,23 @@ impl Feedback<'_> {
                 && matches!(entry.kind, EntryKind::File | EntryKind::Executable)
         });
         Ok(entry.map(|entry| bundle.read(&entry)).transpose()?)
+    }
+
+    /// Its files and folders. Links are left out, and so are names that no request could have.
+    pub(super) fn files(&self) -> Result<Vec<File>, Fault> {
+        let Some(bundle) = self.0 else { return Ok(Vec::new()) };
+        let mut files = Vec::new();
+        for entry in bundle.entries()? {
+            let kind = match entry.kind {
+                EntryKind::File => FileKind::Regular,
+                EntryKind::Executable => FileKind::Executable,
+                EntryKind::Folder => FileKind::Folder,
+                EntryKind::Link => continue,
+            };
+            if let Some(Ok(path)) = entry.path.to_str().map(FilePath::new) {
+                files.push(File { path, kind, content: bundle.read(&entry)?.into() });
+            }
+        }
+        Ok(files)
     }
 }

@@ -1,12 +1,13 @@
 //! How an ICPC validator answers: an exit code, and files in its feedback folder.
 
-use gavel_core::{Amount, TestCase};
+use gavel_core::{Amount, Scale, TestCase};
 
 use super::feedback::Feedback;
 use crate::Fault;
-use crate::ruling::{self, Messages, Ruling};
+use crate::ruling::{self, Award, Messages, NextPass, Ruling};
 
 pub(super) const JUDGE_MESSAGE: &str = "judgemessage.txt";
+const NEXT_INPUT: &str = "nextpass.in";
 const ACCEPTED: i32 = 42;
 const WRONG_ANSWER: i32 = 43;
 
@@ -15,13 +16,18 @@ pub(super) struct Files {
     messages: Messages,
     score: Option<Vec<u8>>,
     multiplier: Option<Vec<u8>>,
-    wants_another_pass: bool,
+    next_pass: Option<NextPass>,
 }
 
 impl Files {
     pub(super) fn read(feedback: &Feedback) -> Result<Self, Fault> {
         let message =
             |name| Ok::<_, Fault>(feedback.read(name)?.and_then(|it| ruling::message(&it)));
+        let next_pass = feedback.read(NEXT_INPUT)?.map(|input| {
+            let mut feedback = feedback.files()?;
+            feedback.retain(|file| file.path.as_str() != NEXT_INPUT);
+            Ok::<_, Fault>(NextPass { input: input.into(), feedback })
+        });
         Ok(Self {
             messages: Messages {
                 for_all: message("teammessage.txt")?,
@@ -29,34 +35,45 @@ impl Files {
             },
             score: feedback.read("score.txt")?,
             multiplier: feedback.read("score_multiplier.txt")?,
-            wants_another_pass: feedback.read("nextpass.in")?.is_some(),
+            next_pass: next_pass.transpose()?,
         })
     }
 
-    /// The fraction of `full` that the files give, if any. A case worth nothing is not scored, but
-    /// a multiplier of zero fails it.
-    fn fraction(&self, full: Amount) -> Result<Option<Amount>, String> {
-        let (written, full) = match (&self.score, &self.multiplier) {
-            (_, Some(multiplier)) if full == Amount::ZERO => {
-                return Ok((number(multiplier) == Some(0.0)).then_some(Amount::ZERO));
+    /// The award that the files give, if they give one. A case worth nothing is not scored, but a
+    /// multiplier of zero fails it.
+    fn award(&self, case: &TestCase) -> Result<Option<Award>, String> {
+        let full = case.full_score.unwrap_or(case.points);
+        let beyond = |most| format!("wrote a score that is not a number from 0 to {most}");
+        match (&self.score, &self.multiplier) {
+            (_, Some(_)) if case.scale.is_absolute() => {
+                Err("wrote a multiplier for a case with no maximum".to_owned())
             }
-            _ if full == Amount::ZERO => return Ok(None),
-            (None, None) => return Ok(None),
-            (Some(score), None) => (score, full.get()),
-            (None, Some(multiplier)) => (multiplier, 1.0),
-            (Some(_), Some(_)) => return Err("wrote both a score and a multiplier".to_owned()),
-        };
-        // A full score such as a third of 100 cannot be written exactly.
-        const ROUNDING: f64 = 1e-5;
-        match number(written).map(|number| Amount::new(number / full)) {
-            Some(Ok(it)) if it.get() <= 1.0 + ROUNDING => Ok(Some(it.min(Amount::ONE))),
-            _ => Err(format!("wrote a score that is not a number from 0 to {full}")),
+            (Some(score), _) if case.scale.is_absolute() => match number(score) {
+                None => Err("wrote a score that is not a number of at least 0".to_owned()),
+                number => Ok(Some(Award { number, ..Award::FULL })),
+            },
+            (_, Some(multiplier)) if full == Amount::ZERO => {
+                Ok(number(multiplier).filter(|it| *it == Amount::ZERO).map(Award::part))
+            }
+            (None, None) => Ok(None),
+            // The number would count in a group that shares the case, so it is still noted.
+            (Some(_), None) if full == Amount::ZERO => {
+                Ok(Some(Award { number: Some(Amount::ZERO), ..Award::FULL }))
+            }
+            (Some(score), None) => {
+                number(score).and_then(|it| Award::out_of(it, full)).map(Some).ok_or(beyond(full))
+            }
+            (None, Some(multiplier)) => {
+                let award = number(multiplier).and_then(|it| Award::out_of(it, Amount::ONE));
+                Ok(Some(Award::part(award.ok_or(beyond(Amount::ONE))?.fraction)))
+            }
+            (Some(_), Some(_)) => Err("wrote both a score and a multiplier".to_owned()),
         }
     }
 }
 
-fn number(written: &[u8]) -> Option<f64> {
-    str::from_utf8(written).ok()?.trim().parse().ok()
+fn number(written: &[u8]) -> Option<Amount> {
+    Amount::new(str::from_utf8(written).ok()?.trim().parse().ok()?).ok()
 }
 
 /// Turns the validator's answer into a ruling. The error continues a sentence about the validator.
@@ -64,15 +81,22 @@ pub(super) fn rule(code: i32, files: &Files, case: &TestCase) -> Result<Ruling, 
     if ![ACCEPTED, WRONG_ANSWER].contains(&code) {
         return Err(format!("exited with status {code}, not {ACCEPTED} or {WRONG_ANSWER}"));
     }
-    if files.wants_another_pass {
-        return Err("asked for another pass, which is not supported".to_owned());
+    let messages = files.messages.clone();
+    if let next_pass @ Some(_) = files.next_pass.clone() {
+        return match code {
+            ACCEPTED => Ok(Ruling::Accepted(Award { next_pass, ..Award::FULL }, messages)),
+            _ => Err("asked for another pass after a wrong answer".to_owned()),
+        };
     }
-    let message = files.messages.clone();
-    match (code, files.fraction(case.full_score.unwrap_or(case.points))?) {
-        (_, Some(Amount::ZERO)) => Ok(Ruling::Rejected(message)),
-        (ACCEPTED, fraction) => Ok(Ruling::Accepted(fraction.unwrap_or(Amount::ONE), message)),
-        (_, None) => Ok(Ruling::Rejected(message)),
-        (_, Some(_)) => Err("gave a score to a wrong answer".to_owned()),
+    let is_nothing = |it: &Award| it.number.unwrap_or(it.fraction) == Amount::ZERO;
+    match (code, files.award(case)?) {
+        (ACCEPTED, None) if case.scale == Scale::Unbounded => Err("wrote no score".to_owned()),
+        (ACCEPTED, Some(award)) if award.fraction == Amount::ZERO && case.scale == Scale::Usual => {
+            Ok(Ruling::Rejected(messages))
+        }
+        (ACCEPTED, award) => Ok(Ruling::Accepted(award.unwrap_or(Award::FULL), messages)),
+        (_, Some(award)) if !is_nothing(&award) => Err("gave a score to a wrong answer".to_owned()),
+        _ => Ok(Ruling::Rejected(messages)),
     }
 }
 
@@ -100,11 +124,14 @@ mod tests {
             let (score, multiplier) = (score.map(Vec::from), multiplier.map(Vec::from));
             rule(code, &Files { score, multiplier, ..Files::default() }, &case).ok()
         };
-        let earns =
-            |fraction| Some(Ruling::Accepted(Amount::new(fraction).unwrap(), Messages::default()));
-        assert_eq!(ruled(42, None, None), earns(1.0));
-        assert_eq!(ruled(42, Some("5e0\n"), None), earns(0.25));
-        assert_eq!(ruled(42, None, Some("0.5")), earns(0.5));
+        let earns = |fraction, number: Option<f64>| {
+            let number = number.map(|number| Amount::new(number).unwrap());
+            let award = Award { number, ..Award::part(Amount::new(fraction).unwrap()) };
+            Some(Ruling::Accepted(award, Messages::default()))
+        };
+        assert_eq!(ruled(42, None, None), earns(1.0, None));
+        assert_eq!(ruled(42, Some("5e0\n"), None), earns(0.25, Some(5.0)));
+        assert_eq!(ruled(42, None, Some("0.5")), earns(0.5, None));
         let rejected = Some(Ruling::Rejected(Messages::default()));
         assert_eq!(ruled(43, Some("0"), None), rejected);
         assert_eq!(ruled(42, Some("0"), None), rejected);

@@ -3,9 +3,10 @@
 
 mod builder;
 mod feedback;
+mod grader;
 mod icpc;
 mod testlib;
 mod validator;
 
-pub(crate) use self::builder::{ValidatorBuilder, build_options};
+pub(crate) use self::builder::{Jury, ValidatorBuilder, build_options};
 pub(crate) use self::validator::{InteractorRun, Validator};

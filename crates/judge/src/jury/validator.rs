@@ -4,7 +4,7 @@ use std::io::BufRead;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
-use gavel_core::{Answer, Data, Ending, Limits, Protocol, TestCase};
+use gavel_core::{Answer, Data, Ending, File, FileKind, Limits, Protocol, TestCase};
 use gavel_sandbox::{Bundle, Collect, Command, ExcessStderr, Input, OutputPipe, Report, Slot};
 
 use super::feedback::Feedback;
@@ -23,14 +23,17 @@ const FEEDBACK: &str = "gavel-case/feedback";
 /// The file in the feedback folder in which a testlib interactor writes for the checker.
 const NOTES: &str = "notes";
 
-/// A built checker or interactor.
+/// A built checker, interactor or grader.
+#[derive(Clone)]
 pub(crate) struct Validator<'a> {
-    pub(super) role: &'static str,
+    pub role: &'static str,
     pub protocol: Protocol,
-    pub(super) program: PreparedProgram<'a>,
+    pub program: PreparedProgram<'a>,
     pub limits: Limits,
     /// The longest that the judged program can last.
-    pub(super) program_time: Duration,
+    pub program_time: Duration,
+    /// What it left in its feedback folder in the pass before.
+    pub feedback: Vec<File>,
 }
 
 /// What came of an interactor's run.
@@ -95,6 +98,12 @@ impl Validator<'_> {
         files.file_from(ANSWER, answer.text, size, false)?;
         output.map(|output| files.file(OUTPUT, output, false)).transpose()?;
         files.folder(FEEDBACK)?;
+        for File { path, kind, content } in &self.feedback {
+            match (kind, format!("{FEEDBACK}/{path}")) {
+                (FileKind::Folder, path) => files.folder(path)?,
+                (_, path) => files.file(path, content, *kind == FileKind::Executable)?,
+            }
+        }
 
         let (paths, flags) = match (self.protocol, output) {
             (Protocol::Icpc, _) => {
@@ -123,7 +132,7 @@ impl Validator<'_> {
                 Err("left no readable feedback folder".to_owned())
             }
             (Ending::Exited(code), Protocol::Testlib) => {
-                testlib::rule(code, &report.stderr, has_crashed)
+                testlib::rule(code, &report.stderr, case, has_crashed)
             }
             (Ending::Exited(code), Protocol::Icpc) => {
                 icpc::rule(code, &icpc::Files::read(&feedback)?, case)

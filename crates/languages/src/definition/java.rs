@@ -86,6 +86,10 @@ impl<'a> Outline<'a> {
         outline
     }
 
+    pub(crate) fn has_main(&self) -> bool {
+        self.classes.iter().any(|class| class.main.is_some())
+    }
+
     /// The file's name, which is its public class's. With no public class, any name will do.
     pub(crate) fn file(&self) -> Option<FilePath> {
         let public = self.classes.iter().find(|class| class.public_at.is_some())?;

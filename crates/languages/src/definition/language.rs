@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
-use gavel_core::{BuildOptions, Convention, InvalidPath, LanguageId, Limits};
+use gavel_core::{BuildOptions, Convention, File, InvalidPath, LanguageId, Limits};
 use serde::Deserialize;
 
+use super::java::Outline;
 use super::{
     Ecosystem, Framework, Harness, Packages, Recipe, Source, SourceKind, Template, Variables,
 };
@@ -113,6 +114,22 @@ impl Language {
     /// Whether a source's own text decides its file's name.
     pub fn names_its_source(&self) -> bool {
         self.definition.source_kind == SourceKind::Java
+    }
+
+    /// Whether `file` is the one among several sources that a program starts with. Where the text
+    /// does not tell, that is the language's usual file, or one named `main`, `__main__` or `grader`.
+    pub fn starts_program(&self, file: &File) -> bool {
+        let name = file.path.as_str();
+        let Some((stem, ending)) = name.rsplit_once('.') else { return false };
+        match self.definition.source_kind {
+            _ if !self.extensions().iter().any(|known| known == ending) => false,
+            SourceKind::Java => Outline::of(&String::from_utf8_lossy(&file.content)).has_main(),
+            _ => {
+                let is_stem = |known: &&str| stem.eq_ignore_ascii_case(known);
+                Some(name) == self.source_file()
+                    || ["main", "__main__", "grader"].iter().any(is_stem)
+            }
+        }
     }
 
     pub fn source_file(&self) -> Option<&str> {

@@ -62,6 +62,8 @@ pub struct Build {
     #[serde(default)]
     pub at_least: Minimums,
     pub head_start: Option<HeadStart>,
+    /// The paths of the files that join `{source}` when a solution is built as in a contest.
+    pub other_sources: Option<Pattern>,
 }
 
 /// An option that gives way to the request's own, for a compiler that refuses to take both.
@@ -98,6 +100,8 @@ pub struct Run {
     pub command: Vec<Template>,
     /// The command for an executable that is text with no `#!` line.
     pub bare_script_command: Option<Vec<Template>>,
+    /// A command that fails, and says why, if a script does not parse.
+    pub syntax_check: Option<Vec<Template>>,
     /// Options that follow the command's first word when assertions are asked for.
     #[serde(default)]
     pub assertions: Vec<String>,
@@ -215,6 +219,7 @@ impl Recipe {
             .chain(self.script_options.values().flatten())
             .chain(&self.run.command)
             .chain(self.run.bare_script_command.iter().flatten())
+            .chain(self.run.syntax_check.iter().flatten())
             .chain(self.env.values())
             .chain(self.unbuffered_env.values())
             .chain(self.warm.iter().flat_map(Warm::templates))

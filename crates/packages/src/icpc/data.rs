@@ -1,19 +1,17 @@
 //! The `data` folder: test cases, in folders whose settings they inherit.
 
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::ops::Range;
 
 use gavel_core::{
-    Amount, Argument, Attachment, BYTE_ORDER_MARK, Data, FilePath, TestCase, Tests, UnfitData,
-    check_answer, check_input,
+    Amount, Argument, Attachment, Data, FilePath, TestCase, Tests, check_answer, check_input,
 };
 
-use super::error::{PackageError, Result};
 use super::metadata::Metadata;
-use super::tree::{Child, Tree, join};
 use super::yaml::{self, Settings};
 use crate::BlobFolder;
+use crate::package_error::{PackageError, Result};
+use crate::tree::{Child, LineEnds, Tree, join};
 
 const GROUP_FILES: [&str; 2] = ["test_group.yaml", "testdata.yaml"];
 const KEYS: &str = "output_validator_flags output_validator_args args full_feedback \
@@ -26,7 +24,7 @@ const MAX_CASE_FILES: usize = 64;
 const MAX_FLAG_BYTES: usize = 1024;
 
 /// A folder that has cases in or beneath it.
-pub(super) struct Group {
+pub(super) struct Folder {
     /// Its path from `data`.
     pub name: String,
     pub own: Settings,
@@ -34,7 +32,7 @@ pub(super) struct Group {
     pub inherited: Settings,
     /// Every case beneath it.
     pub cases: Range<usize>,
-    pub groups: Vec<Group>,
+    pub folders: Vec<Folder>,
 }
 
 pub(super) struct Reader<'a, 'b> {
@@ -47,21 +45,23 @@ pub(super) struct Reader<'a, 'b> {
 }
 
 impl Reader<'_, '_> {
-    pub(super) fn read(&mut self) -> Result<Group> {
-        self.group("", &Settings::default())
+    pub(super) fn read(&mut self) -> Result<Folder> {
+        self.group("", &self.metadata.group_defaults)
     }
 
     fn path(&self, name: &str) -> String {
         join(if self.is_plain { "" } else { "data" }, name)
     }
 
-    fn group(&mut self, name: &str, outer: &Settings) -> Result<Group> {
+    fn group(&mut self, name: &str, outer: &Settings) -> Result<Folder> {
         let mut own =
             Settings { file: self.path(&join(name, GROUP_FILES[1])), ..Settings::default() };
         for file in GROUP_FILES {
             let read = self.settings(&join(name, file))?;
             own = if read.values.is_empty() { own } else { read.within(&own) };
         }
+        // What `problem.yaml` says of all groups counts as said by the outermost.
+        let own = if name.is_empty() { own.within(outer) } else { own };
         let inherited = own.clone().within(outer);
 
         let children = self.tree.list(&self.path(name))?;
@@ -85,11 +85,11 @@ impl Reader<'_, '_> {
             members.sort();
         }
 
-        let (first, mut groups) = (self.cases.len(), Vec::new());
+        let (first, mut folders) = (self.cases.len(), Vec::new());
         for (member, is_folder) in members {
             if is_folder {
                 let group = self.group(&join(name, &member), &inherited)?;
-                groups.extend(Some(group).filter(|group| !group.cases.is_empty()));
+                folders.extend(Some(group).filter(|group| !group.cases.is_empty()));
             } else if self.cases.len() == Tests::MAX_CASES {
                 return Err(PackageError::TooMany { most: Tests::MAX_CASES, what: "test cases" });
             } else {
@@ -97,7 +97,13 @@ impl Reader<'_, '_> {
                 self.cases.push(case);
             }
         }
-        Ok(Group { name: name.to_owned(), own, inherited, cases: first..self.cases.len(), groups })
+        Ok(Folder {
+            name: name.to_owned(),
+            own,
+            inherited,
+            cases: first..self.cases.len(),
+            folders,
+        })
     }
 
     /// Finds an answer whose input is missing or misnamed, since its case would be lost.
@@ -127,7 +133,9 @@ impl Reader<'_, '_> {
         let endings = if self.is_plain { &["ans", "out"][..] } else { &["ans"] };
         let mut answers = endings.iter().map(|ending| format!("{base}.{ending}"));
         let answer = match answers.find(|path| !matches!(self.tree.has_file(path), Ok(false))) {
-            Some(path) => Some(self.store_checked(&path, check_answer)?),
+            Some(path) => {
+                Some(self.tree.store_checked(&path, self.blobs, LineEnds::Kept, check_answer)?)
+            }
             None if self.metadata.is_interactive => None,
             None => return Err(PackageError::invalid(&input, "has no answer file beside it")),
         };
@@ -144,7 +152,7 @@ impl Reader<'_, '_> {
         }
         Ok(TestCase {
             name: Some(name.to_owned()),
-            input: self.store_checked(&input, check_input)?,
+            input: self.tree.store_checked(&input, self.blobs, LineEnds::Kept, check_input)?,
             answer,
             arguments: (!arguments.is_empty())
                 .then(|| arguments.into_iter().map(Argument::literal).collect()),
@@ -164,25 +172,10 @@ impl Reader<'_, '_> {
         }
         let attach = |file: Child| {
             let path = FilePath::new(&file.name).map_err(|it| PackageError::invalid(folder, it))?;
-            Ok(Attachment { path, content: self.store(&file.path)?, executable: file.executable })
+            let content = Data::Stored(self.tree.store(&file.path, self.blobs, LineEnds::Kept)?);
+            Ok(Attachment { path, content, executable: file.executable })
         };
         files.into_iter().map(attach).collect()
-    }
-
-    fn store(&mut self, path: &str) -> Result<Data> {
-        self.tree.store(path, self.blobs).map(Data::Stored)
-    }
-
-    /// Stores an input or an answer, and has `check` look at its first bytes.
-    fn store_checked(
-        &mut self,
-        path: &str,
-        check: fn(&[u8]) -> std::result::Result<(), UnfitData>,
-    ) -> Result<Data> {
-        let (blob, mut start) = (self.tree.store(path, self.blobs)?, Vec::new());
-        self.blobs.open(blob)?.take(BYTE_ORDER_MARK.len() as u64).read_to_end(&mut start)?;
-        check(&start).map_err(|unfit| PackageError::invalid(path, unfit))?;
-        Ok(Data::Stored(blob))
     }
 
     fn settings(&mut self, name: &str) -> Result<Settings> {

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gavel_core::{ExcessStderr, Kilobytes, PartialLimits, shortened};
+use gavel_core::{
+    Amount, ExcessStderr, Kilobytes, PartialLimits, Remark, StepLimits, Terms, Timing, shortened,
+};
 
-use super::error::{PackageError, Result, unsupported};
-use super::tree::Tree;
 use super::yaml::{self, Settings, Value};
+use crate::constants::Constants;
+use crate::package_error::{PackageError, Result, unsupported};
+use crate::tree::Tree;
 
 pub(super) const FILE: &str = "problem.yaml";
 const DOMJUDGE_FILE: &str = "domjudge-problem.ini";
@@ -20,6 +23,11 @@ const KEYS: &str = "problem_format_version type name limits validation validator
 const LIMIT_KEYS: &str = "time_limit memory output code time_multiplier time_multipliers \
     time_safety_margin time_resolution compilation_time compilation_memory validation_time \
     validation_memory validation_output validation_passes generator_time visualizer_time";
+
+const LEGACY_TIME_MULTIPLIER: f64 = 5.0;
+/// The most that a package may state for a build or for a run of its validator.
+const MAX_STEP_SECONDS: f64 = 3600.0;
+const MAX_STEP_OUTPUT_MEGABYTES: f64 = 1024.0;
 
 /// The format's default limits on memory and output.
 const MEMORY: Kilobytes = Kilobytes(2048 * 1024);
@@ -36,7 +44,15 @@ pub(super) struct Metadata {
     pub validator_scores: bool,
     pub validator_flags: Vec<String>,
     pub limits: PartialLimits,
+    /// These lack the languages' terms, which need more than this file.
+    pub terms: Terms,
+    pub timing: Timing,
+    /// The codes of the languages that may be used. All may if there are none.
+    pub languages: Vec<String>,
+    /// The settings that the oldest packages give here for all groups.
+    pub group_defaults: Settings,
     pub constants: Constants,
+    pub warnings: Vec<Remark>,
 }
 
 impl Metadata {
@@ -48,12 +64,15 @@ impl Metadata {
             other => return unsupported(format_args!("problem_format_version {other:?}")),
         };
         settings.allow_only(KEYS)?;
-        if settings.words("languages")?.iter().any(|language| language != "all") {
-            return settings.refuse("languages", "other than all");
+        let mut languages = settings.words("languages")?;
+        if languages.iter().any(|language| language == "all") {
+            languages.clear();
         }
+        let mut warnings = Vec::new();
         let minimises = |section| settings.section(section).text("objective") == Some("min");
         if minimises("scoring") || minimises("grading") {
-            return settings.refuse("objective", "min");
+            warnings
+                .push(Remark::new("The problem's objective is min, so a lower score is better"));
         }
 
         let flags_key =
@@ -65,17 +84,18 @@ impl Metadata {
             let is_kind = ["default", "custom", "interactive"].contains(&word.as_str());
             if is_kind { &mut kinds } else { &mut validator_flags }.push(word);
         }
-        let known = ["pass-fail", "scoring", "interactive", "default", "custom", "score"];
+        let known =
+            ["pass-fail", "scoring", "interactive", "multi-pass", "default", "custom", "score"];
         if let Some(kind) = kinds.iter().find(|kind| !known.contains(&kind.as_str())) {
             return unsupported(format_args!("the problem type {kind:?}"));
         }
         let is = |kind: &str| kinds.iter().any(|it| it == kind);
-        let has_validator = is("custom") || is("interactive");
+        let has_validator = is("custom") || is("interactive") || is("multi-pass");
 
-        let grading = settings.section("grading");
-        let score_keys = ["accept_score", "reject_score", "on_reject"];
-        if let Some(key) = score_keys.into_iter().find(|key| is("scoring") && grading.has(key)) {
-            return grading.refuse(key, "for all groups at once");
+        if is_legacy && !has_validator && !tree.list("output_validators")?.is_empty() {
+            let text =
+                "output_validators/ is not used, since problem.yaml has no `validation: custom`";
+            warnings.push(Remark::new(text));
         }
 
         let domjudge = domjudge_settings(tree)?;
@@ -94,10 +114,15 @@ impl Metadata {
             is_scoring: is("scoring"),
             is_interactive: is("interactive"),
             has_validator: (has_validator || is("default")).then_some(has_validator),
-            validator_scores: is("score"),
+            validator_scores: is("score") && is("scoring"),
             validator_flags,
             limits: limits(&settings.section("limits"), &domjudge)?,
-            constants: Constants::of(&settings.section("constants")),
+            terms: terms(&settings.section("limits"), is("multi-pass"))?,
+            timing: timing(&settings.section("limits"), is_legacy)?,
+            languages,
+            group_defaults: group_defaults(settings.section("grading"), is("scoring")),
+            constants: constants(&settings.section("constants")),
+            warnings,
         })
     }
 }
@@ -114,13 +139,8 @@ fn validation(settings: &Settings) -> Result<Vec<String>> {
 
 fn limits(limits: &Settings, domjudge: &Settings) -> Result<PartialLimits> {
     limits.allow_only(LIMIT_KEYS)?;
-    let positive = |settings: &Settings, key| match settings.amount(key)? {
-        Some(amount) if !(0.001..=1e6).contains(&amount.get()) => {
-            settings.refuse(key, "outside 0.001 to 1,000,000")
-        }
-        amount => Ok(amount.map(f64::from)),
-    };
-    let megabytes = |key| positive(limits, key).map(|it| Some(Kilobytes((it? * 1024.0) as u64)));
+    let positive = |settings, key| within(settings, key, 1e6);
+    let megabytes = |key| megabytes(limits, key, 1e6);
     let seconds = match positive(limits, "time_limit")? {
         None => positive(domjudge, "timelimit")?,
         seconds => seconds,
@@ -133,9 +153,65 @@ fn limits(limits: &Settings, domjudge: &Settings) -> Result<PartialLimits> {
         stack: memory,
         file_size: megabytes("output")?,
         // The format counts standard error as output.
-        excess_stderr: Some(ExcessStderr::EndsRun),
+        excess_stderr: Some(ExcessStderr::CountsAsOutput),
         ..PartialLimits::default()
     })
+}
+
+fn within(settings: &Settings, key: &str, most: f64) -> Result<Option<f64>> {
+    match settings.amount(key)? {
+        Some(amount) if !(0.001..=most).contains(&amount.get()) => {
+            settings.refuse(key, &format!("outside 0.001 to {most}"))
+        }
+        amount => Ok(amount.map(f64::from)),
+    }
+}
+
+fn megabytes(limits: &Settings, key: &str, most: f64) -> Result<Option<Kilobytes>> {
+    Ok(within(limits, key, most)?.map(|size| Kilobytes((size * 1024.0) as u64)))
+}
+
+fn terms(limits: &Settings, is_multi_pass: bool) -> Result<Terms> {
+    let step = |name: &str| {
+        let cpu_time = within(limits, &format!("{name}_time"), MAX_STEP_SECONDS)?;
+        Ok::<_, PackageError>(StepLimits {
+            cpu_time: cpu_time.map(Duration::from_secs_f64),
+            memory: megabytes(limits, &format!("{name}_memory"), 1e6)?,
+            output: megabytes(limits, &format!("{name}_output"), MAX_STEP_OUTPUT_MEGABYTES)?,
+        })
+    };
+    let passes = within(limits, "validation_passes", Terms::MAX_PASSES.into())?;
+    Ok(Terms {
+        passes: is_multi_pass.then(|| passes.map_or(2, |passes| passes as u32)),
+        code_size: within(limits, "code", 1e6)?.map(|size| Kilobytes(size as u64)),
+        compilation: step("compilation")?,
+        validation: step("validation")?,
+        ..Terms::default()
+    })
+}
+
+/// Packages keep the key of one version when they move to the other, so both are read.
+fn timing(limits: &Settings, is_legacy: bool) -> Result<Timing> {
+    let current = within(&limits.section("time_multipliers"), "ac_to_time_limit", 1e6)?;
+    let multiplier = current.or(within(limits, "time_multiplier", 1e6)?);
+    let multiplier = multiplier.or(is_legacy.then_some(LEGACY_TIME_MULTIPLIER));
+    let (resolution, usual) = (within(limits, "time_resolution", 1e6)?, Timing::default());
+    Ok(Timing {
+        multiplier: multiplier.and_then(|it| Amount::new(it).ok()).unwrap_or(usual.multiplier),
+        resolution: resolution.map_or(usual.resolution, Duration::from_secs_f64),
+    })
+}
+
+fn group_defaults(mut grading: Settings, is_scoring: bool) -> Settings {
+    let keys = ["accept_score", "reject_score", "range", "on_reject"];
+    grading.values.retain(|key, _| is_scoring && keys.contains(&key.as_str()));
+    let on_reject = grading.text("on_reject").map(|policy| match policy {
+        "first_error" => "break".to_owned(),
+        "worst_error" | "grade" => "continue".to_owned(),
+        other => other.to_owned(),
+    });
+    grading.values.extend(on_reject.map(|policy| ("on_reject".to_owned(), Value::Text(policy))));
+    grading
 }
 
 fn domjudge_settings(tree: &mut Tree) -> Result<Settings> {
@@ -153,42 +229,14 @@ fn domjudge_settings(tree: &mut Tree) -> Result<Settings> {
     Ok(Settings { file: format!("{DOMJUDGE_FILE} or {TIME_LIMIT_FILE}"), values: values.collect() })
 }
 
-/// What `{{name}}` stands for in programs and in groups' settings.
-pub(super) struct Constants(BTreeMap<Vec<u8>, String>);
-
-impl Constants {
-    fn of(section: &Settings) -> Self {
-        let mut constants = BTreeMap::new();
-        for name in section.values.keys() {
-            let forms = section.section(name);
-            let plain = section.text(name).or(forms.text("value"));
-            let others = forms.values.keys().map(|it| (format!("{name}.{it}"), forms.text(it)));
-            let all = others.chain([(name.clone(), plain), (format!("{name}.value"), plain)]);
-            constants.extend(all.filter_map(|(name, value)| Some((name.into(), value?.into()))));
-        }
-        Self(constants)
+fn constants(section: &Settings) -> Constants {
+    let mut constants = BTreeMap::new();
+    for name in section.values.keys() {
+        let forms = section.section(name);
+        let plain = section.text(name).or(forms.text("value"));
+        let others = forms.values.keys().map(|it| (format!("{name}.{it}"), forms.text(it)));
+        let all = others.chain([(name.clone(), plain), (format!("{name}.value"), plain)]);
+        constants.extend(all.filter_map(|(name, value)| Some((name.into(), value?.into()))));
     }
-
-    /// Reads a file that has at most `most` before and after its constants are filled in.
-    pub(super) fn read(&self, tree: &mut Tree, path: &str, most: Kilobytes) -> Result<Vec<u8>> {
-        let text = tree.read(path, most)?;
-        let mut filled = Vec::with_capacity(text.len());
-        let mut rest = &text[..];
-        while !rest.is_empty() {
-            let (piece, after) = self.at_start(rest).unwrap_or(rest.split_at(1));
-            filled.extend(piece);
-            rest = after;
-            if filled.len() as u64 > most.bytes() {
-                return Err(PackageError::invalid(path, format_args!("is larger than {most} KB")));
-            }
-        }
-        Ok(filled)
-    }
-
-    /// The value of the constant that `text` starts with, and what follows it.
-    fn at_start<'a>(&'a self, text: &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
-        let text = text.strip_prefix(b"{{")?;
-        let (name, rest) = text.split_at(text.iter().position(|byte| b"{}".contains(byte))?);
-        Some((self.0.get(name)?.as_bytes(), rest.strip_prefix(b"}}")?))
-    }
+    Constants(constants)
 }

@@ -1,13 +1,13 @@
-//! The output validator: the package's own, or the default one with its flags.
+//! The output validator, which is the package's own or the default one, and the grader.
 
-use gavel_core::{Data, JuryProgram, Protocol, TokenRules};
+use gavel_core::{JuryProgram, Protocol, TokenRules};
 
-use super::error::{PackageError, Result, unsupported};
 use super::metadata::{self, Metadata};
-use super::programs::{Reader, Sources};
-use super::tree::Tree;
 use super::yaml;
 use crate::BlobFolder;
+use crate::package_error::{PackageError, Result, unsupported};
+use crate::programs::{Reader, Stated};
+use crate::tree::Tree;
 
 const FOLDERS: [&str; 2] = ["output_validator", "output_validators"];
 
@@ -18,28 +18,43 @@ pub(super) fn read(
     reader: &mut Reader,
     blobs: &BlobFolder,
 ) -> Result<Option<JuryProgram>> {
-    let folder = match (metadata.has_validator, find(tree, reader)) {
+    // In the legacy format, the key alone says whether its folder is used.
+    let is_unasked = metadata.is_legacy && metadata.has_validator.is_none();
+    let found = find(tree, reader, if is_unasked { &FOLDERS[..1] } else { &FOLDERS });
+    let folder = match (metadata.has_validator, found) {
         (Some(false), _) | (None, Ok(None)) => return Ok(None),
         (_, found) => found?.ok_or_else(|| {
             PackageError::invalid(metadata::FILE, "asks for an output validator that is not there")
         })?,
     };
-    let files = tree.files(&folder)?;
-    let Sources { language, source, mut files, build_arguments } =
-        reader.read(tree, &folder, &files)?;
-    let mut source = source.map(Data::Inline);
-    for data in source.iter_mut().chain(files.iter_mut().map(|file| &mut file.content)) {
-        if let Data::Inline(bytes) = data {
-            *data = Data::Stored(blobs.put(&bytes[..])?);
-        }
-    }
-    let protocol = Protocol::Icpc;
-    Ok(Some(JuryProgram { protocol, language, source, files, build_arguments, hidden: true }))
+    program(tree, reader, &folder, blobs).map(Some)
+}
+
+/// The program that grades the groups with `grading: custom`.
+pub(super) fn grader(
+    tree: &mut Tree,
+    reader: &mut Reader,
+    blobs: &BlobFolder,
+) -> Result<JuryProgram> {
+    let missing =
+        || PackageError::invalid("graders", "holds no grader, though a group asks for one");
+    let folder = find(tree, reader, &["graders"])?.ok_or_else(missing)?;
+    program(tree, reader, &folder, blobs)
+}
+
+fn program(
+    tree: &mut Tree,
+    reader: &mut Reader,
+    folder: &str,
+    blobs: &BlobFolder,
+) -> Result<JuryProgram> {
+    let files = tree.files(folder)?;
+    reader.read(tree, folder, &files, Stated::default())?.into_jury(Protocol::Icpc, blobs)
 }
 
 /// Versions differ on whether the program is the folder itself or one inside it.
-fn find(tree: &Tree, reader: &Reader) -> Result<Option<String>> {
-    for folder in FOLDERS {
+fn find(tree: &Tree, reader: &Reader, places: &[&str]) -> Result<Option<String>> {
+    for &folder in places {
         let children = tree.list(folder)?;
         let (folders, files): (Vec<_>, Vec<_>) = children.iter().partition(|it| it.is_folder);
         let sources = files.iter().filter(|file| reader.is_code(&file.name)).count();

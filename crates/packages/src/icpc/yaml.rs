@@ -7,8 +7,8 @@ use gavel_core::{Amount, Kilobytes, unix_text};
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
-use super::error::{PackageError, Result, unsupported};
-use super::tree::Tree;
+use crate::package_error::{PackageError, Result, unsupported};
+use crate::tree::Tree;
 
 pub(super) const MAX_SIZE: Kilobytes = Kilobytes(64);
 const MAX_DEPTH: usize = 16;

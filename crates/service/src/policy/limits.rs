@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use gavel_core::{
-    BuildLimits, Kilobytes, Limits, MemoryScope, PartialLimits, Plan, Program, Request, RunOptions,
-    Streams, Tests,
+    Amount, BuildLimits, Kilobytes, Limits, MemoryScope, PartialLimits, Plan, Problem,
+    ProblemState, ProblemVersion, Program, Request, RunOptions, Streams, Tests, VerificationLimits,
 };
 use gavel_languages::Language;
+use gavel_store::StoredProblem;
 
 use super::settings::Policy;
 
@@ -73,6 +74,27 @@ impl Policy {
         most
     }
 
+    /// The limits that a problem sets for a solution in a language with this time factor, and the
+    /// reference to it that the solution's request carries.
+    pub fn under_problem(
+        &self,
+        problem: &StoredProblem,
+        factor: Amount,
+    ) -> (PartialLimits, ProblemVersion) {
+        let (mut reference, summary) = (problem.reference(), &problem.summary);
+        let mut limits = summary.limits.slowed(factor, self.defaults.limits.cpu_time);
+        if summary.state == (ProblemState::Verifying { derives_time_limit: true }) {
+            limits.cpu_time = Some(self.problem_maxima.cpu_time);
+            reference.pending_time_factor = Some(factor);
+        }
+        (limits, reference)
+    }
+
+    pub fn verification_limits(&self) -> VerificationLimits {
+        let (defaults, maxima) = (self.default_limits(), self.maxima.limits);
+        VerificationLimits { defaults, maxima, max_cpu_time: self.problem_maxima.cpu_time }
+    }
+
     /// Gives a problem that sets no output limit one that fits its answers, if the default does not.
     pub fn with_room_for_output(&self, limits: PartialLimits, tests: &Tests) -> PartialLimits {
         let room = tests.room_for_output().min(self.problem_maxima.file_size);
@@ -81,7 +103,19 @@ impl Policy {
     }
 
     /// Fails with the name of the first limit that is too high, and a complaint to follow it.
-    pub fn check_problem_limits(&self, set: &PartialLimits) -> Result<(), (&'static str, String)> {
+    pub fn check_problem_limits(&self, problem: &Problem) -> Result<(), (&'static str, String)> {
+        self.check_limits(&problem.limits)?;
+        let factors = problem.tests.terms.languages.iter().map(|it| it.time_factor);
+        // A limit that is derived is kept low enough for every factor.
+        let factor = factors.max().filter(|_| problem.pending_timing().is_none());
+        let slowed =
+            problem.limits.slowed(factor.unwrap_or(Amount::ONE), self.defaults.limits.cpu_time);
+        (self.check_limits(&slowed)).map_err(|(name, complaint)| {
+            (name, format!("times the highest time_factor {complaint}"))
+        })
+    }
+
+    fn check_limits(&self, set: &PartialLimits) -> Result<(), (&'static str, String)> {
         fn at_most<T: PartialOrd + Display>(
             limit: Option<T>,
             most: T,

@@ -26,8 +26,7 @@ fn solve(request: &mut Request) {
         id: "a".into(),
         version: "1".into(),
         cases: 1,
-        languages: vec![],
-        framework: None,
+        ..ProblemVersion::default()
     };
     request.plan = Plan::Problem { version, stop_on_failure: false };
 }

@@ -17,7 +17,7 @@ const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 impl Service {
     /// The moment at which a wait that begins now is over.
-    pub(super) fn wait_deadline(&self) -> Instant {
+    pub(crate) fn wait_deadline(&self) -> Instant {
         Instant::now() + self.policy.capacity.wait_time
     }
 

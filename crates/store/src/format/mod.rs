@@ -4,6 +4,7 @@
 //! is right for the rows that lack it.
 
 mod json;
+mod problems;
 #[cfg(test)]
 mod tests;
 
@@ -13,8 +14,9 @@ use gavel_core::{
     Amount, Artifact, Attachment, Blob, BuildLimits, BuildOptions, CallValues, CaseKind,
     CaseResult, CaseRun, Checker, Convention, Data, Ending, ExcessStderr, Function, FunctionKind,
     JsonRules, JuryProgram, Kilobytes, Limit, Limits, Live, MemoryScope, Need, Order, Parameter,
-    PartialLimits, Plan, ProblemVersion, Program, Protocol, Request, RunOptions, Runs, Signature,
-    SingleRun, Step, Streams, Suite, TestCase, TestResults, Tests, TokenRules, Usage,
+    PartialLimits, Plan, ProblemVersion, Program, Protocol, Request, RunOptions, Runs, Scale,
+    Scoring, Signature, SingleRun, Step, Streams, Suite, TestCase, TestResults, Tests, TokenRules,
+    Usage,
 };
 
 use self::json::stored_enum;
@@ -42,7 +44,7 @@ stored_enum!(Plan {
     "live" => Live(live),
 });
 stored_struct!(Live { stats });
-stored_struct!(ProblemVersion { id, version, cases, languages, framework });
+stored_struct!(ProblemVersion { id, version, cases, languages, framework, pending_time_factor });
 stored_struct!(RunOptions {
     repeats = 1, streams = Streams::Separate, network, unbuffered, assertions,
 });
@@ -83,9 +85,13 @@ stored_struct!(PartialLimits {
 });
 stored_enum!(BuildLimits { "at_least" => AtLeast(limits), "exactly" => Exactly(limits) });
 stored_enum!(MemoryScope { "whole_run" => WholeRun, "each_process" => EachProcess { total } });
-stored_enum!(ExcessStderr { "ends_run" => EndsRun, "is_discarded" => IsDiscarded });
+stored_enum!(ExcessStderr {
+    "ends_run" => EndsRun, "is_discarded" => IsDiscarded, "counts_as_output" => CountsAsOutput,
+});
 
-stored_struct!(Tests { cases, checker = Checker::Lines, interactor, function, suite });
+stored_struct!(Tests {
+    cases, checker = Checker::Lines, interactor, function, suite, scoring = Scoring::default(), terms,
+});
 stored_struct!(Suite { framework, files, solution_file, hidden });
 stored_struct!(Function { signature, kind = FunctionKind::Returning, share_process });
 stored_enum!(FunctionKind {
@@ -98,7 +104,7 @@ stored_enum!(CaseKind {
 });
 stored_struct!(TestCase {
     name, input = Data::from(""), answer, arguments, files, group, points = Amount::ONE, requires,
-    hidden, validator_flags, full_score, token_rules, kind = CaseKind::Streams,
+    hidden, validator_flags, full_score, token_rules, kind = CaseKind::Streams, scale = Scale::Usual,
 });
 stored_enum!(Checker {
     "lines" => Lines, "exact" => Exact, "tokens" => Tokens(rules), "program" => Program(program),
@@ -117,7 +123,7 @@ stored_struct!(Attachment { path, content, executable });
 stored_enum!(Data { "inline" => Inline(bytes), "stored" => Stored(blob) });
 stored_struct!(Blob { digest, size });
 
-stored_struct!(TestResults { cases, score, max_score });
+stored_struct!(TestResults { cases, groups, score, max_score });
 stored_struct!(CaseResult { name, hidden, points, run, kind = CaseKind::Streams });
 stored_struct!(CaseRun { verdict, step, truncated, message, judge_message, call });
 stored_struct!(CallValues { arguments, expected, returned });

@@ -154,3 +154,41 @@ fn functions_keep_their_form() {
     }}"#,
     );
 }
+
+#[test]
+fn scoring_and_terms_keep_their_form() {
+    assert_pinned::<Tests>(
+        r#"{
+        "cases": [{"scale": "points"}, {"scale": "open"}, {"scale": "unbounded"}],
+        "scoring": {"tree": {"grader": {"protocol": "icpc", "language": 71}, "root": {
+            "cases": [0, 3], "on_reject": "continue", "grading": {"program": ["a"]},
+            "max_score": "unbounded", "score_limit": 9.0, "reject_score": 1.0,
+            "groups": [{
+                "name": "g", "cases": [1, 2], "on_reject": "break", "max_score": 2.0,
+                "grading": {"rules": {"verdict": "worst_error", "score": "min", "accepts_any": true}},
+                "requires": ["f"], "ignored": true
+            }]
+        }}},
+        "terms": {
+            "languages": [{}, {
+                "language": 54, "time_factor": 2.0, "build_arguments": ["-g"], "starter": "s",
+                "files": [{"path": "a", "content": {"inline": ""}}], "solution_name": "b.cpp"
+            }],
+            "input_file": "i", "output_file": "o", "passes": 2, "code_size": 3,
+            "compilation": {"cpu_time": {"secs": 1}, "memory": 2}, "validation": {"output": 3}
+        }}"#,
+    );
+    assert_pinned::<Scoring>(r#"{"flat": {"on_reject": "break"}}"#);
+    assert_pinned::<TestResults>(
+        r#"{"groups": [{"name": "a", "verdict": "accepted", "score": 1.0, "max_score": "unbounded"}]}"#,
+    );
+}
+
+#[test]
+fn a_problem_from_before_groups_could_stop_is_ready_and_runs_every_case() {
+    let tests: Tests = assert_pinned(r#"{"cases": [{"group": "g"}]}"#);
+    assert_eq!(tests.scoring, Scoring::Flat { on_reject: gavel_core::OnReject::Continue });
+    assert_eq!(tests.cases[0].scale, Scale::Usual);
+    let summary: crate::ProblemSummary = assert_pinned(r#"{"cases": 1, "max_score": 1.0}"#);
+    assert_eq!(summary.state, gavel_core::ProblemState::Ready);
+}

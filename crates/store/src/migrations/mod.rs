@@ -28,4 +28,5 @@ pub(crate) const MIGRATIONS: &[Migration] = &[
     ],
     &[script!("0007_load")],
     &[script!("0008_transient")],
+    &[script!("0009_verifications")],
 ];

@@ -83,7 +83,8 @@ fn derive(verdict: Verdict, ending: Ending) -> Judge0Result {
 
 pub(super) fn tests(old: &Value) -> Option<TestResults> {
     let cases = old["cases"].as_array()?.iter().map(case).collect::<Option<_>>()?;
-    Some(TestResults { cases, score: field(old, "score")?, max_score: field(old, "max_score")? })
+    let (score, max_score) = (field(old, "score")?, field(old, "max_score")?);
+    Some(TestResults { cases, groups: Vec::new(), score, max_score })
 }
 
 fn case(old: &Value) -> Option<CaseResult> {

@@ -66,7 +66,7 @@ async fn a_deleted_problem_is_erased() {
     let blob = Blob { digest: Digest([1; 32]), size: SECRET.len() as u64 };
     let mut problem = Problem { name: Some(SECRET.to_owned()), ..Problem::default() };
     problem.tests.cases.push(TestCase::new(Data::Stored(blob), ""));
-    db.put_problem("a", &problem, |_| file.path().into()).await.unwrap();
+    db.put_problem("a", &problem, None, |_| file.path().into()).await.unwrap();
     assert!(is_readable(&db) && db.removed_blobs(&[blob]).await.unwrap().is_empty());
 
     db.delete_problem("a").await.unwrap();

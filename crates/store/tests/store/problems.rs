@@ -37,7 +37,7 @@ async fn put(db: &Database, id: &str, blobs: &[u8], on_disk: &[u8]) -> Option<St
     }
     let cases = blobs.iter().map(|&number| TestCase::new(Data::Stored(blob(number)), ""));
     let tests = Tests { cases: cases.collect(), ..Tests::default() };
-    let stored = db.put_problem(id, &Problem { tests, ..Problem::default() }, file_of).await;
+    let stored = db.put_problem(id, &Problem { tests, ..Problem::default() }, None, file_of).await;
     stored.ok().map(|(stored, _)| stored)
 }
 

@@ -82,7 +82,7 @@ async fn what_its_server_left_expires_once_it_has_run(db: &Database) {
 async fn a_job_keeps_its_version_of_a_problem(db: &Database) {
     let mut problem = Problem::default();
     problem.tests.cases.push(TestCase::new("in", "out"));
-    let (stored, _) = db.put_problem("p", &problem, |_| unreachable!()).await.unwrap();
+    let (stored, _) = db.put_problem("p", &problem, None, |_| unreachable!()).await.unwrap();
     let (version, mut new) = (stored.reference(), transient());
     new.request.plan = Plan::Problem { version: version.clone(), stop_on_failure: false };
     let token = db.add(new).await;

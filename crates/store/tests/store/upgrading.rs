@@ -274,7 +274,7 @@ async fn hidden_cases_stay_concealed(place: Place) {
     assert_eq!(first.step, Step { ending: Exited(2), stdout: "out".into(), ..Step::default() });
     assert_eq!((first.message, first.truncated, &tests.cases[2].run), (None, true, &None));
     assert_eq!(
-        [tests.cases[0].points, tests.score, tests.max_score].map(f64::from),
+        [tests.cases[0].points, tests.score, tests.max_score.bound().unwrap()].map(f64::from),
         [0.5, 0.5, 3.0]
     );
 }

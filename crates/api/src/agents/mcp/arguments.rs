@@ -136,11 +136,10 @@ fn calls(
     let params = Params::from_json(&sent.into()).map_err(|cause| cause.to_string())?;
     let named = |name| move |complaint: String| format!("{name} {complaint}");
     let mut tests = Tests {
-        suite: None,
         cases: reader.cases(params.get("test_cases")).map_err(named("test_cases"))?,
         checker: reader.checker(params.get("checker"))?,
         function: Some(function::read(params.get("function")).map_err(named("function"))?),
-        interactor: None,
+        ..Tests::default()
     };
     function::complete(&mut tests, &params, function::inline)
         .map_err(|(name, it)| named(name)(it))?;

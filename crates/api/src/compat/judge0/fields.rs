@@ -65,6 +65,7 @@ fields! {
     TestsTotal "tests_total",
     Score "score",
     MaxScore "max_score",
+    GroupResults "group_results",
     Artifacts "artifacts",
 }
 
@@ -110,7 +111,10 @@ impl Fields {
         let has_artifacts = !submission.request.plan.output_patterns().is_empty();
         let is_scored = submission.outcome().is_some_and(|outcome| outcome.tests.is_some());
         let score = [Field::Score, Field::MaxScore].into_iter().filter(|_| is_scored);
-        let added = tests.chain(score).chain(has_artifacts.then_some(Field::Artifacts));
+        let results = submission.outcome().and_then(|outcome| outcome.tests.as_ref());
+        let groups = results.filter(|it| !it.groups.is_empty()).map(|_| Field::GroupResults);
+        let added =
+            tests.chain(score).chain(groups).chain(has_artifacts.then_some(Field::Artifacts));
         added.filter(|_| self.is_open()).fold(self, Self::with)
     }
 
@@ -129,7 +133,7 @@ impl Fields {
     /// The large parts of a submission that these fields show, or need for `disclosure`.
     pub fn parts(self, disclosure: Disclosure) -> Parts {
         use Field::*;
-        let from_tests = [TestResults, TestsPassed, TestsTotal, Score, MaxScore];
+        let from_tests = [TestResults, TestsPassed, TestsTotal, Score, MaxScore, GroupResults];
         // Only the cases' results say whether one is hidden, and what it printed.
         let affected: &[Field] = match disclosure {
             Disclosure::Verdicts => &[Status, StatusId, Time, WallTime, Memory],

@@ -15,7 +15,7 @@ use super::results;
 use super::status::{Status, status_and_exit};
 use crate::http::{AuthenticatedRequest, Document, Error, Result, params};
 use crate::native::exit::Exit;
-use crate::native::format::{measured, points, seconds, timestamp};
+use crate::native::format::{group, max_points, measured, points, seconds, timestamp};
 
 pub const NOT_UTF8: &str = "some attributes for this submission cannot be converted to UTF-8, \
     use base64_encoded=true query parameter";
@@ -170,7 +170,10 @@ impl View {
                 Some(count).filter(|count| *count > 0).into()
             }
             Field::Score => tests.map(|tests| points(tests.score)).into(),
-            Field::MaxScore => tests.map(|tests| points(tests.max_score)).into(),
+            Field::MaxScore => tests.map(|tests| max_points(tests.max_score)).into(),
+            Field::GroupResults => {
+                with_cases.map(|it| Value::from_iter(it.groups.iter().map(group))).into()
+            }
             Field::Artifacts => {
                 let asked = outcome.filter(|_| !request.plan.output_patterns().is_empty());
                 return Some(asked.map_or(Document::NULL, |it| results::artifacts(&it.artifacts)));

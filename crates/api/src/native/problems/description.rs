@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use gavel_core::{FilePath, Solution, Terms};
+use gavel_service::Policy;
 use gavel_service::policy::{LEAST_MEMORY, LEAST_WALL_TIME};
 use serde_json::json;
 
 use super::json::LEAST_CPU_TIME;
+use super::terms::{TIME_FACTORS, VERDICTS};
 use crate::http::openapi::schema::*;
 use crate::http::openapi::{Operation, Sample, Subject, Tag};
 use crate::native::reader::MAX_NAME_LENGTH;
@@ -37,8 +40,13 @@ pub fn put(Subject { policy, .. }: &Subject) -> Operation {
         ("stack_limit", size(1, most.memory)),
         ("max_processes_and_or_threads", integer().within(1, policy.maxima.limits.processes)),
         ("max_file_size", size(0, most.file_size)),
+        ("languages", languages(policy)),
+        ("input_file", path().about("The file that holds the input, in place of standard input.")),
+        ("output_file", path().about("The file that is judged, in place of standard output.")),
+        ("passes", integer().within(1, Terms::MAX_PASSES).about("The most runs on one case.")),
+        ("solutions", solutions(policy)),
     ]);
-    let package = string().with("format", "binary").about("An ICPC problem package.");
+    let package = string().with("format", "binary").about("An ICPC or Polygon package.");
     let example = json!({
         "name": "Greeting",
         "cpu_time_limit": 1,
@@ -61,6 +69,11 @@ pub fn put(Subject { policy, .. }: &Subject) -> Operation {
         ))
         .authorized()
         .may_use_base64()
+        .may_wait_for_verification(policy)
+        .query(
+            "cpu_time_limit",
+            time(LEAST_CPU_TIME, most.cpu_time).about("For a problem that states none."),
+        )
         .body(problem.closed().about("It needs `test_cases` or `test_suite`.").named("NewProblem"))
         .body_example("greeting", "A sample and a hidden case", example)
         .body_example("function", "A function", function)
@@ -72,8 +85,43 @@ pub fn put(Subject { policy, .. }: &Subject) -> Operation {
         .refuses(507, "The server's disk cannot hold it.")
 }
 
-pub fn show(_: &Subject) -> Operation {
+impl Operation {
+    fn may_wait_for_verification(self, policy: &Policy) -> Self {
+        let wait = boolean().default(false).about("Whether to reply only once it is verified.");
+        if policy.features.wait { self.query("wait", wait).may_complain() } else { self }
+    }
+}
+
+fn path() -> Schema {
+    string().with("minLength", 1).with("maxLength", FilePath::MAX_LENGTH)
+}
+
+fn languages(policy: &Policy) -> Schema {
+    let mut terms = vec![
+        ("time_factor", number().within(TIME_FACTORS.0, TIME_FACTORS.1).default(1)),
+        ("compiler_options", schemas::words("Options for each solution's build.")),
+        ("starter", string().about("The code that a solution starts from.")),
+    ];
+    let files = || ("files", schemas::files().about("Built with the solution, as a grader is."));
+    terms.extend(policy.features.additional_files.then(files));
+    map(object(terms).closed().named("LanguageTerms"))
+        .with("minProperties", 1)
+        .about("The only languages that may be used, by name. `*` stands for all others.")
+}
+
+fn solutions(policy: &Policy) -> Schema {
+    let mut solution = Vec::from(schemas::language());
+    solution.push(("source_code", string()));
+    solution.extend(policy.features.additional_files.then(|| ("files", schemas::files())));
+    solution.push(("verdict", choice(VERDICTS.map(|verdict| verdict.name())).default("accepted")));
+    list(object(solution).closed().named("Solution"))
+        .with("maxItems", Solution::MAX_COUNT)
+        .about("The author's own. A missing time limit is derived from the accepted ones.")
+}
+
+pub fn show(Subject { policy, .. }: &Subject) -> Operation {
     of_a_problem("getProblem", "Get a problem's summary")
+        .may_wait_for_verification(policy)
         .reply(200, "The summary, which holds no test data.", summary())
         .may_not_find("No problem has this id.")
 }
@@ -82,13 +130,15 @@ pub fn starter(_: &Subject) -> Operation {
     let code = record([("language", string()), ("source_code", string())]).named("Starter");
     let [_, (_, language)] = schemas::language();
     of_a_problem("getStarter", "Get the code that a solution starts from")
-        .about("It is made from the signature of the problem's function.")
+        .about("It is the problem's own, or is made from the signature of its function.")
         .query("language", language.about("A name, an alias or an id."))
         .required()
         .example("python")
         .may_use_base64()
-        .reply(200, "The code, which compiles and solves nothing.", code)
-        .may_not_find("No problem has this id, or it has no function that declares its types.")
+        .reply(200, "The code.", code)
+        .may_not_find(
+            "No problem has this id, or it has neither a starter nor a function with types.",
+        )
 }
 
 pub fn delete(_: &Subject) -> Operation {
@@ -106,7 +156,7 @@ fn summary() -> Schema {
         ("created_at", timestamp()),
         ("tests_total", count()),
         ("tests_hidden", count()),
-        ("max_score", points()),
+        ("max_score", points().or_null().about("Null for a score with no bound.")),
         ("checker", choice(["lines", "exact", "tokens", "json", "program"])),
         ("interactive", boolean()),
         ("framework", string().or_null()),
@@ -118,6 +168,13 @@ fn summary() -> Schema {
         ("stack_limit", kilobytes().or_null()),
         ("max_processes_and_or_threads", count().or_null()),
         ("max_file_size", kilobytes().or_null()),
+        ("languages", map(record([("time_factor", number())])).or_null().about("Null allows all.")),
+        ("input_file", string().or_null()),
+        ("output_file", string().or_null()),
+        ("passes", count()),
+        ("state", choice(["verifying", "ready", "broken"])),
+        ("state_message", string().or_null().about("Why it is broken. Its owner is told more.")),
+        ("warnings", list(string())),
     ])
     .about("A limit that the problem leaves to the submission is null.")
     .named("Problem")

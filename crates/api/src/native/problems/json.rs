@@ -9,7 +9,7 @@ use std::time::Duration;
 use std::{fmt, fs};
 
 use gavel_core::{
-    BYTE_ORDER_MARK, Checker, Data, Kilobytes, PartialLimits, Problem, TestCase, Tests,
+    BYTE_ORDER_MARK, Checker, Data, Kilobytes, PartialLimits, Problem, TestCase, Tests, Timing,
     check_answer, check_input,
 };
 use gavel_packages::BlobFolder;
@@ -18,6 +18,7 @@ use serde::Deserializer;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::terms;
 use crate::http::Error;
 use crate::http::params::{Params, Value};
 use crate::http::upload::disk_failed;
@@ -27,7 +28,7 @@ const CASES: &str = "test_cases";
 const SUITE: &str = "test_suite";
 const KEYS: &str = "name test_cases test_suite checker interactor function share_process cpu_time_limit \
     wall_time_limit total_time_limit memory_limit stack_limit max_processes_and_or_threads \
-    max_file_size";
+    max_file_size languages input_file output_file passes solutions";
 pub const LEAST_CPU_TIME: Duration = Duration::from_millis(1);
 
 pub fn read(mut body: impl BufRead, reader: &Reader, blobs: &BlobFolder) -> Result<Problem, Error> {
@@ -85,7 +86,8 @@ fn assemble(
         program.hidden = true;
     }
     let function = given("function").map(function::read).transpose().map_err(wrong("function"))?;
-    let mut tests = Tests { cases, checker, interactor, function, suite: None };
+    let mut tests = Tests { cases, checker, interactor, function, ..Tests::default() };
+    tests.stop_failed_groups();
     let load = |data: &Data| match data.blob() {
         Some(blob) => fs::read(blobs.path(blob)).map(Into::into).map_err(|it| it.to_string()),
         None => function::inline(data),
@@ -98,31 +100,56 @@ fn assemble(
             return Err(Error::invalid(other, format!("can't be used together with {SUITE}")));
         }
         tests = reader.suite(suite, true).map_err(wrong(SUITE))?;
-        for file in tests.suite.iter_mut().flat_map(|suite| &mut suite.files) {
-            store(&mut file.content, blobs)?;
-        }
+        let files = tests.suite.iter_mut().flat_map(|suite| &mut suite.files);
+        store(files.map(|file| &mut file.content), blobs)?;
     }
     if let Some(index) = tests.first_undecidable() {
         let cause =
             "needs an expected_output, since the problem has no checker program or interactor";
         return Err(Error::invalid(CASES, reader::in_item(index, cause)));
     }
+    tests.terms = terms::read(rest, &tests, reader)?;
+    let of_languages = tests.terms.languages.iter_mut().flat_map(|terms| &mut terms.files);
+    store(of_languages.map(|file| &mut file.content), blobs)?;
+    let solutions = terms::solutions(rest, reader)?;
+    let timing = solutions.iter().any(|it| !it.timed_cases.is_empty()).then(Timing::default);
     let limits = reader.policy.with_room_for_output(limits(rest)?, &tests);
-    reader.policy.check_problem_limits(&limits).map_err(|(name, it)| Error::invalid(name, it))?;
-    Ok(Problem { name, tests, limits })
+    let problem = Problem { name, tests, limits, solutions, timing, warnings: Vec::new() };
+    reader.policy.check_problem_limits(&problem).map_err(|(name, it)| Error::invalid(name, it))?;
+    Ok(problem)
 }
 
-fn limits(params: &Params) -> Result<PartialLimits, Error> {
-    let number = |name, least: f64| match reader::number(params.get(name)) {
+fn store<'a>(all: impl Iterator<Item = &'a mut Data>, blobs: &BlobFolder) -> Result<(), Error> {
+    for data in all {
+        if let Data::Inline(bytes) = data {
+            *data = Data::Stored(blobs.put(&bytes[..]).map_err(disk_failed)?);
+        }
+    }
+    Ok(())
+}
+
+fn at_least(params: &Params, name: &'static str, least: f64) -> Result<Option<f64>, Error> {
+    match reader::number(params.get(name)) {
         Ok(Some(number)) if number < least => {
             Err(Error::invalid(name, format!("must be greater than or equal to {least}")))
         }
         read => read.map_err(|complaint| Error::invalid(name, complaint)),
-    };
-    let time = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+    }
+}
+
+fn time(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+}
+
+pub fn cpu_time(params: &Params) -> Result<Option<Duration>, Error> {
+    Ok(at_least(params, "cpu_time_limit", LEAST_CPU_TIME.as_secs_f64())?.map(time))
+}
+
+fn limits(params: &Params) -> Result<PartialLimits, Error> {
+    let number = |name, least| at_least(params, name, least);
     let size = |size| Kilobytes(size as u64);
     Ok(PartialLimits {
-        cpu_time: number("cpu_time_limit", LEAST_CPU_TIME.as_secs_f64())?.map(time),
+        cpu_time: cpu_time(params)?,
         wall_time: number("wall_time_limit", LEAST_WALL_TIME.as_secs_f64())?.map(time),
         total_time: number("total_time_limit", LEAST_WALL_TIME.as_secs_f64())?.map(time),
         memory: number("memory_limit", LEAST_MEMORY.0 as f64)?.map(size),
@@ -141,13 +168,6 @@ fn fit_to_store(case: TestCase) -> Reading<TestCase> {
         check_answer(answer).map_err(|unfit| format!("expected_output {unfit}"))?;
     }
     Ok(case)
-}
-
-fn store(data: &mut Data, blobs: &BlobFolder) -> Result<(), Error> {
-    if let Data::Inline(bytes) = data {
-        *data = Data::Stored(blobs.put(&bytes[..]).map_err(disk_failed)?);
-    }
-    Ok(())
 }
 
 type Members = BTreeMap<String, Box<RawValue>>;
@@ -172,9 +192,8 @@ impl Splitter<'_> {
         let case = Value::from_json(&String::from(Box::<str>::from(case)).into())?;
         let mut case = (self.reader.case(&case, true).and_then(fit_to_store))
             .map_err(|complaint| Error::invalid(CASES, reader::in_item(index, &complaint)))?;
-        for data in [&mut case.input].into_iter().chain(&mut case.answer) {
-            store(data, self.blobs)?;
-        }
+        let files = case.files.iter_mut().map(|file| &mut file.content);
+        store([&mut case.input].into_iter().chain(&mut case.answer).chain(files), self.blobs)?;
         self.cases.push(case);
         Ok(())
     }

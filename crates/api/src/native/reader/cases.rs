@@ -7,8 +7,16 @@ use super::{
 };
 use crate::http::params::Value;
 
-const KEYS: [&str; 7] =
-    ["name", "stdin", "expected_output", "command_line_arguments", "group", "points", "hidden"];
+const KEYS: [&str; 8] = [
+    "name",
+    "stdin",
+    "expected_output",
+    "command_line_arguments",
+    "files",
+    "group",
+    "points",
+    "hidden",
+];
 pub const MAX_NAME_LENGTH: usize = 255;
 pub const MAX_AMOUNT: f64 = 1e9;
 
@@ -42,6 +50,7 @@ impl Reader<'_> {
             input: data("stdin")?.unwrap_or_default(),
             answer: data("expected_output")?,
             arguments: case.optional("command_line_arguments", |it| self.arguments(it))?,
+            files: case.optional("files", |it| self.files(it).map(Some))?.unwrap_or_default(),
             ..TestCase::default()
         };
         Ok((case, own))

@@ -78,7 +78,7 @@ fn scalar(value: &Value) -> Reading<&Value> {
     }
 }
 
-fn list<T>(value: &Value, most: usize, read: impl Fn(&Value) -> Reading<T>) -> Reading<Vec<T>> {
+pub fn list<T>(value: &Value, most: usize, read: impl Fn(&Value) -> Reading<T>) -> Reading<Vec<T>> {
     let Value::List(items) = value else { return Err("must be an array".to_owned()) };
     if items.len() > most {
         return Err(too_many(most));

@@ -66,7 +66,7 @@ fn a_wrong_case_is_refused_with_its_place() {
     for (cases, start) in [
         (json!([]), "can't be empty"),
         (json!({}), "must be an array"),
-        (json!(vec![json!({}); 1001]), "has too many items (maximum is 1000)"),
+        (json!(vec![json!({}); 10_001]), "has too many items (maximum is 10000)"),
         (json!([{}, 1]), "at index 1: must be an object"),
         (json!([{ "expected": "1" }]), "at index 0: has the unknown key \"expected\""),
         (json!([{ "points": -1 }]), "at index 0: points must be from 0 to 1000000000"),

@@ -1,6 +1,5 @@
 //! `gavel judge`: judges files against a problem, with no server.
 
-mod expectation;
 mod report;
 mod solution;
 mod suite;
@@ -13,17 +12,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueHint};
-use gavel_core::{
-    BuildLimits, BuildOptions, CaseResult, Kilobytes, Outcome, Plan, Problem, Program, Request,
-    RunOptions,
-};
-use gavel_judge::{Cancel, Fault, Hooks, Judge};
-use gavel_packages::{BlobFolder, Package, Sources, read_package};
-use gavel_service::{AvailableLanguages, Policy};
+use gavel_core::{CaseResult, Kilobytes, Outcome, Plan, Problem, Solution, VerificationLimits};
+use gavel_judge::{Cancel, Fault, Hooks, Judge, KnownOutcomes, Verifier};
+use gavel_packages::{BlobFolder, Package, SkippedSolution, read_package};
+use gavel_service::AvailableLanguages;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use self::report::Report;
-use self::solution::Solution;
 pub use self::solution::language_for;
 use crate::settings::Settings;
 
@@ -32,10 +27,10 @@ const MAX_PROBLEM_SIZE: Kilobytes = Kilobytes(64 << 20);
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A folder of .in files with .ans or .out files, an ICPC package as a folder or a zip, a .json file, or unit tests
+    /// A folder of .in files with .ans or .out files, an ICPC or Polygon package as a folder or a zip, a .json file, or unit tests
     #[arg(value_hint = ValueHint::AnyPath)]
     problem: PathBuf,
-    /// The solutions; with none, the package's own are checked against their folders
+    /// The solutions; with none, the problem's own are checked against what it says of them
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The files' language [default: by their endings]
@@ -47,7 +42,7 @@ pub struct Arguments {
     /// The path that the tests expect a solution at [default: its place in their folder, or its name]
     #[arg(long, value_name = "PATH", requires = "framework")]
     solution_file: Option<String>,
-    /// CPU time for each case [default: the problem's, or else CPU_TIME_LIMIT]
+    /// CPU time for each case [default: the problem's, derived from its solutions if it states none]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
     /// Skip the cases after the first that fails
@@ -75,14 +70,14 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     let catalogue = &settings.catalogue;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let blobs = BlobFolder::new(scratch.path());
-    let Package { mut problem, submissions } = match &arguments.framework {
+    let Package { mut problem, skipped } = match &arguments.framework {
         Some(name) if catalogue.runner(name).is_none() => {
             bail!(
                 "--framework must be one of {}",
                 Vec::from_iter(catalogue.runner_names()).join(", ")
             )
         }
-        Some(_) => Package { problem: Problem::default(), submissions: Vec::new() },
+        Some(_) => Package { problem: Problem::default(), skipped: Vec::new() },
         None => read(&arguments.problem, settings, &blobs)
             .map_err(|error| anyhow!("{} {error}", arguments.problem.display()))?,
     };
@@ -90,41 +85,58 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     problem.limits.cpu_time = arguments.time_limit.or(problem.limits.cpu_time);
 
     let of_file =
-        |file: &PathBuf| Solution::of_file(file, arguments.language.as_deref(), catalogue);
-    let solutions: Vec<_> = match &arguments.files[..] {
-        [] => submissions.into_iter().map(Solution::of_submission).collect(),
-        files => files.iter().map(of_file).collect::<Result<_>>()?,
-    };
-    if solutions.is_empty() {
+        |file: &PathBuf| solution::of_file(file, arguments.language.as_deref(), catalogue);
+    let named = arguments.files.iter().map(of_file).collect::<Result<Vec<_>>>()?;
+    if named.is_empty() && problem.solutions.is_empty() && skipped.is_empty() {
         bail!("{} has no submissions/ folder: name a file to judge", arguments.problem.display());
+    }
+    if !named.is_empty() {
+        problem.solutions.retain(|solution| !solution.timed_cases.is_empty());
     }
 
     let mut config = settings.judge.for_one_use();
     config.slots = config.slots.max(1);
     config.sandbox.secrets.extend([arguments.problem.clone(), scratch.path().to_owned()]);
-    let sources = solutions.iter().filter_map(|solution| solution.sources.as_ref().ok());
-    let languages = sources.map(|sources| sources.language);
+    let languages = named.iter().chain(&problem.solutions).map(|solution| solution.language);
     config.languages = languages.chain(problem.tests.programs().map(|it| it.language)).collect();
-    let (policy, stop_on_failure) = (&settings.policy, arguments.stop_on_failure);
-    let mut judge =
-        LocalJudge { judge: Judge::open(config)?, policy, problem, stop_on_failure, blobs };
+    let limits = settings.policy.verification_limits();
+    let limits = VerificationLimits { maxima: limits.maxima.for_problem_jury(), ..limits };
+    let judge =
+        LocalJudge { judge: Judge::open(config)?, limits, blobs, cases: problem.tests.cases.len() };
+
+    let listed = judge.showing("tests", |verifier| verifier.list_tests(&mut problem));
+    if let Some(failure) = listed.context("cannot find the suite's tests")? {
+        bail!("{}", report::printable(&failure.shown(true)));
+    }
+    let is_derived = problem.pending_timing().is_some();
+    let known = judge.showing("time limit", |verifier| verifier.derive_time_limit(&mut problem));
+    let known = known.context("cannot derive the time limit")?;
+    let time_limit = problem.limits.over(limits.defaults).cpu_time;
+    if !arguments.json {
+        write!(io::stdout(), "{}", report::preface(&problem, is_derived.then_some(time_limit)))?;
+    }
 
     let mut reports = Vec::new();
-    for solution in solutions {
-        if let Some(framework) = &arguments.framework {
-            let (file, wanted) = (Path::new(&solution.name), arguments.solution_file.as_deref());
-            judge.problem.tests.suite =
-                Some(suite::read(framework, &arguments.problem, file, wanted)?);
-        }
-        let report = judge.report(solution)?;
+    let mut tell = |report: Report| {
         if !arguments.json {
             write!(io::stdout(), "{}", report.text())?;
         }
         reports.push(report);
+        Ok(())
+    };
+    if named.is_empty() {
+        judge.check_own(&problem, known, skipped, &mut tell)?;
+    }
+    for solution in &named {
+        if let Some(framework) = &arguments.framework {
+            let (file, wanted) = (Path::new(&solution.name), arguments.solution_file.as_deref());
+            problem.tests.suite = Some(suite::read(framework, &arguments.problem, file, wanted)?);
+        }
+        tell(judge.judge_file(&problem, solution, arguments.stop_on_failure)?)?;
     }
     let passed = report::all_passed(&reports);
     match arguments.json {
-        true => writeln!(io::stdout(), "{:#}", report::json(&reports))?,
+        true => writeln!(io::stdout(), "{:#}", report::json(&reports, &problem, time_limit))?,
         false => write!(io::stdout(), "{}", report::summary(&reports))?,
     }
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -142,71 +154,73 @@ fn read(path: &Path, settings: &Settings, blobs: &BlobFolder) -> Result<Package,
     for (case, number) in problem.tests.cases.iter_mut().zip(1_usize..) {
         case.name.get_or_insert_with(|| number.to_string());
     }
-    Ok(Package { problem, submissions: Vec::new() })
+    Ok(Package { problem, skipped: Vec::new() })
 }
 
-struct LocalJudge<'a> {
+struct LocalJudge {
     judge: Judge,
-    policy: &'a Policy,
-    problem: Problem,
-    stop_on_failure: bool,
+    limits: VerificationLimits,
     blobs: BlobFolder,
+    cases: usize,
 }
 
-impl LocalJudge<'_> {
-    fn request(&self, sources: Sources, stop_on_failure: bool) -> Request {
-        let Sources { language, source, files, build_arguments: arguments } = sources;
-        let build = BuildOptions { arguments, ..BuildOptions::for_contest() };
-        let limits = self.problem.limits.over(self.policy.defaults.limits);
-        let mut jury_limits = self.policy.maxima.limits.for_problem_jury();
-        jury_limits.memory = jury_limits.memory.max(limits.memory);
-        Request {
-            plan: Plan::Cases { stop_on_failure },
-            tests: self.problem.tests.clone(),
-            run: RunOptions::default(),
-            limits,
-            build_limits: BuildLimits::within(jury_limits),
-            jury_limits,
-            ..self.policy.request(Program { source, files, build, ..Program::new(language, "") })
+impl LocalJudge {
+    /// Tells of each of the problem's own solutions whether it does what the problem says.
+    fn check_own(
+        &self,
+        problem: &Problem,
+        known: KnownOutcomes,
+        skipped: Vec<SkippedSolution>,
+        mut tell: impl FnMut(Report) -> Result<()>,
+    ) -> Result<()> {
+        for (solution, known) in problem.solutions.iter().zip(known) {
+            let name = &solution.name;
+            let judge = || self.showing(name, |verifier| verifier.try_solution(problem, solution));
+            tell(match known.map_or_else(judge, Ok) {
+                Err(fault @ Fault::NotInstalled(_)) => {
+                    Report::skipped(name, Some(&solution.label), fault.to_string())
+                }
+                judged => {
+                    Report::new(solution, judged.with_context(|| format!("cannot judge {name}"))?)
+                }
+            })?;
         }
+        skipped.into_iter().try_for_each(|it| tell(Report::skipped(&it.name, None, it.reason)))
     }
 
-    fn report(&self, Solution { name, sources, expected }: Solution) -> Result<Report> {
-        let sources = match sources {
-            Ok(sources) => sources,
-            Err(reason) => return Ok(Report { name, expected, outcome: Err(reason) }),
-        };
-        // The first failure mostly settles whether a solution is in the right folder.
-        let mut request = self.request(sources, self.stop_on_failure || expected.is_some());
-        let mut judged = self.judge(&name, &request);
-        if let (Some(expected), Ok(outcome)) = (expected, &judged)
-            && expected.needs_all_cases(outcome)
-        {
-            request.plan = Plan::Cases { stop_on_failure: false };
-            judged = self.judge(&name, &request);
-        }
-        let outcome = match judged {
-            Err(fault @ Fault::NotInstalled(_)) if expected.is_some() => Err(fault.to_string()),
-            judged => Ok(judged.with_context(|| format!("cannot judge {name}"))?),
-        };
-        Ok(Report { name, expected, outcome })
+    fn judge_file(
+        &self,
+        problem: &Problem,
+        solution: &Solution,
+        stop_on_failure: bool,
+    ) -> Result<Report> {
+        let judged: Result<Outcome, Fault> = self.showing(&solution.name, |verifier| {
+            let mut request = verifier.request(problem, problem.limits, solution);
+            request.plan = Plan::Cases { stop_on_failure };
+            self.judge.judge_with(&request, verifier.hooks)
+        });
+        Ok(Report::new(
+            solution,
+            judged.with_context(|| format!("cannot judge {}", solution.name))?,
+        ))
     }
 
-    fn judge(&self, name: &str, request: &Request) -> Result<Outcome, Fault> {
+    /// Does `work` behind a bar that shows its progress through the cases.
+    fn showing<T>(&self, name: &str, work: impl FnOnce(&Verifier) -> T) -> T {
         let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}");
-        let bar = ProgressBar::new(request.tests.cases.len() as u64)
+        let bar = ProgressBar::new(self.cases as u64)
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
             .with_message(report::printable(name));
         bar.tick();
-        let hooks = Hooks {
+        let hooks = &Hooks {
             caller: None,
             console: None,
             cancel: &Cancel::new(),
             open: &|blob| self.blobs.open(blob),
-            on_case: &|_, _: &CaseResult| bar.inc(1),
+            on_case: &|index, _: &CaseResult| bar.set_position(index as u64 + 1),
         };
-        let judged = self.judge.judge_with(request, &hooks);
+        let done = work(&Verifier { judge: &self.judge, limits: self.limits, hooks });
         bar.finish_and_clear();
-        judged
+        done
     }
 }

@@ -1,47 +1,59 @@
 //! Results, as a table and as JSON.
 
 use std::fmt::Write;
+use std::time::Duration;
 
-use gavel_api::Exit;
-use gavel_core::{CaseResult, Outcome, Usage, Verdict};
+use gavel_api::{Exit, group_result};
+use gavel_core::{CaseResult, GroupResult, Outcome, Problem, Solution, Usage, Verdict};
 use serde_json::{Value, json};
-
-use super::expectation::Expectation;
 
 const MAX_STDERR_LINES: usize = 10;
 
 pub(super) struct Report {
-    pub name: String,
-    pub expected: Option<Expectation>,
-    /// The error is the reason that it was not judged.
-    pub outcome: Result<Outcome, String>,
+    name: String,
+    /// The problem's word for what its own solution does. Any other must be accepted.
+    expected: Option<String>,
+    /// The outcome, and whether it is as expected. The error is the reason that it was not judged.
+    outcome: Result<(Outcome, bool), String>,
 }
 
 impl Report {
+    pub(super) fn new(solution: &Solution, outcome: Outcome) -> Self {
+        let expected = Some(solution.label.clone()).filter(|label| !label.is_empty());
+        let has_passed = solution.does_as_expected(&outcome);
+        Self { name: solution.name.clone(), expected, outcome: Ok((outcome, has_passed)) }
+    }
+
+    pub(super) fn skipped(name: &str, expected: Option<&str>, reason: String) -> Self {
+        Self { name: name.to_owned(), expected: expected.map(String::from), outcome: Err(reason) }
+    }
+
     /// Gives `None` if it was not judged.
     fn has_passed(&self) -> Option<bool> {
-        let outcome = self.outcome.as_ref().ok()?;
-        Some(self.expected.unwrap_or(Expectation::Accepted).is_met(outcome))
+        self.outcome.as_ref().ok().map(|(_, has_passed)| *has_passed)
     }
 
     pub(super) fn text(&self) -> String {
         let name = printable(&self.name);
         let outcome = match &self.outcome {
-            Ok(outcome) => outcome,
+            Ok((outcome, _)) => outcome,
             Err(reason) => return format!("skip  {name}: {}\n", printable(reason)),
         };
         let passed = self.has_passed() == Some(true);
         let mut text = match self.expected {
             Some(_) if passed => return format!("ok    {name}: {}\n", totals(outcome)),
             Some(_) => format!("FAIL  {name}: {}\n", totals(outcome)),
-            None => format!("{}{name}: {}\n", table(cases(outcome)), totals(outcome)),
+            None => {
+                format!("{}{}{name}: {}\n", table(cases(outcome)), groups(outcome), totals(outcome))
+            }
         };
         let ran = cases(outcome).iter().filter_map(|case| Some((case, case.run.as_ref()?)));
         let mut details = match ran.into_iter().find(|(_, run)| run.verdict != Verdict::Accepted) {
             Some((case, run)) => {
                 let said = Exit::of_case(run).message.unwrap_or(run.verdict.to_string());
-                let stderr =
-                    String::from_utf8_lossy(outcome.run.as_ref().map_or(&[], |it| &it.stderr));
+                // The submission's own run has more of the output, if it is this case's.
+                let step = outcome.run.as_ref().filter(|_| outcome.verdict == run.verdict);
+                let stderr = String::from_utf8_lossy(&step.unwrap_or(&run.step).stderr);
                 let lines: Vec<_> = stderr.lines().collect();
                 let last = lines[lines.len().saturating_sub(MAX_STDERR_LINES)..].join("\n");
                 format!("{}: {said}\n{last}", case_name(case))
@@ -58,12 +70,11 @@ impl Report {
     }
 
     fn json(&self) -> Value {
-        let expected = self.expected.map(Expectation::folder);
         let mut report =
-            json!({ "file": self.name, "expected": expected, "ok": self.has_passed() });
+            json!({ "file": self.name, "expected": self.expected, "ok": self.has_passed() });
         let more = match &self.outcome {
             Err(reason) => json!({ "verdict": "skipped", "message": reason }),
-            Ok(outcome) => json!({
+            Ok((outcome, _)) => json!({
                 "verdict": outcome.verdict,
                 "message": Exit::of_run(outcome).message,
                 "compile_output": String::from_utf8_lossy(&outcome.build_log()),
@@ -72,7 +83,8 @@ impl Report {
                 "tests_passed": outcome.tests.as_ref().map(|tests| tests.passed()),
                 "tests_total": cases(outcome).len(),
                 "score": outcome.tests.as_ref().map(|tests| tests.score.get()),
-                "max_score": outcome.tests.as_ref().map(|tests| tests.max_score.get()),
+                "max_score": outcome.tests.as_ref().and_then(|it| Some(it.max_score.bound()?.get())),
+                "group_results": Value::from_iter(outcome.tests.iter().flat_map(|it| &it.groups).map(group_result)),
                 "test_results": cases(outcome).iter().map(case_json).collect::<Value>(),
             }),
         };
@@ -88,9 +100,23 @@ pub(super) fn all_passed(reports: &[Report]) -> bool {
     count(reports, Some(true)) > 0 && count(reports, Some(false)) == 0
 }
 
-pub(super) fn json(reports: &[Report]) -> Value {
+pub(super) fn json(reports: &[Report], problem: &Problem, time_limit: Duration) -> Value {
     let submissions: Value = reports.iter().map(Report::json).collect();
-    json!({ "ok": all_passed(reports), "submissions": submissions })
+    json!({
+        "ok": all_passed(reports),
+        "cpu_time_limit": time_limit.as_secs_f64(),
+        "warnings": Value::from_iter(problem.warnings.iter().map(|warning| warning.shown(true))),
+        "submissions": submissions,
+    })
+}
+
+/// The problem's warnings, and its time limit if it states none.
+pub(super) fn preface(problem: &Problem, derived: Option<Duration>) -> String {
+    let warnings =
+        problem.warnings.iter().map(|it| format!("warning: {}\n", printable(&it.shown(true))));
+    warnings
+        .chain(derived.map(|limit| format!("time limit: {} s\n", limit.as_secs_f64())))
+        .collect()
 }
 
 /// A single solution gets no summary.
@@ -122,6 +148,21 @@ fn totals(outcome: &Outcome) -> String {
         let _ = write!(text, ", {:.3} s, {memory} KB", cpu_time.as_secs_f64());
     }
     text
+}
+
+fn groups(outcome: &Outcome) -> String {
+    let groups =
+        outcome.tests.iter().flat_map(|tests| &tests.groups).filter(|_| outcome.run.is_some());
+    let line = |it: &GroupResult| {
+        format!(
+            "group {}: {}, score {}/{}\n",
+            printable(&it.name),
+            it.verdict_name(),
+            it.score,
+            it.max_score
+        )
+    };
+    groups.map(line).collect()
 }
 
 /// The table is empty when no case ran.

@@ -1,22 +1,12 @@
-//! A solution to judge, read from a file or taken from a package.
+//! A solution to judge, read from a file.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use gavel_core::{Expectation, Solution};
 use gavel_languages::{Catalogue, Language};
-use gavel_packages::{ExampleSubmission, Sources, language_of};
-
-use super::expectation::Expectation;
-
-/// A solution to judge.
-pub(super) struct Solution {
-    pub name: String,
-    /// The error is the reason that the solution is skipped.
-    pub sources: Result<Sources, String>,
-    /// The result that a package promises for its own solution. Any other must be accepted.
-    pub expected: Option<Expectation>,
-}
+use gavel_packages::language_of;
 
 /// The language that was `named`, or else the one that the file's ending tells.
 pub fn language_for<'a>(
@@ -36,31 +26,23 @@ pub fn language_for<'a>(
     }
 }
 
-impl Solution {
-    pub(super) fn of_file(
-        path: &Path,
-        language: Option<&str>,
-        catalogue: &Catalogue,
-    ) -> Result<Self> {
-        let name = path.display().to_string();
-        let source = fs::read(path).with_context(|| format!("cannot read {name}"))?;
-        let language = language_for(&name, &source, language, catalogue);
-        let (language, source) = (language?.id(), Some(source.into()));
-        let sources =
-            Ok(Sources { language, source, files: Vec::new(), build_arguments: Vec::new() });
-        Ok(Self { name, sources, expected: None })
-    }
-
-    pub(super) fn of_submission(
-        ExampleSubmission { folder, name, sources }: ExampleSubmission,
-    ) -> Self {
-        let expected = Expectation::of_folder(&folder);
-        let sources = match expected {
-            Some(_) => sources.map_err(|error| format!("the package {error}")),
-            None => Err("its folder's name promises no verdict".to_owned()),
-        };
-        Self { name: format!("{folder}/{name}"), sources, expected }
-    }
+/// A solution that the user named, which must be accepted.
+pub(super) fn of_file(
+    path: &Path,
+    language: Option<&str>,
+    catalogue: &Catalogue,
+) -> Result<Solution> {
+    let name = path.display().to_string();
+    let source = fs::read(path).with_context(|| format!("cannot read {name}"))?;
+    Ok(Solution {
+        language: language_for(&name, &source, language, catalogue)?.main_id(),
+        name,
+        label: String::new(),
+        source: source.into(),
+        files: Vec::new(),
+        expectations: vec![Expectation::Accepted],
+        timed_cases: Vec::new(),
+    })
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! The attributes that Gavel adds to Judge0's.
 
-use gavel_core::{BuildOptions, Function, MemoryScope, PartialLimits, Tests};
+use gavel_core::{
+    Amount, BuildOptions, Function, LanguageTerms, MemoryScope, PartialLimits, Tests,
+};
 use gavel_languages::Language;
 use gavel_service::StoredProblem;
 
@@ -36,8 +38,9 @@ impl<'a> Check<'a> {
             checker: self.extension("checker", |value| reader.checker(value)),
             interactor: self.extension("interactor", |value| reader.interactor(value).map(Some)),
             function: self.extension("function", |value| function::read(value).map(Some)),
-            suite: None,
+            ..Tests::default()
         };
+        tests.stop_failed_groups();
         let all_were_read = NEVER_BLANK.iter().all(|name| !self.complaints.concern(name));
         if all_were_read
             && !self.is_given("problem")
@@ -79,6 +82,25 @@ impl<'a> Check<'a> {
             rules.reader.check_jury(&problem.summary.languages)?;
             Ok(Some(problem))
         })
+    }
+
+    /// The time factor that the problem gives the language. It complains if that is not allowed.
+    pub(super) fn time_factor(
+        &mut self,
+        problem: &StoredProblem,
+        language: Option<&Language>,
+    ) -> Amount {
+        let (all, catalogue) =
+            (&problem.summary.terms.languages, &self.rules.reader.languages.catalogue);
+        let Some(language) = language else { return Amount::ONE };
+        let terms = LanguageTerms::among(all, language.main_id()).ok_or_else(|| {
+            let names = all.iter().filter_map(|terms| catalogue.get(terms.language?)?.slug());
+            format!(
+                "is not allowed in this problem, which takes {}",
+                Vec::from_iter(names).join(", ")
+            )
+        });
+        self.note(language_field(self.params), terms).map_or(Amount::ONE, |it| it.time_factor)
     }
 
     pub(super) fn check_combination(&mut self, set: PartialLimits) {

@@ -96,7 +96,8 @@ impl Check<'_> {
         let repeats =
             self.count("number_of_runs", policy.maxima.repeats).unwrap_or(defaults.repeats);
         let problem = self.problem();
-        let problem_limits = problem.map(|problem| problem.summary.limits);
+        let under = problem.map(|it| policy.under_problem(it, self.time_factor(it, language)));
+        let (problem_limits, reference) = under.unzip();
         let limits = self.limits(language.map(Language::id), problem_limits);
         let options = self.arguments("compiler_options", policy.check_compiler_options(language));
         let arguments =
@@ -129,8 +130,8 @@ impl Check<'_> {
         let stop_on_failure = self.flag("stop_on_failure", false);
         let output_patterns = self.extension("output_files", reader::patterns);
 
-        let plan = match problem {
-            Some(problem) => Plan::Problem { version: problem.reference(), stop_on_failure },
+        let plan = match reference {
+            Some(version) => Plan::Problem { version, stop_on_failure },
             None if tests.suite.is_some() => Plan::Suite { stop_on_failure },
             None if tests.cases.is_empty() => {
                 Plan::Once(SingleRun { input, answer, output_patterns })

@@ -42,9 +42,11 @@ fn field(field: Field) -> Schema {
         ExitCode | ExitSignal => integer().or_null(),
         TestResults => list(case()).or_null().about("In the order of the cases."),
         TestsPassed | TestsTotal => count().or_null(),
-        Score | MaxScore => {
+        Score => {
             points().or_null().about("Given with test cases, a checker program or an interactor.")
         }
+        MaxScore => points().or_null().about("Null also for a score with no bound."),
+        GroupResults => list(group()).or_null().about("In the order of their first cases."),
         Artifacts => list(artifact()).or_null().about("The files that `output_files` matched."),
     }
 }
@@ -105,6 +107,16 @@ fn of_a_case() -> Vec<(&'static str, Schema)> {
 fn of_a_call() -> [(&'static str, Schema); 3] {
     let json = || text().about("JSON text, cut as output is. Only with `function`.");
     ["arguments", "expected", "returned"].map(|name| (name, json()))
+}
+
+fn group() -> Schema {
+    record([
+        ("name", string()),
+        ("verdict", choice(verdicts().into_iter().chain(["skipped"]))),
+        ("score", points()),
+        ("max_score", points().or_null().about("Null for a score with no bound.")),
+    ])
+    .named("GroupResult")
 }
 
 fn artifact() -> Schema {

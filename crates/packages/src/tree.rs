@@ -7,21 +7,25 @@ use std::io::{self, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use gavel_core::{Blob, FilePath, InvalidPath, Kilobytes, shortened};
+use gavel_core::{
+    BYTE_ORDER_MARK, Blob, Data, FilePath, InvalidPath, Kilobytes, UnfitData, shortened,
+};
 use zip::ZipArchive;
 
-use super::error::{PackageError, Result, unsupported};
 use crate::BlobFolder;
 use crate::archive::{EXECUTE_BITS, Metered};
+use crate::line_ends::UnixLines;
+use crate::package_error::{PackageError, Result, unsupported};
 
-const MAX_ENTRIES: usize = 32_768;
+const MAX_ENTRIES: usize = 65_536;
 /// The zip crate loads a whole table of contents before it can be counted.
 const MAX_TABLE_BYTES: usize = MAX_ENTRIES * 256;
+const MAX_REPORTED_NAMES: usize = 10;
 const MAX_LINK_HOPS: usize = 16;
 /// Links to folders can make a small tree endless.
 const MAX_LISTED: usize = 16 * MAX_ENTRIES;
 
-pub(super) struct Tree<'a> {
+pub(crate) struct Tree<'a> {
     /// The key is the path from the top, which is itself the empty path.
     nodes: BTreeMap<String, Node>,
     /// The folder that paths are taken from.
@@ -29,6 +33,7 @@ pub(super) struct Tree<'a> {
     zip: Option<ZipArchive<Metered<'a, BufReader<File>>>>,
     stored: BTreeMap<String, Blob>,
     listed: Cell<usize>,
+    ignores_irregular_names: bool,
     cap: Kilobytes,
     room: u64,
 }
@@ -45,8 +50,14 @@ enum Place {
     Disk(PathBuf),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LineEnds {
+    Kept,
+    Unix,
+}
+
 /// What a name in a folder leads to.
-pub(super) struct Child {
+pub(crate) struct Child {
     pub name: String,
     pub path: String,
     pub is_folder: bool,
@@ -55,13 +66,14 @@ pub(super) struct Child {
 
 impl<'a> Tree<'a> {
     /// Opens a package, of which at most `cap` is read. `allowance` meters the reading of a zip.
-    pub(super) fn open(path: &Path, cap: Kilobytes, allowance: &'a Cell<usize>) -> Result<Self> {
+    pub(crate) fn open(path: &Path, cap: Kilobytes, allowance: &'a Cell<usize>) -> Result<Self> {
         let mut tree = Self {
             nodes: BTreeMap::from([(String::new(), Node::Folder(BTreeSet::new()))]),
             root: String::new(),
             zip: None,
             stored: BTreeMap::new(),
             listed: Cell::new(0),
+            ignores_irregular_names: false,
             cap,
             room: cap.bytes(),
         };
@@ -203,13 +215,13 @@ impl<'a> Tree<'a> {
         Ok(self.nodes.get_key_value(&here.join("/")))
     }
 
-    pub(super) fn has_file(&self, path: &str) -> Result<bool> {
+    pub(crate) fn has_file(&self, path: &str) -> Result<bool> {
         Ok(matches!(self.find(path)?, Some((_, Node::File { .. }))))
     }
 
     /// What a folder holds, by name; nothing if there is no such folder. A link that leads nowhere
     /// is listed as a file, and refused only if it is read.
-    pub(super) fn list(&self, folder: &str) -> Result<Vec<Child>> {
+    pub(crate) fn list(&self, folder: &str) -> Result<Vec<Child>> {
         let Some((_, Node::Folder(names))) = self.find(folder)? else { return Ok(Vec::new()) };
         self.listed.set(self.listed.get() + names.len());
         let depth = folder.split('/').count() + self.root.split('/').count();
@@ -226,11 +238,27 @@ impl<'a> Tree<'a> {
             let executable = matches!(node, Some(Node::File { executable: true, .. }));
             Ok(Child { name: name.clone(), path, is_folder, executable })
         };
-        names.iter().filter(|name| !is_ignored(name)).map(child).collect()
+        let is_seen = |name: &&String| {
+            !is_ignored(name) && (!self.ignores_irregular_names || is_regular(name))
+        };
+        names.iter().filter(is_seen).map(child).collect()
+    }
+
+    /// From now on, no name is listed that the ICPC format does not allow, such as `1 copy.in`.
+    /// Gives the first such inputs and folders in `data`.
+    pub(crate) fn ignore_irregular_names(&mut self) -> Vec<String> {
+        self.ignores_irregular_names = true;
+        let (data, root) = (join(&self.root, "data/"), join(&self.root, ""));
+        let strays = self.nodes.iter().filter(|(path, node)| {
+            let name = path.rsplit('/').next().unwrap_or_default();
+            let may_be_judged = name.ends_with(".in") || matches!(node, Node::Folder(_));
+            path.starts_with(&data) && may_be_judged && !is_ignored(name) && !is_regular(name)
+        });
+        strays.map(|(path, _)| path[root.len()..].to_owned()).take(MAX_REPORTED_NAMES).collect()
     }
 
     /// Every file beneath a folder, each named by its path from there.
-    pub(super) fn files(&self, folder: &str) -> Result<Vec<Child>> {
+    pub(crate) fn files(&self, folder: &str) -> Result<Vec<Child>> {
         let mut files = Vec::new();
         for child in self.list(folder)? {
             if child.is_folder {
@@ -244,7 +272,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Reads a small file into memory.
-    pub(super) fn read(&mut self, path: &str, most: Kilobytes) -> Result<Vec<u8>> {
+    pub(crate) fn read(&mut self, path: &str, most: Kilobytes) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.stream(path, |file| file.take(most.bytes() + 1).read_to_end(&mut bytes))?;
         if bytes.len() as u64 > most.bytes() {
@@ -254,14 +282,31 @@ impl<'a> Tree<'a> {
     }
 
     /// Streams a file into `blobs`, once however many links lead to it.
-    pub(super) fn store(&mut self, path: &str, blobs: &BlobFolder) -> Result<Blob> {
+    pub(crate) fn store(&mut self, path: &str, blobs: &BlobFolder, ends: LineEnds) -> Result<Blob> {
         let own_path = self.find(path)?.map(|(path, _)| path.clone()).unwrap_or_default();
         if let Some(blob) = self.stored.get(&own_path) {
             return Ok(*blob);
         }
-        let blob = self.stream(path, |file| blobs.put(file))?;
+        let blob = self.stream(path, |file| match ends {
+            LineEnds::Kept => blobs.put(file),
+            LineEnds::Unix => blobs.put(UnixLines(BufReader::new(file))),
+        })?;
         self.stored.insert(own_path, blob);
         Ok(blob)
+    }
+
+    /// Stores an input or an answer, and has `check` look at its first bytes.
+    pub(crate) fn store_checked(
+        &mut self,
+        path: &str,
+        blobs: &BlobFolder,
+        ends: LineEnds,
+        check: fn(&[u8]) -> std::result::Result<(), UnfitData>,
+    ) -> Result<Data> {
+        let (blob, mut start) = (self.store(path, blobs, ends)?, Vec::new());
+        blobs.open(blob)?.take(BYTE_ORDER_MARK.len() as u64).read_to_end(&mut start)?;
+        check(&start).map_err(|unfit| PackageError::invalid(path, unfit))?;
+        Ok(Data::Stored(blob))
     }
 
     fn stream<T>(
@@ -303,13 +348,20 @@ impl<R: Read> Read for Watched<R> {
     }
 }
 
-pub(super) fn join(folder: &str, name: &str) -> String {
+pub(crate) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
 /// Whether the format says to ignore this name, or a tool left it behind.
 fn is_ignored(name: &str) -> bool {
     name.starts_with(['.', '-']) || ["__MACOSX", "__pycache__"].contains(&name)
+}
+
+/// The format's own table of languages has an ending that its rule for names leaves out.
+fn is_regular(name: &str) -> bool {
+    name.trim_end_matches(".c++")
+        .bytes()
+        .all(|it| it.is_ascii_alphanumeric() || b"_.-".contains(&it))
 }
 
 fn too_many() -> PackageError {

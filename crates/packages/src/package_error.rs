@@ -18,11 +18,21 @@ pub enum PackageError {
     Invalid { path: String, reason: String },
     #[error("uses {0}, which Gavel does not support")]
     Unsupported(String),
+    #[error(
+        "is a Polygon package without its generated tests, such as {0:?}; download the full \
+         package for Linux, or run its doall script first"
+    )]
+    NotGenerated(String),
+    #[error(
+        "is in {format}'s format ({file}), which Gavel does not read; convert it to an ICPC package, \
+         or send its tests as a problem in JSON"
+    )]
+    OtherFormat { format: &'static str, file: &'static str },
     #[error("cannot be read or stored: {0}")]
     Io(#[from] io::Error),
 }
 
-pub(super) type Result<T> = std::result::Result<T, PackageError>;
+pub(crate) type Result<T> = std::result::Result<T, PackageError>;
 
 impl PackageError {
     /// Whether this host's disk is at fault, and not the package.
@@ -30,11 +40,11 @@ impl PackageError {
         matches!(self, Self::Io(_))
     }
 
-    pub(super) fn invalid(path: &str, reason: impl Display) -> Self {
+    pub(crate) fn invalid(path: &str, reason: impl Display) -> Self {
         Self::Invalid { path: path.to_owned(), reason: reason.to_string() }
     }
 }
 
-pub(super) fn unsupported<T>(feature: impl Display) -> Result<T> {
+pub(crate) fn unsupported<T>(feature: impl Display) -> Result<T> {
     Err(PackageError::Unsupported(feature.to_string()))
 }

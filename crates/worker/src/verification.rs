@@ -1,0 +1,153 @@
+//! Verifies the problems that have been uploaded.
+//!
+//! Each worker verifies one at a time in the background. A job whose problem is not verified waits
+//! only for a worker that is at it, and otherwise does it itself, so waiting jobs cannot fill every
+//! worker and keep the verification out.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gavel_core::{Blob, LanguageId, Problem, ProblemState, Remark, VerificationLimits};
+use gavel_judge::{Cancel, Fault, Hooks};
+use gavel_queue::{Event, Topic};
+use gavel_store::{Error, VerificationLease, WaitingVerification};
+use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
+use tokio::time::{sleep, timeout};
+
+use crate::retry::{retry, retry_blocking};
+use crate::state::Worker;
+
+/// A problem is tried this many times before a fault makes it broken.
+const MAX_TRIES: i64 = 3;
+/// For this long, a problem is left to a worker that has the languages of all its solutions.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Returns once the worker is draining.
+pub(crate) async fn run(worker: &Arc<Worker>) {
+    let (draining, cancel) = (&worker.shutdown.draining, Cancel::new());
+    let mut changes = worker.queue.subscribe(Topic::Problems);
+    while !draining.is_cancelled() {
+        let mut work = pin!(verify_one(worker, None, &cancel));
+        let Some(done) = draining.run_until_cancelled(&mut work).await else {
+            cancel.cancel();
+            // If it cannot be handed back, its lease runs out.
+            let _ = timeout(Duration::from_secs(1), work).await;
+            return;
+        };
+        if !done
+            .inspect_err(|error| tracing::warn!("cannot verify problems: {error}"))
+            .unwrap_or(false)
+        {
+            draining.run_until_cancelled(timeout(worker.config.lease, changes.changed())).await;
+        }
+    }
+}
+
+/// Returns once the version is verified, or `cancel` is cancelled.
+pub(crate) async fn wait_for(
+    worker: &Arc<Worker>,
+    version: &str,
+    cancel: &Cancel,
+) -> Result<(), Error> {
+    let mut changes = worker.queue.subscribe(Topic::Problems);
+    while !cancel.is_cancelled() && worker.store.is_verifying(version).await? {
+        if !verify_one(worker, Some(version), cancel).await? {
+            let _ = timeout(worker.config.heartbeat_interval(), changes.changed()).await;
+        }
+    }
+    Ok(())
+}
+
+/// Tries the first waiting problem that suits this worker, and says whether there was one.
+async fn verify_one(
+    worker: &Arc<Worker>,
+    only: Option<&str>,
+    cancel: &Cancel,
+) -> Result<bool, Error> {
+    let Worker { store, engine, config, queue, .. } = &**worker;
+    let waiting = store.waiting_verifications(only).await?;
+    let installed = if waiting.is_empty() { Vec::new() } else { engine.languages() };
+    let has_all = |ids: &[LanguageId]| ids.iter().all(|id| installed.iter().any(|it| it.id == *id));
+    for WaitingVerification { version, needed, wanted, waited } in waiting {
+        if has_all(&needed)
+            && (has_all(&wanted) || waited > PATIENCE)
+            && let Some(lease) = store.claim_verification(&version, config.lease).await?
+        {
+            let cancel = cancel.child();
+            tokio::select! {
+                done = attempt(worker, &lease, &cancel) => done?,
+                () = keep_lease(worker, &lease, &cancel) => {}
+            }
+            queue.announce(Event::Changed(Topic::Problems)).await;
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Returns, having stopped the work, once the lease is lost or the problem is gone.
+async fn keep_lease(
+    Worker { store, config, .. }: &Worker,
+    lease: &VerificationLease,
+    cancel: &Cancel,
+) {
+    loop {
+        sleep(config.heartbeat_interval()).await;
+        if matches!(store.renew_verification(lease, config.lease).await, Ok(false)) {
+            return cancel.cancel();
+        }
+    }
+}
+
+async fn attempt(
+    worker: &Arc<Worker>,
+    lease: &VerificationLease,
+    cancel: &Cancel,
+) -> Result<(), Error> {
+    let store = &worker.store;
+    let (mut problem, limits) = retry(|| store.problem_to_verify(lease)).await?;
+    let verified = match lease.tries {
+        ..=MAX_TRIES => verify(worker, problem.clone(), limits, cancel).await,
+        _ => Err("the workers that tried it died".to_owned()),
+    };
+    let state = match verified {
+        _ if cancel.is_cancelled() => return store.hand_back_verification(lease, false).await,
+        Ok((completed, state)) => {
+            problem = completed;
+            state
+        }
+        Err(cause) if lease.tries < MAX_TRIES => {
+            tracing::warn!(version = lease.version, "a problem will be verified again: {cause}");
+            sleep(Duration::from_secs(1)).await;
+            return store.hand_back_verification(lease, true).await;
+        }
+        Err(cause) => {
+            ProblemState::Broken(Remark::with_detail("The problem could not be verified", cause))
+        }
+    };
+    tracing::info!(version = lease.version, state = state.name(), "verified");
+    retry(|| store.finish_verification(lease, &problem, &state)).await
+}
+
+async fn verify(
+    worker: &Arc<Worker>,
+    mut problem: Problem,
+    limits: VerificationLimits,
+    cancel: &Cancel,
+) -> Result<(Problem, ProblemState), String> {
+    let (worker, cancel, runtime) = (Arc::clone(worker), cancel.clone(), Handle::current());
+    let verified = spawn_blocking(move || {
+        let Worker { store, cache, engine, .. } = &*worker;
+        let open = |blob: Blob| {
+            cache.open(blob, |start| {
+                retry_blocking(&runtime, &cancel, || store.blob_chunk(blob.digest, start))
+            })
+        };
+        let state =
+            engine.verify(&mut problem, limits, &Hooks { open: &open, ..Hooks::new(&cancel) })?;
+        Ok::<_, Fault>((problem, state))
+    });
+    verified.await.map_err(|_| "the judge panicked".to_owned())?.map_err(|fault| fault.to_string())
+}
