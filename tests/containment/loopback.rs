@@ -28,7 +28,7 @@ async fn a_run_talks_to_itself_and_leaves_nothing(site: Site) {
     let attempt = arena.probe(&["port_in_time_wait", &port(&planting.stdout)], &json!({})).await;
     assert!(attempt.was_refused(), "{attempt}");
 
-    for probe in ["network_counters", "packet_filter", "paced_socket"] {
+    for probe in ["network_counters", "packet_filter", "paced_socket", "lingering_socket"] {
         arena.check(&[probe], &json!({})).await;
     }
 }
@@ -44,9 +44,22 @@ async fn sockets_count_as_memory(site: Site) {
         let attempt = arena.probe(&[probe], &small).await;
         assert_eq!(attempt.verdict(), "memory_limit_exceeded", "{probe}: {attempt}");
     }
+    if site == Site::CgroupAsRoot {
+        let attempt = arena.probe(&["sockets_beside_memory_file"], &small).await;
+        assert_eq!(attempt.verdict(), "memory_limit_exceeded", "{attempt}");
+    }
     arena.check(&["large_socket_buffers"], &small).await;
     let attempt = arena.probe(&["many_short_connections"], &small).await;
     assert!(attempt.got_through(), "{attempt}");
+}
+
+at_every_site!(limits_hold_while_a_socket_is_handed_over, cgroup_as_root: CgroupAsRoot);
+async fn limits_hold_while_a_socket_is_handed_over(site: Site) {
+    let arena = Arena::start(site).await;
+    let attempt = arena.probe(&["starved_request"], &json!({ "cpu_time_limit": 0.5 })).await;
+    assert_eq!(attempt.verdict(), "time_limit_exceeded", "{attempt}");
+    let cpu_seconds: f64 = attempt.result["time"].as_str().unwrap().parse().unwrap();
+    assert!(cpu_seconds < 5.0, "{attempt}");
 }
 
 at_every_site!(another_runs_listener_is_out_of_reach, and_ahead, cgroup_as_root: CgroupAsRoot, rootless_as_user: RootlessAsUser);

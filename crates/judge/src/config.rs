@@ -46,6 +46,12 @@ impl Default for Config {
 }
 
 impl Config {
+    /// A head start holds up to 60 MB, so one for each gigabyte fits in what runs leave the worker.
+    pub(crate) fn sandbox_within_memory(&self) -> SandboxConfig {
+        let most_head_starts = (self.memory.bytes() >> 30).max(8) as usize;
+        SandboxConfig { most_head_starts, ..self.sandbox.clone() }
+    }
+
     /// This configuration without the work that pays only in a process that lives long.
     #[must_use]
     pub fn for_one_use(&self) -> Self {

@@ -36,7 +36,7 @@ impl Judge {
     /// [`init`](crate::init) must have been called first in `main`.
     pub fn open(config: Config) -> Result<Self, Fault> {
         let catalogue = config.catalogue.clone().map_or_else(Catalogue::builtin, Ok)?;
-        let sandbox = Sandbox::open(config.sandbox.clone(), systemd_scope::enter)?;
+        let sandbox = Sandbox::open(config.sandbox_within_memory(), systemd_scope::enter)?;
         if let Some(reason) = sandbox.why_not_cgroup() {
             tracing::info!("the sandbox level is {}, not cgroup: {reason}", sandbox.level());
         }

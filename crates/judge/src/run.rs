@@ -116,7 +116,7 @@ impl PreparedProgram<'_> {
         if options.assertions && !command.argv.is_empty() {
             command.argv.splice(1..1, recipe.run.assertions.iter().map(Into::into));
         }
-        if sent.is_empty() && hooks.console.is_none() {
+        if sent.is_empty() && case.files.is_empty() && hooks.console.is_none() {
             self.start_ahead(Stage::Run, &mut command, &variables, limits);
         }
         if options.unbuffered {

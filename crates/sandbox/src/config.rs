@@ -53,6 +53,8 @@ pub struct Config {
     /// How long a slot keeps a [`HeadStart`](crate::HeadStart) that no command uses. With `None`,
     /// and at the `landlock` level, every command starts cold.
     pub head_starts: Option<Duration>,
+    /// The most head starts that all slots keep together. Further commands start cold.
+    pub most_head_starts: usize,
 }
 
 /// What a run with a network may reach besides public IPv4 addresses.

@@ -3,6 +3,7 @@
 
 #include <linux/filter.h>
 #include <netinet/in.h>
+#include <sched.h>
 #include <sys/resource.h>
 
 #define GOAL (48 * MEGABYTE)
@@ -75,6 +76,30 @@ PROBE(paced_socket) {
     return setsockopt(bound(SOCK_STREAM, 0), SOL_SOCKET, SO_MAX_PACING_RATE, &(int){1}, sizeof(int)) == 0;
 }
 
+// The init holds each socket for a moment, and would block if it closed one that lingers.
+PROBE(lingering_socket) {
+    struct linger wanted = {1, 600}, got = {0};
+    int own = bound(SOCK_STREAM, 0);
+    setsockopt(own, SOL_SOCKET, SO_LINGER, &wanted, sizeof wanted);
+    return getsockopt(own, SOL_SOCKET, SO_LINGER, &got, &(socklen_t){sizeof got}) == 0 && got.l_onoff;
+}
+
+static void *spin(void *unused) {
+    burn(CLOCK_PROCESS_CPUTIME_ID, 20);
+    return unused;
+}
+
+// Asks for sockets from a thread that the others keep off its core, while the init waits for it.
+PROBE(starved_request) {
+    cpu_set_t one_core = {0};
+    CPU_SET(sched_getcpu(), &one_core);
+    sched_setaffinity(0, sizeof one_core, &one_core);
+    for (int i = 0; i < 30; i++) pthread_create(&(pthread_t){0}, NULL, spin, NULL);
+    sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+    while (close(socket(AF_INET, SOCK_DGRAM, 0)) == 0) {}
+    return false;
+}
+
 // Asks for large buffers, and sends what fits.
 static long fill(int own) {
     static char block[16384];
@@ -114,6 +139,14 @@ PROBE(large_socket_buffers) {
 PROBE(sockets_beside_memory) {
     static volatile char array[10 * MEGABYTE];
     for (size_t i = 0; i < sizeof array; i += 4096) array[i] = 1;
+    for (int i = 0; i < 40; i++)
+        if (bound(SOCK_DGRAM, 0) < 0) return false;
+    return hold(arguments);
+}
+
+// The same, with memory that no process has mapped.
+PROBE(sockets_beside_memory_file) {
+    if (posix_fallocate(memfd_create("held", 0), 0, 10 * MEGABYTE)) return false;
     for (int i = 0; i < 40; i++)
         if (bound(SOCK_DGRAM, 0) < 0) return false;
     return hold(arguments);

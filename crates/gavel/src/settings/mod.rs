@@ -127,6 +127,7 @@ impl Settings {
             level: values.get("SANDBOX", parse::sandbox_level)?.flatten(),
             secrets: file.iter().cloned().chain([data_dir.clone()]).collect(),
             network: policy.features.network.then_some(network),
+            ..SandboxConfig::default()
         };
         let mut judge =
             gavel_judge::Config { data_dir: Some(data_dir.clone()), sandbox, ..Default::default() };

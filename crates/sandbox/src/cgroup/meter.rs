@@ -15,9 +15,9 @@ impl CgroupFiles {
         let mut next = || attached.take().map(File::from);
         let join_files =
             JoinFiles((0..self.join_file_count).map(|_| next()).collect::<Result<_>>()?);
-        let (cpu, oom) = (next()?, next()?);
+        let (cpu, oom, usage, statistics) = (next()?, next()?, next()?, next()?);
         let peak = self.has_peak.then(next).transpose()?;
-        Ok((join_files, Meter { version: self.version, cpu, oom, peak }))
+        Ok((join_files, Meter { version: self.version, cpu, oom, usage, statistics, peak }))
     }
 }
 
@@ -41,6 +41,8 @@ pub struct Meter {
     version: Version,
     cpu: File,
     oom: File,
+    usage: File,
+    statistics: File,
     peak: Option<File>,
 }
 
@@ -54,6 +56,17 @@ impl Meter {
 
     pub fn peak_memory(&self) -> Result<Option<u64>> {
         self.peak.as_ref().map(|peak| number(peak, "")).transpose()
+    }
+
+    /// What the run holds now, in the kernel too, without the file caches that can be dropped.
+    pub fn held_memory(&self) -> Result<u64> {
+        let cached = || -> Result<u64> {
+            let of = |label| number(&self.statistics, label);
+            Ok(of("active_file ")? + of("inactive_file ")?)
+        };
+        // The caches may grow or shrink between the readings, which must not count against the run.
+        let (before, usage) = (cached()?, number(&self.usage, "")?);
+        Ok(usage.saturating_sub(before.max(cached()?)))
     }
 
     /// Whether the run was killed for passing `limit`. A kill because the host ran short is
@@ -76,7 +89,7 @@ impl Meter {
 
 /// The number after `label` on the line that starts with it.
 fn number(file: &File, label: &str) -> Result<u64> {
-    let mut buffer = [0; 1024];
+    let mut buffer = [0; 4096];
     let length = file.read_at(&mut buffer, 0).step("read the run's cgroup")?;
     let text = String::from_utf8_lossy(&buffer[..length]);
     let number = text.lines().find_map(|line| line.strip_prefix(label)?.parse().ok());

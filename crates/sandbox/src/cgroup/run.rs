@@ -66,19 +66,23 @@ impl RunCgroup {
     pub fn open_files(&self) -> Result<(CgroupFiles, Vec<OwnedFd>)> {
         let Layout { version, memory, cpu_time, .. } = self.owner.all.layout;
         // Joining by thread spares v1 a wait of about 10 ms for the kernel's global lock.
-        let ([join, cpu, oom], peaks): (_, &[&str]) = match version {
+        let ([join, cpu, oom, usage], peaks): (_, &[&str]) = match version {
             Version::V1 => (
-                ["tasks", "cpuacct.usage", "memory.oom_control"],
+                ["tasks", "cpuacct.usage", "memory.oom_control", "memory.usage_in_bytes"],
                 &["memory.memsw.max_usage_in_bytes", "memory.max_usage_in_bytes"],
             ),
-            Version::V2 => (["cgroup.procs", "cpu.stat", "memory.events"], &["memory.peak"]),
+            Version::V2 => {
+                (["cgroup.procs", "cpu.stat", "memory.events", "memory.current"], &["memory.peak"])
+            }
         };
         let mut files = Vec::new();
         for folder in &self.folders {
             files.push(open(folder, join, true)?);
         }
         files.push(open(&self.folders[cpu_time], cpu, false)?);
-        files.push(open(&self.folders[memory], oom, false)?);
+        for name in [oom, usage, "memory.stat"] {
+            files.push(open(&self.folders[memory], name, false)?);
+        }
         let peak = |name: &&str| open_if_present(&self.folders[memory], name, false).transpose();
         let peak = peaks.iter().find_map(peak).transpose()?;
         let has_peak = peak.is_some();

@@ -107,6 +107,25 @@ pub struct KeptStart {
     pub has_failed: bool,
     made: Instant,
     last_used: Instant,
+    _place: Arc<()>,
+}
+
+/// Bounds the head starts of all slots together, since no run's limit covers their memory.
+#[derive(Debug)]
+pub struct Places {
+    /// Each head start holds a clone.
+    taken: Arc<()>,
+    most: usize,
+}
+
+impl Places {
+    pub fn new(most: usize) -> Self {
+        Self { taken: Arc::default(), most }
+    }
+
+    fn take(&self) -> Option<Arc<()>> {
+        Some(Arc::clone(&self.taken)).filter(|place| Arc::strong_count(place) - 1 <= self.most)
+    }
 }
 
 /// While there are any, a thread lets go of those that have been idle for too long.
@@ -129,22 +148,24 @@ impl HeadStarts {
     }
 
     /// Takes out the head start for `plan`, or makes room for a new one that has started nothing.
-    pub fn take(&self, plan: Plan) -> KeptStart {
+    /// Gives `None` if other slots have all the places.
+    pub fn take(&self, plan: Plan, places: &Places) -> Option<KeptStart> {
         let kept = &mut lock(&self.state).kept;
         let found = kept.iter().position(|it| it.plan == plan).map(|index| kept.remove(index));
-        if kept.len() >= MOST_IN_A_SLOT {
-            kept.remove(0);
+        if let Some(found) = found.filter(|it| it.made.elapsed() < LONGEST_LIFE) {
+            return Some(found);
         }
-        found.filter(|it| it.made.elapsed() < LONGEST_LIFE).unwrap_or_else(|| {
-            let now = Instant::now();
-            KeptStart {
-                next: None,
-                keeper: None,
-                plan,
-                has_failed: false,
-                made: now,
-                last_used: now,
-            }
+        let free = places.take().filter(|_| kept.len() < MOST_IN_A_SLOT);
+        let _place = free.or_else(|| (!kept.is_empty()).then(|| kept.remove(0)._place))?;
+        let (made, has_failed) = (Instant::now(), false);
+        Some(KeptStart {
+            next: None,
+            keeper: None,
+            plan,
+            has_failed,
+            made,
+            last_used: made,
+            _place,
         })
     }
 
@@ -195,4 +216,18 @@ fn let_go_when_idle(state: &Weak<Mutex<State>>, idle_time: Duration) {
 
 fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
     state.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_place_is_free_again_once_it_is_dropped() {
+        let places = Places::new(2);
+        let (first, second) = (places.take(), places.take());
+        assert!(first.is_some() && second.is_some() && places.take().is_none());
+        drop(first);
+        assert!(places.take().is_some());
+    }
 }

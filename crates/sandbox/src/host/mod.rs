@@ -52,6 +52,7 @@ struct Host {
     /// Holds the slots' private folders where there is no mount namespace.
     scratch: Option<LockedFolder>,
     why_not_cgroup: Option<Error>,
+    places: head_starts::Places,
 }
 
 impl Sandbox {
@@ -123,8 +124,9 @@ impl Sandbox {
         let cgroups = (level == Level::Cgroup).then(|| Cgroups::open(delegate)).transpose();
         let cgroups = cgroups.map_err(|error| error.with_remedy(features.cgroup_remedy()))?;
         let scratch = (level == Level::Landlock).then(lock_scratch).transpose()?;
-        let sandbox =
-            Self(Arc::new(Host { level, config, features, cgroups, scratch, why_not_cgroup }));
+        let places = head_starts::Places::new(config.most_head_starts);
+        let host = Host { level, config, features, cgroups, scratch, why_not_cgroup, places };
+        let sandbox = Self(Arc::new(host));
         sandbox
             .trial(["/bin/true"], Vec::new())
             .map_err(|error| error.with_remedy(sandbox.0.features.trial_remedy(level)))?;

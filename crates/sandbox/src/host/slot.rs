@@ -104,7 +104,7 @@ impl Slot {
         self.refresh_mounts(&start.toolchain);
         let plan =
             self.head_starts.as_ref().and_then(|all| Some((all, Plan::of(command, &start)?)));
-        let Some(mut kept) = plan.map(|(all, plan)| all.take(plan)) else {
+        let Some(mut kept) = plan.and_then(|(all, plan)| all.take(plan, &self.host.places)) else {
             return self.run_cold(command, &start, cancel, Began::Cold);
         };
         // Nothing of the command has been used up yet, so it can still start cold.

@@ -20,7 +20,7 @@ use rustix::thread::UnshareFlags;
 
 use super::identity;
 use crate::error::{Error, Result, Step};
-use crate::sys::{self, Listener, SingleThreaded};
+use crate::sys::{self, Listener, PendingCall, SingleThreaded};
 
 /// The kernel doubles these two. An accepted socket inherits them, and the filter ignores a change.
 const RECEIVE_BUFFER_BYTES: usize = 64 << 10;
@@ -34,6 +34,8 @@ pub struct Loopback {
     single_threaded: SingleThreaded,
     /// This is `None` once the last process under the filter has begun to end.
     listener: Option<Listener>,
+    /// A call whose thread has not yet had a core to take its socket.
+    unanswered: Option<PendingCall>,
     /// The namespace's `sockstat`, once there is a namespace.
     socket_counts: Option<File>,
 }
@@ -41,7 +43,7 @@ pub struct Loopback {
 impl Loopback {
     /// `listener` is that of the filter which the run's program is under.
     pub fn new(single_threaded: SingleThreaded, listener: Listener) -> Self {
-        Self { single_threaded, listener: Some(listener), socket_counts: None }
+        Self { single_threaded, listener: Some(listener), unanswered: None, socket_counts: None }
     }
 
     /// What to poll for requests.
@@ -53,19 +55,23 @@ impl Loopback {
         self.socket_counts.is_some()
     }
 
-    /// Answers one call of `socket`, if the `events` that a poll gave say that one waits.
+    /// Whether [`Self::serve`] has work that no poll will show.
+    pub fn owes_an_answer(&self) -> bool {
+        self.unanswered.is_some()
+    }
+
+    /// Answers one call of `socket`: one that is owed, or one that the `events` of a poll announce.
     pub fn serve(&mut self, events: PollFlags) -> Result<()> {
         if events.contains(PollFlags::HUP) {
             // Every poll would return at once, for as long as the program takes to free its memory.
             self.listener = None;
         }
-        let Some(listener) = self.listener.as_ref().filter(|_| events.contains(PollFlags::IN))
-        else {
-            return Ok(());
-        };
-        let Some(call) = listener.receive().step("hear a request for a socket")? else {
-            return Ok(());
-        };
+        let mut call = self.unanswered.take();
+        let Some(listener) = &self.listener else { return Ok(()) };
+        if call.is_none() && events.contains(PollFlags::IN) {
+            call = listener.receive().step("hear a request for a socket")?;
+        }
+        let Some(call) = call else { return Ok(()) };
         if !self.is_in_use() {
             self.socket_counts = Some(self.enter_new_namespace()?);
         }
@@ -73,8 +79,10 @@ impl Loopback {
         let given = new_socket(kind, protocol).and_then(|socket| {
             listener.give(&call, socket.as_fd(), kind & libc::SOCK_CLOEXEC != 0)
         });
-        if let Err(error) = given {
-            listener.refuse(&call, error.raw_os_error().unwrap_or(libc::ENOBUFS));
+        match given.map_err(|error| error.raw_os_error()) {
+            Ok(()) => {}
+            Err(Some(libc::EINTR)) => self.unanswered = Some(call),
+            Err(errno) => listener.refuse(&call, errno.unwrap_or(libc::ENOBUFS)),
         }
         Ok(())
     }

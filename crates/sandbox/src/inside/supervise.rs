@@ -263,6 +263,9 @@ impl Supervisor<'_> {
             return Ok(sockets > self.limits.memory);
         }
         // The peak is cheap to read, but it may be long past, and a cgroup's includes file caches.
+        if let UsageSource::Cgroup { meter, .. } = &self.usage {
+            return Ok(meter.held_memory()? > room);
+        }
         let processes = processes::descendants();
         let each: Vec<_> = processes
             .iter()
@@ -290,8 +293,10 @@ impl Supervisor<'_> {
                 .chain(channel)
                 .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN))
                 .collect();
-            match poll(&mut watched, Timespec::try_from(left).ok().as_ref()) {
-                Ok(0) => return Ok(false),
+            let has_work = self.loopback.as_ref().is_some_and(Loopback::owes_an_answer);
+            let timeout = if has_work { Duration::ZERO } else { left };
+            match poll(&mut watched, Timespec::try_from(timeout).ok().as_ref()) {
+                Ok(0) if !has_work => return Ok(false),
                 Ok(_) | Err(Errno::INTR) => {}
                 Err(error) => return Err(error).step("wait for the program"),
             }

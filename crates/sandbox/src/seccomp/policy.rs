@@ -202,7 +202,8 @@ fn loopback_socket_option() -> Action {
     let below = |bound: c_int, otherwise| when_masked(2, -bound, &[0], Action::Allow, otherwise);
     // The first 32 are the classic ones. Later ones pace a socket, or reserve memory for it.
     let general = when(2, &[SO_BINDTODEVICE, SO_ATTACH_FILTER], REFUSE, below(32, unknown.clone()));
-    let general = when(2, &[SO_SNDBUF, SO_RCVBUF], IGNORE, general);
+    // A socket that lingers blocks the last process to close it, and that can be the init.
+    let general = when(2, &[SO_SNDBUF, SO_RCVBUF, SO_LINGER], IGNORE, general);
     // The first 8 are about small segments and keeping a connection alive.
     let tcp = [TCP_DEFER_ACCEPT, TCP_QUICKACK, TCP_USER_TIMEOUT];
     let tcp = below(8, when(2, &tcp, Action::Allow, unknown.clone()));

@@ -1,7 +1,7 @@
 //! Installs a system call filter, and answers the calls that it passes on. See seccomp_unotify(2).
 
-use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::{io, mem, ptr};
 
 use super::check;
 use crate::seccomp::Instruction;
@@ -70,30 +70,73 @@ impl Listener {
     }
 
     /// Makes the call return a copy of `descriptor`. After an error the call is still unanswered.
+    ///
+    /// The kernel waits for the calling thread to take the descriptor, and a program can keep that
+    /// thread off the cores. So this soon gives up with `EINTR`, and can then be tried again. That
+    /// is not true of `SECCOMP_ADDFD_FLAG_SEND`, which is why the answer is a step of its own.
     pub fn give(
         &self,
         call: &PendingCall,
         descriptor: BorrowedFd<'_>,
         close_on_exec: bool,
     ) -> io::Result<()> {
-        let answer = libc::seccomp_notif_addfd {
+        let copy = libc::seccomp_notif_addfd {
             id: call.id,
-            flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
+            flags: 0,
             srcfd: descriptor.as_raw_fd() as u32,
             newfd: 0,
             newfd_flags: if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
         };
-        // SAFETY: the kernel reads one `seccomp_notif_addfd`, and changes no descriptor of ours.
-        check(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &answer) })
-            .map(drop)
+        let number = soon_interrupted(|| {
+            // SAFETY: the kernel reads one `seccomp_notif_addfd`, and changes no descriptor of ours.
+            check(unsafe {
+                libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &copy)
+            })
+        })?;
+        self.answer(libc::seccomp_notif_resp {
+            id: call.id,
+            val: number.into(),
+            error: 0,
+            flags: 0,
+        });
+        Ok(())
     }
 
     /// Makes the call fail with `errno`. Does nothing if a signal has ended the call.
     pub fn refuse(&self, call: &PendingCall, errno: i32) {
-        let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: -errno, flags: 0 };
+        self.answer(libc::seccomp_notif_resp { id: call.id, val: 0, error: -errno, flags: 0 });
+    }
+
+    fn answer(&self, answer: libc::seccomp_notif_resp) {
         // SAFETY: the kernel reads one `seccomp_notif_resp`.
         unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &answer) };
     }
+}
+
+/// Makes a system call that `SIGALRM` interrupts after 5 ms. The process must have one thread.
+fn soon_interrupted<T>(call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    extern "C" fn do_nothing(_: libc::c_int) {}
+    let handle = |handler| {
+        // SAFETY: all zeroes is a valid `sigaction`. It has no `SA_RESTART`, which is the point.
+        let mut action: libc::sigaction = unsafe { mem::zeroed() };
+        action.sa_sigaction = handler;
+        // SAFETY: the handler is the default or does nothing, and the kernel only reads `action`.
+        check(unsafe { libc::sigaction(libc::SIGALRM, &action, ptr::null_mut()) })
+    };
+    // The timer repeats, since it may first expire before the call has begun.
+    let repeat_every = |microseconds| {
+        let time = libc::timeval { tv_sec: 0, tv_usec: microseconds };
+        let timer = libc::itimerval { it_interval: time, it_value: time };
+        let no_old = ptr::null_mut::<libc::itimerval>();
+        // SAFETY: the kernel reads one `itimerval`, and is given nowhere to write.
+        check(unsafe { libc::syscall(libc::SYS_setitimer, libc::ITIMER_REAL, &timer, no_old) })
+    };
+    handle(do_nothing as extern "C" fn(libc::c_int) as libc::sighandler_t)?;
+    let result = repeat_every(5000).and_then(|_| call());
+    repeat_every(0)?;
+    // The first process of a namespace gets a signal from the others only while it has a handler.
+    handle(libc::SIG_DFL)?;
+    result
 }
 
 impl AsFd for Listener {

@@ -20,7 +20,7 @@ use rustix::thread::UnshareFlags;
 pub use self::children::{
     ANY_CHILD, ChildEvent, Ptrace, Reaped, Usage, peek_at_children, process_cpu_time, ptrace, reap,
 };
-pub use self::listener::{Listener, install_seccomp, install_seccomp_with_listener};
+pub use self::listener::{Listener, PendingCall, install_seccomp, install_seccomp_with_listener};
 pub use self::shared_memory_child::SharedMemoryChild;
 
 fn check<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
