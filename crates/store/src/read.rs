@@ -105,7 +105,8 @@ impl Parts {
 pub struct Preview {
     pub token: Token,
     pub is_finished: bool,
-    pub case_count: usize,
+    /// The most results for cases or tests that it can have.
+    pub most_results: usize,
     /// The stored bytes of the parts that were asked for.
     pub size: usize,
     pub submission: Option<Box<Submission>>,
@@ -239,7 +240,11 @@ fn preview(row: SubmissionRow, most_bytes: usize) -> Result<Preview, Error> {
     Ok(Preview {
         token: submission.token,
         is_finished: submission.outcome().is_some(),
-        case_count: submission.case_count,
+        most_results: match submission.case_count {
+            // A suite that does not list its tests has a result for each one that is found.
+            0 if submission.has_cases() => gavel_core::Tests::MAX_CASES,
+            count => count,
+        },
         size,
         submission: (size <= most_bytes).then(|| Box::new(submission)),
     })

@@ -14,6 +14,8 @@ use crate::ruling::message;
 const MAX_LINE_BYTES: u64 = 256 << 10;
 /// A longer report is cut off here, and so is incomplete.
 const MAX_BYTES: usize = 16 << 20;
+/// The tests that may be found, whether they count or not. Each takes more memory than its record.
+const MAX_FOUND: usize = 20_000;
 const MAX_NAME_CHARACTERS: usize = 255;
 const MAX_NAMES: usize = 16;
 
@@ -104,6 +106,9 @@ impl SuiteReport {
     ) {
         let [kind, subject] = [(); 2].map(|()| fields.next().unwrap_or_default());
         match kind.as_str() {
+            "found" if self.tests.len() == MAX_FOUND && !indexes.contains_key(&subject) => {
+                self.end = Some(End::Broken(format!("it has over {MAX_FOUND} tests")));
+            }
             "found" => {
                 if let Entry::Vacant(entry) = indexes.entry(subject) {
                     entry.insert(self.tests.len());
@@ -180,6 +185,15 @@ mod tests {
         let long = format!("K error {}\n", "x".repeat(1 << 16));
         assert_eq!(read(&format!("{}K end\n", long.repeat(250))).end, Some(End::Complete));
         assert_eq!(read(&format!("{}K end\n", long.repeat(257))).end, None);
+    }
+
+    #[test]
+    fn a_report_with_too_many_tests_is_broken() {
+        let found = |count| String::from_iter((0..count).map(|id| format!("K found {id} a\n")));
+        assert_eq!(read(&(found(MAX_FOUND) + "K end\n")).end, Some(End::Complete));
+        let report = read(&(found(MAX_FOUND + 9) + "K end\n"));
+        assert_eq!(report.end, Some(End::Broken("it has over 20000 tests".to_owned())));
+        assert_eq!(report.tests.len(), MAX_FOUND);
     }
 
     proptest! {

@@ -152,7 +152,7 @@ fn with_room_to_send(bytes: usize) -> usize {
 
 /// The memory that a submission takes once it is loaded.
 fn weight(found: &Option<Preview>) -> usize {
-    let results = |it: &Preview| if it.is_finished { it.case_count } else { 0 };
+    let results = |it: &Preview| if it.is_finished { it.most_results } else { 0 };
     found.as_ref().map_or(0, |it| it.size + ROW_BYTES * (1 + results(it)))
 }
 

@@ -301,5 +301,5 @@ fn as_queued(new: &NewSubmission, parts: Parts) -> Preview {
             finished_at: None,
         })
     });
-    Preview { token, is_finished: false, case_count, size: 0, submission }
+    Preview { token, is_finished: false, most_results: case_count, size: 0, submission }
 }

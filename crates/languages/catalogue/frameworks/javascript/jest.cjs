@@ -6,7 +6,7 @@ const os = require("os");
 const path = require("path");
 const vm = require("vm");
 const { createRequire } = require("module");
-const { root, suite, solution, isHidden, isOfSolution, takeKey, channel, tidy, describe, blame, filesWithTests } = require("./report.cjs");
+const { root, suite, solution, isHidden, isOfSolution, takeKey, channel, tidy, describe, blame, blameSyntax, filesWithTests } = require("./report.cjs");
 
 const USUAL_NAMES = /\/__tests__\/|[/.](test|spec)\.\w+$/;
 /** The suite's own settings are obeyed as far as they do not concern what runs, or how it is reported. */
@@ -23,6 +23,8 @@ const sources = new Map(isHidden ? tests.map((it) => [it, fs.readFileSync(it, "u
 
 /** @type {Map<object, string>} */
 const ids = new Map();
+/** The files of tests that were loaded without an error. @type {Set<string>} */
+const loaded = new Set();
 
 /** @param {any} test */
 function idOf(test) {
@@ -42,10 +44,17 @@ const announce = (block) => block.children.forEach((/** @type {any} */ it) => (i
 const thrown = (kept) => (Array.isArray(kept) ? (kept[0] ?? kept[1]) : kept);
 
 class Environment extends fromConfig("jest-environment-node").TestEnvironment {
+  /** @param {any} config @param {any} context */
+  constructor(config, context) {
+    super(config, context);
+    this.file = context.testPath;
+  }
+
   /** @param {any} event @param {any} state */
   handleTestEvent({ name, test }, state) {
     // Jest's own console adds a stack trace to all that is printed.
     if (name === "setup") this.global.console = console;
+    if (name === "run_start") loaded.add(this.file);
     if (name === "run_start") announce(state.rootDescribeBlock);
     if (name === "test_start" && !isOfSolution(test.asyncError)) send("began", idOf(test));
     if (name === "test_skip" || name === "test_todo") send("skipped", idOf(test));
@@ -80,7 +89,7 @@ function translate(text, filename) {
     ...(isTyped ? [fromJest.resolve("@babel/preset-typescript")] : []),
   ];
   const options = { babelrc: false, configFile: false, browserslistConfigFile: false, retainLines: true, highlightCode: false };
-  return fromJest("@babel/core").transformSync(text, { ...options, filename, plugins, presets }).code;
+  return fromJest("@babel/core").transformSync(text, { ...options, sourceType: "unambiguous", filename, plugins, presets }).code;
 }
 
 /** @param {string} text @param {string} filename */
@@ -92,7 +101,7 @@ function transform(text, filename) {
   try {
     return { code: translate(sources.get(filename) ?? text, filename) };
   } catch (/** @type {any} */ error) {
-    return end(suite.includes(filename) ? "broken" : "unloadable", tidy(error.stack.split(/\n\s+at /)[0]));
+    return end(...blameSyntax(filename, text, error.stack.split(/\n\s+at /)[0]));
   }
 }
 
@@ -124,8 +133,8 @@ async function main() {
   };
   const options = { _: tests, runTestsByPath: true, runInBand: true, ci: true, cache: false, watchman: false, verbose: true };
   const { results } = await fromCore("@jest/core").runCLI({ ...options, config: JSON.stringify(config) }, [root]);
-  for (const { testExecError, testResults } of results.testResults) {
-    const isEmpty = /must contain at least one test/.test(testExecError?.message);
+  for (const { testFilePath, testExecError, testResults } of results.testResults) {
+    const isEmpty = loaded.has(testFilePath) && /must contain at least one test/.test(testExecError?.message);
     if (testExecError && !isEmpty && testResults.length === 0) end(...blame(testExecError));
   }
   end("end");

@@ -6,19 +6,21 @@ const assert = require("assert");
 const fs = require("fs");
 const path = require("path");
 const { pathToFileURL } = require("url");
-const { suite, solution, isHidden, takeKey, channel, tidy, describe, blame, filesWithTests } = require("./report.cjs");
+const { suite, solution, isHidden, originals, takeKey, channel, tidy, describe, blame, blameSyntax, filesWithTests } = require("./report.cjs");
 
 /** @type {any} */
 const Module = require("module");
 const { setImmediate } = globalThis;
 const { writeFileSync } = fs;
 const [, , toolchain, isLater] = process.argv.splice(0, Infinity, ...process.argv.slice(0, 2));
-const USUAL_NAMES = /\/test\/|\/(test|test-[^/]*|[^/]*[._-](test|spec))\.\w+$/;
+const TEST_NAMES = /\/(test|test-[^/]*|[^/]*[._-](test|spec))\.\w+$/;
+const USUAL_NAMES = new RegExp(`/test/|${TEST_NAMES.source}`);
 
-/** @type {{ key: string, files: [string, string][] }} */
-const { key, files } = isLater
+/** @type {{ key: string, files: [string, string][], scripts: [string, string][] }} */
+const { key, files, scripts } = isLater
   ? JSON.parse(fs.readFileSync(0, "utf8"))
-  : { key: takeKey(), files: filesWithTests(USUAL_NAMES).map((it) => [it, fs.readFileSync(it, "utf8")]) };
+  : { key: takeKey(), files: filesWithTests(USUAL_NAMES).map((it) => [it, fs.readFileSync(it, "utf8")]), scripts: [...originals] };
+for (const [name, text] of scripts) originals.set(name, text);
 const { send, end } = channel(key);
 const [file, source] = files.shift() ?? end("end");
 let isLoaded = false;
@@ -28,17 +30,31 @@ const node = (options, settings) => require("child_process").spawnSync(process.e
 /** @param {string} name */
 const read = (name) => (name === file ? source : fs.readFileSync(name, "utf8"));
 
-/** @param {string} name @param {string} message @returns {never} */
-const refuse = (name, message) => end(suite.includes(name) ? "broken" : "unloadable", tidy(message).trim());
+/** @param {string} name @param {string} text @param {string} message @returns {never} */
+const refuse = (name, text, message) => end(...blameSyntax(name, text, message));
+
+/** @param {string} name */
+const stem = (name) => name.replace(/(\/index)?\.[cm]?[jt]s$/, "");
+const imported = new Set(
+  scripts
+    .filter(([name]) => suite.includes(name))
+    .flatMap(([name, text]) => [...text.matchAll(/\b(?:from|import|require)[\s(]*["'](\.[^"'\n]*)/g)].map((it) => stem(path.resolve(name, "..", it[1])))),
+);
+/**
+ * Whether the file holds hidden tests. A helper is run like one, but stays on the disk for those that import it.
+ * @param {string} name @param {string} text
+ */
+const isSecret = (name, text) => isHidden && (TEST_NAMES.test(name) || text.includes("node:test")) && !imported.has(stem(name));
 
 /** Has the TypeScript compiler strip the types, where that is the submission's language. */
 function supportTypeScript() {
   const typescript = require(path.join(fs.realpathSync(toolchain), "../../lib/typescript.js"));
   const compilerOptions = { module: "commonjs", target: "es2022", esModuleInterop: true };
   Module._extensions[".ts"] = (/** @type {any} */ module, /** @type {string} */ fileName) => {
-    const { outputText, diagnostics } = typescript.transpileModule(read(fileName), { fileName, compilerOptions, reportDiagnostics: true });
+    const text = read(fileName);
+    const { outputText, diagnostics } = typescript.transpileModule(text, { fileName, compilerOptions, reportDiagnostics: true });
     const host = { getCanonicalFileName: String, getCurrentDirectory: process.cwd, getNewLine: () => "\n" };
-    if (diagnostics.length > 0) refuse(fileName, typescript.formatDiagnostics(diagnostics, host));
+    if (diagnostics.length > 0) refuse(fileName, text, typescript.formatDiagnostics(diagnostics, host));
     module._compile(outputText, fileName);
   };
   // An import names a TypeScript file by the ending that it will have.
@@ -55,14 +71,14 @@ function checkSyntax() {
     const input = read(name);
     const type = /^\s*(import|export)\b[^(]/m.test(input) || name.endsWith(".mjs") ? "module" : "commonjs";
     const { status, stderr } = node(["--check", `--input-type=${type}`], { input });
-    if (status === 1) refuse(name, String(stderr).split(/\n\s+at /)[0].replace("[stdin]", name));
+    if (status === 1) refuse(name, input, String(stderr).split(/\n\s+at /)[0].replace("[stdin]", name));
   }
 }
 
 async function load() {
-  const hide = () => isHidden && writeFileSync(file, "");
+  const hide = () => isSecret(file, source) && writeFileSync(file, "");
   if (isHidden) {
-    for (const [later] of files) writeFileSync(later, "");
+    for (const [later, text] of files) if (isSecret(later, text)) writeFileSync(later, "");
     writeFileSync(file, source);
   }
   if (path.basename(toolchain) === "tsc") supportTypeScript();
@@ -110,7 +126,7 @@ module.exports = async function* report(events) {
   if (!isLoaded) return;
   if (files.length === 0) end("end");
   const stdio = ["pipe", 1, 2, ...Array(98).fill("ignore"), 101];
-  const { status, signal } = node([...process.execArgv, __filename, toolchain, "later"], { stdio, input: JSON.stringify({ key, files }) });
+  const { status, signal } = node([...process.execArgv, __filename, toolchain, "later"], { stdio, input: JSON.stringify({ key, files, scripts }) });
   if (signal) process.kill(process.pid, signal);
   process.exit(status ?? 1);
   yield "";

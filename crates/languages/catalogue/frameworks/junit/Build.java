@@ -1,5 +1,9 @@
 package gavel;
 
+import com.sun.source.tree.ClassTree;
+import com.sun.source.tree.CompilationUnitTree;
+import com.sun.source.tree.ImportTree;
+import com.sun.source.tree.Tree;
 import com.sun.source.util.JavacTask;
 import java.io.File;
 import java.io.IOException;
@@ -53,6 +57,10 @@ public final class Build {
         System.exit(code);
     }
 
+    private static void refuse(String name) {
+        fail(1, "A solution may not define " + name + ", which belongs to the test framework");
+    }
+
     private boolean isOfSuite(FileObject file) {
         return file != null && suite.contains(file.getName());
     }
@@ -73,21 +81,51 @@ public final class Build {
                 if (suite.isEmpty() || isOfSuite(source)) {
                     testClasses.add(name);
                 } else if (FRAMEWORKS.matcher(name).lookingAt()) {
-                    fail(1, "A solution may not define " + name + ", which belongs to the test framework");
+                    refuse(name);
                 }
                 return super.getJavaFileForOutput(place, name, kind, source);
             }
         };
         JavacTask task = (JavacTask)
                 compiler.getTask(null, watched, diagnostics, options, null, files.getJavaFileObjectsFromStrings(sources));
-        task.parse();
+        Iterable<? extends CompilationUnitTree> units = task.parse();
         stopAtErrors(true);
+        for (CompilationUnitTree tests : units) {
+            for (CompilationUnitTree own : units) {
+                if (isOfSuite(tests.getSourceFile()) && !isOfSuite(own.getSourceFile())) refuseStandIns(own, tests);
+            }
+        }
         task.generate();
         stopAtErrors(false);
 
         Files.write(Path.of(".gavel/test-classes"), testClasses);
         for (String file : suite) {
             if (file.endsWith(".java")) Files.delete(Path.of(file));
+        }
+    }
+
+    /** A class in the tests' own package outranks one that they import with a star, and also a package. */
+    private static void refuseStandIns(CompilationUnitTree own, CompilationUnitTree tests) {
+        if (!String.valueOf(own.getPackageName()).equals(String.valueOf(tests.getPackageName()))) return;
+        for (Tree type : own.getTypeDecls()) {
+            if (!(type instanceof ClassTree)) continue;
+            String name = ((ClassTree) type).getSimpleName().toString();
+            if (name.equals("org") || name.equals("junit")) refuse(name);
+            for (ImportTree line : tests.getImports()) {
+                String imported = line.getQualifiedIdentifier().toString();
+                if (!imported.endsWith(".*") || !FRAMEWORKS.matcher(imported).lookingAt()) continue;
+                if (canStandIn(type, imported.replace(".*", line.isStatic() ? "$" : ".") + name)) refuse(name);
+            }
+        }
+    }
+
+    /** Only an annotation can pass for one, so a solution may have an ordinary class such as Order or Tag. */
+    private static boolean canStandIn(Tree type, String original) {
+        try {
+            boolean isAnnotation = Class.forName(original, false, Build.class.getClassLoader()).isAnnotation();
+            return !isAnnotation || type.getKind() == Tree.Kind.ANNOTATION_TYPE;
+        } catch (ClassNotFoundException | LinkageError absent) {
+            return false;
         }
     }
 

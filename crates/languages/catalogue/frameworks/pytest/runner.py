@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import builtins
+import contextlib
 import fnmatch
 import importlib.machinery
+import io
 import os
 import re
 import sys
+import tokenize
 import traceback
 import types
 import unittest
@@ -20,12 +24,17 @@ if (framework := sys.argv.pop()) not in sys.path:
 os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
 import _pytest.assertion.rewrite  # noqa: E402
+import _pytest.unittest  # noqa: E402
 import pytest  # noqa: E402
 
 MAX_FIELD_CHARACTERS = 4000
 MAX_FRAMES = 8
 SETTINGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 SETTING_NAMES = re.compile(r"pytestmark|pytest_\w+|(setup|teardown)_(module|function)|(setUp|tearDown)Module|__test__")
+MISSING_NAME = re.compile(
+    r"No module named '[\w.]+'|name '\w+' is not defined|cannot import name '\w+'( from '[\w.]+')?"
+    r"|(module '[\w.]+'|type object '\w+'|'\w+' object) has no attribute '\w+'"
+)
 
 
 def listed(name: str) -> list[str]:
@@ -36,6 +45,8 @@ SUITE, SOLUTION = listed("suite"), listed("solution")
 IS_HIDDEN = os.path.exists(".gavel/hidden")
 ROOT = os.getcwd()
 HAS_STAR_IMPORT = any(b"import *" in Path(it).read_bytes() for it in SUITE if it.endswith(".py"))
+# With hidden tests, these are the sources as they were before the solution could write to them.
+SOURCES = {it: Path(it).read_bytes() for it in SUITE + SOLUTION if IS_HIDDEN and it.endswith(".py")}
 
 
 class Channel:
@@ -62,7 +73,7 @@ class Channel:
 
 def take_sources_off_the_disk() -> None:
     """Empties the suite's Python files, and has imports read them from memory."""
-    sources = {it: Path(it).read_bytes() for it in SUITE if it.endswith(".py")}
+    sources = {it: SOURCES[it] for it in SUITE if it in SOURCES}
     for path in sources:
         Path(path).write_bytes(b"")
     rewriter: Any = _pytest.assertion.rewrite
@@ -115,6 +126,40 @@ def describe(error: BaseException, files: list[str]) -> str:
     return f"{said[: MAX_FIELD_CHARACTERS // 3]}{way}".replace(ROOT + "/", "").rstrip()
 
 
+def names_in_code() -> set[str]:
+    """The names that the sources use, without their strings, numbers and comments."""
+    names = set(vars(builtins))
+    for source in SOURCES.values():
+        with contextlib.suppress(SyntaxError, ValueError, tokenize.TokenError):
+            tokens = tokenize.tokenize(io.BytesIO(source).readline)
+            names.update(it.string for it in tokens if it.type == tokenize.NAME)
+    return names
+
+
+def describe_without_data(error: BaseException) -> str:
+    """The solution may have put the tests' data in any part of the error, so this quotes only the sources."""
+    own = {it: SOURCES[it] for it in SOLUTION if it in SOURCES}
+    if isinstance(error, SyntaxError) and (path := os.path.abspath(error.filename or "")) in own:
+        try:
+            compile(own[path], os.path.relpath(path, ROOT), "exec", dont_inherit=True)
+        except SyntaxError as mistake:
+            lines = own[path].decode(errors="replace").split("\n")
+            mistake.text = "".join(lines[(mistake.lineno or 1) - 1 :][:1])
+            return describe(mistake, [])
+    names = names_in_code()
+    kind = next(it.__name__ for it in type(error).__mro__ if it.__name__ in names)
+    missing = MISSING_NAME.match(str(error))
+    if missing and names.issuperset(re.findall(r"\w+", " ".join(missing[0].split("'")[1::2]))):
+        said = [f"{kind}: {missing[0]}"]
+    else:
+        said = [f"{kind} while the hidden tests were loaded"]
+    for frame in frames(error, list(own))[-MAX_FRAMES:]:
+        path, number = os.path.abspath(frame.filename), frame.lineno or 1
+        for line in own[path].decode(errors="replace").split("\n")[number - 1 : number]:
+            said.append(f'  File "{os.path.relpath(path, ROOT)}", line {number}\n    {line.strip()}')
+    return "\n".join(said)
+
+
 def names_part_of_solution(error: BaseException) -> bool:
     """Whether the tests miss a name or a module that the solution should have had."""
     if isinstance(error, ModuleNotFoundError):
@@ -129,16 +174,14 @@ def blame(error: BaseException) -> tuple[str, str]:
         error = cause
     own = frames(error, SOLUTION)
     is_unreadable = isinstance(error, SyntaxError) and os.path.abspath(error.filename or "") in SOLUTION
-    if is_unreadable or any(it.name == "<module>" for it in own):
-        return "unloadable", describe(error, SOLUTION)
-    if not own and names_part_of_solution(error):
-        return "unloadable", describe(error, SOLUTION)
-    if not own and isinstance(error, (SyntaxError, NameError, ModuleNotFoundError, pytest.Collector.CollectError)):
+    is_of_solution = own or is_unreadable or names_part_of_solution(error)
+    is_mistake = isinstance(error, (SyntaxError, NameError, ModuleNotFoundError, pytest.Collector.CollectError))
+    if is_mistake and not is_of_solution:
         return "broken", describe(error, SUITE)
-    # The tests have called the solution as they were loaded, so the message may hold their data.
-    if IS_HIDDEN and (own or not isinstance(error, (ImportError, AttributeError))):
-        return "unloadable", f"{type(error).__name__} while the hidden tests were loaded"
-    return "unloadable", describe(error, SOLUTION if IS_HIDDEN else SOLUTION + SUITE)
+    if IS_HIDDEN:
+        return "unloadable", describe_without_data(error)
+    is_at_import = is_unreadable or any(it.name == "<module>" for it in own)
+    return "unloadable", describe(error, SOLUTION if is_at_import else SOLUTION + SUITE)
 
 
 class Originals:
@@ -164,8 +207,6 @@ class Reporter:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.passed: set[str] = set()
-
-    def pytest_sessionstart(self) -> None:
         self.originals = Originals()
 
     @pytest.hookimpl(hookwrapper=True)
@@ -248,6 +289,8 @@ def main() -> int:
     if IS_HIDDEN:
         take_sources_off_the_disk()
     keep_settings_out_of_star_imports()
+    # From here on, a submitted file such as pdb.py can run in place of a module that pytest imports.
+    reporter = Reporter(channel)
     sys.path[:1] = [ROOT, *([ROOT + "/src"] if os.path.isdir("src") else [])]
     settings = next((it for it in SETTINGS if os.path.abspath(it) in SUITE), os.devnull)
     options = ["-c", settings, "--rootdir", ROOT, "--capture=no", "--tb=no", "-p", "no:cacheprovider"]
@@ -265,7 +308,7 @@ def main() -> int:
             if failure := (yield).excinfo:
                 channel.end(*blame(failure[1].__cause__ or failure[1]))
 
-    status = pytest.main([*options, *tests], [Silence(), Refusals(), Reporter(channel)])
+    status = pytest.main([*options, *tests], [Silence(), Refusals(), reporter])
     if status == pytest.ExitCode.USAGE_ERROR:
         channel.end("broken", "pytest refuses the suite's settings")
     return int(status)

@@ -26,11 +26,24 @@ done
 edition=--edition=${edition:-2021}
 set -- "$edition" -Cdebug-assertions=on -Cembed-bitcode=no "$@"
 
+# An edition that the submission has chosen must not make the suite look broken.
+usual_edition=--edition=2021
+grep -qxF Cargo.toml .gavel/suite && [ -n "$(manifest edition)" ] && usual_edition=$edition
+
+parses() {
+    { printf '#![cfg(any())] ' && cat "./$1"; } |
+        "$rustc" - "$2" --crate-type=lib --emit=metadata --out-dir "$scratch" 2>"$scratch/syntax"
+}
+
+put_tests_back() {
+    [ ! -d "$scratch/tests" ] || mv "$scratch/tests" tests
+}
+
 # Fails, with the suite as the cause if one of its files cannot even be parsed.
 fail() {
+    put_tests_back
     grep '\.rs$' .gavel/suite | while read -r file; do
-        { printf '#![cfg(any())] ' && cat "./$file"; } |
-            "$rustc" - "$edition" --crate-type=lib --emit=metadata --out-dir "$scratch" 2>"$scratch/syntax" && continue
+        if parses "$file" "$edition" || parses "$file" "$usual_edition"; then continue; fi
         awk -v file="$file" '{ sub(/<anon>/, file) } 1' "$scratch/syntax"
         exit 3
     done || exit 3
@@ -77,15 +90,13 @@ if [ -s "$scratch/beside" ]; then
     mv tests "$scratch/tests"
     compile=compile_solution
     [ -s "$scratch/within" ] && compile=compile_with_suite
-    $compile --crate-type=rlib --crate-name="$name" $optimize -o "$scratch/lib$name.rlib" "$@" "$root"
-    status=$?
-    mv "$scratch/tests" tests
-    [ $status = 0 ] || fail
+    $compile --crate-type=rlib --crate-name="$name" $optimize -o "$scratch/lib$name.rlib" "$@" "$root" || fail
     cat "$scratch/messages"
 fi
 if [ ! -s "$scratch/beside" ] || tr '\n' '\0' <"$scratch/within" | xargs -0 grep -q '#\[test\]' -- /dev/null; then
     add_tests "$name" --crate-name="$name" $optimize "$@" "$root"
 fi
+put_tests_back
 while read -r file; do
     target=${file#tests/} target=${target%.rs} target=${target%/main}
     add_tests "$target" --crate-name=tests --extern "$name=$scratch/lib$name.rlib" "$@" "$file"

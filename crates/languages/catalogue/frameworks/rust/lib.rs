@@ -81,7 +81,16 @@ impl Returned for Result<(), String> {
 /// Whether the test is one of the suite's, and not one that the solution has brought along.
 #[cfg(has_source_file)]
 fn counts(test: &TestDesc, suite: &str) -> bool {
-    suite.is_empty() || suite.lines().any(|file| test.source_file.ends_with(file))
+    let mut names = Vec::new();
+    for name in test.source_file.split('/') {
+        match name {
+            "." => {}
+            ".." => drop(names.pop()),
+            _ => names.push(name),
+        }
+    }
+    let path = names.join("/");
+    suite.is_empty() || suite.lines().any(|file| file == path)
 }
 
 #[cfg(not(has_source_file))]
