@@ -241,8 +241,12 @@ fn preview(row: SubmissionRow, most_bytes: usize) -> Result<Preview, Error> {
         token: submission.token,
         is_finished: submission.outcome().is_some(),
         most_results: match submission.case_count {
-            // A suite that does not list its tests has a result for each one that is found.
-            0 if submission.has_cases() => gavel_core::Tests::MAX_CASES,
+            // A suite that does not list its tests has a result for each one that is found, and
+            // those can be counted only once they are loaded.
+            0 if submission.has_cases() && size > most_bytes => gavel_core::Tests::MAX_CASES,
+            0 => {
+                submission.outcome().and_then(|it| it.tests.as_ref()).map_or(0, |it| it.cases.len())
+            }
             count => count,
         },
         size,

@@ -146,7 +146,9 @@ PROBE(sockets_beside_memory) {
 
 // The same, with memory that no process has mapped.
 PROBE(sockets_beside_memory_file) {
-    if (posix_fallocate(memfd_create("held", 0), 0, 10 * MEGABYTE)) return false;
+    // One large file would break the limit on a file's size first.
+    for (int i = 0; i < 10; i++)
+        if (posix_fallocate(memfd_create("held", 0), 0, MEGABYTE)) return false;
     for (int i = 0; i < 40; i++)
         if (bound(SOCK_DGRAM, 0) < 0) return false;
     return hold(arguments);
