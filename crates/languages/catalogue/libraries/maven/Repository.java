@@ -1,4 +1,5 @@
 import java.io.ByteArrayOutputStream;
+import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -25,10 +26,10 @@ import javax.net.ssl.HttpsURLConnection;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 
-/** Maven Central, or the mirror that `MAVEN_MIRROR_URL` names. No repository that a POM names is asked. */
+/** The repository that `MAVEN_MIRROR_URL` names, or else the host's Maven's own. No repository that a POM names is asked. */
 final class Repository {
-    private static final String CENTRAL = "https://repo.maven.apache.org/maven2";
     private static final int MAX_MEGABYTES = 256;
+    private static final int MAX_BYTES = MAX_MEGABYTES << 20;
     private static final int TIMEOUT_MILLISECONDS = 60_000;
 
     private final URI base;
@@ -37,7 +38,8 @@ final class Repository {
     private final Map<String, byte[]> poms = new HashMap<>();
 
     Repository() throws IOException {
-        base = address("MAVEN_MIRROR_URL", variable("MAVEN_MIRROR_URL", CENTRAL).replaceFirst("/*$", "/"));
+        String mirror = variable("MAVEN_MIRROR_URL", "");
+        base = address("MAVEN_MIRROR_URL", (mirror.isEmpty() ? central() : mirror).replaceFirst("/*$", "/"));
         proxy = proxyFor(base);
         String authorities = variable("SSL_CERT_FILE", "");
         if (!authorities.isEmpty()) trust(authorities);
@@ -65,18 +67,41 @@ final class Repository {
             byte[] login = base.getUserInfo().getBytes(StandardCharsets.UTF_8);
             connection.setRequestProperty("Authorization", "Basic " + Base64.getEncoder().encodeToString(login));
         }
-        ByteArrayOutputStream content = new ByteArrayOutputStream();
-        int most = MAX_MEGABYTES << 20;
-        try (InputStream input = connection.getInputStream()) {
-            byte[] buffer = new byte[1 << 16];
-            for (int count; content.size() <= most && (count = input.read(buffer)) >= 0; ) content.write(buffer, 0, count);
+        byte[] content;
+        try {
+            content = read(connection.getInputStream());
         } catch (FileNotFoundException missing) {
             return null;
         } catch (IOException error) {
             throw new IOException("cannot download " + path + ": " + error, error);
         }
-        if (content.size() > most) throw new IOException(path + " is over " + MAX_MEGABYTES + " MB");
-        if (content.size() < connection.getContentLengthLong()) throw new IOException("cannot download all of " + path);
+        if (content.length > MAX_BYTES) throw new IOException(path + " is over " + MAX_MEGABYTES + " MB");
+        if (content.length < connection.getContentLengthLong()) throw new IOException("cannot download all of " + path);
+        return content;
+    }
+
+    /** Maven keeps the address of Central in the POM that all others inherit. */
+    private static String central() throws IOException {
+        for (String folder : variable("PATH", "").split(":")) {
+            File maven = new File(folder, "mvn").getCanonicalFile();
+            File[] jars = maven.isFile() ? new File(maven.getParent(), "../lib").listFiles() : null;
+            for (File jar : jars == null ? new File[0] : jars) {
+                if (!jar.getName().startsWith("maven-model-builder")) continue;
+                URI pom = URI.create("jar:" + jar.toURI() + "!/org/apache/maven/model/pom-4.0.0.xml");
+                byte[] content = read(pom.toURL().openStream());
+                return Xml.text(Xml.parse(jar.getName(), content), "repositories/repository/url");
+            }
+        }
+        throw new IOException("cannot download jars with no repository's address, and there is no Maven 3 on PATH to give it");
+    }
+
+    /** Reads one block more than the limit at most. */
+    private static byte[] read(InputStream stream) throws IOException {
+        ByteArrayOutputStream content = new ByteArrayOutputStream();
+        try (InputStream input = stream) {
+            byte[] buffer = new byte[1 << 16];
+            for (int count; content.size() <= MAX_BYTES && (count = input.read(buffer)) >= 0; ) content.write(buffer, 0, count);
+        }
         return content.toByteArray();
     }
 
