@@ -60,9 +60,14 @@ impl Meter {
 
     /// What the run holds now, in the kernel too, without the file caches that can be dropped.
     pub fn held_memory(&self) -> Result<u64> {
+        let files = match self.version {
+            Version::V1 => "cache ",
+            Version::V2 => "file ",
+        };
+        // The lists of file pages would not do, since `MADV_FREE` moves a program's own pages there.
         let cached = || -> Result<u64> {
             let of = |label| number(&self.statistics, label);
-            Ok(of("active_file ")? + of("inactive_file ")?)
+            Ok(of(files)?.saturating_sub(of("shmem ")?))
         };
         // The caches may grow or shrink between the readings, which must not count against the run.
         let (before, usage) = (cached()?, number(&self.usage, "")?);

@@ -4,7 +4,7 @@
 //! program is, from its first instruction.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{self, Mode, OFlags};
@@ -72,6 +72,8 @@ impl Watched<'_> {
             if left.is_some_and(|left| left.is_zero()) {
                 return Err(Error::fault("the runtime took too long to start"));
             }
+            let has_work = self.loopback.as_deref().is_some_and(Loopback::owes_an_answer);
+            let left = if has_work { Some(Duration::ZERO) } else { left };
             match poll(&mut watched, left.and_then(|it| Timespec::try_from(it).ok()).as_ref()) {
                 Ok(_) | Err(Errno::INTR) => {}
                 Err(error) => return Err(error).step("wait for the runtime"),

@@ -1,6 +1,6 @@
 //! The init: one run from beginning to end.
 //!
-//! It is outside the run's cgroup and its filter, and no signal of the program's reaches it.
+//! It is outside the run's cgroup and its filter, and no signal of the program's can hold it up.
 //! By the time it touches the box it has no more access to files than the program.
 
 use std::fs::File;

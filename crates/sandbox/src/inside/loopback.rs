@@ -76,9 +76,8 @@ impl Loopback {
             self.socket_counts = Some(self.enter_new_namespace()?);
         }
         let [_, kind, protocol, ..] = call.arguments.map(|argument| argument as i32);
-        let given = new_socket(kind, protocol).and_then(|socket| {
-            listener.give(&call, socket.as_fd(), kind & libc::SOCK_CLOEXEC != 0)
-        });
+        let given = new_socket(kind, protocol)
+            .and_then(|socket| listener.give(&call, socket, kind & libc::SOCK_CLOEXEC != 0));
         match given.map_err(|error| error.raw_os_error()) {
             Ok(()) => {}
             Err(Some(libc::EINTR)) => self.unanswered = Some(call),

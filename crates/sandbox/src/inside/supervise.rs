@@ -259,12 +259,15 @@ impl Supervisor<'_> {
     fn sockets_break_memory_limit(&self) -> Result<bool> {
         let sockets = self.loopback.as_ref().map_or(Ok(0), Loopback::memory)?;
         let room = self.limits.memory.saturating_sub(sockets);
-        if sockets == 0 || self.usage.peak_memory_so_far(&self.limits)? <= room {
-            return Ok(sockets > self.limits.memory);
+        if sockets == 0 || room == 0 {
+            return Ok(sockets > 0);
         }
-        // The peak is cheap to read, but it may be long past, and a cgroup's includes file caches.
         if let UsageSource::Cgroup { meter, .. } = &self.usage {
             return Ok(meter.held_memory()? > room);
+        }
+        // The peak is cheap to read, but it may be long past.
+        if self.usage.peak_memory_so_far(&self.limits)? <= room {
+            return Ok(false);
         }
         let processes = processes::descendants();
         let each: Vec<_> = processes

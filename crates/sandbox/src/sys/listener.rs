@@ -77,7 +77,7 @@ impl Listener {
     pub fn give(
         &self,
         call: &PendingCall,
-        descriptor: BorrowedFd<'_>,
+        descriptor: OwnedFd,
         close_on_exec: bool,
     ) -> io::Result<()> {
         let copy = libc::seccomp_notif_addfd {
@@ -93,6 +93,8 @@ impl Listener {
                 libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &copy)
             })
         })?;
+        // The program's own `close` must be the last one, or the socket would outlive it.
+        drop(descriptor);
         self.answer(libc::seccomp_notif_resp {
             id: call.id,
             val: number.into(),
@@ -115,12 +117,13 @@ impl Listener {
 
 /// Makes a system call that `SIGALRM` interrupts after 5 ms. The process must have one thread.
 fn soon_interrupted<T>(call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    extern "C" fn do_nothing(_: libc::c_int) {}
     let handle = |handler| {
         // SAFETY: all zeroes is a valid `sigaction`. It has no `SA_RESTART`, which is the point.
         let mut action: libc::sigaction = unsafe { mem::zeroed() };
         action.sa_sigaction = handler;
-        // SAFETY: the handler is the default or does nothing, and the kernel only reads `action`.
+        action.sa_flags = libc::SA_SIGINFO;
+        // SAFETY: the handler is the default or `on_alarm`, which takes the arguments that this flag
+        // promises and only makes system calls. The kernel only reads `action`.
         check(unsafe { libc::sigaction(libc::SIGALRM, &action, ptr::null_mut()) })
     };
     // The timer repeats, since it may first expire before the call has begun.
@@ -131,12 +134,19 @@ fn soon_interrupted<T>(call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         // SAFETY: the kernel reads one `itimerval`, and is given nowhere to write.
         check(unsafe { libc::syscall(libc::SYS_setitimer, libc::ITIMER_REAL, &timer, no_old) })
     };
-    handle(do_nothing as extern "C" fn(libc::c_int) as libc::sighandler_t)?;
+    handle(on_alarm as *const () as libc::sighandler_t)?;
     let result = repeat_every(5000).and_then(|_| call());
     repeat_every(0)?;
     // The first process of a namespace gets a signal from the others only while it has a handler.
     handle(libc::SIG_DFL)?;
     result
+}
+
+/// A stream of the program's own signals could keep the init in this handler, so one ends the run.
+extern "C" fn on_alarm(_: libc::c_int, details: &libc::siginfo_t, _: *mut libc::c_void) {
+    if details.si_code != libc::SI_KERNEL && rustix::process::getpid().is_init() {
+        super::kill_all_within_reach();
+    }
 }
 
 impl AsFd for Listener {
