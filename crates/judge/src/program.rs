@@ -124,12 +124,17 @@ impl<'a> PreparedProgram<'a> {
         let prepare = |sent| language.source_under(Convention::Contest, sent).map_err(misnamed);
         let mut main = prepare(program.source.as_deref().unwrap_or_default())?;
         let starting = sources::starting_file(language, &main.file, &files, of_problem).cloned();
+        // A Java source chooses its own name, which must not let it replace a file of the problem.
+        let unless_taken =
+            |own: File| of_problem.iter().find(|it| it.path == own.path).cloned().unwrap_or(own);
         let mut graded_source = None;
         if let Some(starting) = &starting {
             let path = sources::name_beside_grader(language, &main.file, name).map_err(misnamed)?;
             graded_source = Some(path.clone());
-            put(&mut files, File { path, ..main.file });
+            put(&mut files, unless_taken(File { path, ..main.file }));
             main = renamed(prepare(&starting.content)?, &starting.path);
+        } else {
+            main.file = unless_taken(main.file);
         }
         put(&mut files, main.file.clone());
         let others =

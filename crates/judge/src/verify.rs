@@ -1,5 +1,7 @@
 //! Verifies a problem: builds its programs, derives a missing time limit, and tries its solutions.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use gavel_core::{
@@ -11,7 +13,7 @@ use gavel_core::{
 use crate::ruling::message;
 use crate::{Fault, Hooks, Judge};
 
-/// Submissions wait for a verification, so no solution is begun after this long unless the time
+/// Submissions wait for a verification, so no solution runs after this long unless the time
 /// limit depends on it.
 const TIME_FOR_TRIALS: Duration = Duration::from_secs(120);
 const MAX_WARNINGS: usize = 100;
@@ -39,20 +41,21 @@ impl Verifier<'_> {
         let (mut warnings, mut untried) = (Vec::new(), 0);
         for (solution, known) in problem.solutions.iter().zip(known) {
             let judged = match known {
-                Some(outcome) => Ok(outcome),
-                None if Instant::now() > deadline => {
+                Some(outcome) => Ok(Some(outcome)),
+                None => self.try_until(deadline, problem, solution),
+            };
+            let (text, detail) = match judged {
+                Ok(None) => {
                     untried += 1;
                     continue;
                 }
-                None => self.try_solution(problem, solution),
-            };
-            let (text, detail) = match judged {
-                Ok(outcome) if solution.does_as_expected(&outcome) => continue,
-                Ok(outcome) => {
+                Ok(Some(outcome)) if solution.does_as_expected(&outcome) => continue,
+                Ok(Some(outcome)) => {
                     ("A solution does not do as it is said to", outcome.verdict.to_string())
                 }
-                Err(Fault::NotInstalled(cause)) => ("A solution was not tried", cause),
-                Err(fault) => return Err(fault),
+                Err(fault) if self.hooks.cancel.is_cancelled() => return Err(fault),
+                // Nothing depends on this solution, so the problem can be used all the same.
+                Err(fault) => ("A solution was not tried", fault.to_string()),
             };
             warnings.push(Remark::with_detail(text, format!("{}: {detail}", solution.name)));
         }
@@ -63,6 +66,33 @@ impl Verifier<'_> {
         problem.warnings.extend(warnings);
         problem.warnings.truncate(MAX_WARNINGS);
         Ok(ProblemState::Ready)
+    }
+
+    /// Tries a solution, and gives nothing if the deadline comes first.
+    fn try_until(
+        &self,
+        deadline: Instant,
+        problem: &Problem,
+        solution: &Solution,
+    ) -> Result<Option<Outcome>, Fault> {
+        let Some(left) = deadline.checked_duration_since(Instant::now()) else { return Ok(None) };
+        let cancel = &self.hooks.cancel.child();
+        let hooks = &Hooks { cancel, ..*self.hooks };
+        let judged = thread::scope(|scope| {
+            // The timer ends as soon as the sender is dropped.
+            let (_trying, ended) = mpsc::channel::<()>();
+            let timer = move || {
+                if ended.recv_timeout(left) == Err(RecvTimeoutError::Timeout) {
+                    cancel.cancel();
+                }
+            };
+            thread::Builder::new()
+                .spawn_scoped(scope, timer)
+                .map_err(Fault::cannot_start("a thread"))?;
+            Verifier { hooks, ..*self }.try_solution(problem, solution)
+        });
+        let is_late = cancel.is_cancelled() && !self.hooks.cancel.is_cancelled();
+        if is_late { Ok(None) } else { judged.map(Some) }
     }
 
     /// Builds the checker, the interactor and the grader, and says so if one does not compile.
@@ -129,7 +159,9 @@ impl Verifier<'_> {
                 continue;
             };
             // A wrong solution may be quick only because it is wrong, so it gives no limit alone.
-            has_accepted |= outcome.verdict == Verdict::Accepted;
+            // Nor does one that was timed only on the cases that are easy for it.
+            has_accepted |=
+                outcome.verdict == Verdict::Accepted && is_wholly_timed(problem, solution);
             slowest = Some(slowest.unwrap_or_default().max(usage));
             let count = outcome.tests.as_ref().map(|tests| tests.cases.len());
             *known = (count == Some(problem.tests.cases.len())).then_some(outcome);
@@ -172,8 +204,7 @@ impl Verifier<'_> {
         };
         let mut request = self.request(problem, generous, solution);
         // Cases on which it may be slow could each take the whole of the generous limit.
-        let timed = solution.timed_cases.iter().map(|cases| cases.len()).sum::<usize>();
-        let is_whole = timed >= problem.tests.cases.len();
+        let is_whole = is_wholly_timed(problem, solution);
         if !is_whole {
             let cases =
                 solution.timed_cases.iter().filter_map(|it| problem.tests.cases.get(it.clone()));
@@ -242,6 +273,10 @@ impl Verifier<'_> {
         let terms = LanguageTerms::among(&problem.tests.terms.languages, solution.language);
         terms.map_or(Amount::ONE, |terms| terms.time_factor)
     }
+}
+
+fn is_wholly_timed(problem: &Problem, solution: &Solution) -> bool {
+    solution.timed_cases.iter().map(|cases| cases.len()).sum::<usize>() >= problem.tests.cases.len()
 }
 
 fn set_time_limit(

@@ -85,25 +85,39 @@ fn is_run_by(source: &[u8], interpreter: &str) -> bool {
 /// Packages from the years when `.py` meant Python 2 do not say so, but their `print` statements do.
 fn has_print_statement(source: &[u8]) -> bool {
     let text = String::from_utf8_lossy(source);
-    // Every other piece is inside a long string, where such a line is only prose.
-    let mut lines = text.split("\"\"\"").step_by(2).flat_map(str::lines);
-    lines.any(|line| {
+    outside_long_strings(&text).flat_map(str::lines).any(|line| {
         let printed = line.trim_start().strip_prefix("print ").map(str::trim_start);
         printed
             .is_some_and(|it| it.starts_with(|it: char| it.is_alphanumeric() || "\"'".contains(it)))
     })
 }
 
+/// The pieces of a Python source between its long strings, in which any line is only prose.
+fn outside_long_strings(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let start = text.as_bytes().windows(3).position(|it| it == b"\"\"\"" || it == b"'''");
+        let Some(start) = start else { return Some(text) };
+        let (code, string) = text.split_at(start);
+        let (quotes, inside) = string.split_at(3);
+        rest = inside.split_once(quotes).map(|(_, after)| after);
+        Some(code)
+    })
+}
+
 pub(crate) struct Reader<'a> {
     pub catalogue: &'a Catalogue,
     constants: &'a Constants,
+    /// Whether the format is old enough for `.py` to have meant Python 2.
+    is_legacy: bool,
     /// What is left of [`MAX_SIZE`].
     room: Kilobytes,
 }
 
 impl<'a> Reader<'a> {
-    pub(crate) fn new(catalogue: &'a Catalogue, constants: &'a Constants) -> Self {
-        Self { catalogue, constants, room: MAX_SIZE }
+    pub(crate) fn new(catalogue: &'a Catalogue, constants: &'a Constants, is_legacy: bool) -> Self {
+        Self { catalogue, constants, is_legacy, room: MAX_SIZE }
     }
 
     /// Whether a file by this name makes its folder a program.
@@ -118,7 +132,10 @@ impl<'a> Reader<'a> {
             "pl" if !is_run_by(source, "perl") && source.windows(2).any(|it| it == b":-") => {
                 self.catalogue.by_name("prolog")
             }
-            "py" if !is_run_by(source, "python3") && has_print_statement(source) => {
+            "py" if self.is_legacy
+                && !is_run_by(source, "python3")
+                && has_print_statement(source) =>
+            {
                 self.catalogue.by_extension("py2")
             }
             _ => language_of(self.catalogue, name, source),

@@ -344,6 +344,21 @@ fn each_version_has_its_own_rule_for_the_time_limit() {
 }
 
 #[test]
+fn a_print_statement_means_python_2_only_in_the_code_of_a_legacy_package() {
+    for (settings, source, language) in [
+        ("", "print 1", 70),
+        ("", "'''\nprint the sum\n'''\nprint(1)", 71),
+        ("", "\"\"\"\nprint the sum\n\"\"\"\nprint(1)", 71),
+        ("", "''' \"\"\" '''\nprint 1", 70),
+        ("problem_format_version: 2025-09", "print 1", 71),
+    ] {
+        let files = [("problem.yaml", settings), ("submissions/accepted/a.py", source)];
+        let solutions = with_one_case(&files).unwrap().solutions;
+        assert_eq!(solutions[0].language, LanguageId(language), "{settings} {source}");
+    }
+}
+
+#[test]
 fn submissions_yaml_adds_to_what_the_folders_say() {
     let described = "accepted/slow.py: {use_for_time_limit: false}
 mixed/{a,b}: {language: cpp, score: [1, 2], sample: {permitted: [AC]}}";

@@ -29,7 +29,11 @@ pub struct WaitingVerification {
     pub needed: Vec<LanguageId>,
     /// Those of [`Verification::languages`].
     pub wanted: Vec<LanguageId>,
+    /// The framework of its suite, if it has one.
+    pub framework: Option<String>,
     pub waited: Duration,
+    /// A version that has been replaced is verified only by a job that waits for it.
+    pub is_current: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,19 +80,23 @@ impl Store {
         &self,
         only: Option<&str>,
     ) -> Result<Vec<WaitingVerification>, Error> {
-        let sql = "SELECT version, summary, languages, now - queued_at
+        let sql = "SELECT version, summary, languages, now - queued_at,
+                EXISTS (SELECT 1 FROM gavel.problems p WHERE p.version = v.version)
             FROM gavel.verifications JOIN gavel.problem_versions v USING (version), gavel.clock
             WHERE lease_until <= now AND (version = $1 OR $1 IS NULL
                 AND EXISTS (SELECT 1 FROM gavel.problems p WHERE p.version = v.version))
             ORDER BY queued_at LIMIT 1000";
         let rows = self.db.read(self.db.query(sql).bind(only)).await?;
-        rows.map(|(version, summary, wanted, waited): (_, Json<Value>, Json<Value>, Millis)| {
-            let needed = summary.read::<ProblemSummary>("problem")?.languages;
+        rows.map(|row: (_, Json<Value>, Json<Value>, Millis, bool)| {
+            let (version, summary, wanted, waited, is_current) = row;
+            let ProblemSummary { languages: needed, framework, .. } = summary.read("problem")?;
             Ok(WaitingVerification {
                 version,
                 needed,
                 wanted: wanted.read("problem")?,
+                framework,
                 waited: waited.into(),
+                is_current,
             })
         })
     }

@@ -94,6 +94,11 @@ impl Announcements {
         (!self.0.is_empty()).then(|| by_id.into_values().collect())
     }
 
+    /// The languages of each live worker.
+    pub fn of_live_workers(&self) -> impl Iterator<Item = &[InstalledLanguage]> {
+        self.0.iter().filter(|it| it.is_alive).map(|it| it.languages.0.as_slice())
+    }
+
     /// For each language, the most memory of the live workers that have it, or else of the dead.
     pub fn most_memory(&self) -> BTreeMap<LanguageId, Kilobytes> {
         let mut by_id = BTreeMap::new();

@@ -1,14 +1,16 @@
 //! Verifies the problems that have been uploaded.
 //!
 //! Each worker verifies one at a time in the background. A job whose problem is not verified waits
-//! only for a worker that is at it, and otherwise does it itself, so waiting jobs cannot fill every
-//! worker and keep the verification out.
+//! only for a worker that is at it or can run more of its solutions, and otherwise does it itself,
+//! so waiting jobs cannot fill every worker and keep the verification out.
 
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{Blob, LanguageId, Problem, ProblemState, Remark, VerificationLimits};
+use gavel_core::{
+    Blob, InstalledLanguage, LanguageId, Problem, ProblemState, Remark, VerificationLimits,
+};
 use gavel_judge::{Cancel, Fault, Hooks};
 use gavel_queue::{Event, Topic};
 use gavel_store::{Error, VerificationLease, WaitingVerification};
@@ -21,7 +23,8 @@ use crate::state::Worker;
 
 /// A problem is tried this many times before a fault makes it broken.
 const MAX_TRIES: i64 = 3;
-/// For this long, a problem is left to a worker that has the languages of all its solutions.
+/// For this long, a problem is left to a worker that has the languages of all its solutions, even
+/// if none is alive.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Returns once the worker is draining.
@@ -45,7 +48,8 @@ pub(crate) async fn run(worker: &Arc<Worker>) {
     }
 }
 
-/// Returns once the version is verified, or `cancel` is cancelled.
+/// Returns once the version is verified, or `cancel` is cancelled. It fails if nobody is at it and
+/// this worker has lost a language that it takes, so that the job goes to another.
 pub(crate) async fn wait_for(
     worker: &Arc<Worker>,
     version: &str,
@@ -68,12 +72,24 @@ async fn verify_one(
 ) -> Result<bool, Error> {
     let Worker { store, engine, config, queue, .. } = &**worker;
     let waiting = store.waiting_verifications(only).await?;
-    let installed = if waiting.is_empty() { Vec::new() } else { engine.languages() };
-    let has_all = |ids: &[LanguageId]| ids.iter().all(|id| installed.iter().any(|it| it.id == *id));
-    for WaitingVerification { version, needed, wanted, waited } in waiting {
-        if has_all(&needed)
-            && (has_all(&wanted) || waited > PATIENCE)
-            && let Some(lease) = store.claim_verification(&version, config.lease).await?
+    if waiting.is_empty() {
+        return Ok(false);
+    }
+    let (installed, workers) = (engine.languages(), store.announcements().await?);
+    for problem in waiting {
+        let own = fitness(&problem, &installed);
+        if own.is_none() && only.is_some() {
+            return Err(Error::Failed(
+                "this worker lacks the language of the problem's checker, interactor or grader"
+                    .to_owned(),
+            ));
+        }
+        let is_for_another = problem.is_current
+            && workers.of_live_workers().any(|theirs| fitness(&problem, theirs) > own);
+        if own.is_some()
+            && !is_for_another
+            && (has_all(&installed, &problem.wanted) || problem.waited > PATIENCE)
+            && let Some(lease) = store.claim_verification(&problem.version, config.lease).await?
         {
             let cancel = cancel.child();
             tokio::select! {
@@ -85,6 +101,21 @@ async fn verify_one(
         }
     }
     Ok(false)
+}
+
+fn has_all(installed: &[InstalledLanguage], ids: &[LanguageId]) -> bool {
+    ids.iter().all(|id| installed.iter().any(|it| it.id == *id))
+}
+
+/// In how many languages a worker can run the problem's solutions, if it can verify it at all.
+fn fitness(problem: &WaitingVerification, installed: &[InstalledLanguage]) -> Option<usize> {
+    let has_framework = |language: &&InstalledLanguage| {
+        let framework = problem.framework.as_deref();
+        framework.is_none_or(|name| language.frameworks_of(None).any(|it| it == name))
+    };
+    let usable =
+        installed.iter().filter(|it| problem.wanted.contains(&it.id)).filter(has_framework);
+    has_all(installed, &problem.needed).then(|| usable.count())
 }
 
 /// Returns, having stopped the work, once the lease is lost or the problem is gone.

@@ -26,7 +26,7 @@ impl Validator<'_> {
         slot: &mut Slot,
         hooks: &Hooks,
     ) -> Result<Result<Grade, String>, Fault> {
-        let input: String = grades.iter().filter_map(line).collect();
+        let input: String = grades.iter().map(line).collect();
         let variables = self.program.variables(slot, &self.limits);
         let template = self.program.run_template();
         let mut command = self.program.command(template, &variables, &self.limits, slot);
@@ -42,11 +42,12 @@ impl Validator<'_> {
     }
 }
 
-/// A grader is promised only the first four codes.
-fn line(grade: &Grade) -> Option<String> {
-    let verdict = grade.verdict?;
+/// A grader is promised only the first four codes. A member that did not run counts as failed, or
+/// stopping early would raise an average.
+fn line(grade: &Grade) -> String {
+    let Some(verdict) = grade.verdict else { return "WA 0\n".to_owned() };
     let code = CODES[..4].iter().find(|(_, it)| *it == verdict).map_or("RTE", |(code, _)| code);
-    Some(format!("{code} {}\n", grade.score))
+    format!("{code} {}\n", grade.score)
 }
 
 fn parse(output: &[u8]) -> Option<Grade> {
@@ -70,5 +71,11 @@ mod tests {
         for output in ["", "AC", "AC 1 2", "JE 0", "ac 1", "AC nan", "AC -1"] {
             assert_eq!(parse(output.as_bytes()), None, "{output}");
         }
+    }
+
+    #[test]
+    fn a_member_that_did_not_run_has_failed() {
+        assert_eq!(line(&Grade::default()), "WA 0\n");
+        assert!(line(&Grade::new(Verdict::Accepted, Amount::ONE)).starts_with("AC 1"));
     }
 }

@@ -44,6 +44,8 @@ impl Files {
     fn award(&self, case: &TestCase) -> Result<Option<Award>, String> {
         let full = case.full_score.unwrap_or(case.points);
         let beyond = |most| format!("wrote a score that is not a number from 0 to {most}");
+        // The number would count in a group that shares the case, so it is still noted.
+        let unscored = Award { number: Some(Amount::ZERO), ..Award::FULL };
         match (&self.score, &self.multiplier) {
             (_, Some(_)) if case.scale.is_absolute() => {
                 Err("wrote a multiplier for a case with no maximum".to_owned())
@@ -53,13 +55,11 @@ impl Files {
                 number => Ok(Some(Award { number, ..Award::FULL })),
             },
             (_, Some(multiplier)) if full == Amount::ZERO => {
-                Ok(number(multiplier).filter(|it| *it == Amount::ZERO).map(Award::part))
+                let zero = number(multiplier).filter(|it| *it == Amount::ZERO);
+                Ok(Some(zero.map_or(unscored, Award::part)))
             }
             (None, None) => Ok(None),
-            // The number would count in a group that shares the case, so it is still noted.
-            (Some(_), None) if full == Amount::ZERO => {
-                Ok(Some(Award { number: Some(Amount::ZERO), ..Award::FULL }))
-            }
+            (Some(_), None) if full == Amount::ZERO => Ok(Some(unscored)),
             (Some(score), None) => {
                 number(score).and_then(|it| Award::out_of(it, full)).map(Some).ok_or(beyond(full))
             }
@@ -142,5 +142,16 @@ mod tests {
         assert_eq!(ruled(42, Some("1"), Some("1")), None);
         assert_eq!(ruled(43, Some("1"), None), None);
         assert_eq!(ruled(0, None, None), None);
+    }
+
+    #[test]
+    fn a_case_worth_nothing_notes_that_it_was_given_a_multiplier() {
+        let case = TestCase { points: Amount::ZERO, ..TestCase::default() };
+        let ruled = |multiplier: &str| {
+            rule(42, &Files { multiplier: Some(multiplier.into()), ..Files::default() }, &case)
+        };
+        let noted = Award { number: Some(Amount::ZERO), ..Award::FULL };
+        assert_eq!(ruled("0.5"), Ok(Ruling::Accepted(noted, Messages::default())));
+        assert_eq!(ruled("0"), Ok(Ruling::Rejected(Messages::default())));
     }
 }

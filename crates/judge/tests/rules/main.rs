@@ -17,12 +17,15 @@ mod checkers;
 mod interactors;
 mod secrets;
 mod support;
+mod verification;
 
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
     gavel_judge::init();
-    let tests = [cases::TESTS, checkers::TESTS, interactors::TESTS, secrets::TESTS].concat();
+    let tests =
+        [cases::TESTS, checkers::TESTS, interactors::TESTS, secrets::TESTS, verification::TESTS]
+            .concat();
     let trials = tests.into_iter().map(|(name, test)| {
         let run = move || {
             test();

@@ -43,7 +43,7 @@ pub(crate) fn read(
     }
     let metadata = &Metadata::read(tree)?;
     warnings.extend(metadata.warnings.iter().cloned());
-    let programs = &mut programs::Reader::new(catalogue, &metadata.constants);
+    let programs = &mut programs::Reader::new(catalogue, &metadata.constants, metadata.is_legacy);
     let validator = validator::read(tree, metadata, programs, blobs)?;
     let mut reader = data::Reader { tree, metadata, blobs, is_plain, cases: Vec::new() };
     let (groups, mut cases) = (reader.read()?, reader.cases);

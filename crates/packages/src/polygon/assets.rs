@@ -14,6 +14,7 @@ use crate::package_error::{PackageError, Result};
 use crate::programs::{Reader, SkippedSolution, Sources, Stated, stored};
 use crate::tree::{Child, Tree};
 
+const MAX_RESOURCES: usize = 1000;
 /// Resources with these endings make the statement, and no program needs them.
 const FOR_STATEMENTS: [&str; 3] = [".tex", ".sty", ".ftl"];
 /// The beginnings of Polygon's names for the compilers whose language a file's ending does not tell.
@@ -38,7 +39,7 @@ impl<'a> Assets<'a, '_> {
         let source = asset.first("source");
         let source = source
             .ok_or_else(|| PackageError::invalid(FILE, format!("has no source for its {role}")))?;
-        let resources = self.resources(role).into_iter().filter_map(file);
+        let resources = self.resources(role)?.into_iter().filter_map(file);
         let mut resources = Vec::from_iter(
             resources.filter(|it| !FOR_STATEMENTS.iter().any(|end| it.name.ends_with(end))),
         );
@@ -50,13 +51,16 @@ impl<'a> Assets<'a, '_> {
 
     /// The resources that are for the programs in this `role`. One that names no role is for
     /// every program but the solutions.
-    fn resources(&self, role: &str) -> Vec<&'a Element> {
+    fn resources(&self, role: &str) -> Result<Vec<&'a Element>> {
         let mut resources = self.root.all("files/resources/file");
+        if resources.len() > MAX_RESOURCES {
+            return Err(PackageError::TooMany { most: MAX_RESOURCES, what: "resources" });
+        }
         resources.retain(|resource| match &resource.all("assets/asset")[..] {
             [] => role != "solution",
             assets => assets.iter().any(|asset| asset.attribute("name") == Some(role)),
         });
-        resources
+        Ok(resources)
     }
 
     fn program(&mut self, source: &Element) -> Result<Sources> {
@@ -76,7 +80,7 @@ impl<'a> Assets<'a, '_> {
     pub(super) fn graders(&mut self) -> Result<Vec<LanguageTerms>> {
         let mut terms = BTreeMap::new();
         let mut for_all = LanguageTerms::new(None);
-        for resource in self.resources("solution") {
+        for resource in self.resources("solution")? {
             let files = self.programs.attachments(self.tree, &Vec::from_iter(file(resource)))?;
             let files = stored(files, self.blobs)?;
             let Some(types) = resource.attribute("for-types") else {

@@ -18,6 +18,15 @@ struct Part<'a> {
     name: Option<String>,
     described: Option<&'a Element>,
     cases: Vec<TestCase>,
+    /// The groups that it depends on, less some that are known to be placed.
+    awaited: Vec<&'a str>,
+}
+
+impl Part<'_> {
+    fn is_free(&mut self, unplaced: &BTreeSet<String>) -> bool {
+        while self.awaited.pop_if(|name| !unplaced.contains(*name)).is_some() {}
+        self.awaited.is_empty()
+    }
 }
 
 /// Puts the cases in an order in which each group is together, and after those that it depends on.
@@ -44,12 +53,18 @@ pub(super) fn arrange(
     }
 
     let mut pending = parts(cases, &described);
+    if pending.iter().any(|part| part.awaited.len() > MAX_DEPENDENCIES) {
+        return Err(PackageError::TooMany {
+            most: MAX_DEPENDENCIES,
+            what: "dependencies of one group",
+        });
+    }
     let (mut cases, mut groups) = (Vec::new(), Vec::<Group>::new());
     let mut unplaced: BTreeSet<_> = pending.iter().filter_map(|part| part.name.clone()).collect();
     while !pending.is_empty() {
-        let is_free = |part: &Part| dependencies(part).all(|name| !unplaced.contains(name));
+        let free = pending.iter_mut().position(|part| part.is_free(&unplaced));
         let circle = || PackageError::invalid(FILE, "has groups that depend on each other");
-        let mut part = pending.remove(pending.iter().position(is_free).ok_or_else(circle)?);
+        let mut part = pending.remove(free.ok_or_else(circle)?);
         let group = group(&mut part, cases.len(), in_percent)?;
         part.name.iter().for_each(|name| _ = unplaced.remove(name));
         groups.extend(group);
@@ -69,15 +84,16 @@ fn parts<'a>(cases: Vec<TestCase>, described: &[&'a Element]) -> Vec<Part<'a>> {
             let is_its =
                 |group: &&&Element| name.is_some() && group.attribute("name") == name.as_deref();
             let described = described.iter().find(is_its).copied();
-            parts.push(Part { name, described, cases: Vec::new() });
+            let awaited = dependencies(described).collect();
+            parts.push(Part { name, described, cases: Vec::new(), awaited });
         }
         parts[place].cases.push(case);
     }
     parts
 }
 
-fn dependencies<'a>(part: &Part<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
-    let listed = part.described.map(|it| it.all("dependencies/dependency")).unwrap_or_default();
+fn dependencies(described: Option<&Element>) -> impl Iterator<Item = &str> {
+    let listed = described.map(|it| it.all("dependencies/dependency")).unwrap_or_default();
     listed.into_iter().filter_map(|dependency| dependency.attribute("group"))
 }
 
@@ -101,13 +117,7 @@ fn group(part: &mut Part, first: usize, in_percent: bool) -> Result<Option<Group
         }
     }
     let Some(name) = &part.name else { return Ok(None) };
-    let requires = Vec::from_iter(dependencies(part).map(String::from));
-    if requires.len() > MAX_DEPENDENCIES {
-        return Err(PackageError::TooMany {
-            most: MAX_DEPENDENCIES,
-            what: "dependencies of one group",
-        });
-    }
+    let requires = Vec::from_iter(dependencies(part.described).map(String::from));
     let (score, on_reject) = match is_all_or_nothing {
         true => (ScoreRule::LowestFraction, OnReject::Break),
         false => (ScoreRule::Sum, OnReject::Continue),

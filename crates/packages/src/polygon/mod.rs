@@ -50,7 +50,7 @@ pub(crate) fn read(
 
     let constants = Constants::default();
     let mut assets =
-        Assets { root: &root, tree, programs: Reader::new(catalogue, &constants), blobs };
+        Assets { root: &root, tree, programs: Reader::new(catalogue, &constants, true), blobs };
     let checker =
         assets.jury("checker")?.map_or(Checker::Tokens(TokenRules::default()), Checker::Program);
     let file =

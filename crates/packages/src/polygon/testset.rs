@@ -22,11 +22,12 @@ pub(super) fn cases(
     } else if count == 0 {
         return Err(PackageError::invalid(FILE, "has no tests"));
     }
+    let input_path = pattern(testset, "input-path-pattern")?;
+    let answer_path = pattern(testset, "answer-path-pattern")?;
     let (plain, mut cases) = (Element::default(), Vec::new());
     for number in 1..=count {
         let test = described.get(number - 1).copied().unwrap_or(&plain);
-        let input = path(testset, "input-path-pattern", number)?;
-        let answer = path(testset, "answer-path-pattern", number)?;
+        let (input, answer) = (input_path(number), answer_path(number));
         let has_answer = tree.has_file(&answer)?;
         if !tree.has_file(&input)? {
             return Err(PackageError::NotGenerated(input));
@@ -54,13 +55,13 @@ pub(super) fn points(element: &Element) -> Result<Option<Amount>> {
     element.attribute("points").map(|text| parse(text).ok_or_else(refusal)).transpose()
 }
 
-/// Fills in a pattern such as `tests/%02d.a`.
-fn path(testset: &Element, key: &str, number: usize) -> Result<String> {
-    let filled = testset.text_of(key).and_then(|pattern| {
+/// Reads a pattern such as `tests/%02d.a`, and gives the function that fills in a test's number.
+fn pattern(testset: &Element, key: &str) -> Result<impl Fn(usize) -> String> {
+    let fill = testset.text_of(key).and_then(|pattern| {
         let (before, rest) = pattern.split_once('%')?;
         let (width, after) = rest.split_once('d')?;
         let width = usize::from(if width.is_empty() { 0 } else { width.parse::<u8>().ok()? });
-        Some(format!("{before}{number:0width$}{after}"))
+        Some(move |number: usize| format!("{before}{number:0width$}{after}"))
     });
-    filled.ok_or_else(|| PackageError::invalid(FILE, format!("has no {key} such as tests/%02d")))
+    fill.ok_or_else(|| PackageError::invalid(FILE, format!("has no {key} such as tests/%02d")))
 }
