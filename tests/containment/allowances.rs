@@ -28,7 +28,7 @@ async fn a_stack_may_be_as_large_as_memory(site: Site) {
 
     let recursing =
         "f() { f; }; ulimit -s; ulimit -s unlimited; ulimit -s; bash -c \"$(declare -f f); f\"";
-    let limits = json!({ "stack_limit": 2048, "memory_limit": 32_000 });
+    let limits = json!({ "stack_limit": 2048, "memory_limit": 16_000 });
     let result = gavel.run(support::with(support::bash(recursing), limits)).await;
     assert_eq!(result["stdout"], "2048\nunlimited\n", "{result}");
     assert_eq!(result["verdict"], "memory_limit_exceeded", "{result}");

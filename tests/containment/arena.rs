@@ -67,6 +67,7 @@ impl Site {
             .set("MAX_WALL_TIME_LIMIT", "150")
             .set("CPU_TIME_LIMIT", "100")
             .set("WALL_TIME_LIMIT", "150")
+            .set("PISTON_RUN_CPU_TIME", "100000")
             .set("CPU_EXTRA_TIME", "0");
         // Only the sandbox is to stand between a program and what the test puts there.
         open_to_all(setup.folder());

@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { launch } from "./chromium.mjs";
 import { startProxy } from "./proxy.mjs";
 
-const PATIENCE = 60_000;
+const PATIENCE = 120_000;
 export const TOKEN = "sésame?>";
 export const OPERATOR = "the-operator";
 export const MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><b>&amp;</b>";

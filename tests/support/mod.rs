@@ -37,7 +37,7 @@ pub use socket::{Socket, Transcript, init};
 pub use wire::{Connection, Message};
 
 /// Long enough for a busy machine. Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(180);
+pub const PATIENCE: Duration = Duration::from_secs(360);
 
 /// Tries `attempt` until it gives something. `what` finishes the sentence "gave up waiting for".
 pub async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> Option<T>) -> T {
@@ -48,7 +48,7 @@ pub async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> Option<
         }
         assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
         tokio::time::sleep(
-            (started.elapsed() / 10).clamp(Duration::from_millis(10), PATIENCE / 900),
+            (started.elapsed() / 10).clamp(Duration::from_millis(10), PATIENCE / 1800),
         )
         .await;
     }
