@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::arena::{Arena, Site, Unguarded};
+use crate::arena::{Arena, Site, Unguarded, runs_controls};
 use crate::{at_every_site, host};
 
 at_every_site!(limits_hold, and_ahead);
@@ -23,10 +23,12 @@ async fn limits_hold(site: Site) {
         assert_eq!(attempt.verdict(), "time_limit_exceeded", "{probe}: {attempt}");
     }
     // Each takes a second, which is counted once whoever collects the children.
+    // In the emulated machine, which runs no controls, the forks alone can take another second.
+    let most = if runs_controls() { 1.9 } else { 4.0 };
     for probe in ["short_lived_children", "children_nobody_waits_for", "orphan_left_running"] {
         let attempt = arena.probe(&[probe], &json!({})).await;
         let seconds: f64 = attempt.result["time"].as_str().unwrap().parse().unwrap();
-        assert!(attempt.got_through() && (0.99..1.9).contains(&seconds), "{probe}: {attempt}");
+        assert!(attempt.got_through() && (0.99..most).contains(&seconds), "{probe}: {attempt}");
     }
     assert!(arena.probe(&["job_control"], &json!({})).await.got_through());
     for probe in ["sleep", "stopped_process", "closed_streams"] {
