@@ -27,8 +27,8 @@ fn examples(page: &str, sign: &str) -> Vec<String> {
 #[tokio::test]
 #[ignore = "needs a sandbox, toolchains, curl and jq"]
 async fn each_example_gives_its_answer() {
-    let gavel =
-        Setup::new(Deployment::Single).set("WORKER_LANGUAGES", "bash python cpp multi-file");
+    let gavel = Setup::new(Deployment::Single)
+        .set("WORKER_LANGUAGES", "bash python cpp javascript multi-file");
     let gavel = gavel.start().await;
     let (hi, forty_two) = (r#""stdout":"hi\n""#, r#""stdout":"42\n""#);
     for (page, sign, answers) in [
@@ -38,7 +38,7 @@ async fn each_example_gives_its_answer() {
             &[r#"{"stdout":"42\n","verdict":"accepted"}"#][..],
         ),
         (include_str!("../../docs/api.md"), "curl", &[hi, hi, r#""stdout":"2\n""#]),
-        (include_str!("../../docs/agents.md"), "curl", &[forty_two]),
+        (include_str!("../../docs/agents.md"), "curl", &[forty_two, r#"{"status":"Success""#]),
         (include_str!("../../docs/from-piston.md"), "v2/execute -d", &[forty_two]),
         (include_str!("../../docs/languages.md"), "curl", &[hi]),
         (include_str!("../../docs/judging.md"), "gavel judge", &["double.sh: wrong_answer, 1/2"]),
