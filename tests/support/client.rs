@@ -1,5 +1,7 @@
 //! An HTTP client of one server.
 
+use std::time::Duration;
+
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
@@ -29,6 +31,8 @@ impl Client {
         #[expect(deprecated, reason = "these clients speak no TLS, but reqwest wants a provider")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE);
+        // While a test blocks on a command, nothing notices that the server closes idle connections.
+        let http = http.pool_idle_timeout(Duration::from_secs(5));
         Self { url: url.to_owned(), http: http.build().unwrap(), headers: HeaderMap::new() }
     }
 

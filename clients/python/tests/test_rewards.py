@@ -118,7 +118,7 @@ def test_whatever_the_program_does_is_a_score():
         *SAMPLES,
         ("", PROGRAM_TESTS, "no_code"),
         ("#" * 300_000, FUNCTION_TESTS, "no_code"),
-        ("I cannot solve this. \ud83d\0", PROGRAM_TESTS, "runtime_error"),
+        ("I cannot solve this. \ud83d\0", PROGRAM_TESTS, "compile_error"),
         ("while True: print('x' * 99999)", PROGRAM_TESTS, "output_limit_exceeded"),
         ("import os; os.write(1, b'\\xff')", PROGRAM_TESTS, "wrong_answer"),
         (
