@@ -29,6 +29,8 @@ in_each_language!(python, javascript, typescript, java, cpp, go, rust);
 async fn check(language: &str) {
     let is_whole = std::env::var_os("GAVEL_TEST_ALL_FUNCTIONS").is_some();
     let setup = setup(&format!("{language} python")).set("AUTHZ_TOKEN", OWNER);
+    // A build gets the maxima, and a large one takes long on a busy machine.
+    let setup = setup.set("MAX_CPU_TIME_LIMIT", "60").set("MAX_WALL_TIME_LIMIT", "120");
     let gavel = setup.set("WARM_UP", is_whole.to_string()).start().await;
     let text = std::fs::read_to_string(path(&format!("solutions/{language}.txt"))).unwrap();
     let mistake = Regex::new("«([^|]*)[|]([^»]*)»").unwrap();
