@@ -66,8 +66,8 @@ impl Meter {
         };
         // The lists of file pages would not do, since `MADV_FREE` moves a program's own pages there.
         let cached = || -> Result<u64> {
-            let of = |label| number(&self.statistics, label);
-            Ok(of(files)?.saturating_sub(of("shmem ")?))
+            let [of_files, shared] = numbers(&self.statistics, [files, "shmem "])?;
+            Ok(of_files.saturating_sub(shared))
         };
         // The caches may grow or shrink between the readings, which must not count against the run.
         let (before, usage) = (cached()?, number(&self.usage, "")?);
@@ -94,9 +94,20 @@ impl Meter {
 
 /// The number after `label` on the line that starts with it.
 fn number(file: &File, label: &str) -> Result<u64> {
+    numbers(file, [label]).map(|[number]| number)
+}
+
+/// The [`number`] for each label, all from one reading of the file.
+fn numbers<const N: usize>(file: &File, labels: [&str; N]) -> Result<[u64; N]> {
     let mut buffer = [0; 4096];
     let length = file.read_at(&mut buffer, 0).step("read the run's cgroup")?;
     let text = String::from_utf8_lossy(&buffer[..length]);
-    let number = text.lines().find_map(|line| line.strip_prefix(label)?.parse().ok());
-    number.ok_or_else(|| Error::fault(format!("the run's cgroup reports no {label:?} in {text:?}")))
+    let mut numbers = [0; N];
+    for (number, label) in numbers.iter_mut().zip(labels) {
+        let found = text.lines().find_map(|line| line.strip_prefix(label)?.parse().ok());
+        *number = found.ok_or_else(|| {
+            Error::fault(format!("the run's cgroup reports no {label:?} in {text:?}"))
+        })?;
+    }
+    Ok(numbers)
 }
