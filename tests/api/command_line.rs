@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::net::TcpListener;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use crate::support::{Deployment, Gavel, Launch, Setup};
@@ -24,15 +25,41 @@ async fn the_banner_has_a_line_to_try_that_works() {
     let mut gavel = Gavel::start().await;
     let level = gavel.get("/system_info").await.expect(200)["Sandbox"].take();
     assert!(gavel.server.wait_for_log("  Sandbox").await.ends_with(level.as_str().unwrap()));
-    let python = gavel.get("/languages/71").await.expect(200)["name"].take();
-    let listed = gavel.server.wait_for_log("  Languages").await;
-    // The banner does not wait for a toolchain that is slow to tell its version.
-    assert!(listed.contains(python.as_str().unwrap()) || listed.contains("Python (…)"), "{listed}");
 
     let line = gavel.server.wait_for_log("curl ").await;
     let tried = Command::new("sh").args(["-c", &line]).env("no_proxy", "*").output().unwrap();
     let reply = String::from_utf8(tried.stdout).unwrap();
     assert!(reply.contains(r#""stdout":"42\n""#) && reply.contains("Accepted"), "{reply}");
+}
+
+#[tokio::test]
+#[ignore = "needs a sandbox and toolchains"]
+async fn the_banner_names_a_language_as_working_only_after_its_trial() {
+    let setup = Setup::new(Deployment::Single).set("WORKER_LANGUAGES", "bash held");
+    // This toolchain's trial fails once the test has opened the gate, which is after the banner.
+    let (languages, bin) = (setup.folder().join("data/languages"), setup.folder().join("held/bin"));
+    let (program, gate) = (bin.join("held"), bin.join("open"));
+    let file = format!(
+        "name = 'Held'\nids = [{{ id = 2000 }}]\nsource_file = 'a'\nrecipe.hello = ''\n\
+         recipe.toolchain = {{ programs = ['held'], search = [{bin:?}] }}\n\
+         recipe.run.command = ['{{program}}']"
+    );
+    fs::create_dir_all(&languages).and(fs::create_dir_all(&bin)).unwrap();
+    fs::write(languages.join("held.toml"), file).unwrap();
+    fs::write(&program, format!("#!/bin/sh\nuntil [ -e {gate:?} ]; do sleep 0.1; done")).unwrap();
+    fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+
+    let mut gavel = setup.start_cold().await;
+    let checking = gavel.server.wait_for_log("the log will list those that work").await;
+    assert!(checking.contains("held") && !gavel.server.log().contains("Held"), "{checking}");
+    fs::write(gate, "").unwrap();
+    let bash = gavel.server.wait_for_log("these languages work").await;
+    let name = gavel.get("/languages/46").await.expect(200)["name"].take();
+    assert!(bash.ends_with(&format!("work: {}", name.as_str().unwrap())), "{bash}");
+
+    gavel.restart_server().await;
+    let listed = gavel.server.wait_for_log("  Languages").await;
+    assert_eq!(listed, format!("  Languages  {}", name.as_str().unwrap()));
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod openapi;
 mod pages;
 mod piston;
 mod python_client;
+mod python_for_ml;
 mod run;
 mod run_code;
 mod scripts;

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import io
+import json
 import pickle
 import socket
 import zipfile
@@ -10,7 +11,17 @@ import zipfile
 import pytest
 from relay import answers, breaks_at, loses_the_reply
 
-from gavel_client import AsyncClient, CaseEvent, Client, GavelError, Refused, ResultEvent, Unavailable
+from gavel_client import (
+    AsyncClient,
+    BrokenProblem,
+    CaseEvent,
+    Client,
+    GavelError,
+    GroupResult,
+    Refused,
+    ResultEvent,
+    Unavailable,
+)
 
 DOUBLE = "print(int(input()) * 2)"
 DOUBLES = [{"stdin": "1", "expected_output": "2"}, {"stdin": "20", "expected_output": "40"}]
@@ -78,6 +89,7 @@ def test_a_program_gets_and_gives_any_bytes(client):
     assert (result.stdout, result.stderr) == ("\ufffd\0日\ufffd", "é\n")
     assert (result.verdict, result.exit_code, result.ok, result.judged) == ("runtime_error", 3, False, True)
     assert isinstance(result.time, float) and result.memory > 0
+    assert result.language_version == next(it.version for it in client.languages() if it.slug == "bash")
     assert client.get(result.token) == result
 
 
@@ -97,6 +109,22 @@ def test_cases_are_judged_by_a_checker_program(client):
         (None, False, ""),
     ]
     assert client.get(result.token, reveal=True).test_results[1].stdout == "4\n"
+
+
+def test_each_group_has_its_result(client):
+    small = [{**case, "group": "small", "points": 10} for case in DOUBLES]
+    large = [
+        {"stdin": "9", "expected_output": answer, "group": "large", "points": 40} for answer in ("0", "18")
+    ]
+    groups = (GroupResult("small", "accepted", 20, 20), GroupResult("large", "wrong_answer", 0, 80))
+    result = client.judge("python", DOUBLE, test_cases=small + large)
+    assert (result.group_results, result.score, result.max_score) == (groups, 20, 100)
+    assert result.test_results[-1].verdict == "skipped" and result.judged
+
+    client.put_problem("grouped", {"test_cases": small + large})
+    *_, last = client.events(client.submit("python", DOUBLE, problem="grouped"))
+    assert last.result.group_results == groups
+    assert client.judge("python", DOUBLE, test_cases=DOUBLES).group_results == ()
 
 
 def test_a_function_shows_its_values(client):
@@ -275,6 +303,31 @@ def test_a_problem_is_stored_used_and_deleted(client, connect):
         },
     )
     assert client.judge("bash", "cat", problem="bytes").tests_passed == 2
+
+
+def test_a_problem_is_verified(client, connect, idle, relay):
+    solutions = [{"language": "python", "source_code": code} for code in (DOUBLE, "print(2)")]
+    problem = {"test_cases": DOUBLES, "solutions": solutions, "cpu_time_limit": 10}
+    waiting = connect(idle.url)
+    assert waiting.put_problem("verified", problem, wait=False).state == "verifying"
+    assert waiting.problem("verified").state == "verifying"
+
+    # The server's own wait ends first here, so the client must ask again.
+    relay.faults += [answers(200, json.dumps(waiting.problem("verified").raw).encode())] * 2
+    ready = client.put_problem("verified", problem)
+    assert (ready.state, ready.state_message, len(ready.warnings)) == ("ready", "", 1)
+    assert "wrong_answer" in ready.warnings[0]
+    assert connect(relay.url).put_problem("verified", problem) == ready
+    assert [it.method for it in relay.seen] == ["PUT", "GET", "GET"]
+
+
+def test_a_broken_problem_says_why_and_judges_nothing(client):
+    checker = {"type": "program", "protocol": "icpc", "language": "cpp", "source_code": "#error unfinished"}
+    with pytest.raises(BrokenProblem, match="(?s)checker does not compile.*unfinished"):
+        client.put_problem("broken", {"test_cases": DOUBLES, "checker": checker})
+    assert client.problem("broken", wait=True).state == "broken"
+    result = client.judge("python", DOUBLE, problem="broken")
+    assert (result.verdict, result.judged) == ("judge_error", False)
 
 
 def test_a_package_is_sent_as_a_folder_a_file_or_bytes(connect, relay, tmp_path):

@@ -58,6 +58,7 @@ impl Application {
             .wrap(NormalizePath::trim())
             .wrap(from_fn(pages::drop_trailing_slash))
             .configure(|routes| endpoints().into_iter().for_each(|it| it.serve(routes)))
+            .service(judge0::extra_edition())
             .service(web::scope(piston::BASE).default_service(web::to(piston::unknown_route)))
             .default_service(web::to(judge0::unknown_route))
     }

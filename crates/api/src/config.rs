@@ -18,6 +18,8 @@ pub struct Config {
     /// The folder where uploads lie until they are stored. No sandbox may be able to read it.
     pub upload_dir: PathBuf,
     pub docs_as_homepage: bool,
+    /// The language, perhaps with a version, that `/run_code` runs for `python`.
+    pub run_code_python: String,
     pub reported: ReportedSettings,
     pub piston: PistonLimits,
 }
@@ -51,6 +53,7 @@ impl Default for Config {
             client_timeout: Duration::from_secs(75),
             upload_dir: "/var/lib/gavel/uploads".into(),
             docs_as_homepage: false,
+            run_code_python: "python".to_owned(),
             reported: ReportedSettings {
                 submission_cache_duration: Duration::from_secs(1),
                 callback_tries: 12,

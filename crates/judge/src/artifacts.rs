@@ -3,11 +3,13 @@
 //! A relative pattern names files in the working folder. An absolute one names that folder as
 //! `/box` and the temporary folder as `/tmp`, wherever the sandbox's level keeps them.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use gavel_core::{Artifact, FilePath, Request, TestCase};
-use gavel_sandbox::{Bundle, Collect, EntryKind};
+use gavel_core::{Artifact, FilePath, OutputScope, Request, TestCase};
+use gavel_languages::Figures;
+use gavel_sandbox::{Bundle, BundleEntry, Collect, EntryKind};
 use glob::Pattern;
 
 use crate::Fault;
@@ -61,8 +63,12 @@ pub(crate) struct Found {
     pub shortfall: Option<String>,
 }
 
-/// Finds the regular files that match, by name, as far as they fit.
-pub(crate) fn find(request: &Request, left: Option<&Bundle>) -> Result<Found, Fault> {
+/// Finds the request's regular files among those that the run `left`, by name, as far as they fit.
+pub(crate) fn find(
+    request: &Request,
+    placed: &[Bundle],
+    left: Option<&Bundle>,
+) -> Result<Found, Fault> {
     let mut found = Found::default();
     let Some(left) = left else {
         let cause = "No output files: the working folder is too large or cannot be read";
@@ -77,8 +83,15 @@ pub(crate) fn find(request: &Request, left: Option<&Bundle>) -> Result<Found, Fa
     let patterns = patterns.collect::<Result<Vec<_>, _>>()?;
     let mut entries = left.entries()?;
     entries.retain(|entry| matches!(entry.kind, EntryKind::File | EntryKind::Executable));
+    let scope = request.plan.single_run().map(|run| run.output_scope).unwrap_or_default();
+    if scope == OutputScope::Written {
+        entries = written(entries, placed, left)?;
+    }
     let mut files: Vec<_> = (entries.iter())
         .flat_map(|entry| names(&entry.path, request).into_iter().map(move |name| (name, entry)))
+        .filter(|(name, _)| {
+            !Path::new(name.trim_start_matches("/box/")).starts_with(Figures::FOLDER)
+        })
         .collect();
     files.sort_by(|(one, _), (other, _)| Path::new(one).cmp(Path::new(other)));
     let count = files.len();
@@ -98,22 +111,47 @@ pub(crate) fn find(request: &Request, left: Option<&Bundle>) -> Result<Found, Fa
         let started = Instant::now();
         let is_wanted = patterns.iter().any(|pattern| pattern.matches(&name));
         spent += started.elapsed();
-        if !is_wanted {
-            continue;
-        }
-        match room.checked_sub(entry.size + name.len() as u64) {
-            Some(rest) => {
-                room = rest;
-                found.artifacts.push(Artifact { name, content: left.read(entry)?.into() });
+        let name_size = name.len() as u64;
+        let content = match scope {
+            _ if is_wanted && name_size + entry.size <= room => left.read(entry)?,
+            OutputScope::Written if name_size <= room => Vec::new(),
+            OutputScope::Matching if !is_wanted => continue,
+            OutputScope::Matching | OutputScope::Written => {
+                left_out += 1;
+                continue;
             }
-            None => left_out += 1,
-        }
+        };
+        room = room.saturating_sub(name_size + content.len() as u64);
+        found.artifacts.push(Artifact { name, content: content.into() });
     }
     if left_out > 0 {
         let said = format!("Output files past the total of {cap} KB were left out: {left_out}");
         found.shortfall.get_or_insert(said);
     }
     Ok(found)
+}
+
+/// The entries of `left` that the run made or changed.
+fn written(
+    entries: Vec<BundleEntry>,
+    placed: &[Bundle],
+    left: &Bundle,
+) -> Result<Vec<BundleEntry>, Fault> {
+    let mut before = HashMap::new();
+    for bundle in placed {
+        before.extend(bundle.entries()?.into_iter().map(|it| (it.path.clone(), (bundle, it))));
+    }
+    let mut written = Vec::new();
+    for entry in entries {
+        let is_unchanged = match before.get(&entry.path) {
+            Some((bundle, old)) if old.size == entry.size => {
+                bundle.read(old)? == left.read(&entry)?
+            }
+            _ => false,
+        };
+        written.extend((!is_unchanged).then_some(entry));
+    }
+    Ok(written)
 }
 
 /// The file that a problem judges in place of standard output. A link does not count.

@@ -4,7 +4,7 @@ use gavel_core::{
     Amount, BuildOptions, Ending, InstalledLanguage, JuryProgram, Kilobytes, LanguageId, Outcome,
     Phase, Plan, Remark, Request, Step, Suite, TestCase, TestResults, Verdict,
 };
-use gavel_languages::Catalogue;
+use gavel_languages::{Catalogue, Language};
 use gavel_sandbox::Sandbox;
 
 use crate::build::{Build, BuildSpec, Builds};
@@ -208,6 +208,11 @@ impl Judge {
     /// What can be judged now, in the order of ids. A language that fails its trial is withdrawn.
     pub fn languages(&self) -> Vec<InstalledLanguage> {
         self.toolchains.registry.installed()
+    }
+
+    /// Whether a language has run its hello world. One that is listed but has not may be withdrawn.
+    pub fn is_proven(&self, language: &Language) -> bool {
+        self.toolchains.registry.is_proven(language.main_id())
     }
 
     /// Whether the background trials and warm-ups are over.

@@ -22,6 +22,7 @@ mod console;
 mod ending;
 mod execute;
 mod fault;
+mod figures;
 mod fingerprint;
 mod head_start;
 mod hooks;

@@ -68,7 +68,7 @@ impl PreparedProgram<'_> {
         if let Connection::Interactor { waits, .. } = connection {
             waits.set(report.waits);
         }
-        let found = artifacts::find(request, report.kept.as_ref())?;
+        let found = artifacts::find(request, &command.files, report.kept.as_ref())?;
         let mut judged = self.conclude(request, &command, limits.wall_time, report)?;
         judged.run.message = found.shortfall.filter(|_| judged.is_accepted());
         Ok(JudgedRun { artifacts: found.artifacts, ..judged })
@@ -122,6 +122,7 @@ impl PreparedProgram<'_> {
         if options.unbuffered {
             unbuffer(&mut command, self.tools, slot, limits)?;
         }
+        self.save_figures(request, &mut command, &variables)?;
         command.files.extend(files_of(case, hooks)?);
         command.collect = artifacts::wanted(request, case, files)?;
         command.stderr_to_stdout = options.streams == Streams::Merged;

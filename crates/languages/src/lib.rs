@@ -15,8 +15,9 @@ mod version;
 
 pub use catalogue::{Catalogue, CatalogueError};
 pub use definition::{
-    Build, Ecosystem, Framework, Harness, HarnessStep, HeadStart, Language, Minimums, Pattern,
-    Recipe, Run, Runner, Source, StartMethod, StartVariant, Template, Variables, Warm, host_memory,
+    Build, Ecosystem, Figures, Framework, Harness, HarnessStep, HeadStart, Language, Minimums,
+    Pattern, Recipe, Run, Runner, Source, StartMethod, StartVariant, Template, Variables, Warm,
+    host_memory,
 };
 pub use find::{Finder, FoundFramework, Installation, LibrarySet, Toolchain, ToolchainStore};
 pub use version::{version_matches, version_order};

@@ -163,7 +163,7 @@ fn request(row: &PgRow) -> Result<Request, Error> {
     let language = number(row, "language_id")?.ok_or_else(|| Error::corrupt("language"))?;
     let (input, answer) = (decoded(row, "stdin")?, decoded(row, "expected_output")?);
     let mut request = Request {
-        plan: Plan::Once(SingleRun { input, answer, output_patterns: Vec::new() }),
+        plan: Plan::Once(SingleRun { input, answer, ..SingleRun::default() }),
         limits: limits(row)?,
         ..Request::new(LanguageId(language), "")
     };

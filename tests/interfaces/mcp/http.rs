@@ -58,6 +58,6 @@ async fn a_foreign_host_or_origin_needs_a_server_with_a_token() {
     for method in [Method::GET, Method::DELETE] {
         assert_eq!(Response::of(open.request(method, "/mcp")).await.unwrap().status, 405);
     }
-    let too_large = post(open.client.clone(), run_bash(1, &"#".repeat(4 << 20))).await;
-    assert!(too_large.error(413).contains("4096 KB"));
+    let too_large = post(open.client.clone(), run_bash(1, &"#".repeat(16 << 20))).await;
+    assert!(too_large.error(413).contains("16384 KB"));
 }

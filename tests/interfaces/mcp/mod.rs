@@ -9,7 +9,7 @@ pub use self::http::post;
 use crate::scripts;
 use crate::support::{Deployment, Setup, binary};
 
-fn request(id: u32, method: &str, params: Value) -> Value {
+pub fn request(id: u32, method: &str, params: Value) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params })
 }
 
@@ -52,10 +52,15 @@ async fn the_official_sdk_works_in_every_set_up() {
         let setup = Setup::new(Deployment::Single).set("WORKER_LANGUAGES", "bash c python");
         setup.set("CPU_TIME_LIMIT", "0.5")
     };
+    pass_in_every_set_up("mcp/with_the_sdk.py", setup).await;
+}
+
+/// Runs a script that uses `setups.py`. A server and `gavel mcp` get the same settings.
+pub async fn pass_in_every_set_up(name: &str, setup: impl Fn() -> Setup) {
     let gavel = setup().set("AUTHN_TOKEN", "secret").start().await;
     let (embedded, program) = (setup(), binary("gavel").display().to_string());
     let mut script = embedded.launch("gavel", &[&program, &gavel.url, "secret"]);
-    script.program = scripts::script("mcp/with_the_sdk.py");
-    script.wrapper = vec![scripts::python().display().to_string()];
+    script.program = scripts::script(name);
+    script.wrapper = vec![scripts::python().display().to_string(), "-B".to_owned()];
     scripts::expect_pass(&mut script.command());
 }

@@ -1,46 +1,13 @@
-"""Uses the tools through the official SDK, in each way that docs/agents.md sets them up.
-
-The arguments are the path of `gavel`, a server's URL and its token. The settings in the environment are for the
-`gavel mcp` that runs code by itself, and match the server's.
-"""
+"""Uses the tools through the official SDK."""
 
 import asyncio
-import json
-import os
 import re
-import sys
-from contextlib import asynccontextmanager
-from pathlib import Path
 
-import httpx2
 import pytest
-from mcp import Client, MCPError, StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
+from mcp import MCPError
+from setups import SETUPS, call, connect
 
-GAVEL, URL, TOKEN = sys.argv[1:]
-MANUAL = (Path(__file__).parents[3] / "docs/agents.md").read_text(encoding="utf-8")
-MANUAL = MANUAL.replace("http://127.0.0.1:2358", URL).replace("your token", TOKEN)
-SETUPS = re.findall(r'^```json\n(\{"mcpServers.*?)^```$', MANUAL, re.MULTILINE | re.DOTALL)
-
-
-@asynccontextmanager
-async def connect(setup, mode):
-    async with httpx2.AsyncClient(headers=setup.get("headers"), timeout=180, trust_env=False) as http:
-        if "url" in setup:
-            server = streamable_http_client(setup["url"], http_client=http)
-        else:
-            environment = setup.get("env", dict(os.environ))
-            server = StdioServerParameters(command=GAVEL, args=setup["args"], env=environment)
-        async with Client(server, mode=mode) as client:
-            yield client
-
-
-async def call(client, tool, language, code, **more):
-    """The SDK checks each result against the tool's output schema."""
-    result = await client.call_tool(tool, {"language": language, "code": code, **more})
-    assert not result.is_error, result
-    assert json.loads(result.content[0].text) == result.structured_content
-    return result.structured_content
+GIF = "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs="
 
 
 async def check_listing(client):
@@ -65,6 +32,28 @@ async def check_run_code(client):
     assert (ran["stdout"], ran["error"]) == ("so far\n", "time limit exceeded"), ran
 
 
+async def check_files(client):
+    texts = {"in/kept.txt": "é", "changed.txt": "a", "script.sh": "a namesake"}
+    files = [{"name": name, "content": text} for name, text in texts.items()]
+    files.append({"name": "sent.gif", "content": GIF, "encoding": "base64"})
+    code = """cat in/kept.txt script.sh; printf b >changed.txt; cp sent.gif in/COPY.PNG; echo >broken.png
+        for n in 1 2 3 4; do head -c 1000000 /dev/zero | cat sent.gif - >large-$n.gif; done; ln -s sent.gif link.gif; exit 1"""
+    result = await client.call_tool("run_code", {"language": "bash", "code": code, "files": files})
+    ran, images = result.structured_content, result.content[1:]
+    assert (ran["ok"], ran["stdout"]) == (False, "éa namesake"), ran
+    assert ran["images"] == ["in/COPY.PNG", "large-1.gif", "large-2.gif", "large-3.gif"], ran
+    assert ran["files"] == ["broken.png", "changed.txt", "large-4.gif"] and "not shown: 2" in ran["note"], ran
+    assert [image.mime_type for image in images] == ["image/gif"] * 4 and images[0].data == GIF
+
+    # Neither a build's products nor the files that Gavel adds are the run's.
+    for language, code in [("c", "int main() {}"), ("python", "print('show')")]:
+        ran = await call(client, "run_code", language, code)
+        assert (ran["ok"], ran["images"], ran["files"], ran["note"]) == (True, [], [], ""), ran
+    namesake = [{"name": ".figures", "content": "show"}]
+    ran = await call(client, "run_code", "python", "assert open('.figures').read() == 'show'", files=namesake)
+    assert ran["ok"], ran
+
+
 async def check_run_tests(client):
     cases = [{"stdin": "1", "expected_output": "2"}, {"name": "odd", "stdin": "2", "expected_output": "5"}]
     ran = await call(client, "run_tests", "bash", "echo $(($(cat) * 2))", test_cases=cases)
@@ -84,6 +73,10 @@ async def check_refusals(client):
         ("run_code", {"code": "#" * 65537}, "larger than 64 KB"),
         ("run_code", {"stdin": "#" * 1048577}, "stdin is larger"),
         ("run_code", {"cpu_time_limit": 60}, "unknown field `cpu_time_limit`"),
+        ("run_code", {"files": [{"name": "../a", "content": ""}]}, '"../a" leaves the working folder'),
+        ("run_code", {"files": [{"name": "a", "content": "?", "encoding": "base64"}]}, '"a" is not Base64'),
+        ("run_code", {"files": [{"name": "a", "content": ""}] * 2}, 'have "a" twice'),
+        ("run_code", {"files": [{"name": "a", "content": "#" * 10485761}]}, "MAX_EXTRACT_SIZE"),
         ("run_code", {"language": "klingon"}, "installed: bash, c, python"),
         ("run_tests", {"test_cases": []}, "1 to 100 cases"),
         ("run_tests", {"test_cases": [{"expected": "1"}]}, "unknown field `expected`"),
@@ -95,12 +88,10 @@ async def check_refusals(client):
 
 
 async def main():
-    assert len(SETUPS) == 3
-    for text in SETUPS:
-        setup = json.loads(text)["mcpServers"]["gavel"]
+    for setup in SETUPS:
         async with connect(setup, "auto") as client:
             assert client.protocol_version >= "2026-07-28"
-            for check in [check_listing, check_run_code, check_run_tests, check_refusals]:
+            for check in [check_listing, check_run_code, check_files, check_run_tests, check_refusals]:
                 await check(client)
         async with connect(setup, "legacy") as client:
             await check_listing(client)

@@ -72,6 +72,8 @@ class GroupResult:
 @dataclass(frozen=True, kw_only=True)
 class Result(Run):
     token: str
+    language_version: str | None
+    """The version of the toolchain that ran it."""
     compile_output: str
     tests_passed: int
     tests_total: int
@@ -122,6 +124,7 @@ def read_result(reply: Mapping[str, Any]) -> Result:
     return Result(
         **run_fields(reply),
         token=reply["token"],
+        language_version=reply.get("language_version"),
         compile_output=text(reply, "compile_output"),
         tests_passed=reply.get("tests_passed") or 0,
         tests_total=reply.get("tests_total") or 0,

@@ -56,8 +56,7 @@ impl Document {
         if texts <= CHUNK || texts <= SMALL && memory.try_keep(size + ESCAPED * texts).is_ok() {
             let mut json = Vec::with_capacity(size);
             while chunks.write_next(&mut json) {}
-            memory.correct_to(json.len());
-            return response.body(Bytes::from_owner(Reserved { json, _memory: memory }));
+            return response.body(reserved(json, memory));
         }
         memory.correct_to(size + ESCAPED * CHUNK);
         response.streaming(stream::iter(chunks.map(move |chunk| {
@@ -69,6 +68,12 @@ impl Document {
     pub fn into_chunks(self) -> impl Iterator<Item = Bytes> {
         Chunks::of(self)
     }
+}
+
+/// Makes a body that holds its own size of `memory` until the client has taken it.
+pub fn reserved(json: Vec<u8>, mut memory: Reservation) -> Bytes {
+    memory.correct_to(json.len());
+    Bytes::from_owner(Reserved { json, _memory: memory })
 }
 
 struct Reserved {

@@ -21,7 +21,7 @@ pub mod upload;
 pub use self::auth::{AuthenticatedRequest, Parameters};
 pub use self::body::run_blocking;
 pub use self::context::Context;
-pub use self::document::Document;
+pub use self::document::{Document, reserved};
 pub use self::endpoint::{Endpoint, Reply, get_or_head};
 pub use self::error::{Complaints, Error, Result};
 pub use self::texts::{Text, Texts, reply_with};

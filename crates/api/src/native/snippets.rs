@@ -1,6 +1,6 @@
 //! What the APIs share that run one piece of code in a language that is given by name.
 
-use gavel_core::{Plan, Program, Request};
+use gavel_core::{Attachment, FilePath, Plan, Program, Request};
 use gavel_languages::Language;
 use gavel_service::{AvailableLanguages, Policy};
 
@@ -35,6 +35,13 @@ pub fn select<'a>(languages: &'a AvailableLanguages, sent: &str) -> Result<Selec
 
 fn takes_snippets(language: &Language) -> bool {
     language.can_run() && !language.is_multi_file()
+}
+
+/// Another name for the code, if one of the files has the usual one. Callers do not know it.
+pub fn name_beside(files: &[Attachment], language: &Language) -> Option<FilePath> {
+    let usual = language.source_file().filter(|_| !language.names_its_source())?;
+    let is_taken = files.iter().any(|file| file.path.as_str() == usual);
+    FilePath::new(&format!("gavel_{usual}")).ok().filter(|_| is_taken)
 }
 
 /// A request to run `code` once. It is optimised, and keeps what Python printed before it was stopped.

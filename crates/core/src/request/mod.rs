@@ -21,7 +21,7 @@ pub use self::cases::{
 };
 pub use self::function::{Function, FunctionKind, Parameter, Signature};
 pub use self::limits::{BuildLimits, ExcessStderr, Limits, MemoryScope, PartialLimits};
-pub use self::plan::{Live, Plan, SingleRun};
+pub use self::plan::{Live, OutputScope, Plan, SingleRun};
 pub use self::problem::{
     Problem, ProblemState, ProblemVersion, Remark, Timing, VerificationLimits,
 };

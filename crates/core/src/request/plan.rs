@@ -27,6 +27,18 @@ pub struct SingleRun {
     pub answer: Option<Bytes>,
     /// Glob patterns for the files to bring back from the run.
     pub output_patterns: Vec<String>,
+    pub output_scope: OutputScope,
+}
+
+/// Which files of the working folder become a run's artifacts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OutputScope {
+    /// Each file that matches a pattern, as far as they fit.
+    #[default]
+    Matching,
+    /// Each file that the run made or changed. One that matches no pattern, or does not fit, comes
+    /// back with no content.
+    Written,
 }
 
 impl Plan {

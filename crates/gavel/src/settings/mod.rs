@@ -138,6 +138,8 @@ impl Settings {
         let catalogue = catalogue(values, &data_dir)?;
         let languages = parse::list(|text| parse::language(text, &catalogue));
         values.set(&mut judge.languages, "WORKER_LANGUAGES", languages)?;
+        let python = |text: &str| parse::language_name(text, &catalogue);
+        values.set(&mut api.run_code_python, "RUN_CODE_PYTHON", python)?;
         judge.catalogue = Some(catalogue.clone());
         judge.warm_up = values.get("WARM_UP", parse::boolean)?.unwrap_or(true);
         values.set(&mut judge.build_cache, "BUILD_CACHE_SIZE", parse::size(0))?;

@@ -176,6 +176,13 @@ pub(super) fn language(text: &str, catalogue: &Catalogue) -> Parsed<LanguageId> 
     })
 }
 
+/// A language as a request names it, perhaps with a version.
+pub(super) fn language_name(text: &str, catalogue: &Catalogue) -> Parsed<String> {
+    let name = text.split_once('@').map_or(text, |(name, _)| name);
+    let expected = "a name that `gavel languages` lists, such as python-ml or python@3.12";
+    catalogue.by_name(name).map(|_| text.to_owned()).ok_or_else(|| expected.to_owned())
+}
+
 pub(super) fn toolchain(text: &str, catalogue: &Catalogue) -> Parsed<Vec<Target>> {
     let expected =
         "a name that `gavel languages` lists, such as go, python@3.12, rust+rand or junit";

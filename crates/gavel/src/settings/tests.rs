@@ -124,6 +124,7 @@ fn a_bad_value_names_its_key_and_line_and_is_not_shown() {
         "COUNT=4 AUTHN_TOKEN=hunter2",
         "CPU_TIME_LIMIT=2,5",
         "CPU_TIME_LIMIT=NaN",
+        "RUN_CODE_PYTHON=snake@3.12",
         "CPU_TIME_LIMIT=-1",
         "MAX_CPU_TIME_LIMIT=0",
         "MAX_WAIT_TIME=1e30",

@@ -73,6 +73,7 @@ fn run(
     let command = program.run_command(request, &TestCase::default(), &limits, slot, hooks)?;
     // Code that holds its own tests may be planned as a single run, with input and output files.
     let input = request.plan.single_run().and_then(|run| run.input.as_deref());
+    let placed = command.files.clone();
     let command = Command { stdin: Input::Bytes(input.unwrap_or_default()), ..command };
 
     // Unlike a harness's pipes, these are not for other users to open by name: whoever could read
@@ -88,7 +89,7 @@ fn run(
         let report = SuiteReport::read(BufReader::new(records), &key);
         join(runner).map(|ran| (report, ran))
     })?;
-    let artifacts = artifacts::find(request, ran.kept.as_ref())?.artifacts;
+    let artifacts = artifacts::find(request, &placed, ran.kept.as_ref())?.artifacts;
     let mut run = program.conclude(request, &command, limits.wall_time, ran)?.run;
     if run.verdict == Verdict::Accepted && report.end.is_none() {
         run.verdict = Verdict::RuntimeError;

@@ -24,11 +24,7 @@ pub(super) fn load(
 
 fn complete(head_start: &mut HeadStart, support: &SupportFiles) -> Result<(), String> {
     if let Some(name) = &head_start.sources {
-        let sources = support.texts_in(&format!("head-starts/{name}"));
-        if sources.is_empty() {
-            return Err(format!("head-starts/{name}/ has no files"));
-        }
-        head_start.files.extend(sources);
+        head_start.files.extend(support.sources_in(&format!("head-starts/{name}"))?);
     }
     let first = head_start.command.as_ref().map(|command| command.first());
     if first.is_some_and(|it| !it.is_some_and(|it| it.as_str().starts_with(['{', '/']))) {

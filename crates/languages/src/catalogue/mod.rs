@@ -1,6 +1,7 @@
 //! Every language that Gavel knows of: those built in, and those in an operator's folder.
 
 mod ecosystems;
+mod figures;
 mod file;
 mod harnesses;
 mod head_starts;
@@ -161,6 +162,7 @@ impl Catalogue {
     ) -> Result<(), CatalogueError> {
         let mut definition = file.definition()?;
         head_starts::load(support, file, &mut definition)?;
+        figures::load(support, file, &mut definition)?;
         let harness = harnesses::load(support, file, &definition)?;
         let ecosystem = ecosystems::load(support, file, &definition)?;
         let definition = Arc::new(Definition { harness, ecosystem, ..definition });

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::file::{CatalogueError, LanguageFile, MAX_FILES, visible_entries};
 
-const FOLDERS: &[&str] = &["frameworks", "harnesses", "head-starts", "libraries"];
+const FOLDERS: &[&str] = &["figures", "frameworks", "harnesses", "head-starts", "libraries"];
 /// Each built-in file, as its path within the catalogue and its text.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/support.rs"));
 
@@ -51,6 +51,12 @@ impl SupportFiles {
             Some((path.strip_prefix(folder)?.strip_prefix('/')?.to_owned(), text.to_owned()))
         });
         within.collect()
+    }
+
+    /// The same for a folder that must have files.
+    pub(super) fn sources_in(&self, folder: &str) -> Result<BTreeMap<String, String>, String> {
+        let sources = self.texts_in(folder);
+        if sources.is_empty() { Err(format!("{folder}/ has no files")) } else { Ok(sources) }
     }
 }
 

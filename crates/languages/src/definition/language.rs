@@ -36,6 +36,9 @@ pub(crate) struct Definition {
     pub ecosystem_name: Option<String>,
     #[serde(skip)]
     pub ecosystem: Option<Ecosystem>,
+    /// The libraries that every toolchain of the language has, besides the standard one.
+    #[serde(default)]
+    pub comes_with: Vec<String>,
     /// The file's name. An archived language has no file.
     #[serde(skip)]
     pub slug: Option<String>,
@@ -156,6 +159,11 @@ impl Language {
     /// Where its libraries come from, if it takes any.
     pub fn ecosystem(&self) -> Option<&Ecosystem> {
         self.definition.ecosystem.as_ref()
+    }
+
+    /// The libraries that each of its toolchains has, besides the standard one.
+    pub fn comes_with(&self) -> &[String] {
+        &self.definition.comes_with
     }
 
     /// The test frameworks that can run on its toolchains, whether or not they are installed.

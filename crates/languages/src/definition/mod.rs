@@ -1,6 +1,7 @@
 //! What one language's file says.
 
 mod ecosystem;
+mod figures;
 mod harness;
 mod head_start;
 mod java;
@@ -16,6 +17,7 @@ mod warm;
 
 pub(crate) use self::ecosystem::StandIn;
 pub use self::ecosystem::{Ecosystem, Framework};
+pub use self::figures::Figures;
 pub use self::harness::{Harness, HarnessStep};
 pub use self::head_start::{HeadStart, StartMethod, StartVariant};
 pub use self::language::Language;

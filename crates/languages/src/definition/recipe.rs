@@ -6,7 +6,7 @@ use gavel_core::{BuildOptions, Convention, Kilobytes, Limits};
 use serde::Deserialize;
 
 use super::template::STANDARD_VARIABLES;
-use super::{HeadStart, Packages, Pattern, Search, Template, Variables, Warm};
+use super::{Figures, HeadStart, Packages, Pattern, Search, Template, Variables, Warm};
 use crate::version_order;
 
 #[derive(Debug, Deserialize)]
@@ -39,6 +39,7 @@ pub struct Recipe {
     #[serde(default)]
     conventions: BTreeMap<Convention, Variation>,
     pub warm: Option<Warm>,
+    pub figures: Option<Figures>,
 }
 
 /// What one convention changes in a recipe.
@@ -222,6 +223,7 @@ impl Recipe {
             .chain(self.run.syntax_check.iter().flatten())
             .chain(self.env.values())
             .chain(self.unbuffered_env.values())
+            .chain(self.figures.iter().flat_map(|figures| figures.env.values()))
             .chain(self.warm.iter().flat_map(Warm::templates))
             .chain(self.head_starts().flat_map(HeadStart::templates))
             .chain(others)

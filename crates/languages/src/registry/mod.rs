@@ -166,6 +166,12 @@ impl Registry {
         self.tracker.state.read().installed()
     }
 
+    /// Whether the toolchain that a language's main id runs has passed its trial.
+    pub fn is_proven(&self, id: LanguageId) -> bool {
+        let state = self.tracker.state.read();
+        state.choose(id, None).is_some_and(|it| matches!(it.availability, Availability::Proven(_)))
+    }
+
     /// Whether the first trials and the installs of start-up are over.
     pub fn are_ready(&self) -> bool {
         self.tracker.state.read().is_ready()

@@ -13,10 +13,10 @@ use std::time::Duration;
 use gavel_core::{
     Amount, Artifact, Attachment, Blob, BuildLimits, BuildOptions, CallValues, CaseKind,
     CaseResult, CaseRun, Checker, Convention, Data, Ending, ExcessStderr, Function, FunctionKind,
-    JsonRules, JuryProgram, Kilobytes, Limit, Limits, Live, MemoryScope, Need, Order, Parameter,
-    PartialLimits, Plan, ProblemVersion, Program, Protocol, Request, RunOptions, Runs, Scale,
-    Scoring, Signature, SingleRun, Step, Streams, Suite, TestCase, TestResults, Tests, TokenRules,
-    Usage,
+    JsonRules, JuryProgram, Kilobytes, Limit, Limits, Live, MemoryScope, Need, Order, OutputScope,
+    Parameter, PartialLimits, Plan, ProblemVersion, Program, Protocol, Request, RunOptions, Runs,
+    Scale, Scoring, Signature, SingleRun, Step, Streams, Suite, TestCase, TestResults, Tests,
+    TokenRules, Usage,
 };
 
 use self::json::stored_enum;
@@ -30,7 +30,10 @@ stored_struct!(Request {
 stored_struct!(Program {
     language, version, source_name, build, arguments,
 } except { source, archive, files });
-stored_struct!(SingleRun { output_patterns } except { input, answer });
+stored_struct!(SingleRun {
+    output_patterns, output_scope = OutputScope::Matching,
+} except { input, answer });
+stored_enum!(OutputScope { "matching" => Matching, "written" => Written });
 
 stored_struct!(BuildOptions { arguments, more_sources, optimize, convention = Convention::Standard });
 stored_enum!(Convention {

@@ -43,6 +43,7 @@ fn a_request_keeps_its_form() {
             "version": {"id": "a", "version": "b", "cases": 2, "languages": [54]}, "stop_on_failure": true
         }}]"#,
     );
+    assert_pinned::<Plan>(r#"{"once": {"output_scope": "written"}}"#);
     assert_pinned::<Vec<Convention>>(r#"["standard", "contest", "launcher", "script"]"#);
     assert_pinned::<Vec<Streams>>(r#"["separate", "merged", "interleaved"]"#);
     assert_pinned::<Vec<Need>>(r#"[{"toolchain": {"language": 71, "version": "3"}}, "live_slot"]"#);

@@ -33,7 +33,12 @@ fn full_request() -> Request {
     let (input, answer) = (Some(every_byte(8000)), Some(Bytes::new()));
     Request {
         program,
-        plan: Plan::Once(SingleRun { input, answer, output_patterns: vec!["*".to_owned()] }),
+        plan: Plan::Once(SingleRun {
+            input,
+            answer,
+            output_patterns: vec!["*".to_owned()],
+            ..Default::default()
+        }),
         tests: Tests { cases: cases(), checker: Checker::Exact, ..Tests::default() },
         ..new().request
     }

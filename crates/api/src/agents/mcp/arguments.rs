@@ -3,13 +3,16 @@
 //! Unknown arguments are refused: a model that asks for a longer time, or misspells
 //! `expected_output`, must not believe that it was heard.
 
-use gavel_core::{Data, ExcessStderr, Limits, Plan, Request, Streams, TestCase, Tests};
+use gavel_core::{
+    Attachment, Data, ExcessStderr, FilePath, Limits, Plan, Request, Streams, TestCase, Tests,
+};
 use gavel_service::{AvailableLanguages, Policy};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::http::json;
+use super::files::ask_for_written;
 use crate::http::params::Params;
+use crate::http::{base64, json};
 use crate::native::reader::{Reader, function};
 use crate::native::snippets;
 
@@ -30,6 +33,22 @@ struct RunCode {
     language: String,
     code: String,
     stdin: Option<String>,
+    files: Option<Vec<File>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with name and content")]
+struct File {
+    name: String,
+    content: String,
+    encoding: Option<Encoding>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Encoding {
+    Utf8,
+    Base64,
 }
 
 #[derive(Deserialize)]
@@ -90,9 +109,17 @@ impl ToolName {
         };
         match self {
             Self::RunCode => {
-                let RunCode { language, code, stdin } = json::read(arguments)?;
+                let RunCode { language, code, stdin, files } = json::read(arguments)?;
                 check_size("stdin", stdin.as_ref().map_or(0, String::len) as u64)?;
-                program(&language, code, stdin)
+                let files = files.into_iter().flatten().map(File::read);
+                let files = files.collect::<Result<Vec<_>, _>>()?;
+                policy.check_files(&files).map_err(|cause| format!("files {cause}"))?;
+                let mut request = program(&language, code, stdin)?;
+                let (found, _) = snippets::select(languages, &language)?;
+                request.program.source_name = snippets::name_beside(&files, found);
+                request.program.files = files;
+                ask_for_written(&mut request);
+                Ok(request)
             }
             Self::RunTests if !arguments["function"].is_null() => {
                 let CallFunction { language, code, function, unordered, test_cases } =
@@ -111,6 +138,20 @@ impl ToolName {
                 Ok(Request { plan: Plan::Cases { stop_on_failure: false }, ..request })
             }
         }
+    }
+}
+
+impl File {
+    fn read(self) -> Result<Attachment, String> {
+        let Self { name, content, encoding } = self;
+        let complaint = |cause| format!("files: {:?} {cause}", json::quoted(&name));
+        let path = FilePath::new(&name).map_err(|cause| complaint(cause.to_string()))?;
+        let content = match encoding {
+            Some(Encoding::Base64) => base64::decode(content.as_bytes()),
+            Some(Encoding::Utf8) | None => Some(content.into_bytes()),
+        };
+        let content = content.ok_or_else(|| complaint("is not Base64".to_owned()))?;
+        Ok(Attachment { path, content: Data::Inline(content.into()), executable: false })
     }
 }
 

@@ -9,7 +9,7 @@ use actix_web::http::header::{ACCEPT, ALLOW, HeaderValue};
 use actix_web::{HttpRequest, HttpResponse, ResponseError, web};
 use bytes::Bytes;
 use gavel_core::{Kilobytes, Outcome, Request};
-use gavel_service::{AvailableLanguages, Policy, Principal, Reservation, Service};
+use gavel_service::{AvailableLanguages, Loaded, Policy, Principal, Reservation, Service};
 use http_body_util::{BodyExt, Full};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -17,10 +17,10 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use super::cancellation::RunningCalls;
 use super::{Runner, Tools, description};
 use crate::http::connection::unless_closed;
-use crate::http::{AuthenticatedRequest, Endpoint, Error, Reply, json};
+use crate::http::{AuthenticatedRequest, Endpoint, Error, Reply, json, reserved};
 
-/// This is the SDK's own limit.
-const MAX_MESSAGE_SIZE: Kilobytes = Kilobytes(4096);
+/// The SDK takes as much on standard input. It holds 10 MB of files in Base64.
+const MAX_MESSAGE_SIZE: Kilobytes = Kilobytes(16 * 1024);
 
 pub fn endpoints() -> Vec<Endpoint> {
     vec![Endpoint::new("post /mcp", serve, description::message).matching(web::route())]
@@ -29,11 +29,11 @@ pub fn endpoints() -> Vec<Endpoint> {
 async fn serve(mut request: AuthenticatedRequest) -> Reply {
     let body = request.body_within((MAX_MESSAGE_SIZE, "the most for an MCP message")).await?;
     // The SDK holds the message until it has answered, so only the room for the copies ends sooner.
-    let copies = Arc::new(Mutex::new(Some(request.memory.split_off(2 * body.len()))));
+    let memory = Arc::new(Mutex::new(Some(request.memory.split_off(2 * body.len()))));
     let AuthenticatedRequest { http, service, principal, .. } = &request;
     let calls = http.app_data::<web::Data<RunningCalls>>();
     let calls = calls.ok_or_else(|| Error::internal("the running calls are not registered"))?;
-    let queued = Queued { service: service.clone(), principal: principal.clone(), copies };
+    let queued = Queued { service: service.clone(), principal: principal.clone(), memory };
     let response = ask_sdk(queued, http, body.clone());
     unless_closed(http, calls.watch(principal.caller(), http, &body, response)).await?
 }
@@ -52,9 +52,11 @@ async fn ask_sdk(queued: Queued, request: &HttpRequest, body: Bytes) -> Reply {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
+        .with_max_request_body_bytes(MAX_MESSAGE_SIZE.bytes() as usize)
         // The server's own guard of Host and Origin covers this route, and knows the settings.
         .disable_allowed_hosts();
-    let tools = move || Ok(Tools(queued.clone()));
+    let runner = queued.clone();
+    let tools = move || Ok(Tools(runner.clone()));
     let sdk = StreamableHttpService::new(tools, Arc::new(NeverSessionManager::default()), config);
     let (head, body) = sdk.handle(translated).await.into_parts();
 
@@ -75,7 +77,7 @@ async fn ask_sdk(queued: Queued, request: &HttpRequest, body: Bytes) -> Reply {
     for (name, value) in &head.headers {
         response.append_header((name.as_str(), value.as_bytes()));
     }
-    Ok(response.body(body))
+    Ok(response.body(reserved(body.into(), queued.take_memory())))
 }
 
 /// Runs code as every API does: through the queue.
@@ -83,8 +85,16 @@ async fn ask_sdk(queued: Queued, request: &HttpRequest, body: Bytes) -> Reply {
 struct Queued {
     service: Arc<Service>,
     principal: Principal,
-    /// This covers the request that is made of the message, until the run takes it.
-    copies: Arc<Mutex<Option<Reservation>>>,
+    /// This covers the request that is made of the message until the run takes it, and then the
+    /// run's outcome until the reply takes it.
+    memory: Arc<Mutex<Option<Reservation>>>,
+}
+
+impl Queued {
+    fn take_memory(&self) -> Reservation {
+        let held = self.memory.lock().ok().and_then(|mut memory| memory.take());
+        held.unwrap_or_else(|| self.service.memory.reservation())
+    }
 }
 
 impl Runner for Queued {
@@ -97,10 +107,11 @@ impl Runner for Queued {
     }
 
     async fn run(&self, request: Request) -> Result<Outcome, String> {
-        let copies = self.copies.lock().ok().and_then(|mut copies| copies.take());
-        let copies = copies.unwrap_or_else(|| self.service.memory.reservation());
-        // The output needs no reservation from here on, since it is cut short at once.
-        let ran = self.service.run(&self.principal, request, copies).await;
-        ran.map(|outcome| outcome.value).map_err(|error| error.to_string())
+        let ran = self.service.run(&self.principal, request, self.take_memory()).await;
+        let Loaded { value, memory } = ran.map_err(|error| error.to_string())?;
+        if let Ok(mut held) = self.memory.lock() {
+            *held = Some(memory);
+        }
+        Ok(value)
     }
 }

@@ -6,6 +6,7 @@ mod arguments;
 mod cancellation;
 mod definitions;
 mod description;
+mod files;
 mod http;
 mod results;
 
@@ -24,7 +25,7 @@ use serde_json::Value;
 use self::arguments::ToolName;
 pub(crate) use self::cancellation::RunningCalls;
 pub(crate) use self::http::endpoints;
-use crate::native::{exit, snippets};
+use crate::native::exit;
 
 /// Where the tools' code runs. Its errors are shown to the model, so they say what to do.
 pub trait Runner: Send + Sync + 'static {
@@ -40,13 +41,15 @@ pub trait Runner: Send + Sync + 'static {
 pub struct Tools<R>(pub R);
 
 impl<R: Runner> Tools<R> {
-    async fn call(&self, kind: ToolName, arguments: Value) -> Result<Value, String> {
+    async fn call(&self, kind: ToolName, arguments: Value) -> Result<CallToolResult, String> {
         let languages = self.0.languages().await?;
         let outcome = self.0.run(kind.request(arguments, &languages, self.0.policy())?).await?;
         match (exit::fault(&outcome), kind) {
             (Some(cause), _) => Err(format!("the sandbox failed, not the code: {cause}")),
-            (None, ToolName::RunCode) => Ok(results::of_run(&outcome)),
-            (None, ToolName::RunTests) => Ok(results::of_tests(&outcome)),
+            (None, ToolName::RunCode) => Ok(results::of_run_with_files(&outcome)),
+            (None, ToolName::RunTests) => {
+                Ok(CallToolResult::structured(results::of_tests(&outcome)))
+            }
         }
     }
 }
@@ -73,12 +76,8 @@ impl<R: Runner> ServerHandler for Tools<R> {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         // The tools are listed even when nothing can run, so that calling one can say why.
-        let available = self.0.languages().await;
-        let languages = available.as_deref().map(snippets::installed).unwrap_or_default();
-        Ok(ListToolsResult::with_all_items(definitions::all(
-            &languages,
-            &arguments::limits(self.0.policy()),
-        )))
+        let languages = self.0.languages().await.ok();
+        Ok(ListToolsResult::with_all_items(definitions::all(languages.as_deref(), self.0.policy())))
     }
 
     async fn call_tool(
@@ -92,6 +91,6 @@ impl<R: Runner> ServerHandler for Tools<R> {
         let called = self.call(kind, call.arguments.unwrap_or_default().into());
         let result = context.ct.run_until_cancelled(called).await;
         let result = result.unwrap_or_else(|| Err("the call was cancelled".to_owned()));
-        Ok(result.map_or_else(tool_error, CallToolResult::structured).into())
+        Ok(result.unwrap_or_else(tool_error).into())
     }
 }

@@ -1,8 +1,10 @@
 //! What a model is told of a run: little enough to fit its context.
 
 use gavel_core::{CaseResult, Outcome, Verdict, shortened};
+use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 
+use super::files::WrittenFiles;
 use crate::native::exit::{self, Exit};
 use crate::native::format::float_seconds;
 
@@ -10,7 +12,22 @@ pub const MAX_STREAM_CHARACTERS: usize = 4000;
 /// This length leaves room for the note between the two ends.
 const END_CHARACTERS: usize = (MAX_STREAM_CHARACTERS - 60) / 2;
 
-pub fn of_run(outcome: &Outcome) -> Value {
+/// The images follow the text, in the order of their names in it.
+pub fn of_run_with_files(outcome: &Outcome) -> CallToolResult {
+    let WrittenFiles { images, image_names, other_names, mut notes } =
+        WrittenFiles::of(&outcome.artifacts);
+    // A run that passed has a message only if some of its files were left out.
+    notes.extend(outcome.message.clone().filter(|_| outcome.verdict == Verdict::Accepted));
+    let mut run = of_run(outcome);
+    run["images"] = image_names.into();
+    run["files"] = other_names.into();
+    run["note"] = notes.join(" ").into();
+    let mut result = CallToolResult::structured(run);
+    result.content.extend(images);
+    result
+}
+
+fn of_run(outcome: &Outcome) -> Value {
     let run = outcome.run.as_ref();
     json!({
         "ok": outcome.verdict == Verdict::Accepted,

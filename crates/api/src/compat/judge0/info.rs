@@ -5,21 +5,21 @@ use gavel_service::Policy;
 use gavel_service::policy::Defaults;
 use serde_json::{Value, json};
 
+use super::edition::Edition;
 use super::status::Status;
 use crate::config::Config;
 use crate::http::{AuthenticatedRequest, Reply, reply};
 
-/// Clients choose language ids by this version, so it names the API and not this program.
-pub const VERSION: &str = "1.13.1";
+pub const VERSION: &str = Edition::Ce.version();
 pub const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
 
 pub async fn statuses(_: AuthenticatedRequest) -> Reply {
     Ok(reply::ok(&Value::from_iter(Status::all().map(Status::json))))
 }
 
-pub async fn about(_: AuthenticatedRequest) -> Reply {
+pub async fn about(request: AuthenticatedRequest) -> Reply {
     Ok(reply::ok(&json!({
-        "version": VERSION,
+        "version": Edition::of(&request).version(),
         "homepage": "/docs",
         "source_code": "Gavel",
         "maintainer": "The Gavel authors",
@@ -27,8 +27,8 @@ pub async fn about(_: AuthenticatedRequest) -> Reply {
     })))
 }
 
-pub async fn version(_: AuthenticatedRequest) -> Reply {
-    Ok(reply::text(PLAIN_TEXT, VERSION))
+pub async fn version(request: AuthenticatedRequest) -> Reply {
+    Ok(reply::text(PLAIN_TEXT, Edition::of(&request).version()))
 }
 
 pub async fn license(_: AuthenticatedRequest) -> Reply {

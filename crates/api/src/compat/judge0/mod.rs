@@ -3,6 +3,7 @@
 mod attributes;
 mod batch;
 mod description;
+mod edition;
 mod fields;
 mod idempotency;
 mod info;
@@ -15,8 +16,9 @@ mod submissions;
 mod system;
 mod view;
 
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::{HttpRequest, HttpResponse, Scope, web};
 
+use self::edition::Edition;
 pub use self::view::callback_body;
 use crate::http::params::coerce;
 use crate::http::{Endpoint, Error, Parameters};
@@ -51,6 +53,13 @@ pub fn endpoints() -> Vec<Endpoint> {
     let endpoints =
         endpoints.map(|it| it.with_any_suffix().with_parameters(Parameters::InQueryOrBody));
     endpoints.map(|it| it.refusing_with(Error::with_fixed_not_found)).into()
+}
+
+/// The same routes again, with the language ids of Extra CE.
+pub fn extra_edition() -> Scope {
+    web::scope(Edition::EXTRA_BASE)
+        .app_data(Edition::ExtraCe)
+        .configure(|routes| endpoints().into_iter().for_each(|it| it.serve(routes)))
 }
 
 pub async fn unknown_route(request: HttpRequest) -> HttpResponse {

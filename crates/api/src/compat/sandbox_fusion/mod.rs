@@ -42,7 +42,10 @@ fn refuse(_: &HttpRequest, error: &Error) -> HttpResponse {
 async fn run(mut request: AuthenticatedRequest) -> Reply {
     let sent: RunCodeRequest = request.json(INVALID).await?;
     let languages = request.service.languages.recent().await?;
-    let (language, mode) = match modes::select(&languages, &sent.language, &sent.code) {
+    // Trainers always send `python`, so only the operator can choose another Python for them.
+    let python = &request.context.config.run_code_python;
+    let name = if sent.language == "python" { python } else { &sent.language };
+    let (language, mode) = match modes::select(&languages, name, &sent.code) {
         Ok(selected) => selected,
         Err(cause) => return Ok(reply::ok(&RunCodeResponse::sandbox_error(&cause))),
     };

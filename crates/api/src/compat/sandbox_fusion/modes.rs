@@ -65,7 +65,6 @@ pub fn select<'a>(
             in_mode("python", Mode::Tests(PYTEST)).or_else(|_: String| in_mode(name, Mode::Program))
         }
         "nodejs" => in_mode("javascript", Mode::Program),
-        "python" if version.is_empty() && has("python-ml") => in_mode("python-ml", Mode::Program),
         _ if languages.catalogue.by_name(name).is_some_and(|it| it.slug() == Some("rust")) => {
             in_mode(name, of_rust(code))
         }
@@ -78,23 +77,5 @@ fn of_rust(code: &str) -> Mode {
         RustSource { has_tests: false, .. } => Mode::Program,
         RustSource { has_main: false, .. } => Mode::Tests(RUST),
         _ => Mode::TestsThenProgram(RUST),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::languages;
-
-    #[test]
-    fn python_is_the_build_with_numpy_only_where_a_worker_has_it() {
-        let unannounced = AvailableLanguages::new(languages(&[]).catalogue, None);
-        let ml = unannounced.catalogue.by_name("python-ml").unwrap().id().0;
-        let chosen = |all| select(&all, "python", "").map(|((language, _), _)| language.id().0);
-        assert_eq!(chosen(languages(&[(71, &[]), (ml, &[])])), Ok(ml));
-        assert_eq!([chosen(languages(&[(71, &[])])), chosen(unannounced)], [Ok(71), Ok(71)]);
-        assert!(
-            chosen(languages(&[(46, &[])])).unwrap_err().contains("\"python\" is not installed")
-        );
     }
 }

@@ -3,11 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gavel_core::{
-    Attachment, BuildLimits, Convention, FilePath, Kilobytes, Limits, Plan, Program, Request,
-    SingleRun,
-};
-use gavel_languages::Language;
+use gavel_core::{BuildLimits, Convention, Kilobytes, Limits, Plan, Program, Request, SingleRun};
 use gavel_service::Policy;
 use gavel_service::policy::LEAST_MEMORY;
 use schemars::JsonSchema;
@@ -17,7 +13,7 @@ use serde_json::Value;
 
 use super::files::{self, MAX_WANTED, WantedFiles};
 use super::lowered::LoweredLimits;
-use crate::native::snippets::Selected;
+use crate::native::snippets::{Selected, name_beside};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_TIMEOUT_SECONDS: f64 = 3600.0;
@@ -72,7 +68,7 @@ impl RunCodeRequest {
         let mut request = policy.request(Program { version, source_name, files, ..program });
         (request.program.build.convention, request.run.assertions) = (Convention::Script, true);
         let (input, output_patterns) = (self.stdin.map(Into::into), wanted.patterns());
-        request.plan = Plan::Once(SingleRun { input, answer: None, output_patterns });
+        request.plan = Plan::Once(SingleRun { input, output_patterns, ..SingleRun::default() });
         let granted = configured.lower(requested).with_whole_stack();
         request.limits = granted;
 
@@ -120,13 +116,6 @@ fn number_or_text<'a, D: Deserializer<'a>>(from: D) -> Result<Option<f64>, D::Er
     };
     let number = number.filter(|number: &f64| number.is_finite());
     number.map(Some).ok_or_else(|| D::Error::custom("expected a number"))
-}
-
-/// Another name for the code, if one of the files has the usual one. Callers do not know it.
-fn name_beside(files: &[Attachment], language: &Language) -> Option<FilePath> {
-    let usual = language.source_file().filter(|_| !language.names_its_source())?;
-    let is_taken = files.iter().any(|file| file.path.as_str() == usual);
-    FilePath::new(&format!("gavel_{usual}")).ok().filter(|_| is_taken)
 }
 
 fn timeout(field: &str, seconds: Option<f64>) -> Result<Duration, String> {

@@ -1,15 +1,14 @@
 //! The summary that a server or worker prints once it has started.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 
 use gavel_core::LanguageId;
 use gavel_judge::Judge;
-use gavel_languages::Catalogue;
 use gavel_queue::Queue;
 use gavel_store::Store;
 
+use super::languages::LanguageNames;
 use crate::logging::Format;
 use crate::services;
 use crate::settings::Settings;
@@ -18,7 +17,6 @@ const PYTHON: LanguageId = LanguageId(71);
 
 pub struct Banner<'a> {
     pub settings: &'a Settings,
-    pub catalogue: &'a Catalogue,
     pub store: &'a Store,
     pub queue: &'a Queue,
     /// The addresses of the API. A worker has none.
@@ -26,6 +24,7 @@ pub struct Banner<'a> {
     /// The address of `METRICS_LISTEN`, with its real port.
     pub monitor: Option<SocketAddr>,
     pub judge: Option<&'a Judge>,
+    pub languages: &'a LanguageNames,
 }
 
 impl Banner<'_> {
@@ -65,24 +64,14 @@ impl Banner<'_> {
             None => ("Queue", "in this process".to_owned()),
         });
         match self.judge {
-            Some(judge) => facts.extend([
-                ("Sandbox", judge.level().to_string()),
-                ("Slots", self.settings.judge.slots.to_string()),
-                ("Languages", self.languages(judge)),
-            ]),
+            Some(judge) => {
+                facts.push(("Sandbox", judge.level().to_string()));
+                facts.push(("Slots", self.settings.judge.slots.to_string()));
+                facts.extend(self.languages.facts());
+            }
             None => facts.push(("Slots", "none: submissions wait for a worker".to_owned())),
         }
         facts
-    }
-
-    fn languages(&self, judge: &Judge) -> String {
-        let installed = judge.languages();
-        let names = installed.iter().filter_map(|language| {
-            let (known, version) = (self.catalogue.get(language.id)?, language.version.as_deref());
-            // A toolchain that is slow to answer has no version yet.
-            Some(known.name(version.or(Some("…"))))
-        });
-        Vec::from_iter(BTreeSet::from_iter(names)).join(", ")
     }
 
     fn example(&self, address: SocketAddr) -> String {

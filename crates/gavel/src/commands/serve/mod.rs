@@ -2,6 +2,7 @@
 
 mod banner;
 mod descriptors;
+mod languages;
 
 use std::io::ErrorKind;
 use std::net::SocketAddr;
@@ -20,6 +21,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{sleep, timeout};
 
 use self::banner::Banner;
+use self::languages::LanguageNames;
 use crate::settings::Settings;
 use crate::signals::Signals;
 use crate::{allocator, services};
@@ -86,9 +88,11 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
     }
 
     let addresses = &server.as_ref().map(Server::addresses).transpose()?.unwrap_or_default();
+    let names = judge.as_ref().map(|judge| LanguageNames::of(judge, &settings.catalogue));
+    let languages = &names.unwrap_or_default();
     Banner {
         settings,
-        catalogue: &settings.catalogue,
+        languages,
         store: &store,
         queue: &queue,
         addresses,
@@ -96,6 +100,7 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
         judge: judge.as_deref(),
     }
     .print();
+    judge.iter().for_each(|judge| languages.log_when_tried(judge, &settings.catalogue));
     if server.is_some() && settings.policy.access.is_exposed() {
         let callers = match settings.policy.access.serves_local_networks_only() {
             true => "ANYONE ON THIS SERVER'S OWN NETWORKS",

@@ -17,6 +17,7 @@ use gavel_languages::Language;
 use gavel_packages::{read_project, read_zip};
 use gavel_service::{Draft, Feature, StoredProblem};
 
+use super::edition::Edition;
 use crate::config::ReportedSettings;
 use crate::http::params::{Params, Value, coerce};
 use crate::http::{AuthenticatedRequest, Complaints, Error, run_blocking};
@@ -27,6 +28,7 @@ const BLANK: &str = "can't be blank";
 /// What attributes are checked against.
 struct Rules<'a> {
     reader: Reader<'a>,
+    edition: Edition,
     reported: &'a ReportedSettings,
     /// The addresses of the deployment's own database and queue.
     services: &'a [SocketAddr],
@@ -47,14 +49,15 @@ pub async fn check_all(
     let languages = context.service.languages.recent().await?;
     let ids = Vec::from_iter(submissions.iter().filter_map(|it| problem_id(it.bytes("problem")?)));
     let problems = context.service.problems_for_submissions(&ids).await?;
-    let is_authorized = request.principal.is_authorized();
+    let (is_authorized, edition) = (request.principal.is_authorized(), Edition::of(request));
     // A small zip may unpack to a lot.
     let mut zips = submissions.iter().filter_map(|it| it.bytes("additional_files"));
     let size = if zips.any(|zip| !zip.is_empty()) { usize::MAX } else { request.size };
     let checked = run_blocking(size, move || {
         let (reported, services) = (&context.config.reported, &context.service.own_addresses);
         let reader = Reader { policy: &context.service.policy, languages: &languages, base64 };
-        let rules = Rules { reader, reported, services, problems: &problems, wait, is_authorized };
+        let rules =
+            Rules { reader, edition, reported, services, problems: &problems, wait, is_authorized };
         submissions.iter().map(|params| check(params, &rules)).collect()
     });
     checked.await
@@ -76,9 +79,11 @@ struct Check<'a> {
 impl Check<'_> {
     /// The order of the checks is the order of the complaints, which is Judge0's.
     fn draft(&mut self) -> Option<Draft> {
-        let Rules { reader, services, wait, .. } = self.rules;
+        let Rules { reader, edition, services, wait, .. } = self.rules;
         let (policy, defaults) = (reader.policy, reader.policy.defaults.run);
-        let chosen = reader.language(self.params);
+        let in_edition =
+            |(it, version)| (edition.meant_by(it, &reader.languages.catalogue), version);
+        let chosen = reader.language(self.params).map(in_edition);
         let (language, version) = chosen.clone().ok().unzip();
         let is_multi_file = language.is_some_and(Language::is_multi_file);
 
@@ -134,7 +139,7 @@ impl Check<'_> {
             Some(version) => Plan::Problem { version, stop_on_failure },
             None if tests.suite.is_some() => Plan::Suite { stop_on_failure },
             None if tests.cases.is_empty() => {
-                Plan::Once(SingleRun { input, answer, output_patterns })
+                Plan::Once(SingleRun { input, answer, output_patterns, ..SingleRun::default() })
             }
             None => Plan::Cases { stop_on_failure },
         };

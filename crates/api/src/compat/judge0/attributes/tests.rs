@@ -17,7 +17,15 @@ fn checked(attributes: Json) -> Result<Draft, Json> {
     let params = parse(json!({ "language_id": 50, "source_code": "x" }));
     let reader = Reader { policy: &Policy::default(), languages: &LANGUAGES, base64: false };
     let (reported, wait, is_authorized) = (&Config::default().reported, false, false);
-    let rules = Rules { reader, reported, services: &[], problems: &[], wait, is_authorized };
+    let rules = Rules {
+        reader,
+        edition: super::Edition::Ce,
+        reported,
+        services: &[],
+        problems: &[],
+        wait,
+        is_authorized,
+    };
     check(&params.overridden_by(parse(attributes)), &rules).map_err(|complaints| json!(complaints))
 }
 
