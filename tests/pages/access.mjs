@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 
-import { CLOSED, inBrowser, press, shows, TOKEN, WORKING } from "./support.mjs";
+import { CLOSED, CUT, IDLE, inBrowser, press, shows, TOKEN, WORKING } from "./support.mjs";
 
 inBrowser("the token is asked for until it is right, and lasts only for the tab", async page => {
   await page.goto(WORKING);
@@ -38,12 +38,14 @@ inBrowser("the playground says why nothing can run", async page => {
   await shows(page, "#notice", "in maintenance, and runs nothing. Back at <b>noon</b>.");
   assert.ok(await page.isDisabled("#start"));
 
-  // The other states are this server's real status with one fact changed.
-  const status = await (await fetch(`${CLOSED}pages/status.json`)).json();
-  const worker = { slots: 1, busy: 0, warm: true, draining: false };
-  for (const [workers, words] of [[status.workers, "No worker is running"], [[worker], "gavel languages install"]]) {
-    await page.route("**/status.json", route => route.fulfill({ json: { ...status, maintenance: null, workers } }));
-    await page.reload();
-    await shows(page, "#notice", words);
-  }
+  await page.goto(CUT);
+  await shows(page, "#notice", "cannot reach its queue in Redis");
+  await page.goto(IDLE);
+  await shows(page, "#notice", "No worker is running");
+
+  // This state is that server's real status with one fact changed.
+  const status = await (await fetch(`${IDLE}pages/status.json`)).json();
+  await page.route("**/status.json", route => route.fulfill({ json: { ...status, workers: [{ slots: 1, busy: 0, warm: true }] } }));
+  await page.reload();
+  await shows(page, "#notice", "gavel languages install");
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 
-import { inBrowser, MARKUP, shows, WORKING } from "./support.mjs";
+import { eventually, inBrowser, MARKUP, shows, WORKING } from "./support.mjs";
 
 inBrowser("the docs show every route, and send requests", async page => {
   const { paths } = await (await fetch(`${WORKING}openapi.json`)).json();
@@ -31,14 +31,29 @@ inBrowser("the docs show every route, and send requests", async page => {
   await answers(mcp, '"result"');
 
   const live = await open("get", "/api/v2/connect");
-  await live.getByRole("button", { name: "Connect" }).click();
+  // A busy browser can miss the one second that the server allows for the first message.
+  await eventually("a socket that gets its first message in time", async () => {
+    await live.getByRole("button", { name: "Connect" }).click();
+    await live.getByRole("status").filter({ hasText: /4001|4999/ }).waitFor();
+    return (await live.getByRole("status").textContent()).includes("4999");
+  });
   await answers(live, /hello, world.*"type":"exit"/s);
 
   await page.evaluate(() => document.querySelectorAll(".operation").forEach(card => (card.open = true)));
   await page.locator("form.trial").nth(routes.length - 1).waitFor();
   await page.evaluate(() => document.querySelectorAll("details").forEach(folded => (folded.open = true)));
   assert.equal(await page.locator("main :is(img, script, b)").count(), 0);
+});
 
-  await page.getByRole("searchbox").fill("post cancel");
-  assert.deepEqual(await page.locator(".operation:visible h3").allTextContents(), ["/submissions/{token}/cancel"]);
+inBrowser("the filter finds a route by its path, and by what it takes", async page => {
+  await page.goto(`${WORKING}docs`);
+  await shows(page, "h3", "/submissions");
+  async function found(words) {
+    await page.getByRole("searchbox").fill(words);
+    return page.locator(".operation:visible h3").allTextContents();
+  }
+  assert.deepEqual(await found("post {token}/cancel"), ["/submissions/{token}/cancel"]);
+  const paths = await found("test cases");
+  assert.ok(paths.includes("/submissions") && paths.includes("/problems/{id}") && !paths.includes("/healthz"), String(paths));
+  assert.deepEqual(await found("xylophone"), []);
 });

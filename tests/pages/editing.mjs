@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
 
-import { inBrowser, openPlayground, press, shows, WORKING } from "./support.mjs";
-
-const focused = page => page.evaluate(() => document.activeElement.id);
+import { focused, inBrowser, openPlayground, PHONE, press, shows, WORKING } from "./support.mjs";
 
 inBrowser("the editor indents, undoes, numbers lines, and lets the keyboard go", async page => {
   const { keyboard } = page;
@@ -58,4 +56,4 @@ inBrowser("the pages fit a phone, name their controls, and keep a chosen theme",
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 340, path);
     assert.doesNotMatch(await page.locator("body").ariaSnapshot(), /- (button|textbox|searchbox|combobox|link|img)(:| \[|$)/m);
   }
-}, { viewport: { width: 340, height: 700 }, isMobile: true, hasTouch: true, colorScheme: "dark" });
+}, { ...PHONE, colorScheme: "dark" });

@@ -1,13 +1,8 @@
-// All in one process, so that they share a browser.
+// Runs the files of tests that its arguments name. They are all in one process, so that they share a browser.
 
-import { test } from "node:test";
+import { describe, test } from "node:test";
 
-import "./running.mjs";
-import "./editing.mjs";
-import "./judging.mjs";
-import "./access.mjs";
-import "./status.mjs";
-import "./docs.mjs";
 import { browser } from "./support.mjs";
 
+for (const name of process.argv.slice(2)) describe(name, () => import(`./${name}.mjs`));
 test("the browser closes", () => browser.close());

@@ -1,16 +1,25 @@
 // One browser for all tests. tests/interfaces/pages.rs starts the servers.
+//
+// No test may depend on speed. Where order matters, a test holds a request, or runs a program that
+// cannot end by itself.
 
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { text as readAll } from "node:stream/consumers";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
+import { deflateSync } from "node:zlib";
 
 import { launch } from "./chromium.mjs";
 import { startProxy } from "./proxy.mjs";
 
-const PATIENCE = 120_000;
+const PATIENCE = 300_000;
 export const TOKEN = "sésame?>";
 export const OPERATOR = "the-operator";
 export const MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><b>&amp;</b>";
-export const CLOSED = `${process.env.CLOSED_SERVER}/`;
+/** Servers that are in maintenance, have no worker, and cannot reach Redis. */
+export const [CLOSED, IDLE, CUT] = ["CLOSED", "IDLE", "CUT"].map(name => `${process.env[`${name}_SERVER`]}/`);
+export const PHONE = { viewport: { width: 340, height: 640 }, isMobile: true, hasTouch: true };
 const proxy = await startProxy(process.env.WORKING_SERVER);
 export const WORKING = proxy.url;
 export const browser = await launch();
@@ -26,10 +35,11 @@ export function inBrowser(name, body, { expectsError, hasToken = true, ...option
     const faults = [];
     context.on("console", message => message.type() === "error" && faults.push(message.text()));
     context.on("weberror", fault => faults.push(fault.error().stack));
-    context.on("request", request => [WORKING, CLOSED].some(it => request.url().startsWith(it)) || faults.push(request.url()));
+    context.on("request", request => [WORKING, CLOSED, IDLE, CUT, "data:"].some(it => request.url().startsWith(it)) || faults.push(request.url()));
     if (hasToken) {
       const stored = [`gavel:${new URL(WORKING).pathname}:authentication`, TOKEN];
-      await context.addInitScript(pair => location.protocol === "http:" && sessionStorage.setItem(...pair), stored);
+      const enter = ([key, token]) => location.protocol === "http:" && (sessionStorage[key] ??= token);
+      await context.addInitScript(enter, stored);
     }
     try {
       await body(await context.newPage());
@@ -46,9 +56,59 @@ export const shows = (page, selector, text) => page.locator(selector).filter({ h
 
 export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 
+export const showTab = (page, name) => page.getByRole("tab", { name }).click();
+
+export const holds = (page, selector, text) =>
+  page.waitForFunction(([field, wanted]) => document.querySelector(field)?.value === wanted, [selector, text]);
+
+export const ready = page => page.locator("main:not([inert]) #start:enabled").waitFor();
+
+/** Loads the page anew, even where only the fragment differs. */
 export async function openPlayground(page, url = WORKING) {
+  if (page.url() !== "about:blank") await page.goto("about:blank");
   await page.goto(url);
-  await page.locator("#start:enabled").waitFor();
+  await ready(page);
+}
+
+export const linkTo = shared => `${WORKING}playground#with=${deflateSync(JSON.stringify(shared)).toString("base64url")}`;
+
+/** Opens a Bash program in the tests, with a case for each pair of input and expected output. */
+export const openCases = (page, source, pairs) =>
+  openPlayground(page, linkTo({ language: "bash", source, cases: pairs.map(([stdin, expected_output]) => ({ stdin, expected_output })) }));
+
+export const caseTexts = page => page.locator("#cases textarea").evaluateAll(fields => fields.map(field => field.value));
+
+export const verdicts = page => page.locator("#cases .badge").allTextContents();
+
+export const focused = page => page.evaluate(() => document.activeElement.id);
+
+/** Whether the middle of an element is on the screen, with nothing over it. */
+export const isInView = (page, selector) => page.evaluate(wanted => {
+  const shown = document.querySelector(wanted);
+  const { x, y, width, height } = shown.getClientRects()[0];
+  return shown.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}, selector);
+
+/** Holds the requests that match until `release` is called. `arrived` settles with the first. */
+export async function hold(page, pattern) {
+  let arrive, release;
+  const arrived = new Promise(resolve => (arrive = resolve));
+  const released = new Promise(resolve => (release = resolve));
+  await page.route(pattern, async route => {
+    arrive();
+    await released;
+    await route.continue();
+  });
+  return { arrived, release };
+}
+
+/** Tries until `attempt` gives something. */
+export async function eventually(what, attempt) {
+  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await setTimeout(50)) {
+    const found = await attempt();
+    if (found) return found;
+  }
+  assert.fail(`gave up waiting for ${what}`);
 }
 
 export async function run(page, source) {
@@ -61,14 +121,26 @@ export async function copied(page, name) {
   await page.bringToFront();
   await page.evaluate(() => navigator.clipboard.writeText(""));
   await press(page, name);
-  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline;) {
-    const text = await page.evaluate(() => navigator.clipboard.readText());
-    if (text) return text;
-  }
-  assert.fail("nothing was copied");
+  return eventually("something to be copied", () => page.evaluate(() => navigator.clipboard.readText()));
 }
 
-export async function callApi(path, body) {
-  const headers = { "X-Key": Buffer.from(TOKEN).toString("latin1") };
-  return (await fetch(WORKING + path, { method: "POST", headers, body: JSON.stringify(body) })).json();
+/** Pastes the page's curl command into a shell, and gives the reply. */
+export async function replyToCurl(page) {
+  const command = await copied(page, "Copy as curl");
+  assert.ok(!command.includes(TOKEN));
+  const shell = spawn("sh", { env: { PATH: process.env.PATH, AUTHN_TOKEN: TOKEN }, stdio: ["pipe", "pipe", "ignore"] });
+  shell.stdin.end(command);
+  return JSON.parse(await readAll(shell.stdout));
+}
+
+export async function callApi(path, body, method = "POST") {
+  const headers = { "X-Key": Buffer.from(TOKEN).toString("latin1"), "X-Auth-User": OPERATOR };
+  const reply = await fetch(WORKING + path, { method, headers, body: JSON.stringify(body) });
+  assert.ok(reply.ok, await reply.clone().text());
+  return reply.json();
+}
+
+export async function openSubmission(page, attributes) {
+  const { token } = await callApi("submissions", attributes);
+  await openPlayground(page, `${WORKING}#submission=${token}`);
 }

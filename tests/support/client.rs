@@ -84,12 +84,13 @@ impl Client {
         self.wait_for_status(token, 3).await
     }
 
-    /// Polls until the status page counts this many jobs that wait, and this many busy slots.
+    /// Polls until the status page counts this many jobs that wait, and this many that run.
     pub async fn wait_for_jobs(&self, waiting: u64, running: u64) {
         eventually(&format!("{waiting} waiting and {running} running jobs"), async || {
             let status = self.get("/pages/status.json").await.expect(200);
             let workers = status["workers"].as_array().unwrap();
-            let busy: u64 = workers.iter().map(|it| it["busy"].as_u64().unwrap()).sum();
+            let counts = workers.iter().flat_map(|it| [&it["busy"], &it["live_runs"]]);
+            let busy: u64 = counts.map(|it| it.as_u64().unwrap()).sum();
             (status["queue"]["waiting"] == waiting && busy == running).then_some(())
         })
         .await;

@@ -54,7 +54,7 @@ impl Backends {
         let waiting = self.store.waiting().await?;
         let is_unused = waiting == 0
             && self.store.list(0, 1, Parts::NONE).await?.submissions.is_empty()
-            && self.store.workers().await?.iter().all(|worker| worker.busy == 0);
+            && self.store.workers().await?.iter().all(|it| it.busy + it.live_runs == 0);
         Ok((!is_unused).then_some(waiting))
     }
 

@@ -56,9 +56,11 @@ pub struct WorkerStatus {
     pub name: String,
     #[sqlx(try_from = "i64")]
     pub slots: u32,
-    /// The number of slots that are running a job.
+    /// The number of slots that are running a job. A live run holds none.
     #[sqlx(try_from = "i64")]
     pub busy: u32,
+    #[sqlx(try_from = "i64")]
+    pub live_runs: u32,
     /// The name of the worker's sandbox level.
     pub sandbox: String,
     /// Whether the worker has tried out all its languages.
@@ -159,11 +161,14 @@ impl Store {
     pub async fn workers(&self) -> Result<Vec<WorkerStatus>, Error> {
         let tables @ Tables { jobs, .. } = self.db.transient_tables();
         let sql = &format!(
-            "SELECT name, slots, sandbox, warm, draining, coalesce(held, 0) AS busy
+            "SELECT name, slots, sandbox, warm, draining, coalesce(held - live, 0) AS busy,
+                 coalesce(live, 0) AS live_runs
              FROM gavel.workers
-             LEFT JOIN (SELECT worker, count(*) AS held FROM (
-                     SELECT worker FROM gavel.jobs WHERE worker IS NOT NULL
-                     UNION ALL SELECT worker FROM {jobs} WHERE worker IS NOT NULL) held
+             LEFT JOIN (SELECT worker, count(*) AS held,
+                     count(*) FILTER (WHERE needs LIKE '%\"live_slot\"%') AS live
+                 FROM (
+                     SELECT worker, needs FROM gavel.jobs WHERE worker IS NOT NULL
+                     UNION ALL SELECT worker, needs FROM {jobs} WHERE worker IS NOT NULL) held
                  GROUP BY worker) leases ON worker = id
              WHERE alive_until > (SELECT now FROM gavel.clock) ORDER BY started_at, id"
         );

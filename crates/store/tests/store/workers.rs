@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use gavel_core::{InstalledLanguage, LanguageId, State, Token};
+use gavel_core::{InstalledLanguage, LanguageId, Live, Plan, State, Token};
 use gavel_store::{Change, Heartbeat, WorkerStatus};
 
 use crate::support::*;
@@ -21,8 +21,11 @@ async fn live_workers_are_listed_with_their_load(db: &Database) {
     db.heartbeat(&alive, &Heartbeat { draining: true, ..beat(&[], LONG) }).await.unwrap();
     db.heartbeat(&gone, &beat(&[], Duration::ZERO)).await.unwrap();
     db.take(db.add(new()).await, &alive, LONG).await;
-    let (name, sandbox) = ("host".to_owned(), "cgroup".to_owned());
-    let status = WorkerStatus { name, slots: 2, busy: 1, sandbox, warm: true, draining: true };
+    let mut live = new();
+    live.request.plan = Plan::Live(Live::default());
+    db.take(db.add(live).await, &alive, LONG).await;
+    let (name, sandbox, warm, draining) = ("host".to_owned(), "cgroup".to_owned(), true, true);
+    let status = WorkerStatus { name, slots: 2, busy: 1, live_runs: 1, sandbox, warm, draining };
     assert_eq!(db.workers().await.unwrap(), [status]);
 }
 

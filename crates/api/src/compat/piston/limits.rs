@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gavel_core::{BuildLimits, Kilobytes, Limits, Request};
+use gavel_core::{BuildLimits, Kilobytes, Limits, Program, Request};
 use gavel_service::Policy;
 use gavel_service::policy::{LEAST_MEMORY, Maxima};
 
@@ -42,6 +42,10 @@ pub fn apply(
                 usual.min(workers_memory.0.saturating_mul(BYTES_PER_KILOBYTE))
             }
             Some(_) => usual,
+            // A program that passes as a submission can also be tried live.
+            None if is_live && limit == RunCpuTime => {
+                usual.max(policy.defaults.limits.cpu_time.as_millis() as u64)
+            }
             None => usual.max(needed(limit, runtime)),
         };
         Ceiling { most, usual }
@@ -65,6 +69,18 @@ pub fn apply(
         ..run.with_whole_stack()
     };
     Ok(())
+}
+
+/// The limits of a live run that asks for none.
+pub fn live_limits(
+    runtime: &Runtime,
+    policy: &Policy,
+    workers_memory: Kilobytes,
+    settings: &PistonLimits,
+) -> Result<Limits> {
+    let mut request = policy.request(Program::new(runtime.language.id(), ""));
+    apply(&Fields::of_body(b"{}")?, runtime, policy, workers_memory, settings, true, &mut request)?;
+    Ok(request.limits)
 }
 
 /// The most wall time that a live run of any language can get.

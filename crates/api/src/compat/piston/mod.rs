@@ -17,7 +17,7 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::json;
 
 pub use self::dialects::piston_name;
-pub use self::limits::most_live_wall_time;
+pub use self::limits::{live_limits, most_live_wall_time};
 pub use self::runtimes::Runtime;
 use crate::http::{Endpoint, Error};
 

@@ -17,9 +17,11 @@ macro_rules! assets {
 const ASSETS: &[(&str, &str)] = assets! {
     "docs": "exchange.js" "form.js" "main.js" "markdown.js" "openapi.js" "operation.js"
         "schema.js" "style.css";
-    "playground": "advice.js" "cases.js" "diff.js" "editor.css" "editor.js" "graph.js"
-        "highlight.js" "indent.js" "judging.js" "link.js" "main.js" "results.js" "run.js"
-        "session.js" "style.css" "submission.js" "tabs.js" "terminal.js" "workspace.js";
+    "playground": "advice.js" "card.js" "cases.js" "diff.js" "drafts.js" "editor.css" "editor.js"
+        "graph.js" "highlight.js" "images.js" "indent.js" "judging.js" "link.js" "main.js"
+        "opening.js" "origin.js" "problem.js" "recall.js" "request.js" "results.js" "run.js"
+        "screen.js" "session.js" "sharing.js" "style.css" "submission.js" "tabs.js" "terminal.js"
+        "workspace.js";
     "shared": "api.js" "base.css" "base64.js" "copy.js" "curl.js" "dom.js" "format.js" "icon.svg"
         "shell.js" "socket.js" "storage.js" "tokens.js" "widgets.css";
     "status": "activity.js" "main.js" "parts.js" "recent.js" "style.css";

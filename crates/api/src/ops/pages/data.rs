@@ -1,28 +1,68 @@
 //! What the pages need beyond the API. These replies change with the pages, and are no promise.
 
+use gavel_core::Limits;
+use gavel_languages::Language;
 use gavel_service::Overview;
 use serde_json::{Value, json};
 
-use crate::compat::piston::Runtime;
+use crate::compat::piston::{Runtime, live_limits};
 use crate::http::{AuthenticatedRequest, Reply, reply};
 
-/// The installed languages with their starter programs, and with their names for a live run.
-pub async fn languages(AuthenticatedRequest { service, .. }: AuthenticatedRequest) -> Reply {
-    let available = service.languages.current().await?;
-    let usual =
-        Runtime::all(&available).filter(|it| it.exact == available.version(it.language.id()));
-    let languages = usual.map(|Runtime { dialect, language, version, .. }| {
+/// The installed languages with their starter programs, their limits, and their names for a live run.
+pub async fn languages(
+    AuthenticatedRequest { service, context, .. }: AuthenticatedRequest,
+) -> Reply {
+    let (available, policy) = (service.languages.current().await?, &service.policy);
+    let entry = |language: &Language, limits: Limits, live: Value| {
+        let recipe = language.recipe().filter(|_| !language.is_multi_file());
         json!({
             "id": language.id(),
             "slug": language.slug(),
             "name": available.name(language),
             "file": language.source_file(),
-            "starter": language.recipe().map_or("", |recipe| &recipe.hello),
-            "live": { "language": dialect.name, "version": version.to_string() },
+            "starter": recipe.map_or("", |recipe| &recipe.hello),
+            "calls_functions": language.harness().is_ok(),
+            "limits": shown(limits),
+            "live": live,
         })
-    });
-    let can_wait = service.policy.features.wait;
-    Ok(reply::ok(&json!({ "languages": Value::from_iter(languages), "can_wait": can_wait })))
+    };
+
+    let (defaults, most) = (policy.defaults.limits, policy.maxima.limits);
+    let mut languages = Vec::new();
+    let usual =
+        Runtime::all(&available).filter(|it| it.exact == available.version(it.language.id()));
+    for runtime in usual {
+        let memory = available.most_memory(runtime.language.id());
+        let live = live_limits(&runtime, policy, memory, &context.config.piston)?;
+        // The console and the tests both ask for these, so that a program fares alike in them.
+        let shared = Limits {
+            cpu_time: live.cpu_time.min(defaults.cpu_time),
+            memory: live.memory.min(most.memory),
+            ..defaults
+        };
+        let live = json!({
+            "language": runtime.dialect.name,
+            "version": runtime.version.to_string(),
+            "wall_time_limit": live.wall_time.as_secs_f64(),
+        });
+        languages.push(entry(runtime.language, shared, live));
+    }
+    let projects = available.catalogue.iter().filter(|it| it.is_multi_file());
+    let projects = projects.filter(|it| it.id() == it.main_id() && available.is_installed(it));
+    languages.extend(projects.map(|language| entry(language, defaults, Value::Null)));
+    Ok(reply::ok(&json!({
+        "languages": languages,
+        "defaults": shown(defaults),
+        "can_wait": policy.features.wait,
+    })))
+}
+
+fn shown(limits: Limits) -> Value {
+    json!({
+        "cpu_time_limit": limits.cpu_time.as_secs_f64(),
+        "wall_time_limit": limits.wall_time.as_secs_f64(),
+        "memory_limit": limits.memory,
+    })
 }
 
 pub async fn status(
@@ -35,6 +75,7 @@ pub async fn status(
             "name": is_authorized.then_some(worker.name),
             "slots": worker.slots,
             "busy": worker.busy,
+            "live_runs": worker.live_runs,
             "sandbox": worker.sandbox,
             "warm": worker.warm,
             "draining": worker.draining,

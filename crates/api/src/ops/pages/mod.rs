@@ -4,6 +4,7 @@
 
 mod assets;
 mod data;
+mod submission;
 
 use std::future::ready;
 use std::sync::Arc;
@@ -17,9 +18,9 @@ use actix_web::{HttpRequest, HttpResponse};
 use crate::http::{Context, Endpoint, Reply, reply};
 
 /// With trusted types demanded and none allowed, a browser refuses to turn any text into markup.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
-    require-trusted-types-for 'script'; trusted-types 'none'";
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; \
+    frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
 
 #[derive(Clone, Copy)]
 struct Page {
@@ -50,6 +51,7 @@ pub fn endpoints() -> Vec<Endpoint> {
         Endpoint::open("/robots.txt", |_, _| ready(Ok(reply::text("text/plain", "")))),
         Endpoint::unlisted("get /pages/languages.json", data::languages),
         Endpoint::unlisted("get /pages/status.json", data::status),
+        Endpoint::unlisted("get /pages/submissions/{token}", submission::show),
         Endpoint::open("/pages/{asset:.+}", |request, _| assets::serve(request)),
     ];
     pages.into_iter().chain(others).collect()

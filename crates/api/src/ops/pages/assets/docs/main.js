@@ -4,7 +4,7 @@ import { causeOf, send } from "../shared/api.js";
 import { element, fill, find, notify } from "../shared/dom.js";
 import { counted } from "../shared/format.js";
 import { blocks } from "./markdown.js";
-import { readGroups } from "./openapi.js";
+import { readGroups, wordsOf } from "./openapi.js";
 import { methodLabel, operationCard } from "./operation.js";
 
 const filter = find("input", "filter");
@@ -12,7 +12,7 @@ const filter = find("input", "filter");
 /** @param {ReturnType<typeof readGroups>[number]} group */
 function build({ name, description, operations }) {
   const routes = operations.map(operation => ({
-    words: `${name} ${operation.method} ${operation.path} ${operation.summary}`.toLowerCase(),
+    words: `${name} ${wordsOf(operation)}`.toLowerCase(),
     card: operationCard(operation),
     link: element("a", { href: `#${operation.operationId}`, title: operation.summary }, methodLabel(operation), operation.path),
   }));

@@ -44,6 +44,9 @@
  * @property {{ schemas?: Record<string, Schema> }} [components]
  */
 
+/** A schema may refer to itself, so its names are followed only this deep. */
+const NAME_DEPTH = 5;
+
 /** @type {Record<string, Schema>} */
 let schemas = {};
 
@@ -86,6 +89,27 @@ export function resolve({ $ref, allOf = [], ...own }) {
 export function examplesOf({ example, examples = {} }) {
   const named = Object.entries(examples).map(([name, { summary, value }]) => ({ title: summary ?? name, value }));
   return example === undefined ? named : [{ title: "Example", value: example }];
+}
+
+/**
+ * What a search should find a route by: what is said of it, and the names of all that it takes.
+ * @param {Operation} operation
+ */
+export function wordsOf({ method, path, summary, description, parameters = [], requestBody }) {
+  const bodies = Object.values(requestBody?.content ?? {}).flatMap(({ schema = {} }) => namesIn(schema, NAME_DEPTH));
+  return [method, path, summary, description, ...parameters.map(it => it.name), ...bodies].join(" ");
+}
+
+/**
+ * @param {Schema} schema
+ * @param {number} depth
+ * @returns {string[]}
+ */
+function namesIn(schema, depth) {
+  if (depth === 0) return [];
+  const { properties = {}, items = [], anyOf = [], oneOf = [] } = resolve(schema);
+  const inner = [items, anyOf, oneOf, Object.values(properties)].flat();
+  return [...Object.keys(properties), ...inner.flatMap(it => namesIn(it, depth - 1))];
 }
 
 /** @param {Operation} operation */

@@ -1,7 +1,7 @@
-// Says why nothing runs.
+// Says why nothing runs, or why a run ended.
 
 import { readStatus } from "../shared/api.js";
-import { counted } from "../shared/format.js";
+import { counted, describeVerdict } from "../shared/format.js";
 
 /** A wait is not worth explaining before this. */
 const PATIENCE = 2000;
@@ -45,10 +45,21 @@ export function explainWait(kind, tell) {
  * @param {import("../shared/api.js").Status} status
  */
 function crowding(kind, { workers, queue }) {
-  // A live run counts as busy though it holds no slot, so busy workers do not tell the two apart.
-  const isBusy = workers.every(worker => worker.draining || worker.busy >= worker.slots);
-  const queued = `${counted(queue.waiting, "run")} in the queue`;
-  if (kind === "live" && isBusy) return `The workers are busy, or live runs are full (${queued}).`;
   if (kind === "live") return "Live runs are full (MAX_LIVE_RUNS). This one starts when a worker has room.";
-  return isBusy ? `Every worker is busy (${queued}).` : "No free worker has this language.";
+  const isBusy = workers.every(worker => worker.draining || worker.busy >= worker.slots);
+  return isBusy ? `Every worker is busy (${counted(queue.waiting, "run")} in the queue).` : "No free worker has this language.";
+}
+
+/**
+ * What the server's message adds to a verdict, which it often only repeats.
+ * @param {string} verdict
+ * @param {string | null} message
+ */
+export function beyondVerdict(verdict, message) {
+  if (verdict === "time_limit_exceeded" && message?.includes("(wall clock)")) return "By the wall clock";
+  const [label] = describeVerdict(verdict);
+  const isBare = /^(Exited with error status \d+|Caught fatal signal \d+)$/.test(message ?? "");
+  if (isBare && verdict !== "runtime_error") return "";
+  const repeats = new RegExp(`^${label}$|\\(${label}\\)$`, "i");
+  return message && !repeats.test(message) ? message : "";
 }

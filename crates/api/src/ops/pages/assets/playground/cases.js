@@ -1,128 +1,174 @@
-// The test cases, as the user edits them.
+// The test cases and their results. Only a page of them has cards, so thousands cost no more than a few.
 
-import { button, element, fill, find } from "../shared/dom.js";
-import { lasting } from "../shared/storage.js";
+import { element, fill, find } from "../shared/dom.js";
+import { count } from "../shared/format.js";
+import { Card } from "./card.js";
+import * as drafts from "./drafts.js";
 
-/** @typedef {{ stdin: string, expected_output: string }} Case */
+/**
+ * With a function, its two texts are the arguments and the expected value.
+ * @typedef {{ stdin: string, expected_output: string, more?: Record<string, unknown> }} Case
+ * @typedef {{ given: Case | null, result?: import("./submission.js").CaseResult }} Row
+ */
 
-const MAX_CASES = 1000;
+const MAX_CASES = 10_000;
+const PAGE_LENGTH = 50;
 /** Every starter program passes it. */
 const FIRST = { stdin: "", expected_output: "hello, world" };
 
 const list = find("div", "cases");
+const scroller = find("div", "scroller");
+const functionField = find("input", "function");
+const pagePicker = find("select", "page");
 const addButton = find("button", "add-case");
-/** @type {Card[]} */
-let cards = [];
+const undoButton = find("button", "undo-remove");
+/** @type {Row[]} */
+let rows = [];
+/** @type {Row[]} The rows as they were sent, which the user may have changed since. */
+let judged = [];
+/** @type {Map<Row, Card>} */
+let cards = new Map();
+/** @type {{ row: Row, index: number }[]} */
+let removed = [];
+let page = 0;
+let isOutdated = false;
 
-export class Card {
-  title = element("h2");
-  verdict = element("span", { class: "verdict" });
-  findings = element("div", { class: "findings" });
-  stdin = field();
-  expected = field();
-  remover = button("Remove", () => remove(this), { class: "quiet small" });
-  /** Whether the result that is on its way is still about what the card says. */
-  awaitsResult = false;
+export const cases = () => rows.flatMap(row => row.given ?? []);
 
-  /** @param {Case} [known] A submission does not give its cases back, so a card may have none. */
-  constructor(known) {
-    this.isKnown = known !== undefined;
-    this.stdin.value = known?.stdin ?? "";
-    this.expected.value = known?.expected_output ?? "";
-    this.expected.placeholder = "Anything";
-    this.node = element("div", { class: "case", role: "group" },
-      element("header", {}, this.title, this.verdict, this.remover),
-      this.isKnown && element("div", { class: "pair" },
-        element("label", { class: "field" }, "Input", this.stdin),
-        element("label", { class: "field" }, "Expected output", this.expected)),
-      this.findings);
-    this.node.addEventListener("input", () => {
-      this.reset();
-      save();
-    });
-  }
-
-  reset() {
-    this.awaitsResult = false;
-    fill(this.verdict);
-    fill(this.findings);
-  }
-}
-
-const field = () => element("textarea", { rows: 2, wrap: "off", spellcheck: "false", autocapitalize: "off" });
-
-/** @returns {Case[]} */
-export const cases = () =>
-  cards.filter(card => card.isKnown).map(card => ({ stdin: card.stdin.value, expected_output: card.expected.value }));
-
-/** @param {(Case | undefined)[]} shown */
-export function showCases(shown) {
-  cards = shown.map(known => new Card(known));
-  fill(list, ...cards.map(card => card.node));
-  number();
-  return [...cards];
-}
-
-/** The cards of `cases()`, cleared for new results. They stay in place, and so does the focus. */
-export function cardsToJudge() {
-  for (const card of cards) {
-    if (card.isKnown) card.reset();
-    else card.node.remove();
-  }
-  cards = cards.filter(card => card.isKnown);
-  number();
-  return [...cards];
+export function functionText() {
+  const text = functionField.value.trim();
+  return { text, isClass: Boolean(drafts.parsed(text)?.class) };
 }
 
 /**
  * The cases in something that was stored or came in a link, if it has the shape.
  * @param {unknown} value
- * @returns {Case[] | undefined}
+ * @returns {(Case | null)[] | undefined}
  */
 export function asCases(value) {
   const fits = Array.isArray(value) && value.length <= MAX_CASES &&
-    value.every(it => typeof it?.stdin === "string" && typeof it.expected_output === "string");
+    value.every(it => it === null || (typeof it?.stdin === "string" && typeof it.expected_output === "string"));
   return fits ? value : undefined;
 }
 
-function number() {
-  cards.forEach((card, index) => {
-    card.title.textContent = card.node.ariaLabel = `Case ${index + 1}`;
-    card.remover.ariaLabel = `Remove case ${index + 1}`;
+/** Shows the cases of the work that was just opened. A problem's are its own, and cannot be edited. */
+export function openCases() {
+  const isFixed = drafts.current("problem") !== "";
+  const saved = isFixed ? [] : asCases(drafts.parsed(drafts.load("cases"))) ?? [{ ...FIRST }];
+  functionField.value = drafts.load("function");
+  find("label", "calling").hidden = find("div", "case-actions").hidden = isFixed;
+  [rows, judged, removed] = [saved.map(given => ({ given })), [], []];
+  showPage(0);
+}
+
+/** Drops the rows that only a result had filled, which are no part of a new submission. */
+export function dropUnknownCases() {
+  if (rows.every(row => row.given)) return;
+  rows = rows.filter(row => row.given);
+  showPage(page);
+}
+
+/** Clears the cards for new results, and gives their number. They stay in place, and so does the focus. */
+export function awaitResults() {
+  [judged, isOutdated] = [[...rows], false];
+  for (const row of rows) row.result = undefined;
+  showResults();
+  return rows.length;
+}
+
+/**
+ * @param {number} first The index of the first of them.
+ * @param {import("./submission.js").CaseResult[]} results
+ */
+export function setResults(first, results) {
+  const known = judged.length;
+  while (judged.length < first + results.length) rows.push((judged[judged.length] = { given: null }));
+  results.forEach((result, at) => {
+    const row = judged[first + at];
+    row.result = result;
+    cards.get(row)?.show(result, isOutdated);
   });
-  addButton.disabled = cards.length >= MAX_CASES;
+  if (judged.length === known) return;
+  if (cards.size < PAGE_LENGTH) showPage(page);
+  else showPager();
 }
 
-const save = () => lasting.set("cases", JSON.stringify(cases()));
-
-/** @param {Card} card */
-function remove(card) {
-  cards = cards.filter(other => other !== card);
-  card.node.remove();
-  changed();
-  addButton.focus();
+export function outdateResults() {
+  isOutdated = true;
+  showResults();
 }
 
-function changed() {
-  number();
+function showResults() {
+  for (const [row, card] of cards) card.show(row.result, isOutdated);
+}
+
+/** Brings the first case that failed into view, and its first difference. */
+export function showFirstFailure() {
+  const index = rows.findIndex(({ result }) => result && !["accepted", "skipped"].includes(result.verdict));
+  if (index < 0 || isOutdated) return;
+  const wanted = Math.floor(index / PAGE_LENGTH);
+  if (wanted !== page) showPage(wanted);
+  const card = cards.get(rows[index])?.node;
+  const line = card?.querySelector("del, ins");
+  // Each step keeps what it can of the one before.
+  for (const part of [card, line?.nextElementSibling, line, line?.querySelector("mark")]) part?.scrollIntoView({ block: "nearest" });
+}
+
+/** @param {number} wanted */
+function showPage(wanted) {
+  page = Math.max(0, Math.min(wanted, pageCount() - 1));
+  const { text, isClass } = functionText();
+  const kind = isClass ? "class" : text ? "function" : "streams";
+  cards = new Map(rows.slice(page * PAGE_LENGTH, (page + 1) * PAGE_LENGTH).map((row, at) =>
+    [row, new Card(page * PAGE_LENGTH + at, row.given, kind, { edited: save, remove: () => remove(row) })]));
+  showResults();
+  fill(list, ...Array.from(cards.values(), card => card.node));
+  addButton.disabled = rows.length >= MAX_CASES;
+  undoButton.hidden = removed.length === 0 || addButton.disabled;
+  showPager();
+}
+
+const pageCount = () => Math.ceil(rows.length / PAGE_LENGTH);
+
+function showPager() {
+  find("nav", "pager").hidden = pageCount() < 2;
+  fill(pagePicker, ...Array.from({ length: pageCount() }, (_, at) =>
+    element("option", { value: at }, `Cases ${count(at * PAGE_LENGTH + 1)} to ${count(Math.min((at + 1) * PAGE_LENGTH, rows.length))}`)));
+  pagePicker.value = String(page);
+}
+
+/** @param {number} wanted */
+function turnTo(wanted) {
+  showPage(wanted);
+  scroller.scrollTo(0, 0);
+}
+
+const save = () => drafts.save("cases", JSON.stringify(cases()));
+
+/** @param {Row} row */
+function remove(row) {
+  removed.push({ row, index: rows.indexOf(row) });
+  rows = rows.filter(other => other !== row);
   save();
-  list.dispatchEvent(new Event("input", { bubbles: true }));
+  showPage(page);
+  addButton.focus({ preventScroll: true });
 }
 
-addButton.addEventListener("click", () => {
-  const card = new Card({ stdin: "", expected_output: "" });
-  cards.push(card);
-  list.append(card.node);
-  changed();
-  card.stdin.focus();
+/** @param {{ row: Row, index: number } | undefined} added */
+function insert(added) {
+  if (!added) return;
+  rows.splice(added.index, 0, added.row);
+  save();
+  showPage(Math.floor(rows.indexOf(added.row) / PAGE_LENGTH));
+  cards.get(added.row)?.node.querySelector("textarea")?.focus();
+}
+
+addButton.addEventListener("click", () => insert({ row: { given: { stdin: "", expected_output: "" } }, index: rows.length }));
+undoButton.addEventListener("click", () => insert(removed.pop()));
+functionField.addEventListener("input", () => {
+  drafts.save("function", functionField.value);
+  showPage(page);
 });
-
-function saved() {
-  try {
-    return asCases(JSON.parse(lasting.get("cases") ?? ""));
-  } catch {
-    return undefined;
-  }
-}
-
-showCases(saved() ?? [FIRST]);
+pagePicker.addEventListener("change", () => turnTo(Number(pagePicker.value)));
+find("button", "earlier-cases").addEventListener("click", () => turnTo(page - 1));
+find("button", "later-cases").addEventListener("click", () => turnTo(page + 1));

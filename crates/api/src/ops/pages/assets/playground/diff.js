@@ -8,6 +8,10 @@ const CONTEXT = 2;
 /** Beyond this many pairs, lines are matched by their places alone. */
 const MAX_PAIRS = 1_000_000;
 const MAX_ROWS = 200;
+/** Of a long line, this many characters are shown on each side of a mark. */
+const MARGIN = 20;
+/** A mark, and a line that has none, are cut to this. */
+const MAX_LENGTH = 120;
 
 /** @typedef {{ expected?: string, printed?: string }} Row */
 
@@ -54,12 +58,21 @@ function align(expected, printed) {
 }
 
 /**
+ * @param {string[]} characters
+ * @param {number} most
+ */
+const startOf = (characters, most) => characters.slice(0, most).join("") + (characters.length > most ? "…" : "");
+
+/** @param {string} line */
+const unmarked = line => startOf([...line], MAX_LENGTH);
+
+/**
  * The line, with a mark on what lies between the start and the end that it shares with the other.
  * @param {string} line
  * @param {string | undefined} other
  */
 function marked(line, other) {
-  if (other === undefined) return [line];
+  if (other === undefined) return [unmarked(line)];
   const [own, its] = [[...line], [...other]];
   const most = Math.min(own.length, its.length);
   let [head, tail] = [0, 0];
@@ -67,8 +80,9 @@ function marked(line, other) {
   while (head + tail < most && own.at(-1 - tail) === its.at(-1 - tail)) tail++;
   const [start, middle, end] = [own.slice(0, head), own.slice(head, own.length - tail), own.slice(own.length - tail)];
   // What cannot be seen is written out.
-  const shown = middle.join("").replace(/[\p{C}\u00a0]/gu, it => `\\u{${it.codePointAt(0)?.toString(16)}}`);
-  return [start.join(""), shown && element("mark", {}, shown), end.join("")];
+  const shown = startOf(middle, MAX_LENGTH).replace(/[\p{C}\u00a0]/gu, it => `\\u{${it.codePointAt(0)?.toString(16)}}`);
+  const before = (start.length > MARGIN ? "…" : "") + start.slice(-MARGIN).join("");
+  return [before, shown && element("mark", {}, shown), startOf(end, MARGIN)];
 }
 
 /**
@@ -91,7 +105,7 @@ export function diff(expected, printed, isCut) {
     if (!isNear) return void passed++;
     noteGap();
     passed = 0;
-    if (!differs(row)) return view.append(element("span", {}, row.expected));
+    if (!differs(row)) return view.append(element("span", {}, unmarked(row.expected ?? "")));
     if (row.expected !== undefined) view.append(element("del", {}, ...marked(row.expected, row.printed)));
     if (row.printed !== undefined) view.append(element("ins", {}, ...marked(row.printed, row.expected)));
   });

@@ -7,7 +7,8 @@ import { editFor } from "./indent.js";
 /** In Chromium, the time of an insertion that can be undone grows with the square of its lines. */
 const MAX_UNDOABLE_LINES = 400;
 
-const field = find("textarea", "source");
+const sheet = find("div", "sheet");
+let field = find("textarea", "source");
 const coloured = find("pre", "coloured");
 const numbers = find("pre", "line-numbers");
 let slug = "";
@@ -25,10 +26,20 @@ export const source = () => field.value;
  */
 export function show(text, languageSlug) {
   slug = languageSlug;
+  // The browser's history of edits belongs to the field. In a new one, Ctrl+Z cannot bring back another program.
+  const [old, hadFocus] = [field, document.activeElement === field];
+  field = /** @type {HTMLTextAreaElement} */ (old.cloneNode());
   field.value = text;
+  old.replaceWith(field);
   field.setSelectionRange(0, 0);
-  field.scrollTo(0, 0);
+  if (hadFocus) field.focus();
   paint();
+}
+
+/** @param {string} reason Why there is nothing to edit. With none, there is. */
+export function lock(reason) {
+  field.readOnly = reason !== "";
+  field.placeholder = reason;
 }
 
 /**
@@ -41,7 +52,7 @@ export function replace(text) {
 }
 
 /** @param {() => void} listener */
-export const whenEdited = listener => field.addEventListener("input", () => isApplying || listener());
+export const whenEdited = listener => sheet.addEventListener("input", () => isApplying || listener());
 
 function paint() {
   coloured.replaceChildren(...highlight(field.value, slug));
@@ -66,19 +77,19 @@ function apply({ from, to, text, selection }) {
   else document.execCommand(text ? "insertText" : "delete", false, text);
   isApplying = false;
   if (selection) field.setSelectionRange(...selection);
-  field.dispatchEvent(new Event("input"));
+  field.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
-field.addEventListener("keydown", event => {
+sheet.addEventListener("keydown", event => {
   if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey || event.key === "Shift") return;
   if (event.key !== "Tab") takesTab = event.key !== "Escape";
-  const edit = takesTab && editFor(event, field);
+  const edit = takesTab && !field.readOnly && editFor(event, field);
   if (!edit) return;
   event.preventDefault();
   apply(edit);
 });
-field.addEventListener("pointerdown", () => (takesTab = true));
-field.addEventListener("blur", () => (takesTab = false));
+sheet.addEventListener("pointerdown", () => (takesTab = true));
+sheet.addEventListener("focusout", () => (takesTab = false));
 whenEdited(paint);
-field.addEventListener("scroll", follow);
+sheet.addEventListener("scroll", follow, { capture: true });
 paint();

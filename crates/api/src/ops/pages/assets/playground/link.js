@@ -5,45 +5,61 @@ import { fromBase64, toUrlSafe } from "../shared/base64.js";
 import { asCases } from "./cases.js";
 
 /**
- * A stored submission is named by its token. A live run is not stored, so its link has the program.
- * @typedef {object} Link
- * @property {string} [submission]
+ * Work that is not stored on the server, so that its link must hold it.
+ * @typedef {object} Shared
  * @property {string} [language] A slug.
  * @property {string} [source]
  * @property {string} [stdin]
- * @property {import("./cases.js").Case[]} [cases]
+ * @property {(import("./cases.js").Case | null)[]} [cases]
+ * @property {string} [function]
+ * @property {string} [problem]
+ * @property {boolean} [images]
+ * @property {object} [attributes]
+ * @property {object} [limits]
+ *
+ * @typedef {{ kind: "submission" | "copy", id: string } | { kind: "problem", id: string, language: string | null }
+ *   | { kind: "program", shared: Shared } | { kind: "none" }} Link
  */
 
 /** Unpacked. A short link could otherwise fill the memory. */
 const MAX_BYTES = 4 << 20;
-const TOKEN = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+const IDS = /** @type {const} */ ([
+  ["submission", /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i],
+  ["problem", /^[\da-z][\w.-]*$/i],
+  ["copy", /^\w+$/],
+]);
+const DAMAGED = "This link is damaged or cut short.";
 
-/** @param {Link} link */
-export async function writeLink({ submission, ...rest }) {
-  const parts = new URLSearchParams(submission ? { submission } : {});
-  const json = new Blob([JSON.stringify(rest)]);
-  if (json.size > MAX_BYTES && !submission) throw new Error("This is too large for a link, which holds 4 MB.");
-  if (json.size <= MAX_BYTES && Object.values(rest).some(Boolean)) {
-    const packed = await new Response(json.stream().pipeThrough(new CompressionStream("deflate"))).arrayBuffer();
-    parts.set("with", toUrlSafe(new Uint8Array(packed)));
-  }
-  return address(`playground#${parts}`);
+/** @param {string} token */
+export const linkToSubmission = token => address(`playground#submission=${token}`);
+
+/** @param {Shared} shared */
+export async function linkTo(shared) {
+  const json = new Blob([JSON.stringify(shared)]);
+  if (json.size > MAX_BYTES) throw new Error("This is too large for a link, which holds 4 MB.");
+  const packed = await new Response(json.stream().pipeThrough(new CompressionStream("deflate"))).arrayBuffer();
+  return address(`playground#with=${toUrlSafe(new Uint8Array(packed))}`);
 }
 
 /**
  * @param {string} fragment
- * @returns {Promise<Link | undefined>}
+ * @returns {Promise<Link>}
  */
 export async function readLink(fragment) {
   const parts = new URLSearchParams(fragment.slice(1));
-  const [submission, packed] = [parts.get("submission") ?? undefined, parts.get("with")];
-  if (submission === undefined && packed === null) return undefined;
-  const found = packed === null ? {} : await unpack(packed).catch(() => undefined);
-  const text = (/** @type {unknown} */ value) => (typeof value === "string" ? value : undefined);
-  const isWhole = submission === undefined ? text(found?.source) !== undefined : found && TOKEN.test(submission);
-  if (!isWhole) throw new Error("This link is damaged or cut short.");
-  const { language, source, stdin, cases } = found;
-  return { submission, language: text(language), source: text(source), stdin: text(stdin), cases: asCases(cases) };
+  for (const [kind, shape] of IDS) {
+    const id = parts.get(kind);
+    if (id === null) continue;
+    if (!shape.test(id)) throw new Error(DAMAGED);
+    return kind === "problem" ? { kind, id, language: parts.get("language") } : { kind, id };
+  }
+  const packed = parts.get("with");
+  if (packed === null) return { kind: "none" };
+  const found = await unpack(packed).catch(() => undefined);
+  if (typeof found?.source !== "string") throw new Error(DAMAGED);
+  const texts = ["language", "source", "stdin", "function", "problem"].filter(key => typeof found[key] === "string");
+  const { cases, images, attributes, limits } = found;
+  return { kind: "program", shared: { ...Object.fromEntries(texts.map(key => [key, found[key]])), cases: asCases(cases), images, attributes, limits } };
 }
 
 /** @param {string} packed */

@@ -1,24 +1,30 @@
 // Wires the playground's controls, and keeps an eye on a server that is not ready.
 
-import { causeOf, readStatus, Refusal } from "../shared/api.js";
+import { causeOf, NOT_ANSWERING, readStatus, Refusal, whenSlow } from "../shared/api.js";
 import { button, find, notify } from "../shared/dom.js";
 import { askForTokens, whenTokensChange } from "../shared/tokens.js";
 import { obstacle } from "./advice.js";
-import { copyCurl, copyLink, forgetLink, openLink, start, stop } from "./session.js";
+import { openAddress, openOwnDrafts } from "./opening.js";
+import { resume, start, stop } from "./session.js";
+import { copyCurl, copyLink } from "./sharing.js";
 import { program, refresh } from "./workspace.js";
 
 const RETRY_DELAY = 3000;
+const PANES = ["program", "outcome"];
+const main = find("main", "playground");
 let timer = 0;
 let isChecking = false;
-let hasOpenedLink = false;
-/** What was wrong with the last link, until the user moves on. */
-let linkTrouble = "";
+/** A link waits until the server has answered, and so has the right token. */
+let isLinkWaiting = location.hash !== "";
+/** What was wrong with the last link or copying, until the user moves on. */
+let passingTrouble = "";
 
 /** Looks again for as long as something is wrong, or languages may still be coming. */
 async function check() {
   if (isChecking) return;
   isChecking = true;
   clearTimeout(timer);
+  const answered = whenSlow(() => notify(NOT_ANSWERING));
   try {
     const status = await readStatus();
     const installed = await refresh();
@@ -27,49 +33,60 @@ async function check() {
       ? "No language is installed. Where a worker runs, run: gavel languages install python"
       : "The worker is still trying its languages.";
     const trouble = obstacle(status) ?? (installed === 0 ? lack : undefined);
-    if (!hasOpenedLink) await followLink();
-    hasOpenedLink = true;
-    notify(trouble ?? linkTrouble);
+    if (isLinkWaiting) await followLink();
+    else resume();
+    notify(trouble ?? passingTrouble);
     if (trouble || !isWarm) timer = setTimeout(check, RETRY_DELAY);
   } catch (error) {
     const lacksToken = error instanceof Refusal && error.status === 401;
     notify(causeOf(error), lacksToken && button("Enter it", () => askForTokens(), { class: "small" }));
     if (!lacksToken) timer = setTimeout(check, RETRY_DELAY);
   }
+  answered();
   isChecking = false;
 }
 
 async function followLink() {
-  linkTrouble = await openLink().then(() => "", causeOf);
-  notify(linkTrouble);
+  isLinkWaiting = false;
+  notify((passingTrouble = await openAddress().then(() => "", causeOf)));
 }
 
-/** @param {(program: import("./workspace.js").Program) => Promise<unknown> | undefined} action */
+/** @param {(program: import("./workspace.js").Program) => Promise<unknown>} action */
 function withProgram(action) {
   const shown = program();
-  if (shown) action(shown)?.catch(error => notify(causeOf(error)));
+  if (shown) action(shown).catch(error => notify((passingTrouble = causeOf(error))));
+}
+
+/**
+ * On a phone, either pane can have the other's room as well.
+ * @param {string} wanted
+ */
+function enlarge(wanted) {
+  for (const pane of PANES) find("button", `enlarge-${pane}`).ariaPressed = String(pane === wanted);
+  main.dataset.enlarged = wanted;
 }
 
 function begin() {
-  withProgram(start);
-  // On a narrow screen the outcome lies beneath the editor.
-  find("section", "outcome").scrollIntoView({ block: "nearest" });
+  if (main.dataset.enlarged === "program") enlarge("");
+  start();
 }
 
-find("button", "start").addEventListener("click", begin);
+for (const pane of PANES) {
+  find("button", `enlarge-${pane}`).addEventListener("click", () => enlarge(main.dataset.enlarged === pane ? "" : pane));
+}
+// The second click of a double click would start it all again.
+find("button", "start").addEventListener("click", ({ detail }) => detail > 1 || begin());
 find("button", "stop").addEventListener("click", stop);
 find("button", "copy-link").addEventListener("click", () => withProgram(copyLink));
 find("button", "copy-curl").addEventListener("click", () => withProgram(copyCurl));
 addEventListener("keydown", event => {
-  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || document.querySelector("dialog[open]")) return;
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || main.inert || document.querySelector("dialog[open]")) return;
   event.preventDefault();
   if (!event.repeat) begin();
 });
-document.querySelector("main")?.addEventListener("input", ({ target }) => {
-  if (target === find("input", "line")) return;
-  forgetLink();
-  if (linkTrouble) notify((linkTrouble = ""));
-});
+main.addEventListener("input", () => passingTrouble && notify((passingTrouble = "")));
 addEventListener("hashchange", followLink);
 whenTokensChange(check);
+main.inert = isLinkWaiting;
+openOwnDrafts();
 check();

@@ -1,101 +1,97 @@
 // Shows a stored submission's progress: on the cases' cards, or in the console if it has none.
 
-import { decodeText, fromBase64 } from "../shared/base64.js";
-import { badge, element, fill, find, hint } from "../shared/dom.js";
-import { counted, usage, verdictBadge } from "../shared/format.js";
-import { diff } from "./diff.js";
+import { decodeText } from "../shared/base64.js";
+import { badge, element, fill, find, hint, say, table } from "../shared/dom.js";
+import { count, counted, usage, verdictBadge } from "../shared/format.js";
+import { beyondVerdict } from "./advice.js";
+import { isHidden } from "./card.js";
+import { awaitResults, outdateResults, setResults, showFirstFailure } from "./cases.js";
 import * as graph from "./graph.js";
+import { figures, showImages } from "./images.js";
+import { shownProblem } from "./problem.js";
+import { rendered } from "./screen.js";
 import * as terminal from "./terminal.js";
 
-/** @typedef {import("./submission.js").Watcher & { state: HTMLElement }} View */
+/**
+ * @typedef {import("./submission.js").Result} Result
+ * @typedef {import("./submission.js").Watcher & { state: HTMLElement, outdate?: () => void }} View
+ */
 
-/** The server cuts a case's output to this. */
-const SHOWN_BYTES = 4096;
-
-/** @returns {View} */
+/**
+ * Clears the console.
+ * @returns {View}
+ */
 export function inConsole() {
-  const state = find("p", "run-state");
+  const state = fill(find("p", "run-state"));
   terminal.clear();
   graph.clear();
+  showImages([]);
   return {
     state,
-    status: isRunning => fill(state, badge(isRunning ? "Running" : "Queued", "busy")),
+    status: isRunning => say(state, badge(isRunning ? "Running" : "Queued", "busy")),
     result(result) {
       terminal.write("remark", decodeText(result.compile_output));
       terminal.write("stdout", decodeText(result.stdout));
       terminal.write("stderr", decodeText(result.stderr));
-      terminal.paint();
+      showImages(result.artifacts ?? []);
       graph.add(result);
-      fill(state, verdictBadge(result.verdict), hint(decodeText(result.message)));
+      terminal.paint();
+      const lack = result.verdict === "accepted" && result.artifacts?.length === 0 && "It made no image.";
+      say(state, verdictBadge(result.verdict), hint(beyondVerdict(result.verdict, decodeText(result.message)) || lack));
     },
   };
 }
 
 /**
- * @param {import("./cases.js").Card[]} cards
+ * Clears the cards.
  * @returns {View}
  */
-export function onCards(cards) {
-  const state = find("p", "tests-state");
-  const build = find("pre", "build-output");
+export function onCards() {
+  const [state, groups, build] = [fill(find("p", "tests-state")), fill(find("div", "groups")), find("pre", "build-output")];
   build.hidden = true;
-  for (const card of cards) card.awaitsResult = true;
-  /** @param {number} done */
-  const progress = done => fill(state, badge("Judging", "busy"), hint(`${done} of ${cards.length} done`));
+  const total = awaitResults() || shownProblem()?.tests_total;
+  let done = 0;
+  const progress = () => say(state, badge("Judging", "busy"), hint(`${count(done)}${total ? ` of ${count(total)}` : ""} done`));
   return {
     state,
-    status: isRunning => (isRunning ? progress(0) : fill(state, badge("Queued", "busy"))),
+    status: isRunning => (isRunning ? progress() : say(state, badge("Queued", "busy"))),
     test(index, result) {
-      showCase(cards[index], result);
-      progress(index + 1);
+      setResults(index, [result]);
+      done = index + 1;
+      progress();
     },
     result(result) {
-      result.test_results?.forEach((each, index) => showCase(cards[index], each));
-      build.textContent = decodeText(result.compile_output);
-      build.hidden = !build.textContent;
-      const figures = result.test_results?.some(isHidden) ? `${usage(result)} (rounded up)` : usage(result);
-      const summary = result.test_results
-        ? [`${result.tests_passed} of ${counted(result.test_results.length, "case")} passed`, figures]
-        : [decodeText(result.message)];
-      fill(state, verdictBadge(result.verdict), hint(summary.filter(Boolean).join(" · ")));
+      // A single run with an expected output is shown as one case.
+      setResults(0, result.test_results ?? (total === 1 && result.time !== null ? [result] : []));
+      const said = decodeText(result.compile_output);
+      fill(build, rendered(said)).hidden = !said;
+      fill(groups, groupTable(result), Boolean(result.artifacts?.length) && element("div", { class: "images" }, ...figures(result.artifacts ?? [])));
+      say(state, verdictBadge(result.verdict), hint(summary(result)));
+      if (groups.hasChildNodes() || result.verdict === "compile_error") find("div", "scroller").scrollTo(0, 0);
+      if (!groups.hasChildNodes()) showFirstFailure();
+    },
+    outdate() {
+      groups.querySelector("table")?.remove();
+      outdateResults();
     },
   };
 }
 
-/**
- * @param {import("./cases.js").Card | undefined} card
- * @param {import("./submission.js").CaseResult} result
- */
-function showCase(card, result) {
-  if (!card?.awaitsResult) return;
-  if (result.name) card.title.textContent = result.name;
-  fill(card.verdict, verdictBadge(result.verdict), hint(isHidden(result) ? "hidden" : usage(result)));
+/** @param {{ score: number | null, max_score: number | null }} scored */
+const outOf = ({ score, max_score }) => count(score ?? 0) + (max_score === null ? "" : ` of ${count(max_score)}`);
 
-  const printed = decodeText(result.stdout);
-  const isCut = Boolean(result.truncated) && fromBase64(result.stdout ?? "").length > SHOWN_BYTES - 4;
-  const difference = card.isKnown && result.verdict === "wrong_answer" && diff(card.expected.value, printed, isCut);
-  const isAsExpected = result.verdict === "accepted" && card.expected.value !== "";
-  const message = decodeText(result.message);
-  fill(card.findings,
-    difference ? element("div", { class: "field" }, legend(), difference) : !isAsExpected && block("Output", printed),
-    block("Standard error", decodeText(result.stderr)),
-    !difference && message && hint(message),
-    result.truncated && !isAsExpected && hint("Only the start of the output is shown. All of it was judged."));
+/** @param {Result} result */
+function summary(result) {
+  const { test_results: results, tests_passed: passed, score, max_score } = result;
+  if (!results) return usage(result) || beyondVerdict(result.verdict, decodeText(result.message));
+  return [
+    `${count(passed ?? 0)} of ${counted(results.length, "case")} passed`,
+    // Where each case earns one point, the score would say the same again.
+    (score !== passed || max_score !== results.length) && `score ${outOf(result)}`,
+    usage(result) && usage(result) + (results.some(isHidden) || shownProblem()?.tests_hidden ? " (rounded up)" : ""),
+  ].filter(Boolean).join(" · ");
 }
 
-/**
- * Only a hidden case runs and shows no time.
- * @param {import("./submission.js").CaseResult} result
- */
-const isHidden = result => result.verdict !== "skipped" && result.time === null;
-
-const legend = () => element("span", { class: "legend" }, "Difference",
-  element("span", { class: "expected" }, "− expected"),
-  element("span", { class: "printed" }, "+ printed"));
-
-/**
- * @param {string} title
- * @param {string} text
- */
-const block = (title, text) =>
-  text && element("div", { class: "field" }, title, element("pre", { class: "block", tabindex: 0 }, text));
+/** @param {Result} result */
+const groupTable = ({ group_results: groups }) => groups && groups.length > 0 &&
+  table(["Group", "Verdict", "Score"], groups.map(group => [group.name, verdictBadge(group.verdict), outOf(group)]));

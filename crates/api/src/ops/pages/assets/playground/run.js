@@ -1,11 +1,13 @@
 // One live run, over the WebSocket.
 
-import { causeOf, ensureToken, readStatus } from "../shared/api.js";
-import { badge, button, fill, find, hint } from "../shared/dom.js";
+import { causeOf, ensureToken, NOT_ANSWERING, readStatus, whenSlow } from "../shared/api.js";
+import { badge, button, find, hint, say } from "../shared/dom.js";
 import { verdictBadge } from "../shared/format.js";
 import { openSocket } from "../shared/socket.js";
-import { explainWait, obstacle } from "./advice.js";
+import { token } from "../shared/tokens.js";
+import { beyondVerdict, explainWait, obstacle } from "./advice.js";
 import * as graph from "./graph.js";
+import { mayDraw, showImages } from "./images.js";
 import * as terminal from "./terminal.js";
 
 /**
@@ -18,11 +20,17 @@ import * as terminal from "./terminal.js";
 
 /** A program that is idle for this many seconds is taken to wait for input. */
 const IDLE_TIME = 0.25;
-/** A signal waits for a build to end, so a run that it has not stopped by then is hung up on. */
-const KILL_TIME = 1000;
+/** An idle program may only sleep. One that has none of these words surely does. */
+const READS_INPUT = /input|stdin|\bcin\b|scan|read|\bget(s|c|char|_?line|contents)\b|fgets|System\.in|interact|accept|<>/i;
+/** The server gives a client one second for its first message, which a slow one can miss. */
+const INIT_TIMEOUT = 4001;
+const MAX_TRIES = 10;
 const INPUT_PIECE = /[^]{1,65536}/gu;
 
 const state = find("p", "run-state");
+/** Counts keys and clicks, to tell whether the user has gone on working. */
+let gestures = 0;
+for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => gestures++, { capture: true });
 
 export class LiveRun {
   /** What the user has typed to it. */
@@ -30,64 +38,87 @@ export class LiveRun {
   /** @type {WebSocket | undefined} */
   #socket;
   #isRunning = false;
-  #isStopped = false;
   #hasEnded = false;
   /** @type {graph.Measured | undefined} The last reading before the program went idle. */
   #lastBusy;
-  #hasInvited = false;
+  #mayInvite;
+  #gesturesAtStart = gestures;
   #stopExplaining = () => {};
-  #fallback;
-
-  /** @param {() => void} submitInstead What to offer when no live run can be had. */
-  constructor(submitInstead) {
-    this.#fallback = button("Run without typing", submitInstead, { class: "small" });
-  }
+  #program;
+  #input;
+  #offers;
 
   /**
-   * Ends when the run does.
    * @param {import("./workspace.js").Program} program
    * @param {string} input If there is any, the user does not type.
+   * @param {{ submit: () => void, submitForImages: () => void }} instead What a live run cannot do, a submission can.
    */
-  async start({ language, source }, input) {
+  constructor(program, input, instead) {
+    this.#program = program;
+    this.#input = input;
+    this.#mayInvite = READS_INPUT.test(program.source);
+    this.#offers = {
+      submission: () => button("Run without typing", instead.submit, { class: "small" }),
+      images: () => mayDraw(program.source) && button("Run again to see its images", instead.submitForImages, { class: "small" }),
+    };
+  }
+
+  get hasEnded() {
+    return this.#hasEnded;
+  }
+
+  /** Ends when the run does. */
+  async start() {
     terminal.clear();
     graph.clear();
-    fill(state, badge("Starting", "busy"));
+    showImages([]);
+    say(state, badge("Starting", "busy"));
     try {
-      await ensureToken();
-      if (this.#isStopped) return;
-      const socket = (this.#socket = openSocket("api/v2/connect"));
-      let hasOpened = false;
-      socket.onopen = () => {
-        hasOpened = true;
-        this.#send({ type: "init", ...language.live, files: [{ name: language.file, content: source }], stats: true });
-        this.#feed(input);
-      };
-      socket.onmessage = ({ data }) => this.#hasEnded || this.#take(JSON.parse(data));
-      await new Promise(resolve => (socket.onclose = resolve));
-      if (this.#hasEnded) return;
-      if (hasOpened) return this.#end(badge("Disconnected", "bad"), hint("The connection to the server was lost."));
-      // A browser hides why a handshake failed. A plain request shows it, and asks for a better token.
-      const cause = obstacle(await readStatus()) ??
-        "The WebSocket did not open. The server may have too many, or a proxy may not pass them on.";
-      this.#end(badge("Not run", "bad"), hint(cause), this.#fallback);
+      for (let tries = 1; !this.#hasEnded; tries++) await this.#connect(tries < MAX_TRIES);
     } catch (error) {
       this.#end(badge("Not run", "bad"), hint(causeOf(error)));
     }
   }
 
-  /** Kills the program, so that its last output and figures still arrive. */
+  /** Closing the socket cancels the run. After a signal, it would count as the program's own crash. */
   stop() {
-    this.#isStopped = true;
-    if (!this.#isRunning) return this.abandon();
-    this.#send({ type: "signal", signal: "SIGKILL" });
-    setTimeout(() => this.abandon(), KILL_TIME);
-  }
-
-  /** After this it leaves the page alone. */
-  abandon() {
-    this.#isStopped = true;
     this.#end(badge("Stopped", "plain"));
     this.#socket?.close();
+  }
+
+  /**
+   * Ends the run, unless nothing has run yet and another try may go better.
+   * @param {boolean} mayRetry
+   */
+  async #connect(mayRetry) {
+    await ensureToken();
+    if (this.#hasEnded) return;
+    const { language: { live, file, limits }, source } = this.#program;
+    const offered = token("authentication");
+    const socket = (this.#socket = openSocket("api/v2/connect"));
+    this.#stopExplaining();
+    this.#stopExplaining = whenSlow(() => say(state, badge("Starting", "warn"), hint(NOT_ANSWERING)));
+    let hasOpened = false;
+    socket.onopen = () => {
+      hasOpened = true;
+      this.#send({
+        type: "init", language: live?.language, version: live?.version, files: [{ name: file, content: source }], stats: true,
+        // Piston counts a kilobyte as 1,000 bytes.
+        run_cpu_time: Math.round(1000 * limits.cpu_time_limit), run_memory_limit: 1000 * limits.memory_limit,
+      });
+      this.#feed(this.#input);
+    };
+    socket.onmessage = ({ data }) => this.#hasEnded || this.#take(JSON.parse(data));
+    /** @type {CloseEvent} */
+    const { code } = await new Promise(resolve => (socket.onclose = resolve));
+    if (this.#hasEnded || (mayRetry && code === INIT_TIMEOUT)) return;
+    if (hasOpened) return this.#end(badge("Disconnected", "bad"), hint("The connection to the server was lost."));
+
+    // A browser hides why a handshake failed. A plain request shows it, and asks for a better token.
+    const status = await readStatus();
+    if (token("authentication") !== offered) return;
+    const cause = obstacle(status) ?? "The WebSocket did not open. The server may have too many, or a proxy may not pass them on.";
+    this.#end(badge("Not run", "bad"), hint(cause), this.#offers.submission());
   }
 
   /** @param {object} message */
@@ -121,12 +152,12 @@ export class LiveRun {
     this.#stopExplaining();
     switch (message.type) {
       case "runtime":
-        fill(state, badge("Queued", "busy"));
-        this.#stopExplaining = explainWait("live", why => fill(state, badge("Queued", "warn"), hint(why), this.#fallback));
+        say(state, badge("Queued", "busy"));
+        this.#stopExplaining = explainWait("live", why => say(state, badge("Queued", "warn"), hint(why), this.#offers.submission()));
         return;
       case "stage":
         this.#isRunning = message.stage === "run";
-        return fill(state, badge(this.#isRunning ? "Running" : "Compiling", "busy"));
+        return say(state, badge(this.#isRunning ? "Running" : "Compiling", "busy"));
       case "stats":
         graph.add(message);
         return this.#inviteIfIdle(message);
@@ -138,33 +169,31 @@ export class LiveRun {
   }
 
   /**
-   * Only once, and only then, so that a quick or busy program leaves the focus in the editor.
+   * The focus moves only once, and never away from someone who has gone on working.
    * @param {graph.Measured} now
    */
   #inviteIfIdle(now) {
     if (!this.#lastBusy || Number(now.time) - Number(this.#lastBusy.time) > 0.005) this.#lastBusy = now;
-    if (this.#hasInvited || Number(now.wall_time) - Number(this.#lastBusy.wall_time) < IDLE_TIME) return;
-    this.#hasInvited = true;
-    terminal.invite();
+    if (!this.#mayInvite || Number(now.wall_time) - Number(this.#lastBusy.wall_time) < IDLE_TIME) return;
+    this.#mayInvite = false;
+    if (gestures === this.#gesturesAtStart) terminal.invite();
   }
 
   /** @param {Exit} exit */
   #exit(exit) {
-    if (exit.verdict === "compile_error") return this.#end(verdictBadge(exit.verdict), hint(exit.message));
-    graph.add(exit);
-    if (this.#isStopped) return this.#end(badge("Stopped", "plain"));
+    if (exit.verdict !== "compile_error") graph.add(exit);
     const ending = exit.signal ? `Ended by ${exit.signal}` : `Exit code ${exit.code}`;
-    if (exit.verdict === "accepted") return this.#end(badge("Finished", "good"), hint(ending));
-    this.#end(verdictBadge(exit.verdict), hint(exit.verdict === "runtime_error" ? ending : exit.message));
+    if (exit.verdict === "accepted") return this.#end(badge("Finished", "good"), hint(ending), this.#offers.images());
+    this.#end(verdictBadge(exit.verdict), hint(exit.verdict === "runtime_error" ? ending : beyondVerdict(exit.verdict, exit.message)));
   }
 
-  /** @param {Node[]} words */
+  /** @param {import("../shared/dom.js").Child[]} words */
   #end(...words) {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     this.#stopExplaining();
     terminal.listen();
     terminal.paint();
-    fill(state, ...words);
+    say(state, ...words);
   }
 }

@@ -1,153 +1,151 @@
-// What the user can do with a program: run it, judge it, share it, or open one that was shared.
+// Runs and judges the work. The console and the tests each have one thing going at a time.
 
-import { callForJson, Refusal } from "../shared/api.js";
-import { decodeText } from "../shared/base64.js";
-import { copy } from "../shared/copy.js";
-import { asCurl } from "../shared/curl.js";
-import { fill, find, hint } from "../shared/dom.js";
-import { cardsToJudge, cases, showCases } from "./cases.js";
+import { causeOf } from "../shared/api.js";
+import { badge, fill, find, hint, say } from "../shared/dom.js";
+import { ofThisTab } from "../shared/storage.js";
+import { dropUnknownCases } from "./cases.js";
+import * as drafts from "./drafts.js";
 import { Judging } from "./judging.js";
-import { readLink, writeLink } from "./link.js";
+import { canBeLive, limitsOf, requestBody } from "./request.js";
 import { inConsole, onCards } from "./results.js";
 import { LiveRun } from "./run.js";
-import { read, submit } from "./submission.js";
-import { shownTab, showTab } from "./tabs.js";
-import { borrow, canWait } from "./workspace.js";
+import { shownTab, TABS, whenTabChanges } from "./tabs.js";
+import { program } from "./workspace.js";
 
-/** @typedef {import("./workspace.js").Program} Program */
+/** @typedef {import("./tabs.js").Tab} Tab */
 
+/** @type {Record<Tab, drafts.Key[]>} Beside the program, what each tab's result depends on. */
+const INPUTS = { run: ["stdin"], tests: ["cases", "function"] };
+const VIEWS = { run: inConsole, tests: onCards };
 const prepared = find("textarea", "stdin");
+const imagesBox = find("input", "wants-images");
 const stopButton = find("button", "stop");
-/** @type {LiveRun | Judging | undefined} */
-let current;
-/** @type {{ tab: import("./tabs.js").Tab, link: URL } | undefined} The submission that is shown. */
-let stored;
-/** Counts changes, so that a link which arrives after one is not taken for what is shown. */
-let revision = 0;
+/** @type {Partial<Record<Tab, LiveRun | Judging>>} */
+const activities = {};
+/** @type {string | undefined} */
+let lastLanguage;
 
-export const stop = () => current?.stop();
-
-/** The page no longer shows what its address names. */
-export function forgetLink() {
-  revision++;
-  stored = undefined;
-  if (location.hash) history.replaceState(null, "", location.pathname);
+export function stop() {
+  activities[shownTab()]?.stop();
+  showControls();
 }
 
-/** @param {Program} program */
-export function start(program) {
-  if (shownTab() === "run") {
-    if (stored?.tab === "run") forgetLink();
-    return occupy(() => new LiveRun(() => store(program)), run => run.start(program, prepared.value));
+/** What the console's program was given, or would be. */
+export const input = () => drafts.current("stdin") || (activities.run instanceof LiveRun ? activities.run.typed : "");
+
+/** The submission whose result the shown tab has, if that is still about the work. */
+export function shownToken() {
+  const activity = activities[shownTab()];
+  return activity instanceof Judging && !activity.isOutdated ? activity.token : undefined;
+}
+
+export function start() {
+  const shown = program();
+  if (!shown) return;
+  if (shownTab() === "tests" || !canBeLive(shown)) return submit(shownTab());
+  occupy("run", () => new LiveRun(shown, drafts.current("stdin"), { submit: () => submit("run"), submitForImages }));
+}
+
+function submitForImages() {
+  imagesBox.checked = true;
+  drafts.remember("images", "yes");
+  submit("run");
+}
+
+/** @param {Tab} tab */
+function submit(tab) {
+  const [shown, earlier] = [program(), activities[tab]];
+  const isUnderWay = earlier instanceof Judging && !earlier.hasEnded && !earlier.isOutdated;
+  if (!shown || isUnderWay) return;
+  // A submission cannot be typed to, so it gets what the last run was told.
+  if (tab === "run" && input() !== drafts.current("stdin")) drafts.save("stdin", showInput(input()));
+  try {
+    const body = requestBody(shown, tab, input());
+    if (tab === "tests") dropUnknownCases();
+    occupy(tab, () => new Judging(VIEWS[tab](), { body, whenTaken: token => ofThisTab.set(`judged:${tab}`, `${token} ${body}`) }));
+  } catch (error) {
+    say(find("p", `${tab}-state`), badge("Not sent", "bad"), hint(causeOf(error)));
   }
-  if (cases().length > 0) return store(program);
-  return void fill(find("p", "tests-state"), hint("Add a case first."));
 }
 
 /**
- * One thing runs at a time.
- * @template {LiveRun | Judging} Activity
- * @param {() => Activity} make
- * @param {(activity: Activity) => Promise<unknown>} perform
- */
-async function occupy(make, perform) {
-  current?.abandon();
-  const activity = (current = make());
-  stopButton.disabled = false;
-  await perform(activity);
-  if (current !== activity) return;
-  if (document.activeElement === stopButton) find("button", "start").focus();
-  stopButton.disabled = true;
-}
-
-/** What the program was given, or would be. */
-const input = () => prepared.value || (current instanceof LiveRun ? current.typed : "");
-
-/**
- * The shown tab as a submission's attributes.
- * @param {Program} program
- */
-function attributes({ language, source }) {
-  const test_cases = cases().map(it => ({ stdin: it.stdin, expected_output: it.expected_output || undefined }));
-  const given = shownTab() === "tests" && test_cases.length > 0 ? { test_cases } : { stdin: input() || undefined };
-  return { language_id: language.id, source_code: source, ...given };
-}
-
-/** @param {Program} program */
-function store(program) {
-  forgetLink();
-  const [tab, before] = [shownTab(), revision];
-  const judged = tab === "tests" ? cases() : undefined;
-  const token = submit(attributes(program)).then(async submission => {
-    const link = await writeLink({ submission, cases: judged });
-    if (revision === before) {
-      stored = { tab, link };
-      history.replaceState(null, "", link.hash);
-    }
-    return submission;
-  });
-  return watch(token, judged && cardsToJudge());
-}
-
-/**
- * @param {Promise<string>} token
- * @param {import("./cases.js").Card[]} [cards]
- */
-const watch = (token, cards) =>
-  occupy(() => new Judging(cards ? onCards(cards) : inConsole()), judging => judging.start(token));
-
-/** @param {Program} program */
-export async function copyLink({ language, source }) {
-  if (stored?.tab === shownTab()) return copy(stored.link.href, "Copied a link to this submission and its result.");
-  const given = shownTab() === "tests" ? { cases: cases() } : { stdin: input() };
-  const link = await writeLink({ language: language.slug, source, ...given });
-  return copy(link.href, "Copied a link that holds this program and its input.");
-}
-
-/** @param {Program} program */
-export function copyCurl(program) {
-  const command = asCurl({
-    method: "POST",
-    path: canWait() ? "submissions?wait=true" : "submissions",
-    headers: [["Content-Type", "application/json"]],
-    body: JSON.stringify(attributes(program), null, 2),
-  });
-  return copy(command, "Copied the curl command.");
-}
-
-/** Shows what the page's address names. It never runs anything. */
-export async function openLink() {
-  const link = await readLink(location.hash);
-  if (!link) return;
-  current?.abandon();
-  const { submission } = link;
-  const shown = submission ? await recall(submission, link.cases) : link;
-  prepared.value = shown.stdin ?? "";
-  find("details", "prepared").open = prepared.value !== "";
-  showTab(shown.cases ? "tests" : "run");
-  const isInstalled = borrow(shown.language ?? "", shown.source ?? "");
-  stored = submission ? { tab: shownTab(), link: new URL(location.href) } : undefined;
-  const cards = shown.cases && showCases(shown.cases);
-  if (submission) watch(Promise.resolve(submission), cards);
-  else fill((cards ? onCards(cards) : inConsole()).state);
-  if (!isInstalled) throw new Error(`This program is in ${shown.language}, which is not installed here.`);
-}
-
-/**
+ * @param {Tab} tab
  * @param {string} token
- * @param {import("./cases.js").Case[]} [known]
  */
-async function recall(token, known) {
-  const { language, source_code, stdin, tests_total } = await read(token).catch(error => {
-    const isGone = error instanceof Refusal && error.status === 404;
-    throw isGone ? new Error("This submission does not exist, or is no longer kept.") : error;
-  });
-  /** @type {{ id: number, slug: string }[]} Several ids can stand for one language. */
-  const installed = await callForJson("languages?fields=*");
-  return {
-    language: installed.find(it => it.id === language.id)?.slug ?? language.name,
-    source: decodeText(source_code),
-    stdin: decodeText(stdin),
-    cases: tests_total ? Array.from({ length: tests_total }, (_, index) => known?.[index]) : undefined,
-  };
+export const watch = (tab, token) => occupy(tab, () => new Judging(VIEWS[tab](), { token }));
+
+/** Shows again what this tab last had judged, if the work is still the same, so a reload loses no result. */
+export function resume() {
+  const shown = program();
+  for (const tab of TABS) {
+    const [, token, body] = /^(\S+) ([^]*)/.exec(ofThisTab.get(`judged:${tab}`) ?? "") ?? [];
+    try {
+      if (shown && token && !activities[tab] && body === requestBody(shown, tab, input())) watch(tab, token);
+    } catch {
+      // Work that cannot be judged is not what was.
+    }
+  }
 }
+
+/** @param {Tab} tab */
+function leave(tab) {
+  const activity = activities[tab];
+  if (activity instanceof Judging) activity.abandon();
+  else activity?.stop();
+  delete activities[tab];
+}
+
+/**
+ * @param {Tab} tab
+ * @param {() => LiveRun | Judging} make
+ */
+async function occupy(tab, make) {
+  leave(tab);
+  const activity = (activities[tab] = make());
+  showControls();
+  await activity.start();
+  showControls();
+}
+
+/** Clears both tabs for the work that was just opened. */
+export function openSession() {
+  for (const tab of TABS) {
+    leave(tab);
+    VIEWS[tab]();
+  }
+  showInput(drafts.load("stdin"));
+  imagesBox.checked = drafts.load("images") !== "";
+  showControls();
+}
+
+/** @param {string} text */
+function showInput(text) {
+  find("details", "prepared").open = text !== "";
+  prepared.value = text;
+  return text;
+}
+
+function showControls() {
+  const isIdle = activities[shownTab()]?.hasEnded ?? true;
+  if (isIdle && document.activeElement === stopButton) find("button", "start").focus();
+  stopButton.disabled = isIdle;
+
+  const shown = program();
+  const limits = shown && limitsOf(shown, shownTab());
+  const seconds = (/** @type {number} */ time) => `${Number(Number(time).toFixed(3))}\u00a0s`;
+  fill(find("span", "limits"), limits &&
+    `Limits: ${seconds(limits.cpu_time_limit)}\u00a0CPU, ${seconds(limits.wall_time_limit)}\u00a0wall, ${Math.round(limits.memory_limit / 1024)}\u00a0MB`);
+}
+
+drafts.whenChanged(key => {
+  const isOtherLanguage = key === "language" && lastLanguage !== drafts.current(key);
+  if (isOtherLanguage) lastLanguage = drafts.current(key);
+  for (const tab of TABS) {
+    const activity = activities[tab];
+    if (activity instanceof Judging && (isOtherLanguage || key.startsWith("draft:") || INPUTS[tab].includes(key))) activity.outdate();
+  }
+  showControls();
+});
+whenTabChanges(() => drafts.remember("tab", shownTab()));
+prepared.addEventListener("input", () => drafts.save("stdin", prepared.value));
+imagesBox.addEventListener("change", () => drafts.remember("images", imagesBox.checked ? "yes" : ""));

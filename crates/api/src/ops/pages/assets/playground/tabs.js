@@ -5,11 +5,16 @@ import { find } from "../shared/dom.js";
 /** @typedef {"run" | "tests"} Tab */
 
 /** @type {Tab[]} */
-const TABS = ["run", "tests"];
+export const TABS = ["run", "tests"];
 /** @type {Tab} */
 let shown = "run";
 
+const changes = new EventTarget();
+
 export const shownTab = () => shown;
+
+/** @param {() => void} listener */
+export const whenTabChanges = listener => changes.addEventListener("change", listener);
 
 /** @param {Tab} tab */
 export function showTab(tab) {
@@ -21,6 +26,7 @@ export function showTab(tab) {
     find("div", `${each}-panel`).hidden = each !== tab;
   }
   find("span", "start-label").textContent = tab === "run" ? "Run" : "Judge";
+  changes.dispatchEvent(new Event("change"));
 }
 
 for (const tab of TABS) {

@@ -1,8 +1,8 @@
 // The console: what the program wrote and was told, and the line on which to type.
 
-import { element, find } from "../shared/dom.js";
+import { element, fill, find } from "../shared/dom.js";
+import { Screen, spanOf } from "./screen.js";
 
-/** @typedef {"stdout" | "stderr" | "stdin" | "remark"} Stream */
 /** @typedef {{ line: (text: string) => void, end: () => void, interrupt: () => void }} Reader */
 
 /** A live run's output has no cap, so only its end is kept. */
@@ -10,11 +10,14 @@ const MAX_CHARACTERS = 100_000;
 const MAX_PIECES = 2000;
 const PAINT_DELAY = 50;
 
-const screen = find("pre", "output");
+const output = find("pre", "output");
 const line = find("input", "line");
 const endButton = find("button", "end-input");
 const dropped = element("span", { class: "remark" }, "Earlier output is not shown.\n");
-/** @type {{ stream: Stream, text: string, node?: HTMLElement, isPainted: boolean }[]} */
+/** The program can still write over the last line, so that is painted anew each time. */
+const lastLine = element("span");
+let screen = new Screen();
+/** @type {(import("./screen.js").Run & { node?: HTMLElement, isPainted?: boolean })[]} */
 let pieces = [];
 let characters = 0;
 let hasDropped = false;
@@ -23,22 +26,22 @@ let timer = 0;
 let reader;
 
 export function clear() {
-  [pieces, characters, hasDropped] = [[], 0, false];
-  screen.dataset.empty = "";
-  screen.replaceChildren();
+  [screen, pieces, characters, hasDropped] = [new Screen(), [], 0, false];
+  output.replaceChildren();
 }
 
 /**
- * @param {Stream} stream
+ * @param {import("./screen.js").Stream} stream
  * @param {string} text
  */
 export function write(stream, text) {
-  if (!text) return;
-  const last = pieces.at(-1);
-  if (last?.stream === stream && !last.isPainted) last.text += text;
-  else pieces.push({ stream, text, isPainted: false });
-  characters += text.length;
-  while (characters > MAX_CHARACTERS || pieces.length > MAX_PIECES) dropOldest();
+  for (const run of screen.write(stream, text)) {
+    const last = pieces.at(-1);
+    if (last?.look === run.look && !last.isPainted) last.text += run.text;
+    else pieces.push(run);
+    characters += run.text.length;
+    while (characters > MAX_CHARACTERS || pieces.length > MAX_PIECES) dropOldest();
+  }
   timer ||= setTimeout(paint, PAINT_DELAY);
 }
 
@@ -56,26 +59,26 @@ function dropOldest() {
 export function paint() {
   clearTimeout(timer);
   timer = 0;
-  const follows = screen.scrollHeight - screen.scrollTop - screen.clientHeight < 40;
+  const follows = output.scrollHeight - output.scrollTop - output.clientHeight < 40;
   for (const piece of pieces.filter(it => !it.isPainted)) {
-    piece.node ??= screen.appendChild(element("span", { class: piece.stream }));
+    piece.node ??= output.appendChild(spanOf(piece));
     piece.node.textContent = piece.text;
     piece.isPainted = true;
   }
-  if (hasDropped && !dropped.isConnected) screen.prepend(dropped);
-  if (follows) screen.scrollTop = screen.scrollHeight;
+  if (fill(lastLine, ...screen.lastLine().map(spanOf)).hasChildNodes()) output.append(lastLine);
+  if (hasDropped && !dropped.isConnected) output.prepend(dropped);
+  if (follows) output.scrollTop = output.scrollHeight;
 }
 
 /**
- * Lets the user type to a reader or, with none, no longer.
+ * Lets the user type to a reader or, with none, no longer. A line that was not sent stays.
  * @param {Reader} [next]
  */
 export function listen(next) {
   reader = next;
   // A control that is disabled while it has the focus would lose the user's place.
-  if (!next && find("form", "typing").contains(document.activeElement)) screen.focus();
+  if (!next && find("form", "typing").contains(document.activeElement)) output.focus();
   line.disabled = endButton.disabled = !next;
-  if (!next) line.value = "";
 }
 
 /** Moves the focus to the line, for a program that seems to wait for one. */
@@ -84,6 +87,7 @@ export const invite = () => line.focus();
 function endInput() {
   reader?.line(line.value);
   reader?.end();
+  line.value = "";
   listen();
 }
 

@@ -1,10 +1,10 @@
 // Calls the server that served these pages, asking for a token when it wants one.
 
-import { askForTokens, needsToken, token, tokenHeaders } from "./tokens.js";
+import { askForTokens, isAskingForTokens, needsToken, token, tokenHeaders } from "./tokens.js";
 
 /**
- * @typedef {{ name: string | null, slots: number, busy: number, sandbox: string, warm: boolean,
- *   draining: boolean }} Worker
+ * @typedef {{ name: string | null, slots: number, busy: number, live_runs: number,
+ *   sandbox: string, warm: boolean, draining: boolean }} Worker
  * @typedef {{ minutes_ago: number, verdict: string, runs: number }} Activity
  * @typedef {object} Status
  * @property {string | null} maintenance
@@ -15,6 +15,12 @@ import { askForTokens, needsToken, token, tokenHeaders } from "./tokens.js";
  * @property {Worker[]} workers
  * @property {Activity[]} activity
  */
+
+/** A server that has not answered in this time is said to hang. */
+const SLOW_TIME = 10_000;
+/** A connection can die without a sign, so one that is silent for this long is given up. */
+export const SILENT_TIME = 90_000;
+export const NOT_ANSWERING = "The server is not answering.";
 
 /**
  * Beneath whatever prefix a proxy has put the server.
@@ -64,11 +70,12 @@ export async function send(path, init = {}) {
  * Gives a reply that is a success, and throws a `Refusal` for any other.
  * @param {string} path
  * @param {RequestInit} [init]
+ * @param {number} [patience] The milliseconds that the server gets, apart from any asking for a token.
  */
-export async function call(path, init) {
+export async function call(path, init, patience) {
   for (;;) {
     await ensureToken();
-    const response = await send(path, init);
+    const response = await send(path, patience ? { ...init, signal: AbortSignal.timeout(patience) } : init);
     if (response.ok) return response;
     if (response.status !== 401) throw new Refusal(response.status, await complaint(response));
     await demandToken("The server did not accept this token.");
@@ -81,8 +88,26 @@ export async function call(path, init) {
  */
 export const callForJson = async (path, init) => (await call(path, init)).json();
 
+/**
+ * Reads what is small, and gives up on a server that stays silent.
+ * @param {string} path
+ */
+export const read = path => call(path, {}, SILENT_TIME).then(response => response.json()).catch(error => {
+  throw error.name === "TimeoutError" ? new Refusal(0, NOT_ANSWERING) : error;
+});
+
 /** @returns {Promise<Status>} */
-export const readStatus = () => callForJson("pages/status.json");
+export const readStatus = () => read("pages/status.json");
+
+/**
+ * Calls `tell` if the server is slow, unless the function that this gives is called first.
+ * @param {() => void} tell
+ */
+export function whenSlow(tell) {
+  // The time that someone takes to enter a token is not the server's.
+  const timer = setInterval(() => isAskingForTokens() || tell(), SLOW_TIME);
+  return () => clearInterval(timer);
+}
 
 /** @param {Response} response */
 async function complaint(response) {

@@ -12,6 +12,9 @@ import { headerName, needsToken } from "./tokens.js";
  * @property {boolean} [authorizes] Whether it needs the authorization token.
  */
 
+/** Linux refuses an argument of 128 KB, and a character may take three bytes. */
+const MAX_ARGUMENT_LENGTH = 30_000;
+
 /** @param {string} word */
 const quote = word => `'${word.replaceAll("'", `'\\''`)}'`;
 
@@ -22,13 +25,16 @@ const quote = word => `'${word.replaceAll("'", `'\\''`)}'`;
 export function asCurl({ method, path, headers, body, authorizes }) {
   const implied = body === undefined ? "GET" : "POST";
   const verb = method === implied ? "" : method === "HEAD" ? " --head" : ` -X ${method}`;
+  // A shell's own printf starts no program, so it takes an argument of any size.
+  const isPiped = typeof body === "string" && body.length > MAX_ARGUMENT_LENGTH;
   const lines = [
+    isPiped && `printf %s ${quote(body)} |`,
     `curl${verb} ${quote(address(path).href.replace(/(?<=\?.*)[[\]{}]/g, encodeURIComponent))}`,
     ...headers.map(([name, value]) => `-H ${quote(`${name}: ${value}`)}`),
     needsToken && `-H ${quote(`${headerName("authentication")}: `)}"$AUTHN_TOKEN"`,
     authorizes && `-H ${quote(`${headerName("authorization")}: `)}"$AUTHZ_TOKEN"`,
     body instanceof File && `--data-binary ${quote(`@${body.name}`)}`,
-    typeof body === "string" && `--data-raw ${quote(body)}`,
+    typeof body === "string" && (isPiped ? "--data-binary @-" : `--data-raw ${quote(body)}`),
   ];
   return lines.filter(Boolean).join(" \\\n  ");
 }

@@ -49,6 +49,24 @@ export function fill(parent, ...children) {
 }
 
 /**
+ * Fills `place` unless it already says the same, which a screen reader would read out again.
+ * @param {HTMLElement} place
+ * @param {Child[]} children
+ */
+export function say(place, ...children) {
+  const wanted = fill(/** @type {HTMLElement} */ (place.cloneNode()), ...children);
+  if (!wanted.isEqualNode(place)) fill(place, ...wanted.childNodes);
+}
+
+/**
+ * @param {string[]} headings
+ * @param {Child[][]} rows
+ */
+export const table = (headings, rows) => element("table", {},
+  element("thead", {}, element("tr", {}, ...headings.map(heading => element("th", { scope: "col" }, heading)))),
+  element("tbody", {}, ...rows.map(row => element("tr", {}, ...row.map(cell => element("td", {}, cell))))));
+
+/**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {string} id
@@ -87,8 +105,5 @@ export const hint = (...children) => element("span", { class: "hint" }, ...child
  * @param {Child} [remedy]
  */
 export function notify(words, remedy) {
-  const place = find("div", "notice");
-  const notice = words ? element("p", { class: "notice" }, element("span", {}, words), remedy) : null;
-  // A screen reader would read the same words out again.
-  if ((notice?.textContent ?? "") !== place.textContent) fill(place, notice);
+  say(find("div", "notice"), words && element("p", { class: "notice" }, element("span", {}, words), remedy));
 }

@@ -5,13 +5,24 @@ const PREFIX = `gavel:${new URL("../..", import.meta.url).pathname}:`;
 
 /** @param {"localStorage" | "sessionStorage"} area */
 function storage(area) {
-  /** @type {Map<string, string>} */
-  const ofThisPage = new Map();
+  /** @type {Map<string, string>} What the browser would not take lasts as long as the page. */
+  const refused = new Map();
+  /** @param {string} start */
+  function keys(start) {
+    try {
+      const stored = Object.keys(window[area]).filter(key => key.startsWith(PREFIX + start));
+      return stored.map(key => key.slice(PREFIX.length));
+    } catch {
+      return [];
+    }
+  }
   return {
+    keys,
+    isWhole: () => refused.size === 0,
     /** @param {string} key */
     get(key) {
       try {
-        return ofThisPage.get(key) ?? window[area].getItem(PREFIX + key);
+        return refused.get(key) ?? window[area].getItem(PREFIX + key);
       } catch {
         return null;
       }
@@ -21,12 +32,17 @@ function storage(area) {
      * @param {string} value
      */
     set(key, value) {
-      ofThisPage.set(key, value);
       try {
         window[area].setItem(PREFIX + key, value);
+        refused.delete(key);
       } catch {
-        // It lasts as long as the page, then.
+        refused.set(key, value);
       }
+    },
+    /** @param {string} start Of the keys to remove. */
+    removeAll(start) {
+      for (const key of keys(start)) window[area].removeItem(PREFIX + key);
+      for (const key of refused.keys()) if (key.startsWith(start)) refused.delete(key);
     },
   };
 }

@@ -44,6 +44,8 @@ export function askForTokens(reason = "", wanted = "authentication") {
   });
 }
 
+export const isAskingForTokens = () => dialog.open;
+
 /** @param {() => void} listener */
 export function whenTokensChange(listener) {
   dialog.addEventListener("close", () => dialog.returnValue === "saved" && listener());

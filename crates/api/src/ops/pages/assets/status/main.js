@@ -1,11 +1,11 @@
 // The status page, which refreshes for as long as it is looked at.
 
-import { causeOf, readStatus, Refusal } from "../shared/api.js";
-import { badge, button, element, fill, find, notify } from "../shared/dom.js";
+import { causeOf, NOT_ANSWERING, readStatus, Refusal, whenSlow } from "../shared/api.js";
+import { badge, button, element, fill, find, notify, table } from "../shared/dom.js";
 import { count, counted, duration } from "../shared/format.js";
 import { askForTokens, whenTokensChange } from "../shared/tokens.js";
 import { showThroughput, showVerdicts, total } from "./activity.js";
-import { empty, gauge, table, update } from "./parts.js";
+import { empty, gauge, update } from "./parts.js";
 import { showRecent } from "./recent.js";
 
 /** @typedef {import("../shared/api.js").Status} Status */
@@ -27,12 +27,12 @@ function health({ maintenance, workers, queue }) {
 
 /** @param {Status} status */
 function showFigures({ queue, workers, activity }) {
-  const sum = (/** @type {"busy" | "slots"} */ key) => workers.reduce((all, worker) => all + worker[key], 0);
+  const sum = (/** @type {"busy" | "slots" | "live_runs"} */ key) => workers.reduce((all, worker) => all + worker[key], 0);
   const priorMinute = total(activity.filter(it => it.minutes_ago === 1));
   const figures = [
     ["Waiting", count(queue.waiting),
       queue.waiting > 0 ? `the oldest for ${duration(queue.oldest_wait)}` : `room for ${count(queue.capacity)}`],
-    ["Busy slots", `${sum("busy")} of ${sum("slots")}`, `on ${counted(workers.length, "worker")}`],
+    ["Busy slots", `${sum("busy")} of ${sum("slots")}`, `on ${counted(workers.length, "worker")}, beside ${counted(sum("live_runs"), "live run")}`],
     ["Runs in the last hour", count(total(activity)), `${count(priorMinute)} in the prior minute`],
     ["Callbacks", count(queue.callbacks), "not yet delivered"],
   ];
@@ -46,18 +46,32 @@ function showFigures({ queue, workers, activity }) {
 
 /** @param {Status} status */
 function showWorkers({ workers }) {
-  const rows = workers.map(({ name, slots, busy, sandbox, warm, draining }, index) => [
+  const rows = workers.map(({ name, slots, busy, live_runs, sandbox, warm, draining }, index) => [
     name ?? `Worker ${index + 1}`,
     draining ? badge("Draining", "warn") : warm ? badge("Ready", "good") : badge("Warming up", "busy"),
     element("span", {}, gauge(busy / (slots || 1), "info"), `${busy} of ${slots}`),
+    count(live_runs),
     sandbox,
   ]);
   const none = empty("Submissions wait until a gavel-worker starts.");
-  update(find("div", "workers"), rows.length > 0 ? table(["Name", "State", "Busy slots", "Sandbox"], rows) : none);
+  update(find("div", "workers"), rows.length > 0 ? table(["Name", "State", "Busy slots", "Live runs", "Sandbox"], rows) : none);
+}
+
+/**
+ * The figures are then those of the last answer, and are dimmed.
+ * @param {HTMLElement} state
+ * @param {string} cause
+ * @param {import("../shared/dom.js").Child} [remedy]
+ */
+function showOutage(state, cause, remedy) {
+  update(find("span", "health"), state);
+  document.body.classList.add("outdated");
+  notify(cause, remedy);
 }
 
 async function refresh() {
   clearTimeout(timer);
+  const answered = whenSlow(() => showOutage(badge("Not answering", "bad"), NOT_ANSWERING));
   try {
     const status = await readStatus();
     update(find("span", "health"), health(status));
@@ -67,12 +81,14 @@ async function refresh() {
     showWorkers(status);
     await showRecent(status);
     fill(find("span", "updated"), `Updated ${new Date().toLocaleTimeString().replaceAll(" ", "\u00a0")}`);
+    document.body.classList.remove("outdated");
     notify(status.maintenance);
   } catch (error) {
     const lacksToken = error instanceof Refusal && error.status === 401;
-    update(find("span", "health"), badge("Unknown", "plain"));
-    notify(causeOf(error), lacksToken && button("Enter it", () => askForTokens(), { class: "small" }));
+    showOutage(badge("Unknown", "plain"), causeOf(error), lacksToken && button("Enter it", () => askForTokens(), { class: "small" }));
     if (lacksToken) return;
+  } finally {
+    answered();
   }
   clearTimeout(timer);
   timer = setTimeout(refreshIfWatched, INTERVAL);

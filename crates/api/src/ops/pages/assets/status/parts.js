@@ -1,16 +1,8 @@
-// Tables and gauges.
+// What the cards of the status page are made of.
 
-import { element, fill } from "../shared/dom.js";
+import { element, say } from "../shared/dom.js";
 
 /** @typedef {import("../shared/dom.js").Child} Child */
-
-/**
- * @param {string[]} headings
- * @param {Child[][]} rows
- */
-export const table = (headings, rows) => element("table", {},
-  element("thead", {}, element("tr", {}, ...headings.map(heading => element("th", { scope: "col" }, heading)))),
-  element("tbody", {}, ...rows.map(row => element("tr", {}, ...row.map(cell => element("td", {}, cell))))));
 
 /**
  * @param {number} fraction
@@ -26,11 +18,14 @@ export function gauge(fraction, tone) {
 export const empty = (...words) => element("p", { class: "empty" }, ...words);
 
 /**
- * Leaves alone what has not changed, and a link that has the focus.
+ * Leaves alone what has not changed. A link that has the focus keeps it, for as long as it is listed.
  * @param {HTMLElement} place
  * @param {HTMLElement} content
  */
 export function update(place, content) {
-  const isInUse = place.querySelector("a:focus") !== null;
-  if (!isInUse && !content.isEqualNode(place.firstChild)) fill(place, content);
+  const focused = place.querySelector("a:focus");
+  say(place, content);
+  if (!focused || focused.isConnected) return;
+  const same = [...place.querySelectorAll("a")].find(link => link.isEqualNode(focused));
+  (same ?? place).focus({ preventScroll: true });
 }

@@ -1,10 +1,10 @@
 // The newest submissions, which only the holder of the authorization token may list.
 
-import { callForJson } from "../shared/api.js";
-import { badge, button, element, fill, find } from "../shared/dom.js";
+import { read } from "../shared/api.js";
+import { badge, button, element, fill, find, table } from "../shared/dom.js";
 import { count, usage, verdictBadge } from "../shared/format.js";
 import { askForTokens, token } from "../shared/tokens.js";
-import { empty, table, update } from "./parts.js";
+import { empty, update } from "./parts.js";
 
 /**
  * @typedef {{ token: string, language: { name: string }, verdict: string | null,
@@ -22,7 +22,7 @@ export async function showRecent({ authorized, can_authorize }) {
     return update(place, can_authorize ? invitation() : empty("To list submissions here, set AUTHZ_TOKEN on the server."));
   }
   /** @type {{ submissions: Listed[], meta: { total_count: number } }} */
-  const { submissions, meta } = await callForJson(LIST);
+  const { submissions, meta } = await read(LIST);
   const rows = submissions.map(it => [
     element("a", { href: `playground#submission=${it.token}` }, it.token.slice(0, 8)),
     it.verdict ? verdictBadge(it.verdict) : badge(it.status.description, "busy"),
