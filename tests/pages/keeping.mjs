@@ -125,6 +125,9 @@ inBrowser("Ctrl+Z does not bring in another language's code", async page => {
 
 inBrowser("a full storage is told, and leaving the page is questioned", async page => {
   await openPlayground(page);
+  // Chromium can crash when it is closed with the real question on the screen.
+  const isQuestioned = () => page.evaluate(() => !dispatchEvent(new Event("beforeunload", { cancelable: true })));
+  assert.ok(!await isQuestioned());
   await page.evaluate(() => {
     for (let size = 1 << 22, key = 0; size > 0;) {
       try {
@@ -134,11 +137,7 @@ inBrowser("a full storage is told, and leaving the page is questioned", async pa
       }
     }
   });
-  await page.click("#source");
   await page.fill("#source", "a draft with no room");
   await shows(page, "#origin", "this is not saved");
-  const question = page.waitForEvent("dialog");
-  await page.close({ runBeforeUnload: true });
-  assert.equal((await question).type(), "beforeunload");
-  await (await question).dismiss();
+  assert.ok(await isQuestioned());
 });

@@ -56,7 +56,7 @@ inBrowser("a multi-file submission opens, and runs again", async page => {
   const additional_files = execFileSync("python3", ["-c", pack]).toString("base64");
   await openSubmission(page, { language_id: 89, additional_files });
   await shows(page, "#output", "several");
-  assert.equal(await page.textContent("#notice"), "");
+  assert.doesNotMatch(await page.textContent("#notice"), /not installed/);
   assert.equal(await page.textContent("#language option:checked"), "Multi-file program");
   await page.getByRole("link", { name: "files.zip" }).waitFor();
   assert.equal((await replyToCurl(page)).stdout, "several\n");

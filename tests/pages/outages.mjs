@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { callApi, hold, inBrowser, openCases, openPlayground, press, shows, TOKEN, WORKING } from "./support.mjs";
+import { callApi, hang, inBrowser, openCases, openPlayground, press, shows, TOKEN, WORKING } from "./support.mjs";
 
 const stored = async () => (await callApi("submissions?per_page=1", undefined, "GET")).meta.total_count;
 
@@ -27,12 +27,7 @@ inBrowser("a network cut only delays the result, and nothing is judged twice", a
 inBrowser("the playground says when the server hangs, and goes on when it answers", async page => {
   await page.clock.install();
   await openCases(page, "cat", [["1", "1"]]);
-  const sending = await hold(page, "**/submissions");
-  await press(page, "Judge");
-  await sending.arrived;
-  await page.clock.fastForward(10_000);
-  await shows(page, "#tests-state", "The server is not answering.");
-  sending.release();
+  await hang(page, "**/submissions", () => press(page, "Judge"), "#tests-state");
   await shows(page, "#tests-state", "Accepted");
 });
 

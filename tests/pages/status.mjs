@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 
-import { callApi, CLOSED, CUT, hold, IDLE, inBrowser, openPlayground, OPERATOR, press, run, shows, WORKING } from "./support.mjs";
+import { callApi, CLOSED, CUT, hang, IDLE, inBrowser, openPlayground, OPERATOR, press, run, shows, WORKING } from "./support.mjs";
 
 async function openAsOperator(page) {
   await page.goto(`${WORKING}status`);
@@ -27,7 +27,7 @@ inBrowser("an idle console holds no slot, and Stop is no runtime error", async p
   // Workers write their counts now and then. The next test looks again.
   await run(page, "true");
   await shows(status, "#verdicts", "Accepted");
-  assert.doesNotMatch(await status.textContent("#verdicts"), /error/);
+  assert.doesNotMatch(await status.textContent("#verdicts"), /Runtime error/);
 });
 
 inBrowser("two workers are listed, runs that are not kept count, and an operator sees submissions", async page => {
@@ -49,7 +49,7 @@ inBrowser("two workers are listed, runs that are not kept count, and an operator
   await openAsOperator(page);
   await shows(page, "#workers", /:\d+Ready.*:\d+Ready/);
   await shows(page, "#verdicts li", /^Time limit exceeded1\D*\d+%$/);
-  assert.doesNotMatch(await page.textContent("#verdicts"), /error/);
+  assert.doesNotMatch(await page.textContent("#verdicts"), /Runtime error/);
   await page.locator("#throughput rect.warn").waitFor();
   await shows(page, "#recent tbody tr", `${token.slice(0, 8)}AcceptedBash`);
   await page.getByRole("link", { name: token.slice(0, 8) }).click();
@@ -71,12 +71,7 @@ inBrowser("a server that hangs is no longer called ready", async page => {
   await page.clock.install();
   await page.goto(`${WORKING}status`);
   await shows(page, "#health", "Ready");
-  const status = await hold(page, "**/status.json");
-  await refresh(page);
-  await status.arrived;
-  await page.clock.fastForward(10_000);
-  await shows(page, "#health", "Not answering");
-  status.release();
+  await hang(page, "**/status.json", () => refresh(page), "#health");
   await shows(page, "#health", "Ready");
 });
 

@@ -102,6 +102,16 @@ export async function hold(page, pattern) {
   return { arrived, release };
 }
 
+/** Makes the server seem to hang on what `ask` requests, until `selector` says so. The page's clock must be installed. */
+export async function hang(page, pattern, ask, selector) {
+  const { arrived, release } = await hold(page, pattern);
+  await ask();
+  await arrived;
+  await page.clock.fastForward(10_000);
+  await shows(page, selector, "not answering");
+  release();
+}
+
 /** Tries until `attempt` gives something. */
 export async function eventually(what, attempt) {
   for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await setTimeout(50)) {

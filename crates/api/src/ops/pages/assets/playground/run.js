@@ -106,7 +106,6 @@ export class LiveRun {
         // Piston counts a kilobyte as 1,000 bytes.
         run_cpu_time: Math.round(1000 * limits.cpu_time_limit), run_memory_limit: 1000 * limits.memory_limit,
       });
-      this.#feed(this.#input);
     };
     socket.onmessage = ({ data }) => this.#hasEnded || this.#take(JSON.parse(data));
     /** @type {CloseEvent} */
@@ -152,6 +151,8 @@ export class LiveRun {
     this.#stopExplaining();
     switch (message.type) {
       case "runtime":
+        // Input that was sent before the server took the run would be lost if it had to be tried again.
+        this.#feed(this.#input);
         say(state, badge("Queued", "busy"));
         this.#stopExplaining = explainWait("live", why => say(state, badge("Queued", "warn"), hint(why), this.#offers.submission()));
         return;
