@@ -40,7 +40,7 @@ async fn each_example_gives_its_answer() {
         (include_str!("../../docs/api.md"), "curl", &[hi, hi, r#""stdout":"2\n""#]),
         (include_str!("../../docs/agents.md"), "curl", &[forty_two, r#"{"status":"Success""#]),
         (include_str!("../../docs/from-piston.md"), "v2/execute -d", &[forty_two]),
-        (include_str!("../../docs/languages.md"), "curl", &[hi]),
+        (include_str!("../../docs/languages.md"), "curl", &[forty_two, hi]),
         (include_str!("../../docs/judging.md"), "gavel judge", &["double.sh: wrong_answer, 1/2"]),
     ] {
         let scripts = examples(page, sign);
