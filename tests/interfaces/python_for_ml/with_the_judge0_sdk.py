@@ -9,7 +9,7 @@ import judge0
 
 url, token, plain, for_ml = sys.argv[1:]
 manual = (Path(__file__).parents[3] / "docs/from-judge0.md").read_text(encoding="utf-8")
-manual = manual.replace("http://127.0.0.1:2358", url).replace("your token", token)
+manual = manual.replace("http://127.0.0.1:2358", url).replace("your API key", token)
 variables = dict(re.findall(r"^export (JUDGE0_\w+)='(.*)'$", manual, re.MULTILINE))
 # If any of the four were missing, the SDK would turn to its vendor's service.
 for edition in ["CE", "EXTRA_CE"]:
