@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 GAVEL, URL, TOKEN = sys.argv[1:]
 MANUAL = (Path(__file__).parents[3] / "docs/agents.md").read_text(encoding="utf-8")
-MANUAL = MANUAL.replace("http://127.0.0.1:2358", URL).replace("your token", TOKEN)
+MANUAL = MANUAL.replace("http://127.0.0.1:2358", URL).replace("your API key", TOKEN)
 BLOCKS = re.findall(r'^```json\n(\{"mcpServers.*?)^```$', MANUAL, re.MULTILINE | re.DOTALL)
 SETUPS = [json.loads(block)["mcpServers"]["gavel"] for block in BLOCKS]
 assert len(SETUPS) == 3
