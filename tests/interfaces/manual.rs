@@ -35,7 +35,7 @@ async fn each_example_gives_its_answer() {
         (
             include_str!("../../README.md"),
             "curl",
-            &[r#"{"stdout":"42\n","verdict":"accepted"}"#][..],
+            &[r#"{"verdict":"accepted","tests_passed":2}"#][..],
         ),
         (include_str!("../../docs/api.md"), "curl", &[hi, hi, r#""stdout":"2\n""#]),
         (include_str!("../../docs/agents.md"), "curl", &[forty_two, r#"{"status":"Success""#]),

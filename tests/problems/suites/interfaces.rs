@@ -160,3 +160,10 @@ async fn the_examples_print_what_the_manual_says() {
         patient("python java javascript go rust").set("AUTHZ_TOKEN", "setter").start().await;
     crate::support::check_examples(include_str!("../../../docs/unit-tests.md"), &gavel);
 }
+
+#[tokio::test]
+#[ignore = "needs a sandbox, Python, pytest and curl"]
+async fn getting_started_prints_what_it_says() {
+    let gavel = patient("python").set("AUTHZ_TOKEN", "setter").start().await;
+    crate::support::check_examples(include_str!("../../../docs/getting-started.md"), &gavel);
+}
