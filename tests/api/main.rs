@@ -10,6 +10,7 @@ mod input;
 mod overload;
 mod problems;
 mod recording;
+mod tenants;
 mod ways_of_use;
 
 use gavel_tests as support;

@@ -214,6 +214,31 @@ async fn check(deployment: Deployment, folder: &Path) {
     problem.as_object_mut().unwrap().retain(|key, value| is_kept(key, value));
     assert_eq!(problem, said["problem"]);
     assert_eq!(gavel.run(against_the_problem("cat; echo ished")).await["score"], 2.5);
+    check_that_all_is_the_default_tenants(&gavel, &said).await;
+}
+
+/// The backup has one finished and one unfinished submission to the problem, and the check adds one.
+async fn check_that_all_is_the_default_tenants(gavel: &Gavel, said: &Value) {
+    let operator = gavel.with_header("X-Auth-User", "setter");
+    let holder_in = async |tenant: &str| {
+        operator.put(&format!("/tenants/{tenant}"), &json!({})).await;
+        let key =
+            operator.post(&format!("/tenants/{tenant}/keys"), &json!({ "role": "manage" })).await;
+        gavel.with_header("X-Auth-Token", key.expect(201)["key"].as_str().unwrap())
+    };
+    let (own, other) = (holder_in("default").await, holder_in("other").await);
+    let old = said["finished"][5]["token"].as_str().unwrap();
+    for path in ["/problems/kept".to_owned(), format!("/submissions/{old}")] {
+        assert_eq!((own.get(&path).await.status, other.get(&path).await.status), (200, 404));
+    }
+    let found = own.get("/submissions?problem=kept&fields=token,problem").await.expect(200);
+    assert_eq!(found["submissions"][2], json!({ "token": old, "problem": "kept" }));
+    let wrong = own.get("/submissions?verdict=runtime_error&since=2020-01-01").await.expect(200);
+    assert_eq!(wrong["meta"]["total_count"], 1);
+    let rejudged = own.post("/problems/kept/rejudge", &json!({})).await.expect(201);
+    assert_eq!(rejudged["submissions"][0]["rejudge_of"], old);
+    let usage = operator.get("/tenants/default").await.expect(200)["usage"].take();
+    assert!(usage["stored_bytes"].as_u64() > Some(1000), "{usage}");
 }
 
 async fn a_live_backup_can_be_restored(deployment: Deployment) {

@@ -15,7 +15,7 @@ pub struct Client {
     /// Such as `http://127.0.0.1:40123`.
     pub url: String,
     http: reqwest::Client,
-    headers: HeaderMap,
+    pub(super) headers: HeaderMap,
 }
 
 #[derive(Debug)]
@@ -61,6 +61,14 @@ impl Client {
 
     pub async fn post(&self, path: &str, body: &Value) -> Response {
         self.try_post(path, body).await.unwrap()
+    }
+
+    pub async fn put(&self, path: &str, body: &Value) -> Response {
+        Response::of(self.request(Method::PUT, path).body(body.to_string())).await.unwrap()
+    }
+
+    pub async fn delete(&self, path: &str) -> Response {
+        Response::of(self.request(Method::DELETE, path)).await.unwrap()
     }
 
     pub async fn try_post(&self, path: &str, body: &Value) -> reqwest::Result<Response> {

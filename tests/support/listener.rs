@@ -15,6 +15,8 @@ pub enum Answer {
     Status(u16),
     /// A status and a `Location`.
     Redirect(u16, String),
+    /// A status and the seconds of a `Retry-After`.
+    Later(u16, u32),
     /// Closes the connection without a word.
     Drop,
     /// Keeps the connection open and says nothing.
@@ -84,6 +86,7 @@ async fn serve(mut connection: Connection, answer: Arc<impl Fn(Message) -> Answe
     let head = match answer(request) {
         Answer::Status(status) => format!("{status} Answer"),
         Answer::Redirect(status, location) => format!("{status} Moved\r\nLocation: {location}"),
+        Answer::Later(status, seconds) => format!("{status} Later\r\nRetry-After: {seconds}"),
         Answer::Drop => return,
         Answer::Silence => return drop(connection.0.fill_buf().await),
     };

@@ -39,6 +39,7 @@ impl Socket {
     ) -> Result<Self, u16> {
         let url = format!("ws://{}/api/v2/connect{query}", server.address());
         let mut request = url.into_client_request().unwrap();
+        request.headers_mut().extend(server.headers.clone());
         for (name, value) in headers {
             request.headers_mut().insert(*name, value.parse().unwrap());
         }

@@ -16,7 +16,7 @@ use crate::config::Config;
 use crate::http::connection::Connection;
 use crate::http::openapi::{self, Operation, Sample, Subject, Tag, schema};
 use crate::http::{Context, Endpoint, Reply, origin, reply};
-use crate::native::problems;
+use crate::native::{problems, tenants};
 use crate::ops::{health, pages};
 
 /// All of the routes, with the state that they share between threads.
@@ -77,6 +77,7 @@ fn endpoints() -> Vec<Endpoint> {
     let apis = [
         judge0::endpoints(),
         problems::endpoints(),
+        tenants::endpoints(),
         piston::endpoints(),
         run::endpoints(),
         sandbox_fusion::endpoints(),
@@ -93,13 +94,14 @@ async fn describe(_: HttpRequest, context: Arc<Context>) -> Reply {
     let lacks_python = service.languages.recent().await.is_ok_and(|languages| {
         !languages.catalogue.by_name("python").is_some_and(|it| languages.includes(it))
     });
-    let json = descriptions[usize::from(lacks_python)].get_or_init(|| {
+    let needs_key = service.authenticator.needs_key();
+    let json = descriptions[usize::from(lacks_python)][usize::from(needs_key)].get_or_init(|| {
         let sample = if lacks_python { &Sample::BASH } else { &Sample::PYTHON };
         let subject = Subject { policy: &service.policy, config, sample };
         let endpoints = endpoints();
         let described =
             endpoints.iter().filter_map(|it| Some((it.path, it.method, it.operation(&subject)?)));
-        reply::to_json(&openapi::document(described, &service.policy)).into()
+        reply::to_json(&openapi::document(described, &service.policy, needs_key)).into()
     });
     Ok(HttpResponse::Ok().content_type(reply::JSON).body(json.clone()))
 }
@@ -113,7 +115,10 @@ async fn guard_origin(
     // A load balancer's probe sends a `Host` of its own choosing, and learns nothing private.
     let is_probe = matches!(request.path(), "/healthz" | "/readyz")
         && !request.headers().contains_key(header::ORIGIN);
-    if !is_probe && let Err(refusal) = context.origins.guard(request.headers()) {
+    if !is_probe
+        && let Err(refusal) = context.origins.guard(request.headers())
+        && !context.service.authenticator.will_need_key().await
+    {
         let response = match piston::owns(request.path()) {
             true => piston::refuse(request.request(), &refusal),
             false => refusal.error_response(),

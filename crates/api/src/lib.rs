@@ -22,6 +22,6 @@ pub use config::Config;
 pub use native::exit::Exit;
 pub use native::format::group as group_result;
 pub use native::problems::read_problem_file;
-pub use native::{live, signals};
+pub use native::{live, signals, tenants};
 pub use ops::monitor::Monitor;
 pub use server::{ListenError, Server};

@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName};
 use reqwest::{RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
@@ -37,12 +37,22 @@ impl Server {
     }
 
     pub fn connect(&self) -> Result<Client> {
+        self.connect_with(self.headers.clone())
+    }
+
+    /// A client that sends only this API key, or none.
+    pub fn connect_as(&self, key: Option<&str>) -> Result<Client> {
+        let bearer = key.map(|key| format!("Bearer {key}").parse()).transpose()?;
+        self.connect_with(bearer.into_iter().map(|it| (AUTHORIZATION, it)).collect())
+    }
+
+    fn connect_with(&self, headers: HeaderMap) -> Result<Client> {
         // Installing the provider fails only when an earlier client has done it.
         #[expect(deprecated, reason = "it lacks only post-quantum key exchange")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut http = reqwest::Client::builder()
             .no_proxy()
-            .default_headers(self.headers.clone())
+            .default_headers(headers)
             .timeout(Duration::from_secs(600))
             // Nothing watches an idle connection, so it must go before the server closes it.
             .pool_idle_timeout(Duration::from_secs(2));
@@ -76,6 +86,22 @@ impl Client {
     pub fn post(&self, path: &str, body: &Value) -> Result<Reply> {
         let request = self.http.post(format!("{}{path}", self.url));
         self.send(request.header(CONTENT_TYPE, "application/json").body(body.to_string()))
+    }
+
+    pub fn put(&self, path: &str, body: &Value) -> Result<Reply> {
+        self.send(self.http.put(format!("{}{path}", self.url)).body(body.to_string()))
+    }
+
+    /// Hands each chunk of a reply to `take` as it arrives, and keeps none.
+    pub fn stream(&self, path: &str, mut take: impl FnMut(&[u8])) -> Result<()> {
+        self.runtime.block_on(async {
+            let request = self.http.get(format!("{}{path}", self.url));
+            let mut response = request.send().await?.error_for_status()?;
+            while let Some(chunk) = response.chunk().await? {
+                take(&chunk);
+            }
+            Ok(())
+        })
     }
 
     fn send(&self, request: RequestBuilder) -> Result<Reply> {

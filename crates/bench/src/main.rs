@@ -63,6 +63,8 @@ fn main() -> Result<()> {
             Row::Disk => scale::disk(&servers, samples),
             Row::Soak => scale::soak(&servers, samples),
             Row::History => scale::history(&servers, samples),
+            Row::Lists => scale::lists(&servers, samples),
+            Row::Keys => scale::keys(&servers, samples),
             Row::Stdin => scale::stdin(&servers, samples),
             Row::Timing => scale::timing(&servers, samples),
             row => table.measure(row),

@@ -43,6 +43,10 @@ pub enum Row {
     Soak,
     /// Servers in pairs: one with few stored submissions, then one with many; needs --pid
     History,
+    /// Filtered lists, scores and an export, on the pairs that `scripts/bench` fills; needs --pid
+    Lists,
+    /// Servers in pairs: one with no key, then one that is given a tenant's; needs AUTHZ_TOKEN
+    Keys,
     /// A 30 MB stdin against a 3 MB one
     Stdin,
     /// A half-second loop's CPU time while the queue is full

@@ -1,6 +1,6 @@
 //! What a job needs of a worker, and what the queue therefore knows of it.
 
-use crate::{Caller, InstalledLanguage, Kilobytes, LanguageId, Token};
+use crate::{Caller, InstalledLanguage, Kilobytes, LanguageId, TenantId, Token};
 
 /// A job with a memory limit up to this is given to any worker.
 const SMALL_MEMORY: Kilobytes = Kilobytes(128 * 1024);
@@ -59,6 +59,24 @@ impl Runs {
     }
 }
 
+/// Those whose jobs have filled their share of a worker's room.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Occupant {
+    Everyone,
+    Tenant(TenantId),
+    Caller(Caller),
+}
+
+impl Occupant {
+    pub fn includes(&self, caller: &Caller) -> bool {
+        match self {
+            Self::Everyone => true,
+            Self::Tenant(tenant) => *tenant == caller.tenant,
+            Self::Caller(own) => own == caller,
+        }
+    }
+}
+
 /// What a worker can take on at one moment.
 #[derive(Clone, Copy, Debug)]
 pub struct Capabilities<'a> {
@@ -66,8 +84,8 @@ pub struct Capabilities<'a> {
     /// The memory that its runs share.
     pub memory: Kilobytes,
     pub has_live_slot: bool,
-    /// The jobs that it has no room for: those of one caller or, with `None`, of every caller.
-    pub full: &'a [(Runs, Option<Caller>)],
+    /// The jobs that it has no room for, by their length and by whose they are.
+    pub full: &'a [(Runs, Occupant)],
     /// Whether a new job would have to share a slot, and so is better left to an idle worker.
     pub is_busy: bool,
 }
@@ -89,9 +107,9 @@ impl<'a> Capabilities<'a> {
                     && installed.frameworks_of(version.as_deref()).any(|has| has == name)
             }),
             Need::Memory(size) => *size <= self.memory,
-            Need::RoomFor(runs) => !self.full.iter().any(|(full, whose)| {
-                full == runs && whose.as_ref().is_none_or(|whose| whose == caller)
-            }),
+            Need::RoomFor(runs) => {
+                !self.full.iter().any(|(full, whose)| full == runs && whose.includes(caller))
+            }
             Need::LiveSlot => self.has_live_slot,
         })
     }
@@ -150,7 +168,8 @@ mod tests {
     #[test]
     fn a_worker_meets_the_need_of_every_limit_up_to_its_largest_and_of_no_other() {
         for memory in (200_000..30_000_000).step_by(77_777).map(Kilobytes) {
-            let (worker, caller) = (Capabilities::when_idle(&[], memory), Caller(String::new()));
+            let worker = Capabilities::when_idle(&[], memory);
+            let caller = Caller::new(TenantId::DEFAULT, "");
             let meets = |limit| worker.meet(Need::memory(Kilobytes(limit)).as_slice(), &caller);
             let largest = largest_memory_limit(memory).0;
             assert!(largest > memory.0 / 9 * 8);

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use time::OffsetDateTime;
 
-use crate::{Outcome, Plan, Request, Token};
+use crate::{Labels, Outcome, Plan, Request, Token};
 
 /// An accepted request, and what has become of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +13,9 @@ pub struct Submission {
     pub case_count: usize,
     pub callback: Option<Callback>,
     pub verbatim: Verbatim,
+    pub labels: Labels,
+    /// The submission that this one judges again. That one is never a rejudge itself.
+    pub rejudge_of: Option<Token>,
     pub state: State,
     pub created_at: OffsetDateTime,
     /// The moment at which a worker took it.

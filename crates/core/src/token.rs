@@ -3,7 +3,7 @@ use std::str::FromStr;
 
 use uuid::{Builder, Uuid, Version};
 
-/// Names a submission. Whoever holds it may read that submission, so it is unguessable.
+/// Names a submission. Whoever of its tenant holds it may read that submission, so it is unguessable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Token(pub Uuid);
 

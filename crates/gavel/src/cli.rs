@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 
-use crate::commands::{doctor, import, judge, languages, manual, mcp, run, serve};
+use crate::commands::{doctor, import, judge, languages, manual, mcp, run, serve, tenants};
 use crate::settings::{Settings, WorkingFolder};
 use crate::{environment, logging, terminal};
 
@@ -51,6 +51,15 @@ enum Command {
     Mcp(mcp::Arguments),
     /// List the languages, or install and remove their toolchains
     Languages(languages::Arguments),
+    /// Make, show and delete tenants, in the store that the settings name
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  gavel tenants set physics --max-unfinished 500\n  gavel tenants show physics"
+    )]
+    Tenants(tenants::TenantsCommand),
+    /// Make, list and revoke tenants' API keys, in the store that the settings name
+    #[command(subcommand, after_help = "Example:\n  gavel keys create physics --role manage")]
+    Keys(tenants::KeysCommand),
     /// Check the host, the sandbox, the toolchains and the services, and say how to mend them
     #[command(after_help = "Example:\n  gavel doctor --sandbox rootless")]
     Doctor {
@@ -81,6 +90,8 @@ impl Command {
             Self::Run(_) | Self::Judge(_) | Self::Mcp(_) => WorkingFolder::Untrusted,
             Self::Serve
             | Self::Languages(_)
+            | Self::Tenants(_)
+            | Self::Keys(_)
             | Self::Doctor { .. }
             | Self::ImportJudge0 { .. }
             | Self::Completions { .. }
@@ -147,6 +158,8 @@ pub fn gavel() -> ExitCode {
         Command::Languages(arguments) => {
             run(options, |settings| languages::run(&arguments, &settings))
         }
+        Command::Tenants(command) => run(options, |settings| command.run(&settings)),
+        Command::Keys(command) => run(options, |settings| command.run(&settings)),
         Command::Doctor { json } => run(options, |settings| doctor::run(&settings, json)),
         Command::ImportJudge0 { url } => run(options, |settings| import::run(&url, &settings)),
         Command::Completions { shell } => done(manual::print_completions(shell, Gavel::command())),

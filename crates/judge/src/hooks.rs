@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read};
+use std::time::Duration;
 
 use bytes::Bytes;
-use gavel_core::{Attachment, Blob, Caller, CaseResult, Data, File, FileKind};
+use gavel_core::{Attachment, Blob, Caller, CaseResult, Data, File, FileKind, TenantId};
 use gavel_sandbox::BundleBuilder;
 
 use crate::{Cancel, Console, Fault};
@@ -13,12 +14,14 @@ use crate::{Cancel, Console, Fault};
 #[derive(Clone, Copy)]
 pub struct Hooks<'a> {
     pub cancel: &'a Cancel,
-    /// Whose request it is. Callers take turns, a run at a time.
+    /// Whose request it is. Tenants and their callers take turns, a run at a time.
     pub caller: Option<&'a Caller>,
     /// Opens stored test data, afresh on each call. It may block to fetch it.
     pub open: &'a (dyn Fn(Blob) -> io::Result<fs::File> + Sync),
     /// Receives each case with its index, in order. Those after the last that runs may be left out.
     pub on_case: &'a (dyn Fn(usize, &CaseResult) + Sync),
+    /// Receives the CPU time of the builds, runs and checks as they end, even if they are cancelled.
+    pub on_cpu_time: &'a (dyn Fn(Duration) + Sync),
     /// A console makes the run live. A live run has no cases, and its step keeps no output.
     pub console: Option<&'a Console>,
 }
@@ -31,8 +34,13 @@ impl<'a> Hooks<'a> {
             caller: None,
             open: &|_| Err(io::ErrorKind::NotFound.into()),
             on_case: &|_, _| (),
+            on_cpu_time: &|_| (),
             console: None,
         }
+    }
+
+    pub(crate) fn tenant(&self) -> TenantId {
+        self.caller.map_or(TenantId::DEFAULT, |caller| caller.tenant)
     }
 
     /// Opens stored data and checks its size, since truncated data must not decide a verdict.

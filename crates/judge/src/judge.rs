@@ -110,7 +110,7 @@ impl Judge {
         // No slot is held while another request's build is waited for.
         let mut turn = None;
         let Build { program, step: build } =
-            self.builds.submission(program, &spec, hooks.cancel, |program| {
+            self.builds.submission(program, &spec, hooks, |program| {
                 program.build(&spec, job, &mut turn, hooks.cancel)
             })?;
         let language_version = tools.toolchain.version.clone();

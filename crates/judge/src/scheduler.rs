@@ -1,14 +1,15 @@
 //! Decides which build or run of a request starts next.
 //!
-//! A build or a run needs a [`Turn`], which is a slot and as much memory as its limit. Turns are
-//! given in rounds, and a caller gets one turn in a round however many jobs it has. A turn whose
-//! memory is not free yet is not overtaken, so that small runs cannot starve a large one.
+//! A build or a run needs a [`Turn`], which is a slot and as much memory as its limit. The tenant
+//! that was served longest ago is next. Its turns are given in rounds, and a caller gets one turn in
+//! a round however many jobs it has. A turn whose memory is not free yet is not overtaken, so that
+//! small runs cannot starve a large one.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use gavel_core::{Caller, Kilobytes};
+use gavel_core::{Caller, Kilobytes, TenantId};
 use gavel_metrics::BusySlot;
 use gavel_sandbox::{Sandbox, Slot};
 use parking_lot::{Condvar, Mutex};
@@ -34,14 +35,24 @@ struct State {
     /// The kilobytes that all turns hold, and the part of them that live runs hold.
     held: u64,
     held_live: u64,
-    /// The waiters are in the order in which they are served.
+    /// Each tenant's waiters are in the order in which they are served.
     waiting: VecDeque<Waiter>,
+    served: HashMap<TenantId, Served>,
+    /// The number of turns that have been given.
+    turns: u64,
+}
+
+/// How far a tenant has been served.
+#[derive(Clone, Copy, Default)]
+struct Served {
+    last_turn: u64,
     round: u64,
 }
 
 struct Waiter {
     number: u64,
     job: u64,
+    tenant: TenantId,
     caller: Option<Caller>,
     round: u64,
     wanted: Demand,
@@ -82,8 +93,10 @@ struct SlotPair {
 pub(crate) struct Job<'a> {
     pub scheduler: &'a Scheduler,
     number: u64,
+    tenant: TenantId,
     caller: Option<&'a Caller>,
     cancel: &'a Cancel,
+    on_cpu_time: &'a (dyn Fn(Duration) + Sync),
 }
 
 /// The right to build or run, which goes back to the scheduler when it is dropped.
@@ -103,7 +116,8 @@ impl Scheduler {
 
     pub(crate) fn job<'a>(&'a self, hooks: &Hooks<'a>) -> Job<'a> {
         let number = self.numbers.fetch_add(1, Ordering::Relaxed);
-        Job { scheduler: self, number, caller: hooks.caller, cancel: hooks.cancel }
+        let Hooks { caller, cancel, on_cpu_time, .. } = *hooks;
+        Job { scheduler: self, number, tenant: hooks.tenant(), caller, cancel, on_cpu_time }
     }
 
     fn demand(&self, memory: Kilobytes, purpose: Purpose) -> Demand {
@@ -114,20 +128,33 @@ impl Scheduler {
 impl State {
     fn enqueue(&mut self, number: u64, job: Job, wanted: Demand) {
         let own = self.waiting.iter().rfind(|other| other.caller.as_ref() == job.caller);
-        let round = own.map_or(self.round, |last| last.round.max(self.round)) + 1;
-        let waiter = Waiter { number, job: job.number, caller: job.caller.cloned(), round, wanted };
+        let (tenant, current) = (job.tenant, self.served(job.tenant).round);
+        let round = own.map_or(current, |last| last.round.max(current)) + 1;
+        let caller = job.caller.cloned();
+        let waiter = Waiter { number, job: job.number, tenant, caller, round, wanted };
         self.waiting.insert(self.waiting.partition_point(|other| other.round <= round), waiter);
+    }
+
+    fn served(&self, tenant: TenantId) -> Served {
+        self.served.get(&tenant).copied().unwrap_or_default()
+    }
+
+    fn count_turn(&mut self, tenant: TenantId, round: u64) {
+        self.turns += 1;
+        let round = self.served(tenant).round.max(round);
+        self.served.insert(tenant, Served { last_turn: self.turns, round });
     }
 
     /// The waiter that may start now, if there is one.
     ///
     /// A live run can last for minutes. So a waiter for its memory lets all but live runs pass.
     fn next(&self, memory: u64) -> Option<&Waiter> {
-        let mut waiters = self.waiting.iter();
-        let mut first = waiters.next()?;
+        let last_turn = |it: &&Waiter| self.served(it.tenant).last_turn;
+        let mut first = self.waiting.iter().min_by_key(last_turn)?;
         let is_not_kept_by_live = |it: &Waiter| self.held_live + it.wanted.kilobytes <= memory;
         if !is_not_kept_by_live(first) {
-            first = waiters.find(|other| !other.wanted.is_live() && is_not_kept_by_live(other))?;
+            let may_pass = |it: &&Waiter| !it.wanted.is_live() && is_not_kept_by_live(it);
+            first = self.waiting.iter().filter(may_pass).min_by_key(last_turn)?;
         }
         let (kilobytes, is_live) = (first.wanted.kilobytes, first.wanted.is_live());
         (self.held + kilobytes <= memory && (is_live || !self.free.is_empty())).then_some(first)
@@ -176,7 +203,7 @@ impl<'a> Job<'a> {
         state.waiting.retain(|waiter| waiter.number != number);
         changed.notify_all();
 
-        state.round = state.round.max(round.ok_or(SandboxError::Cancelled)?);
+        state.count_turn(self.tenant, round.ok_or(SandboxError::Cancelled)?);
         state.held += wanted.kilobytes;
         if wanted.is_live() {
             state.held_live += wanted.kilobytes;
@@ -246,6 +273,8 @@ impl Turn<'_> {
     fn release(&mut self) {
         let Some((held, _)) = self.held.take() else { return };
         let (kilobytes, is_live) = (held.kilobytes, held.is_live());
+        let used = self.slots.program.iter_mut().chain(&mut self.slots.jury);
+        (self.job.on_cpu_time)(used.map(Slot::take_cpu_time).sum());
         // Slots that saw a panic are replaced, and a live run's slot ends with it.
         let slots = Some(std::mem::take(&mut self.slots));
         let slots = slots.filter(|_| !is_live && !std::thread::panicking()).unwrap_or_default();
@@ -269,5 +298,34 @@ fn start<'a>(place: &'a mut Option<Slot>, sandbox: &Sandbox) -> Result<&'a mut S
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         self.release();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn more_callers_buy_a_tenant_no_more_turns() {
+        let mut state = State { free: [SlotPair::default()].into(), ..State::default() };
+        let wanted = Demand { kilobytes: 1, purpose: Purpose::Step };
+        for (number, tenant) in (0..).zip([1, 1, 1, 1, 2, 2].map(TenantId)) {
+            let caller = Some(Caller::new(tenant, number.to_string()));
+            state.waiting.push_back(Waiter {
+                number,
+                job: number,
+                tenant,
+                caller,
+                round: 1,
+                wanted,
+            });
+        }
+        let mut served = Vec::new();
+        while let Some(&Waiter { number, tenant, round, .. }) = state.next(1) {
+            state.waiting.retain(|waiter| waiter.number != number);
+            state.count_turn(tenant, round);
+            served.push(number);
+        }
+        assert_eq!(served, [0, 4, 1, 5, 2, 3]);
     }
 }

@@ -25,11 +25,19 @@ pub enum Topic {
     Installs,
     /// A problem waits to be verified, or a worker has stopped verifying one.
     Problems,
+    /// A tenant or an API key was made, changed or removed.
+    Tenants,
 }
 
 impl Topic {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Work, Self::Callbacks, Self::Languages, Self::Installs, Self::Problems];
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Work,
+        Self::Callbacks,
+        Self::Languages,
+        Self::Installs,
+        Self::Problems,
+        Self::Tenants,
+    ];
 
     const fn name(self) -> &'static str {
         match self {
@@ -38,6 +46,7 @@ impl Topic {
             Self::Languages => "languages",
             Self::Installs => "installs",
             Self::Problems => "problems",
+            Self::Tenants => "tenants",
         }
     }
 }

@@ -3,8 +3,9 @@
 //! The queue only says what to do next. Whatever it loses, the workers' sweep puts back from the
 //! store, so sending never fails: at worst the work starts a few seconds later.
 //!
-//! Callers take turns. Each pop serves the caller who has waited longest since being served, with
-//! that caller's oldest job among those whose needs the worker meets.
+//! Tenants take turns, and so do the callers within each. A pop serves the tenant that has waited
+//! longest since being served, and its caller who has, with that caller's oldest job among those
+//! whose needs the worker meets.
 
 mod error;
 mod event;

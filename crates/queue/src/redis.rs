@@ -2,8 +2,9 @@
 //!
 //! | Key, after `gavel:{namespace}:` | Holds |
 //! | --- | --- |
-//! | `lane:NEEDS:CALLER` | That caller's tokens with those needs, scored by age. |
-//! | `turns:NEEDS` | The callers with such a lane, scored by when they were last served. |
+//! | `lane:NEEDS:TENANT:CALLER` | That caller's tokens with those needs, scored by age. |
+//! | `callers:NEEDS:TENANT` | Its callers with such a lane, scored by when they were last served. |
+//! | `tenants:NEEDS` | The tenants with such callers, scored in the same way. |
 //! | `needs` | The needs that have any lane. |
 //! | `clock` | The counter that turns are scored by. |
 //! | `live:TOKEN:SIDE`, `live:TOKEN:SIDE:stream` | A live run's server or worker, and what it has sent. |
@@ -24,7 +25,7 @@ mod url;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{Capabilities, LanguageId, Need, Runs, Ticket, Token};
+use gavel_core::{Capabilities, LanguageId, Need, Occupant, Runs, Ticket, Token};
 use redis::Script;
 
 use self::link::Link;
@@ -83,7 +84,8 @@ impl Redis {
                 Need::LiveSlot => LIVE_SLOT.to_owned(),
             });
             call.arg(Vec::from_iter(names).join("+"))
-                .arg(&caller.0)
+                .arg(caller.tenant.0)
+                .arg(&caller.name)
                 .arg(order)
                 .arg(token.to_string());
         }
@@ -95,11 +97,13 @@ impl Redis {
     pub async fn pop(&self, worker: Capabilities<'_>) -> Option<Token> {
         let mut call = self.pop.key(self.link.prefix());
         call.arg(worker.memory.0).arg(worker.full.len());
-        for (runs, caller) in worker.full {
-            match caller {
-                Some(caller) => call.arg(format!("{}:{}", length(*runs), caller.0)),
-                None => call.arg(length(*runs)),
-            };
+        for (runs, occupant) in worker.full {
+            let room = length(*runs);
+            call.arg(match occupant {
+                Occupant::Everyone => room.to_owned(),
+                Occupant::Tenant(tenant) => format!("{room}:{tenant}"),
+                Occupant::Caller(caller) => format!("{room}:{}:{}", caller.tenant, caller.name),
+            });
         }
         call.arg(&Runs::ALL.map(length)[..]).arg(worker.has_live_slot.then_some(LIVE_SLOT));
         for language in worker.languages {

@@ -12,7 +12,7 @@ use futures_util::FutureExt;
 use futures_util::future::join_all;
 use gavel_core::{
     Caller, Capabilities, FrameworkOffer, InstalledLanguage, Kilobytes, LanguageId, LiveInput,
-    Need, Runs, Ticket, Token,
+    Need, Occupant, Runs, TenantId, Ticket, Token,
 };
 use gavel_queue::{Error, Event, Queue, Topic};
 use tokio::time::{Instant, sleep, timeout};
@@ -73,7 +73,7 @@ async fn connect_to(url: &str, namespace: &str) -> Queue {
 /// A ticket whose token is its order, so that tests can speak in numbers.
 fn ticket(caller: &str, language: LanguageId, order: i64) -> Ticket {
     let token = format!("00000000-0000-4000-8000-{order:012x}").parse().unwrap();
-    let caller = Caller(caller.to_owned());
+    let caller = Caller::new(TenantId::DEFAULT, caller);
     Ticket { token, language, needs: vec![toolchain(language, None)], caller, order }
 }
 
@@ -149,7 +149,8 @@ async fn a_worker_gets_only_what_it_has_the_memory_and_the_room_for(near: Queue,
     ])
     .await;
     let languages = [InstalledLanguage::new(C, None)];
-    let full = [(Runs::Few, None), (Runs::Many, Some(Caller("a".to_owned())))];
+    let full =
+        [(Runs::Few, Occupant::Everyone), (Runs::Many, Occupant::Caller(ticket("a", C, 0).caller))];
     let crowded = Capabilities { full: &full, is_busy: true, ..with(&languages) };
     let large = Capabilities::when_idle(&languages, Kilobytes(i64::MAX as u64));
     for (worker, expected) in
@@ -171,7 +172,7 @@ async fn a_caller_keeps_its_place_for_a_long_job_while_its_short_ones_are_served
     let long = |caller, order| Ticket { needs: needs.clone(), ..ticket(caller, C, order) };
     near.push(&[long("a", 1), long("b", 2), ticket("a", C, 3)]).await;
     let languages = [InstalledLanguage::new(C, None)];
-    let crowded = Capabilities { full: &[(Runs::Many, None)], ..with(&languages) };
+    let crowded = Capabilities { full: &[(Runs::Many, Occupant::Everyone)], ..with(&languages) };
     assert_eq!(far.pop(crowded, ready(())).await, Some(ticket("a", C, 3).token));
     assert_eq!(pop_all(&far, &[C]).await, [1, 2]);
 }
@@ -186,6 +187,31 @@ async fn callers_take_turns_however_many_languages_they_use(near: Queue, far: Qu
     near.push(&[ticket("a", C, 1), ticket("a", GO, 2), ticket("a", PYTHON, 3)]).await;
     near.push(&[ticket("b", C, 4), ticket("b", C, 5), ticket("c:{}", GO, 6)]).await;
     assert_eq!(pop_all(&far, ALL).await, [1, 4, 6, 2, 5, 3]);
+}
+
+fn of_tenant(tenant: i64, ticket: Ticket) -> Ticket {
+    Ticket { caller: Caller { tenant: TenantId(tenant), ..ticket.caller }, ..ticket }
+}
+
+async fn more_keys_buy_a_tenant_no_more_turns(near: Queue, far: Queue) {
+    let many = [("a", C, 1), ("a", C, 2), ("b", GO, 3), ("c", C, 4)];
+    near.push(&many.map(|(key, language, order)| of_tenant(1, ticket(key, language, order)))).await;
+    near.push(&[5, 6, 7].map(|order| of_tenant(2, ticket("a", C, order)))).await;
+    assert_eq!(pop_all(&far, ALL).await, [1, 5, 3, 6, 4, 7, 2]);
+}
+
+async fn a_tenant_whose_room_is_full_holds_up_no_other(near: Queue, far: Queue) {
+    let needs = vec![toolchain(C, None), Need::RoomFor(Runs::Many)];
+    let long = |tenant, key, order| {
+        of_tenant(tenant, Ticket { needs: needs.clone(), ..ticket(key, C, order) })
+    };
+    near.push(&[long(1, "a", 1), long(1, "b", 2), long(1, "c", 3), long(2, "a", 4)]).await;
+    let languages = [InstalledLanguage::new(C, None)];
+    let full = [(Runs::Many, Occupant::Tenant(TenantId(1)))];
+    let crowded = Capabilities { full: &full, ..with(&languages) };
+    assert_eq!(far.pop(crowded, ready(())).await, Some(long(2, "a", 4).token));
+    assert_eq!(far.pop(crowded, ready(())).await, None);
+    assert_eq!(pop_all(&far, &[C]).await, [1, 2, 3]);
 }
 
 async fn a_flood_delays_another_caller_by_one_job(near: Queue, far: Queue) {
@@ -276,6 +302,8 @@ on_both!(
     a_callers_jobs_come_oldest_first_and_once,
     callers_take_turns_however_many_languages_they_use,
     a_flood_delays_another_caller_by_one_job,
+    more_keys_buy_a_tenant_no_more_turns,
+    a_tenant_whose_room_is_full_holds_up_no_other,
     a_worker_gets_only_what_it_can_run,
     a_worker_must_have_the_checkers_language_too,
     a_worker_gets_only_what_it_has_the_memory_and_the_room_for,
@@ -343,7 +371,7 @@ async fn namespaces_share_neither_jobs_nor_sweeps() {
 #[ignore = "needs Redis: run under scripts/with-services"]
 async fn pushing_again_mends_any_evicted_key_and_an_empty_queue_leaves_only_its_clock() {
     let mut redis = redis::Client::open(redis_url()).unwrap().get_connection().unwrap();
-    for key in ["lane:50:a", "turns:50", "needs", "clock"] {
+    for key in ["lane:50:0:a", "callers:50:0", "tenants:50", "needs", "clock"] {
         let namespace = Token::random().to_string();
         let (queue, prefix) = (connect(&namespace).await, format!("gavel:{{{namespace}}}:"));
         let jobs = [ticket("a", C, 1), ticket("b", C, 2)];

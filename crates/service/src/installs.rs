@@ -19,7 +19,7 @@ impl Service {
     ///
     /// They go on with it if the caller leaves or the longest wait is over.
     pub async fn change_toolchain(&self, principal: &Principal, change: Change) -> Result<Changed> {
-        self.policy.check_may_change(principal)?;
+        self.policy.check_may_operate(principal)?;
         let id = Token::random();
         let workers = self.store.order(id, &change).await?;
         if workers == 0 {

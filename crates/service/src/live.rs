@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gavel_core::{LiveEvent, LiveInput, Request, State, Token, Verdict};
+use gavel_core::{LiveEvent, LiveInput, Request, State, TenantId, Token, Verdict};
 use gavel_queue::{Line, Receiver, Sender, Watch};
 use gavel_store::Parts;
 
@@ -13,6 +13,7 @@ use crate::service::Service;
 /// A run that its owner must [end](Self::end). If it is only dropped, the sweep deletes it later.
 pub struct LiveRun {
     service: Arc<Service>,
+    tenant: TenantId,
     token: Token,
     events: Receiver<LiveEvent>,
     /// This watch makes a draining process still run the job.
@@ -37,7 +38,11 @@ impl LiveRun {
         let Line { sender, receiver: events } = line?;
         let _awaited = service.queue.watch(&[token]);
         service.admit_provisionally(principal, new, None).await?;
-        Ok((Self { service, token, events, _awaited, has_begun: false, is_over: false }, sender))
+        let tenant = principal.tenant().id;
+        Ok((
+            Self { service, tenant, token, events, _awaited, has_begun: false, is_over: false },
+            sender,
+        ))
     }
 
     /// Waits for the next event. There is none after the [last](LiveEvent::is_last).
@@ -49,7 +54,7 @@ impl LiveRun {
             event = self.events.receive() => {
                 event.unwrap_or_else(|| failed("the run's worker, or the queue, was lost"))
             }
-            cause = never_began(&self.service, self.token), if !self.has_begun => failed(&cause),
+            cause = never_began(&self.service, self.tenant, self.token), if !self.has_begun => failed(&cause),
         };
         self.note(event)
     }
@@ -73,8 +78,8 @@ impl LiveRun {
 }
 
 /// Until a worker is on the line, only the store can say that none will be.
-async fn never_began(service: &Service, token: Token) -> String {
-    let found = match service.preview_when_finished(&[token], Parts::NONE).await {
+async fn never_began(service: &Service, tenant: TenantId, token: Token) -> String {
+    let found = match service.preview_when_finished(tenant, &[token], Parts::NONE).await {
         Ok(mut found) => found.pop().flatten(),
         Err(error) => return error.to_string(),
     };

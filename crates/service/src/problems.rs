@@ -1,4 +1,4 @@
-//! Stored problems, which anyone may submit to and only an authorized caller may change.
+//! Stored problems, which anyone in their tenant may submit to and only an authorized caller may change.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -17,16 +17,31 @@ use crate::service::Service;
 const RECHECK: Duration = Duration::from_secs(5);
 
 impl Service {
-    pub async fn problem(&self, id: &str) -> Result<Option<StoredProblem>> {
-        Ok(self.store.problems(&[id.to_owned()]).await?.pop())
+    pub async fn problem(&self, reader: &Principal, id: &str) -> Result<Option<StoredProblem>> {
+        Ok(self.store.problems(reader.tenant().id, &[id.to_owned()]).await?.pop())
+    }
+
+    /// A page of the tenant's problems in the order of their ids, and the number on all pages.
+    pub async fn list_problems(
+        &self,
+        reader: &Principal,
+        offset: u64,
+        limit: u32,
+    ) -> Result<(Vec<StoredProblem>, u64)> {
+        self.policy.authorize(reader)?;
+        Ok(self.store.list_problems(reader.tenant().id, offset, limit).await?)
     }
 
     /// The problem once it is verified, or as it is when the longest wait is over.
-    pub async fn verified_problem(&self, id: &str) -> Result<Option<StoredProblem>> {
+    pub async fn verified_problem(
+        &self,
+        reader: &Principal,
+        id: &str,
+    ) -> Result<Option<StoredProblem>> {
         self.policy.require(Feature::Wait)?;
         let (mut changes, deadline) = (self.queue.subscribe(Topic::Problems), self.wait_deadline());
         loop {
-            let problem = self.problem(id).await?;
+            let problem = self.problem(reader, id).await?;
             if !problem.as_ref().is_some_and(|it| it.summary.state.is_verifying()) {
                 return Ok(problem);
             }
@@ -47,8 +62,12 @@ impl Service {
     ///
     /// The default output limit may be too small for a problem that was stored under another default.
     /// Only a problem with much data can be such, so only its tests are read.
-    pub async fn problems_for_submissions(&self, ids: &[String]) -> Result<Vec<StoredProblem>> {
-        let mut problems = self.store.problems(ids).await?;
+    pub async fn problems_for_submissions(
+        &self,
+        reader: &Principal,
+        ids: &[String],
+    ) -> Result<Vec<StoredProblem>> {
+        let mut problems = self.store.problems(reader.tenant().id, ids).await?;
         let default = self.policy.defaults.limits.file_size;
         for problem in &mut problems {
             let (limits, size) = (problem.summary.limits, problem.summary.bytes);
@@ -82,10 +101,14 @@ impl Service {
         languages.sort_unstable();
         languages.dedup();
         let verification = problem.needs_verifying().then_some(Verification { limits, languages });
+        if verification.is_some() {
+            self.usage_within_quota(principal).await?;
+        }
+        let tenant = principal.tenant();
         let (stored, replaced) =
-            self.store.put_problem(id, &problem, verification.as_ref(), file_of).await?;
+            self.store.put_problem(tenant.id, id, &problem, verification.as_ref(), file_of).await?;
         self.queue.announce(Event::Changed(Topic::Problems)).await;
-        tracing::info!(problem = stored.id, version = stored.version, "stored");
+        tracing::info!(tenant = %tenant.name, problem = stored.id, version = stored.version, "stored");
         Ok((stored, replaced))
     }
 
@@ -96,11 +119,11 @@ impl Service {
         id: &str,
     ) -> Result<Option<StoredProblem>> {
         self.policy.check_may_change(principal)?;
-        let problem = self.problem(id).await?;
-        if problem.is_none() || !self.store.delete_problem(id).await? {
+        let problem = self.problem(principal, id).await?;
+        if problem.is_none() || !self.store.delete_problem(principal.tenant().id, id).await? {
             return Ok(None);
         }
-        tracing::info!(problem = id, "deleted");
+        tracing::info!(tenant = %principal.tenant().name, problem = id, "deleted");
         Ok(problem)
     }
 }

@@ -4,15 +4,17 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use gavel_languages::Catalogue;
+use gavel_metrics::Deployment;
 use gavel_queue::Queue;
 use gavel_store::Store;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use crate::error::Result;
 use crate::languages::Languages;
 use crate::memory::MemoryBudget;
 use crate::policy::Policy;
-use crate::principal::Authenticator;
+use crate::principal::{Authenticator, Directory, Principal};
 use crate::status::Backends;
 
 /// The most requests that are being stored at once. Each takes memory that a mere waiter does not.
@@ -33,21 +35,32 @@ pub struct Service {
 }
 
 impl Service {
+    /// This must be called on a Tokio runtime, where the service then follows the tenants' keys.
     pub fn new(policy: Policy, store: Store, queue: Queue, catalogue: Catalogue) -> Arc<Self> {
         let rate = policy.capacity.requests_per_minute_per_caller;
         let addresses = store.address().into_iter().chain(queue.addresses());
+        let stopper = Stopper::default();
+        let directory = Directory::start(store.clone(), &queue, stopper.draining.clone());
         Arc::new(Self {
-            authenticator: Authenticator::new(&policy.access, rate),
+            authenticator: Authenticator::new(&policy.access, rate, directory, &store),
             languages: Languages::new(catalogue, policy.install_on_first_use, &store, &queue),
             backends: Backends::new(&store, &queue),
             memory: MemoryBudget::new(policy.capacity.memory_bytes()),
-            stopper: Stopper::default(),
+            stopper,
             admissions: Semaphore::new(ADMITTED_AT_ONCE),
             own_addresses: addresses.filter_map(literal_address).collect(),
             policy,
             store,
             queue,
         })
+    }
+
+    /// The metrics count every tenant's work, so no tenant's key is enough for them.
+    pub async fn metrics(&self, reader: &Principal) -> Result<Deployment> {
+        if reader.has_tenant_key() {
+            self.policy.require_operator(reader)?;
+        }
+        Ok(self.backends.metrics(self.policy.capacity.queue).await)
     }
 }
 

@@ -1,16 +1,21 @@
 //! The state of the deployment, for probes, metrics and status pages.
+//!
+//! Only the operator is shown the load of other tenants than its own.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use gavel_core::TenantId;
 use gavel_metrics::{Deployment, Stored, Worker};
 use gavel_queue::Queue;
-use gavel_store::{Activity, Backlog, Parts, Statistics, Store, WorkerStatus};
+use gavel_store::{Activity, Backlog, Filter, Start, Statistics, Store, WorkerStatus};
 use time::OffsetDateTime;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use crate::error::{Error, Result};
+use crate::principal::Principal;
 
 /// A scrape matters most during an outage, so it must end well within Prometheus's ten seconds.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(4);
@@ -19,8 +24,17 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(4);
 pub struct Backends {
     store: Store,
     queue: Queue,
-    /// The last statistics, and when counting began. The lock lets only one count run at a time.
-    statistics: Mutex<Option<(OffsetDateTime, Arc<Statistics>)>>,
+    /// Each tenant's last statistics. The lock lets only one count run at a time.
+    statistics: Mutex<HashMap<TenantId, Arc<Counted>>>,
+}
+
+/// A tenant's statistics.
+pub struct Counted {
+    /// The moment at which counting began.
+    pub at: OffsetDateTime,
+    pub counts: Statistics,
+    /// The size of the database if the tenant has that to itself, and otherwise its own bytes.
+    pub size_in_bytes: u64,
 }
 
 /// The figures that can be read without a table that grows with the history.
@@ -45,34 +59,46 @@ impl Backends {
         self.queue.probe().await.map_err(|_| Error::unavailable("the queue is unavailable"))
     }
 
+    /// The workers, which are busy with all tenants' jobs.
     pub async fn workers(&self) -> Result<Vec<WorkerStatus>> {
-        Ok(self.store.workers().await?)
+        Ok(self.store.workers(None).await?)
     }
 
-    /// The number of waiting submissions, or `None` if none is stored, waits or runs.
-    pub async fn waiting(&self) -> Result<Option<u64>> {
-        let waiting = self.store.waiting().await?;
+    /// The number of waiting submissions and the workers, or `None` if none is stored, waits or runs.
+    pub async fn load(&self, reader: &Principal) -> Result<Option<(u64, Vec<WorkerStatus>)>> {
+        let (store, shown) = (&self.store, reader.load_shown());
+        let (waiting, workers) =
+            (store.backlog(shown).await?.submissions, store.workers(shown).await?);
+        let stored = store.search(reader.tenant().id, &Filter::default()).await?;
         let is_unused = waiting == 0
-            && self.store.list(0, 1, Parts::NONE).await?.submissions.is_empty()
-            && self.store.workers().await?.iter().all(|it| it.busy + it.live_runs == 0);
-        Ok((!is_unused).then_some(waiting))
+            && workers.iter().all(|it| it.busy + it.live_runs == 0)
+            && store.matches(&stored, Start::Offset(0), 1).await?.is_empty();
+        Ok((!is_unused).then_some((waiting, workers)))
     }
 
-    pub async fn overview(&self) -> Result<Overview> {
+    pub async fn overview(&self, reader: &Principal) -> Result<Overview> {
+        let (store, shown) = (&self.store, reader.load_shown());
         let (backlog, workers, activity) =
-            tokio::try_join!(self.store.backlog(), self.store.workers(), self.store.activity())?;
+            tokio::try_join!(store.backlog(shown), store.workers(shown), store.activity(shown))?;
         Ok(Overview { backlog, workers, activity, queue_is_up: self.queue_is_up().await })
     }
 
-    /// The counts and their date. Counting reads every submission, so counts are used for `max_age`.
-    pub async fn statistics(&self, max_age: Duration) -> Result<(OffsetDateTime, Arc<Statistics>)> {
+    /// Counting reads every submission of the reader's tenant, so counts are used for `max_age`.
+    pub async fn statistics(&self, reader: &Principal, max_age: Duration) -> Result<Arc<Counted>> {
+        let (store, tenant) = (&self.store, reader.tenant().id);
         let oldest = OffsetDateTime::now_utc() - max_age;
         let mut kept = self.statistics.lock().await;
-        if let Some(recent) = kept.clone().filter(|(counted_at, _)| *counted_at > oldest) {
-            return Ok(recent);
+        if let Some(recent) = kept.get(&tenant).filter(|counted| counted.at > oldest) {
+            return Ok(recent.clone());
         }
-        let now = OffsetDateTime::now_utc();
-        Ok(kept.insert((now, Arc::new(self.store.statistics().await?))).clone())
+        let (at, counts) = (OffsetDateTime::now_utc(), store.statistics(tenant).await?);
+        let size_in_bytes = match tenant == TenantId::DEFAULT && store.tenants().await?.len() == 1 {
+            true => store.size().await?,
+            false => store.usage(&[tenant], 0).await?.iter().map(|it| it.stored_bytes).sum(),
+        };
+        let counted = Arc::new(Counted { at, counts, size_in_bytes });
+        kept.insert(tenant, counted.clone());
+        Ok(counted)
     }
 
     pub async fn metrics(&self, queue_capacity: u32) -> Deployment {
@@ -91,7 +117,7 @@ impl Backends {
     }
 
     async fn stored_metrics(&self) -> Result<Stored> {
-        let Backlog { submissions, oldest_wait, callbacks } = self.store.backlog().await?;
+        let Backlog { submissions, oldest_wait, callbacks } = self.store.backlog(None).await?;
         let worker = |WorkerStatus { sandbox, slots, busy, .. }| Worker { sandbox, slots, busy };
         Ok(Stored {
             backlog: gavel_metrics::Backlog { submissions, oldest_wait, callbacks },

@@ -1,4 +1,4 @@
-//! Copies the submissions of a Judge0 database.
+//! Copies the submissions of a Judge0 database into the default tenant.
 //!
 //! Tokens that the store already has are skipped, so an import can be stopped and run again.
 
@@ -9,7 +9,7 @@ use gavel_core::Token;
 use crate::Store;
 use crate::db::{Durability, Error, Sql, StoredToken, int};
 use crate::judge0::{ImportOptions, Imported, Judge0Database};
-use crate::rows::{self, OUTCOME_COLUMNS, REQUEST_COLUMNS, bind_outcome, bind_request};
+use crate::rows::{self, Filing, OUTCOME_COLUMNS, REQUEST_COLUMNS, bind_outcome, bind_request};
 
 /// Rows are copied this many at a time, or fewer once they hold `STEP_BYTES`.
 const STEP_ROWS: i64 = 500;
@@ -91,7 +91,8 @@ impl Store {
         let requests =
             &format!("INSERT INTO gavel.submissions (created_at, {REQUEST_COLUMNS}) VALUES");
         let results = &format!(
-            "INSERT INTO gavel.results (id, finished_at, imported_status, {OUTCOME_COLUMNS}) VALUES"
+            "INSERT INTO gavel.results (id, created_at, finished_at, imported_status,
+                 {OUTCOME_COLUMNS}) VALUES"
         );
         let jobs = "INSERT INTO gavel.jobs (id, token, language, caller) VALUES";
 
@@ -100,7 +101,8 @@ impl Store {
         for chunk in submissions.chunks(ROWS_PER_INSERT) {
             let query = session.query(requests).values(chunk, |row, it| {
                 let row = row.bind(it.created_at);
-                bind_request(row, it.token, &it.request, &it.verbatim, it.callback.as_ref())
+                let (callback, filing) = (it.callback.as_ref(), &Filing::default());
+                bind_request(row, it.token, &it.request, &it.verbatim, callback, filing)
             });
             let query = query.append(" ON CONFLICT (token) DO NOTHING RETURNING token, id");
             let ids = session.fetch(query).await?.map(|(StoredToken(it), id)| Ok((it, id)))?;
@@ -118,7 +120,8 @@ impl Store {
             progress.queued += unfinished.len() as u64;
             if !finished.is_empty() {
                 let query = session.query(results).values(finished, |row, (id, it, outcome)| {
-                    bind_outcome(row.bind(id).bind(it.finished_at).bind(it.status), outcome)
+                    let row = row.bind(id).bind(it.created_at);
+                    bind_outcome(row.bind(it.finished_at).bind(it.status), outcome)
                 });
                 session.fetch(query).await?;
             }

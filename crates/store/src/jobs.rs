@@ -15,7 +15,7 @@ use crate::rows::{
 use crate::workers::WorkerId;
 
 const CLAIM_COLUMNS: &str = "attempt, deaths, faults, started_at - queued_at AS waited,
-    jobs.id, jobs.token, jobs.language, jobs.needs, jobs.caller,
+    jobs.id, jobs.token, jobs.language, jobs.needs, jobs.tenant, jobs.caller,
     options, source, expected_output, archive, stdin, extras";
 
 /// One attempt's right to a job.
@@ -160,13 +160,14 @@ impl Store {
         let lock = if self.db.sqlite_file().is_some() { "" } else { "FOR UPDATE" };
         let tables @ Tables { submissions, jobs, results, .. } = self.db.tables_of(lease.token);
         let sql = format!(
-            "INSERT INTO {results} AS results (id, started_at, finished_at, {OUTCOME_COLUMNS})
-             SELECT id, started_at, (SELECT now FROM gavel.clock), {OUTCOME_VALUES}
-             FROM {jobs} WHERE token = $1 AND attempt <= $2 {lock}
+            "INSERT INTO {results} AS results
+                 (id, tenant, created_at, started_at, finished_at, {OUTCOME_COLUMNS})
+             SELECT id, tenant, (SELECT created_at FROM {submissions} s WHERE s.id = j.id),
+                 started_at, (SELECT now FROM gavel.clock), {OUTCOME_VALUES}
+             FROM {jobs} j WHERE token = $1 AND attempt <= $2 {lock}
              RETURNING (SELECT callback_receiver IS NOT NULL
                      FROM {submissions} WHERE id = results.id) AS has_callback,
-                 (SELECT created_at FROM {submissions} WHERE id = results.id) AS created_at,
-                 started_at, finished_at"
+                 created_at, started_at, finished_at"
         );
         let rows = tables.write(bind_outcome(lease.bind(tables.query(&sql)), outcome)).await?;
         let Some((callback,)) = rows.first()? else { return Ok(None) };

@@ -1,4 +1,5 @@
-//! Submissions, their results, stored problems and pending callbacks, in PostgreSQL or SQLite.
+//! Tenants, submissions, their results, stored problems and pending callbacks, in PostgreSQL or
+//! SQLite.
 //!
 //! A submission is a row that never changes. It has either a *job*, while it waits or runs, or a
 //! *result*. Every change that a caller is told of waits for the disk. Leases and heartbeats do
@@ -33,7 +34,10 @@ mod progress;
 mod read;
 mod removal;
 mod rows;
+mod search;
+mod solutions;
 mod statistics;
+mod tenants;
 mod verifications;
 mod waiting;
 mod workers;
@@ -41,7 +45,7 @@ mod workers;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use accept::{Admission, Batch, Idempotency, NewSubmission};
+pub use accept::{Admission, Batch, Idempotency, NewSubmission, Quota};
 pub use activity::Activity;
 pub use callbacks::{ClaimedCallback, PendingCallback};
 pub use db::Error;
@@ -51,8 +55,15 @@ pub use installs::{Change, Changed, OrderStatus};
 pub use jobs::{Claim, Finished, Lease};
 pub use judge0::{ImportOptions, Judge0Database};
 pub use problems::{ProblemSummary, StoredProblem};
-pub use read::{Page, Parts, Preview};
+pub use read::{Parts, Preview};
+pub use rows::{Filing, Original};
+pub use search::{Filter, Match, Search, Start};
+pub use solutions::{Attempt, Score};
 pub use statistics::{Statistics, Tally};
+pub use tenants::{
+    ApiKey, CallbackSecret, CallbackTerms, DailyUsage, KeyDigest, MAX_TENANTS, NewKey, PutTenant,
+    Roster, Secrets, TenantUsage,
+};
 pub use verifications::{Verification, VerificationLease, WaitingVerification};
 pub use waiting::Backlog;
 pub use workers::{Announcements, Heartbeat, WorkerId, WorkerStatus};

@@ -1,5 +1,5 @@
 //! Stored problems. Each upload is a version that only its verification changes, and an id names
-//! the current one.
+//! the current one within its tenant.
 //!
 //! The id points to a version only once it is complete, so a failed upload changes nothing. A job
 //! refers to the version that it was accepted under, so the sweep keeps that version.
@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use gavel_core::{
     Blob, Checker, Function, LanguageId, LanguageTerms, MaxScore, PartialLimits, Problem,
-    ProblemState, ProblemVersion, Remark, Terms, Tests,
+    ProblemState, ProblemVersion, Remark, TenantId, Terms, Tests,
 };
 use serde_json::Value;
 use time::OffsetDateTime;
 
 use crate::Store;
 use crate::blobs::use_blobs;
-use crate::db::{Durability, Error, Json, Sql, Tables, millis, timestamp};
+use crate::db::{Durability, Error, Json, Sql, Tables, int, millis, timestamp};
 use crate::format::{Stored, stored_struct};
 use crate::verifications::{self, Verification};
 
@@ -24,6 +24,9 @@ use crate::verifications::{self, Verification};
 const WRITING_TIME: Duration = Duration::from_secs(6 * 60 * 60);
 /// How long a replaced version is kept for the submissions that have just looked it up.
 const GRACE: Duration = Duration::from_secs(15);
+
+const SELECT: &str = "SELECT id, version, created_at, summary
+    FROM gavel.problems p JOIN gavel.problem_versions USING (version) WHERE p.tenant = $1";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredProblem {
@@ -128,6 +131,7 @@ impl Store {
     /// `file_of` says where each of its blobs can be read. Without a `verification`, it is ready.
     pub async fn put_problem(
         &self,
+        tenant: TenantId,
         id: &str,
         problem: &Problem,
         verification: Option<&Verification>,
@@ -137,13 +141,16 @@ impl Store {
         let derives_time_limit = problem.pending_timing().is_some();
         let state = verification.map(|_| ProblemState::Verifying { derives_time_limit });
         let summary = ProblemSummary::of(problem, state.unwrap_or_default());
-        let created_at = self.begin_version(&version, &summary, problem, verification).await?;
+        let created_at =
+            self.begin_version(tenant, &version, &summary, problem, verification).await?;
         let published = async {
             self.fill_blobs(&version, file_of).await?;
-            let replaces = self.hold_current_version(id).await?;
-            let sql = "INSERT INTO gavel.problems (id, version) VALUES ($1, $2)
-                ON CONFLICT (id) DO UPDATE SET version = excluded.version";
-            self.db.write(self.db.query(sql).bind(id).bind(&version)).await?;
+            let replaces = self.hold_current_version(tenant, id).await?;
+            let sql =
+                "INSERT INTO gavel.problems (tenant, id, version, size) VALUES ($1, $2, $3, $4)
+                ON CONFLICT (tenant, id) DO UPDATE SET version = $3, size = $4";
+            let query = self.db.query(sql).bind(tenant.0).bind(id).bind(&version);
+            self.db.write(query.bind(int(summary.bytes))).await?;
             Ok::<_, Error>(replaces)
         };
         let published = published.await;
@@ -158,6 +165,7 @@ impl Store {
 
     async fn begin_version(
         &self,
+        tenant: TenantId,
         version: &str,
         summary: &ProblemSummary,
         problem: &Problem,
@@ -165,14 +173,14 @@ impl Store {
     ) -> Result<OffsetDateTime, Error> {
         let tests = &problem.tests;
         let sql = "INSERT INTO gavel.problem_versions
-                (version, created_at, held_until, summary, tests)
-            SELECT $1, now, now + $2, $3, $4 FROM gavel.clock RETURNING created_at";
+                (version, created_at, held_until, summary, tests, tenant)
+            SELECT $1, now, now + $2, $3, $4, $5 FROM gavel.clock RETURNING created_at";
         let query = self.db.query(sql).bind(version).bind(millis(WRITING_TIME));
         let query = query.bind_json(Some(summary.write())).bind_json(Some(tests.write()));
         let mut session = self.db.writer(Durability::OnDisk).await?;
         session.begin().await?;
-        let (created_at,) = session.fetch(query).await?.one()?;
-        use_blobs(&mut session, version, &Vec::from_iter(tests.blobs())).await?;
+        let (created_at,) = session.fetch(query.bind(tenant.0)).await?.one()?;
+        use_blobs(&mut session, tenant, version, &Vec::from_iter(tests.blobs())).await?;
         if let Some(verification) = verification {
             verifications::add(&mut session, version, problem, verification).await?;
         }
@@ -181,30 +189,43 @@ impl Store {
     }
 
     /// Keeps the problem's current version for [`GRACE`], and says whether it has one.
-    async fn hold_current_version(&self, id: &str) -> Result<bool, Error> {
+    async fn hold_current_version(&self, tenant: TenantId, id: &str) -> Result<bool, Error> {
         let sql =
             "UPDATE gavel.problem_versions SET held_until = (SELECT now FROM gavel.clock) + $2
-            WHERE version = (SELECT version FROM gavel.problems WHERE id = $1) RETURNING version";
-        Ok(!self.db.write_lazily(self.db.query(sql).bind(id).bind(millis(GRACE))).await?.is_empty())
+            WHERE version = (SELECT version FROM gavel.problems WHERE id = $1 AND tenant = $3)
+            RETURNING version";
+        let query = self.db.query(sql).bind(id).bind(millis(GRACE)).bind(tenant.0);
+        Ok(!self.db.write_lazily(query).await?.is_empty())
     }
 
     /// The current versions of those of the problems that exist, in any order.
-    pub async fn problems(&self, ids: &[String]) -> Result<Vec<StoredProblem>, Error> {
+    pub async fn problems(
+        &self,
+        tenant: TenantId,
+        ids: &[String],
+    ) -> Result<Vec<StoredProblem>, Error> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
         let sql = Sql {
-            postgres: "SELECT id, version, created_at, summary
-                FROM gavel.problems JOIN gavel.problem_versions USING (version) WHERE id = ANY($1)",
-            sqlite: "SELECT id, version, created_at, summary
-                FROM gavel.problems JOIN gavel.problem_versions USING (version)
-                WHERE id IN (SELECT value FROM json_each($1))",
+            postgres: &format!("{SELECT} AND id = ANY($2)"),
+            sqlite: &format!("{SELECT} AND id IN (SELECT value FROM json_each($2))"),
         };
-        let rows = self.db.read(self.db.query(sql).bind_texts(ids)).await?;
-        rows.map(|(id, version, created_at, summary): (_, _, _, Json<Value>)| {
-            let summary = summary.read("problem")?;
-            Ok(StoredProblem { id, version, created_at: timestamp(created_at)?, summary })
-        })
+        self.db.read(self.db.query(sql).bind(tenant.0).bind_texts(ids)).await?.map(stored_problem)
+    }
+
+    /// A page of the tenant's problems in the order of their ids, and the number on all pages.
+    pub async fn list_problems(
+        &self,
+        tenant: TenantId,
+        offset: u64,
+        limit: u32,
+    ) -> Result<(Vec<StoredProblem>, u64), Error> {
+        let count = self.db.query("SELECT count(*) FROM gavel.problems WHERE tenant = $1");
+        let total = self.db.read_one(count.bind(tenant.0)).await?.number()?;
+        let page = self.db.query(SELECT).append(" ORDER BY id LIMIT $2 OFFSET $3");
+        let page = self.db.read(page.bind(tenant.0).bind(int(limit)).bind(int(offset))).await?;
+        Ok((page.map(stored_problem)?, total))
     }
 
     /// The tests of a version, which is kept for as long as a job refers to it.
@@ -223,10 +244,10 @@ impl Store {
     }
 
     /// Deletes a problem, and says whether there was one. Its waiting jobs are still judged.
-    pub async fn delete_problem(&self, id: &str) -> Result<bool, Error> {
-        self.hold_current_version(id).await?;
-        let sql = "DELETE FROM gavel.problems WHERE id = $1 RETURNING id";
-        Ok(!self.db.write(self.db.query(sql).bind(id)).await?.is_empty())
+    pub async fn delete_problem(&self, tenant: TenantId, id: &str) -> Result<bool, Error> {
+        self.hold_current_version(tenant, id).await?;
+        let sql = "DELETE FROM gavel.problems WHERE tenant = $1 AND id = $2 RETURNING id";
+        Ok(!self.db.write(self.db.query(sql).bind(tenant.0).bind(id)).await?.is_empty())
     }
 
     /// Takes one small step in removing the versions and data that nothing refers to, and says
@@ -255,4 +276,11 @@ impl Store {
         let versions = self.db.delete_lazily(self.db.query(sql).bind_texts(&in_use)).await?;
         Ok(self.remove_unused_blobs().await? || versions > 0)
     }
+}
+
+fn stored_problem(
+    (id, version, created_at, summary): (String, String, i64, Json<Value>),
+) -> Result<StoredProblem, Error> {
+    let summary = summary.read("problem")?;
+    Ok(StoredProblem { id, version, created_at: timestamp(created_at)?, summary })
 }

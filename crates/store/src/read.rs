@@ -1,18 +1,18 @@
-//! Reads submissions.
+//! Reads submissions. A reader names its tenant, and is given no other's.
 
 use std::collections::HashMap;
 
-use gavel_core::{State, Submission, Timeline, Token};
+use gavel_core::{State, Submission, TenantId, Timeline, Token};
 use serde_json::Value;
 use sqlx::FromRow;
 
 use crate::Store;
 use crate::db::{Error, Json, Query, Sql, StoredToken, Tables, int};
-use crate::rows::{CallbackRow, OutcomeRow, RequestRow, TimelineRow};
+use crate::rows::{CallbackRow, Original, OutcomeRow, RequestRow, TimelineRow};
 
 /// The columns of each query for submissions. Its first ten parameters are the fields of [`Parts`], and
 /// the next is the size of the largest text to load. Neither database reads a text to tell its length.
-const COLUMNS: &str = "s.token, created_at, options, callback_url,
+const COLUMNS: &str = "s.token, s.created_at, options, callback_url,
         callback_private, coalesce(r.started_at, j.started_at) AS started_at, finished_at,
         verdict, ending, ending_number, concealed, cpu_nanos, wall_nanos, memory_kb, language_version,
         message, outline, CASE WHEN $1 AND octet_length(source) <= $11 THEN source END AS source,
@@ -112,40 +112,42 @@ pub struct Preview {
     pub submission: Option<Box<Submission>>,
 }
 
-#[derive(Debug)]
-pub struct Page {
-    pub submissions: Vec<Preview>,
-    /// The number of submissions on all pages.
-    pub total: u64,
-}
-
 impl Store {
     /// Loads a submission, however large its parts are.
-    pub async fn get(&self, token: Token, parts: Parts) -> Result<Option<Submission>, Error> {
-        let found = self.get_if(VISIBLE, token, parts, usize::MAX).await?;
+    pub async fn get(
+        &self,
+        tenant: TenantId,
+        token: Token,
+        parts: Parts,
+    ) -> Result<Option<Submission>, Error> {
+        let found = self.get_if(Some(tenant), token, parts, usize::MAX).await?;
         Ok(found.and_then(|it| Some(*it.submission?)))
     }
 
     /// A submission with its output, even one that was deleted and is kept only for its callback.
     pub async fn get_for_callback(&self, token: Token) -> Result<Option<Submission>, Error> {
-        let found = self.get_if("true", token, Parts::OUTPUT, usize::MAX).await?;
+        let found = self.get_if(None, token, Parts::OUTPUT, usize::MAX).await?;
         Ok(found.and_then(|it| Some(*it.submission?)))
     }
 
+    /// With no `reader`, any submission is found.
     async fn get_if(
         &self,
-        condition: &str,
+        reader: Option<TenantId>,
         token: Token,
         parts: Parts,
         most_bytes: usize,
     ) -> Result<Option<Preview>, Error> {
         let tables = self.db.tables_of(token);
         let select = select(tables);
+        let condition =
+            reader.map_or("true".to_owned(), |_| format!("+s.tenant = $13 AND {VISIBLE}"));
         let sql = Sql {
             postgres: &format!("{select} WHERE s.token = $12 AND {condition}"),
             sqlite: &format!("{select} WHERE s.token = +$12 AND {condition}"),
         };
         let query = parts.bind(tables.query(sql), most_bytes).bind_token(token);
+        let query = reader.into_iter().fold(query, |query, tenant| query.bind(tenant.0));
         Ok(tables.read_one(query).await?.map(|row| preview(row, most_bytes))?.pop())
     }
 
@@ -153,58 +155,36 @@ impl Store {
     /// whatever is stored, and is all that a reader of small submissions needs.
     pub async fn preview(
         &self,
+        tenant: TenantId,
         tokens: &[Token],
         parts: Parts,
     ) -> Result<Vec<Option<Preview>>, Error> {
-        self.preview_up_to(tokens, parts, preview_bytes(tokens.len())).await
+        self.preview_up_to(tenant, tokens, parts, preview_bytes(tokens.len())).await
     }
 
     /// The same, but with every submission whose size is at most `most_bytes`.
     pub async fn preview_up_to(
         &self,
+        tenant: TenantId,
         tokens: &[Token],
         parts: Parts,
         most_bytes: usize,
     ) -> Result<Vec<Option<Preview>>, Error> {
         if let [token] = tokens {
-            return Ok(vec![self.get_if(VISIBLE, *token, parts, most_bytes).await?]);
+            return Ok(vec![self.get_if(Some(tenant), *token, parts, most_bytes).await?]);
         }
         // A transient submission is only ever read by itself, by the request that waits for it.
         let select = select(self.db.durable_tables());
+        // The plus sign keeps either database from walking the tenant's index in place of the tokens'.
+        let select = format!("{select} WHERE +s.tenant = $13 AND {VISIBLE}");
         let sql = Sql {
-            postgres: &format!("{select} WHERE s.token = ANY($12) AND {VISIBLE}"),
-            sqlite: &format!(
-                "{select} WHERE s.token IN (SELECT value FROM json_each($12)) AND {VISIBLE}"
-            ),
+            postgres: &format!("{select} AND s.token = ANY($12)"),
+            sqlite: &format!("{select} AND s.token IN (SELECT value FROM json_each($12))"),
         };
-        let query = parts.bind(self.db.query(sql), most_bytes).bind_tokens(tokens);
+        let query = parts.bind(self.db.query(sql), most_bytes).bind_tokens(tokens).bind(tenant.0);
         let found = self.db.read(query).await?.map(|row| preview(row, most_bytes))?;
         let found: HashMap<_, _> = found.into_iter().map(|it| (it.token, it)).collect();
         Ok(tokens.iter().map(|token| found.get(token).cloned()).collect())
-    }
-
-    /// [Previews](Self::preview) a page of submissions, newest first. Transient ones are left out.
-    pub async fn list(&self, offset: u64, limit: u32, parts: Parts) -> Result<Page, Error> {
-        let count = "SELECT CAST(coalesce(sum(submissions), 0) AS bigint)
-                - (SELECT count(*) FROM gavel.clock CROSS JOIN gavel.submissions
-                   WHERE expires_at <= now)
-            FROM gavel.tally";
-        let total = self.db.read_one(self.db.query(count)).await?.number()?;
-        if offset >= total {
-            return Ok(Page { submissions: Vec::new(), total });
-        }
-        let select = select(self.db.durable_tables());
-        // The page is found in the index alone, so skipped rows are never read. The offset is part
-        // of the text, because as a parameter it would make PostgreSQL plan each call anew.
-        let sql = format!(
-            "{select} WHERE s.id IN (SELECT id FROM gavel.submissions WHERE id NOT IN (
-                 SELECT id FROM gavel.clock CROSS JOIN gavel.submissions WHERE expires_at <= now)
-                 ORDER BY created_at DESC, id DESC LIMIT {limit} OFFSET {offset})
-             ORDER BY created_at DESC, s.id DESC"
-        );
-        let most_bytes = preview_bytes(limit as usize);
-        let rows = self.db.read(parts.bind(self.db.query(&sql), most_bytes)).await?;
-        Ok(Page { submissions: rows.map(|row| preview(row, most_bytes))?, total })
     }
 }
 
@@ -265,6 +245,8 @@ fn submission(row: SubmissionRow) -> Result<Submission, Error> {
         token: row.token.0,
         verbatim: row.request.options.field("verbatim")?,
         request: row.request.into_request()?,
+        labels: row.outline.field("labels")?,
+        rejudge_of: row.outline.field::<Option<Original>>("original")?.map(|it| it.token),
         case_count: row.outline.field("cases")?,
         callback: row.callback.into_callback(),
         state,

@@ -3,19 +3,27 @@
 
 use std::time::Duration;
 
-use gavel_core::Token;
+use gavel_core::{Ticket, Token};
 
 use crate::Store;
 use crate::db::{Error, Query, Tables, int, millis};
 use crate::read::VISIBLE;
+use crate::rows::{self, TICKET_COLUMNS};
+
+const OWNERLESS: &str = "tenant IN (SELECT id FROM gavel.tenants WHERE name IS NULL)";
 
 impl Store {
     /// Deletes a submission, and says whether there was one. The deletion is on disk when this
     /// returns, and SQLite has erased the rows.
     ///
     /// A submission that has yet to run or to be called back is only hidden from readers, and
-    /// [`remove_expired`](Self::remove_expired) removes it afterwards.
+    /// [`remove_expired`](Self::remove_expired) removes it afterwards. So are its rejudges, which
+    /// hold copies of its source.
     pub async fn delete(&self, token: Token) -> Result<bool, Error> {
+        let rejudges = "UPDATE gavel.submissions SET expires_at = 0 WHERE id IN (
+                SELECT id FROM gavel.solutions
+                WHERE original = (SELECT id FROM gavel.submissions WHERE token = $1)) RETURNING id";
+        self.db.write_lazily(self.db.query(rejudges).bind_token(token)).await?;
         let tables = self.db.tables_of(token);
         let [delete, hide] = delete_or_hide(tables, token);
         if tables.write(delete).await?.is_empty() {
@@ -56,18 +64,45 @@ impl Store {
         Ok(removed + self.db.write_lazily(self.db.query(keys).bind(int(limit))).await?.len())
     }
 
-    /// Removes up to `limit` submissions that finished more than `age` ago, and says how many.
-    pub async fn remove_older_than(&self, age: Duration, limit: u32) -> Result<usize, Error> {
+    /// Removes up to `limit` submissions of each tenant that finished longer ago than its retention,
+    /// and says how many. A tenant with none of its own has the `usual` one, and a deleted one zero.
+    pub async fn remove_old(&self, usual: Option<Duration>, limit: u32) -> Result<usize, Error> {
+        let due = "SELECT id, now - coalesce(retention, $1) FROM gavel.tenants t, gavel.clock
+            WHERE coalesce(retention, $1) IS NOT NULL AND now - coalesce(retention, $1) > (
+                SELECT min(created_at) FROM gavel.submissions WHERE tenant = t.id)";
+        let due = self.db.read(self.db.query(due).bind(usual.map(millis))).await?;
         let nothing_pending = nothing_pending(self.db.durable_tables());
         // The condition on `created_at` follows from the other, and lets an index find the rows.
         let sql = format!(
             "DELETE FROM gavel.submissions WHERE id IN (SELECT id FROM gavel.submissions
-                 WHERE created_at < (SELECT now FROM gavel.clock) - $1 AND {nothing_pending}
+                 WHERE tenant = $1 AND created_at < $2 AND {nothing_pending}
                      AND (SELECT coalesce(finished_at, created_at) FROM gavel.results
-                         WHERE results.id = submissions.id) < (SELECT now FROM gavel.clock) - $1
+                         WHERE results.id = submissions.id) < $2
                  ORDER BY created_at LIMIT {limit}) RETURNING id"
         );
-        self.db.delete_lazily(self.db.query(&sql).bind(millis(age))).await
+        let mut removed = 0;
+        for (tenant, before) in due.all::<(i64, i64)>()? {
+            removed += self.db.delete_lazily(self.db.query(&sql).bind(tenant).bind(before)).await?;
+        }
+        Ok(removed)
+    }
+
+    /// Up to `limit` jobs of each kind whose tenants have been deleted.
+    pub async fn ownerless_jobs(&self, limit: u32) -> Result<Vec<Ticket>, Error> {
+        let mut tickets = Vec::new();
+        for tables @ Tables { jobs, .. } in self.db.all_tables() {
+            let sql =
+                format!("SELECT {TICKET_COLUMNS} FROM {jobs} WHERE {OWNERLESS} LIMIT {limit}");
+            tickets.extend(tables.read(tables.query(&sql)).await?.map(rows::ticket)?);
+        }
+        Ok(tickets)
+    }
+
+    /// Deletes the problems of deleted tenants. An upload may have been under way, so that is no part
+    /// of deleting a tenant.
+    pub async fn remove_ownerless_problems(&self) -> Result<(), Error> {
+        let sql = format!("DELETE FROM gavel.problems WHERE {OWNERLESS} RETURNING id");
+        self.db.write_lazily(self.db.query(&sql)).await.map(drop)
     }
 }
 

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use gavel_core::{
-    Callback, CallbackTarget, Caller, Ending, Kilobytes, LanguageId, Limit, Need, Outcome, Plan,
-    Request, Step, Ticket, Timeline, Token, Usage, Verbatim, Verdict,
+    Callback, CallbackTarget, Caller, Ending, Kilobytes, Labels, LanguageId, Limit, Need, Outcome,
+    Plan, Request, Step, TenantId, Ticket, Timeline, Token, Usage, Verbatim, Verdict,
 };
 use serde_json::{Map, Value};
 use sqlx::FromRow;
 
 use crate::db::{Error, Json, Query, StoredToken, int, narrow, timestamp};
-use crate::format::{Object, Stored, field};
+use crate::format::{Object, Stored, field, stored_struct};
 
 /// The columns of `submissions` that [`bind_request`] fills.
 pub(crate) const REQUEST_COLUMNS: &str = "token, language, options, callback_url,
@@ -19,13 +19,30 @@ pub(crate) const REQUEST_COLUMNS: &str = "token, language, options, callback_url
 /// The columns of `results` that [`bind_outcome`] fills.
 pub(crate) const OUTCOME_COLUMNS: &str = "verdict, ending, ending_number, concealed, cpu_nanos,
     wall_nanos, memory_kb, language_version, message, compile_output, stderr, stdout, tests,
-    artifacts, details";
+    artifacts, details, score, max_score";
 /// The placeholders of those two lists, in statements that first bind two other values.
 pub(crate) const REQUEST_VALUES: &str = "$3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14";
 pub(crate) const OUTCOME_VALUES: &str =
-    "$3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17";
+    "$3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19";
 /// The columns of `jobs` that [`ticket`] reads.
-pub(crate) const TICKET_COLUMNS: &str = "id, token, language, needs, caller";
+pub(crate) const TICKET_COLUMNS: &str = "id, token, language, needs, tenant, caller";
+
+/// The submission that a rejudge stands in for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Original {
+    pub token: Token,
+    pub(crate) id: i64,
+    pub(crate) submitted_at: i64,
+}
+
+stored_struct!(Original { token, id, submitted_at });
+
+/// What a submission is found by, beyond its request.
+#[derive(Clone, Debug, Default)]
+pub struct Filing {
+    pub labels: Labels,
+    pub original: Option<Original>,
+}
 
 pub(crate) fn bind_request(
     query: Query,
@@ -33,15 +50,20 @@ pub(crate) fn bind_request(
     request: &Request,
     verbatim: &Verbatim,
     callback: Option<&Callback>,
+    filing: &Filing,
 ) -> Query {
     let Request { program, plan, tests, .. } = request;
     // An imported callback's URL may be invalid. It then has no receiver, and is never called.
     let target = callback.and_then(|callback| CallbackTarget::parse(&callback.url).ok());
-    // The outline is what a job and a reply need to know of the tests without loading them.
+    // The outline is what a job and a reply need to know of the tests without loading them. The
+    // trigger `index_outline` reads its last three keys.
     let outline = Object::default()
         .with("cases", &request.case_count())
         .with("problem_version", &plan.problem().map(|it| it.version.clone()))
-        .with_unless("needs", &request.needs(), Some(usual_needs(program.language)));
+        .with_unless("needs", &request.needs(), Some(usual_needs(program.language)))
+        .with("problem", &plan.problem().map(|it| it.id.clone()))
+        .with("labels", &filing.labels)
+        .with("original", &filing.original);
     let extras = Object::default().with("files", &program.files).with("tests", tests);
     query
         .bind_token(token)
@@ -132,6 +154,8 @@ pub(crate) fn bind_outcome(query: Query, outcome: &Outcome) -> Query {
         .bind_json(outcome.tests.as_ref().map(Stored::write))
         .bind_json((!outcome.artifacts.is_empty()).then(|| outcome.artifacts.write()))
         .bind_json(details.unless_empty())
+        .bind(outcome.tests.as_ref().map(|tests| tests.score.get()))
+        .bind(outcome.tests.as_ref().and_then(|tests| tests.max_score.bound()).map(f64::from))
 }
 
 /// Binds the columns `ending`, `ending_number` and `concealed`.
@@ -260,13 +284,15 @@ pub(crate) struct TicketRow {
     #[sqlx(try_from = "i64")]
     language: u32,
     needs: Json<Value>,
+    tenant: i64,
     caller: String,
 }
 
 pub(crate) fn ticket(row: TicketRow) -> Result<Ticket, Error> {
     let language = LanguageId(row.language);
     let needs = row.needs.read::<Option<_>>("need")?.unwrap_or_else(|| usual_needs(language));
-    Ok(Ticket { token: row.token.0, language, needs, caller: Caller(row.caller), order: row.id })
+    let caller = Caller::new(TenantId(row.tenant), row.caller);
+    Ok(Ticket { token: row.token.0, language, needs, caller, order: row.id })
 }
 
 pub(crate) fn token((token,): (StoredToken,)) -> Result<Token, Error> {

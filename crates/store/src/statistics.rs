@@ -1,9 +1,9 @@
-//! Counts of the stored submissions.
+//! Counts of a tenant's stored submissions.
 
-use gavel_core::{Ending, LanguageId, Verdict};
+use gavel_core::{Ending, LanguageId, TenantId, Verdict};
 use time::Date;
 
-use crate::db::{Error, Rows, Sql, narrow, timestamp};
+use crate::db::{Error, Sql, narrow, timestamp};
 use crate::{Store, rows};
 
 /// Each list leaves out the counts of zero.
@@ -15,7 +15,6 @@ pub struct Statistics {
     /// The largest count comes first, here and in `by_result`.
     pub by_language: Vec<(LanguageId, u64)>,
     pub by_result: Vec<(Tally, u64)>,
-    pub size_in_bytes: u64,
 }
 
 /// A group of submissions that are counted together.
@@ -33,18 +32,19 @@ pub enum Tally {
 }
 
 const BY_DAY: &str = "SELECT created_at / 86400000 * 86400000, count(*) FROM gavel.submissions
-    WHERE created_at >= ((SELECT now FROM gavel.clock) / 86400000 - 30) * 86400000
+    WHERE tenant = $1 AND created_at >= ((SELECT now FROM gavel.clock) / 86400000 - 30) * 86400000
     GROUP BY 1 ORDER BY 1 DESC";
 
-const BY_LANGUAGE: &str =
-    "SELECT language, count(*) FROM gavel.submissions GROUP BY 1 ORDER BY 2 DESC, 1";
+const BY_LANGUAGE: &str = "SELECT language, count(*) FROM gavel.submissions
+    WHERE tenant = $1 GROUP BY 1 ORDER BY 2 DESC, 1";
 
 /// The kinds of ending 1 and 3 are the unknown one and a signal. A job is a row with no verdict.
 const BY_RESULT: &str = "SELECT verdict, CASE WHEN concealed OR ending = 0 THEN 1 ELSE ending END,
         CASE WHEN concealed THEN 1 WHEN ending = 3 OR ending_number = 0 THEN ending_number ELSE 1 END,
-        imported_status, false, count(*) FROM gavel.results GROUP BY 1, 2, 3, 4
+        imported_status, false, count(*) FROM gavel.results WHERE tenant = $1 GROUP BY 1, 2, 3, 4
     UNION ALL
-    SELECT NULL, 0, NULL, NULL, worker IS NULL, count(*) FROM gavel.jobs GROUP BY 5
+    SELECT NULL, 0, NULL, NULL, worker IS NULL, count(*) FROM gavel.jobs WHERE tenant = $1
+    GROUP BY 5
     ORDER BY 6 DESC, 5 DESC, 1, 2, 3, 4";
 
 const SIZE: Sql = Sql {
@@ -54,23 +54,24 @@ const SIZE: Sql = Sql {
 };
 
 impl Store {
-    /// Reads every submission, so callers should keep the answer for a while.
-    pub async fn statistics(&self) -> Result<Statistics, Error> {
-        let by_language = self.scan(BY_LANGUAGE).await?;
+    /// Reads every submission of the tenant, so callers should keep the answer for a while.
+    pub async fn statistics(&self, tenant: TenantId) -> Result<Statistics, Error> {
+        let scan = |sql: &str| self.db.read_slowly(self.db.query(sql).bind(tenant.0));
+        let by_language = scan(BY_LANGUAGE).await?;
         let by_language =
             by_language.map(|(id, count): (i64, i64)| Ok((LanguageId(id as u32), count as u64)))?;
         Ok(Statistics {
             total: by_language.iter().map(|(_, count)| count).sum(),
-            by_day: (self.scan(BY_DAY).await?)
+            by_day: (scan(BY_DAY).await?)
                 .map(|(day, count): (i64, i64)| Ok((timestamp(day)?.date(), count as u64)))?,
             by_language,
-            by_result: self.scan(BY_RESULT).await?.map(tally)?,
-            size_in_bytes: self.db.read_one(self.db.query(SIZE)).await?.number()?,
+            by_result: scan(BY_RESULT).await?.map(tally)?,
         })
     }
 
-    async fn scan(&self, sql: &'static str) -> Result<Rows, Error> {
-        self.db.reader().await?.with_long_timeout().fetch(self.db.query(sql)).await
+    /// The bytes that the whole database takes.
+    pub async fn size(&self) -> Result<u64, Error> {
+        self.db.read_one(self.db.query(SIZE)).await?.number()
     }
 }
 

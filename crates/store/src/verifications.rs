@@ -4,7 +4,8 @@
 use std::time::Duration;
 
 use gavel_core::{
-    LanguageId, Limits, Problem, ProblemState, Solution, Timing, Token, VerificationLimits,
+    LanguageId, Limits, Problem, ProblemState, Solution, TenantId, Timing, Token,
+    VerificationLimits,
 };
 use serde_json::Value;
 
@@ -38,6 +39,7 @@ pub struct WaitingVerification {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VerificationLease {
+    pub tenant: TenantId,
     pub version: String,
     attempt: i64,
     /// The number of times that it has been tried, this one included.
@@ -130,11 +132,17 @@ impl Store {
         let sql = "UPDATE gavel.verifications SET attempt = attempt + 1, tries = tries + 1,
                 lease_until = (SELECT now FROM gavel.clock) + $2
             WHERE version = $1 AND lease_until <= (SELECT now FROM gavel.clock)
-            RETURNING attempt, tries";
+            RETURNING attempt, tries,
+                (SELECT tenant FROM gavel.problem_versions WHERE version = $1) AS tenant";
         let rows =
             self.db.write_lazily(self.db.query(sql).bind(version).bind(millis(lease_time))).await?;
         let version = version.to_owned();
-        Ok(rows.first()?.map(|(attempt, tries)| VerificationLease { version, attempt, tries }))
+        Ok(rows.first()?.map(|(attempt, tries, tenant)| VerificationLease {
+            tenant: TenantId(tenant),
+            version,
+            attempt,
+            tries,
+        }))
     }
 
     /// The problem that is to be verified, with its solutions.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gavel_core::{Capabilities, Kilobytes, Ticket};
+use gavel_core::{Capabilities, Kilobytes, TenantId, Ticket};
 use sqlx::FromRow;
 
 use crate::Store;
@@ -32,8 +32,9 @@ impl Store {
         Ok(waiting)
     }
 
-    /// The same number as admission sees it, which costs the same for any queue. On PostgreSQL it
-    /// includes changes that are not committed, and may be off until [`Self::correct_counts`].
+    /// The same number as admission sees it, without rejudges, which costs the same for any queue.
+    /// On PostgreSQL it includes changes that are not committed, and may be off until
+    /// [`Self::correct_counts`].
     pub async fn queue_length(&self) -> Result<u64, Error> {
         let sql = Sql {
             postgres: "SELECT waiting FROM gavel.queue_length",
@@ -52,9 +53,10 @@ impl Store {
         Ok(())
     }
 
-    pub async fn backlog(&self) -> Result<Backlog, Error> {
-        let durable = backlog_of(self.db.durable_tables()).await?;
-        let transient = backlog_of(self.db.transient_tables()).await?;
+    /// The backlog of `only` one tenant, or of all.
+    pub async fn backlog(&self, only: Option<TenantId>) -> Result<Backlog, Error> {
+        let durable = backlog_of(self.db.durable_tables(), only).await?;
+        let transient = backlog_of(self.db.transient_tables(), only).await?;
         Ok(Backlog {
             submissions: durable.submissions + transient.submissions,
             oldest_wait: durable.oldest_wait.max(transient.oldest_wait),
@@ -132,13 +134,14 @@ fn can_run(worker: &Announcement, job: &Ticket) -> bool {
     idle.meet(&job.needs, &job.caller)
 }
 
-async fn backlog_of(tables: Tables<'_>) -> Result<Backlog, Error> {
+async fn backlog_of(tables: Tables<'_>, only: Option<TenantId>) -> Result<Backlog, Error> {
     let sql = &format!(
         "SELECT count(*) AS submissions,
              coalesce((SELECT now FROM gavel.clock) - min(queued_at), 0) AS oldest_wait,
-             (SELECT count(*) FROM gavel.callbacks) AS callbacks
-         FROM {} WHERE worker IS NULL",
+             (SELECT count(*) FROM gavel.callbacks c WHERE CAST($1 AS bigint) IS NULL
+                 OR (SELECT tenant FROM gavel.submissions WHERE id = c.id) = $1) AS callbacks
+         FROM {} WHERE worker IS NULL AND tenant = coalesce($1, tenant)",
         tables.jobs
     );
-    tables.read_one(tables.query(sql)).await?.one()
+    tables.read_one(tables.query(sql).bind(only.map(|it| it.0))).await?.one()
 }

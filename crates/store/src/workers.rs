@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use gavel_core::{InstalledLanguage, Kilobytes, LanguageId};
+use gavel_core::{InstalledLanguage, Kilobytes, LanguageId, TenantId};
 use sqlx::FromRow;
 
 use crate::Store;
@@ -157,8 +157,8 @@ impl Store {
         self.db.write_lazily(query.bind(int(beat.memory.0))).await.map(drop)
     }
 
-    /// The workers that are alive, oldest first.
-    pub async fn workers(&self) -> Result<Vec<WorkerStatus>, Error> {
+    /// The workers that are alive, oldest first. With `only`, just that tenant's jobs make them busy.
+    pub async fn workers(&self, only: Option<TenantId>) -> Result<Vec<WorkerStatus>, Error> {
         let tables @ Tables { jobs, .. } = self.db.transient_tables();
         let sql = &format!(
             "SELECT name, slots, sandbox, warm, draining, coalesce(held - live, 0) AS busy,
@@ -167,12 +167,13 @@ impl Store {
              LEFT JOIN (SELECT worker, count(*) AS held,
                      count(*) FILTER (WHERE needs LIKE '%\"live_slot\"%') AS live
                  FROM (
-                     SELECT worker, needs FROM gavel.jobs WHERE worker IS NOT NULL
-                     UNION ALL SELECT worker, needs FROM {jobs} WHERE worker IS NOT NULL) held
-                 GROUP BY worker) leases ON worker = id
+                     SELECT worker, needs, tenant FROM gavel.jobs WHERE worker IS NOT NULL
+                     UNION ALL SELECT worker, needs, tenant FROM {jobs} WHERE worker IS NOT NULL
+                 ) held
+                 WHERE tenant = coalesce($1, tenant) GROUP BY worker) leases ON worker = id
              WHERE alive_until > (SELECT now FROM gavel.clock) ORDER BY started_at, id"
         );
-        let rows = tables.read(tables.query(sql)).await?;
+        let rows = tables.read(tables.query(sql).bind(only.map(|it| it.0))).await?;
         // A job is still held, though its slot is free, while its result is being stored.
         rows.map(|it: WorkerStatus| Ok(WorkerStatus { busy: it.busy.min(it.slots), ..it }))
     }

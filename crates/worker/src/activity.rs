@@ -1,29 +1,61 @@
-//! Counts finished runs between heartbeats, so that the status page costs a run no write of its own.
+//! Counts each tenant's finished runs and CPU time between heartbeats, so that neither the status page
+//! nor the quotas cost a short run a write of its own.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use gavel_core::Verdict;
+use gavel_core::{TenantId, Verdict};
 use gavel_store::{Error, Store};
 
+/// Beside this much CPU time, one more write costs nothing.
+const MOST_UNREPORTED: Duration = Duration::from_millis(250);
+
 #[derive(Default)]
-pub(crate) struct Activity(Mutex<BTreeMap<Verdict, u64>>);
+pub(crate) struct Activity(Mutex<BTreeMap<TenantId, Unreported>>);
+
+#[derive(Default)]
+struct Unreported {
+    runs: BTreeMap<Verdict, u64>,
+    cpu_time: Duration,
+}
 
 impl Activity {
-    pub fn count(&self, verdict: Verdict) {
-        *self.unreported().entry(verdict).or_default() += 1;
+    pub fn count(&self, tenant: TenantId, verdict: Verdict) {
+        *self.unreported().entry(tenant).or_default().runs.entry(verdict).or_default() += 1;
     }
 
-    /// A count whose write fails is dropped, since it may have gone through.
+    pub fn charge(&self, tenant: TenantId, cpu_time: Duration) {
+        self.unreported().entry(tenant).or_default().cpu_time += cpu_time;
+    }
+
+    /// Reports the tenant's CPU time now if it is much. Whoever is then told a result finds that the
+    /// quota knows of it.
+    pub async fn report_if_costly(&self, store: &Store, tenant: TenantId) {
+        let cpu_time = match self.unreported().get_mut(&tenant) {
+            Some(it) if it.cpu_time >= MOST_UNREPORTED => std::mem::take(&mut it.cpu_time),
+            _ => return,
+        };
+        if let Err(error) = store.record_usage(tenant, 0, cpu_time).await {
+            tracing::warn!("{cpu_time:.1?} of CPU time may be missing from the usage: {error}");
+        }
+    }
+
+    /// A count whose write fails is dropped, since it may have gone through. The other tenants' stay.
     pub async fn report(&self, store: &Store) -> Result<(), Error> {
-        let counts = std::mem::take(&mut *self.unreported());
-        for (verdict, runs) in counts {
-            store.record_activity(verdict, runs).await?;
+        let tenants = Vec::from_iter(self.unreported().keys().copied());
+        for tenant in tenants {
+            let Unreported { runs, cpu_time } =
+                self.unreported().remove(&tenant).unwrap_or_default();
+            store.record_usage(tenant, runs.values().sum(), cpu_time).await?;
+            for (verdict, runs) in runs {
+                store.record_activity(tenant, verdict, runs).await?;
+            }
         }
         Ok(())
     }
 
-    fn unreported(&self) -> MutexGuard<'_, BTreeMap<Verdict, u64>> {
+    fn unreported(&self) -> MutexGuard<'_, BTreeMap<TenantId, Unreported>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

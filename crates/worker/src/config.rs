@@ -18,7 +18,8 @@ pub struct Config {
     pub lease: Duration,
     /// A dead worker's languages stay listed this long, and a job waits as long for an unlisted one.
     pub language_patience: Duration,
-    /// Finished submissions are kept this long, or for ever if it is `None`.
+    /// Finished submissions are kept this long, or for ever if it is `None`, unless their tenant has
+    /// a retention of its own.
     pub retention: Option<Duration>,
     /// These toolchains are installed at start-up, unless they are there.
     pub install: Vec<Target>,
@@ -35,7 +36,7 @@ pub struct CallbackConfig {
     pub max_tries: u32,
     /// The time limit of one try, its redirects included.
     pub timeout: Duration,
-    /// The key with which each callback is signed.
+    /// The key with which the default tenant's callbacks are signed, until it has one of its own.
     pub secret: Option<Secret>,
     /// This function makes the JSON body. The submission has its output loaded, but not its input.
     pub render: fn(&Submission) -> Vec<u8>,

@@ -33,7 +33,7 @@ impl Judging {
     }
 
     pub fn run(self, caller: &Caller, mut request: Request) -> Result<Outcome, Fault> {
-        let Worker { store, cache, engine, .. } = &*self.worker;
+        let Worker { store, cache, engine, activity, .. } = &*self.worker;
         if let Some(problem) = request.plan.problem().cloned()
             && let ProblemState::Broken(remark) =
                 self.load(&problem, &mut request).map_err(Fault::Data)?
@@ -43,13 +43,17 @@ impl Judging {
             return Ok(Outcome { message, tests, ..Outcome::new(Verdict::JudgeError) });
         }
         let open = |blob: Blob| {
-            cache.open(blob, |start| self.read(|| store.blob_chunk(blob.digest, start)))
+            let tenant = caller.tenant;
+            cache.open((tenant, blob), |start| {
+                self.read(|| store.blob_chunk(tenant, blob.digest, start))
+            })
         };
         let hooks = Hooks {
             cancel: &self.cancel,
             caller: Some(caller),
             open: &open,
             on_case: &|_, case| self.reporter.iter().for_each(|it| it.case_finished(case)),
+            on_cpu_time: &|time| activity.charge(caller.tenant, time),
             console: None,
         };
         engine.judge(&request, &hooks)

@@ -4,7 +4,7 @@ use std::future::pending;
 use std::io::PipeWriter;
 use std::sync::Arc;
 
-use gavel_core::{Caller, Live, LiveEvent, LiveInput, Outcome, Request, Ticket, Verdict};
+use gavel_core::{Caller, Live, LiveEvent, LiveInput, Outcome, Request, Verdict};
 use gavel_judge::{Cancel, Console, Hooks};
 use gavel_queue::{Line, Receiver, Sender};
 use gavel_store::Claim;
@@ -30,7 +30,7 @@ pub(crate) struct LiveRun {
 
 impl LiveRun {
     pub async fn run(self, claim: Claim, place: Place, permit: OwnedSemaphorePermit) {
-        let Claim { lease, ticket: Ticket { language, caller, .. }, waited, request, .. } = claim;
+        let Claim { lease, ticket, waited, request, .. } = claim;
         let joined = match request {
             Ok(request) if lease.attempt == 1 => {
                 gavel_metrics::waited(waited);
@@ -42,6 +42,7 @@ impl LiveRun {
         let (outcome, line) = match joined {
             Ok((request, Line { sender, mut receiver })) => {
                 let sender = Arc::new(sender);
+                let caller = ticket.caller.clone();
                 let outcome = self.judge(caller, request, Arc::clone(&sender), &mut receiver).await;
                 (outcome.unwrap_or_else(Outcome::internal_error), Some((sender, receiver)))
             }
@@ -64,7 +65,7 @@ impl LiveRun {
         // The output has gone to the caller, and is not for the store.
         let summary = Outcome { message: failure.clone(), ..Outcome::new(outcome.verdict) };
         if let (Err(error), ()) =
-            tokio::join!(finish(&self.worker, lease, language, &summary), close_line)
+            tokio::join!(finish(&self.worker, lease, &ticket, &summary), close_line)
         {
             tracing::error!("left to its lease: {error}");
         }
@@ -85,12 +86,16 @@ impl LiveRun {
         let (console, stdin) = Console::new(send_event).map_err(|fault| fault.to_string())?;
         let console = Arc::new(console);
         let mut judging = spawn_blocking({
-            let (engine, console) = (Arc::clone(&self.worker.engine), Arc::clone(&console));
+            let (worker, console) = (Arc::clone(&self.worker), Arc::clone(&console));
             let (cancel, span) = (self.job.cancel.clone(), tracing::Span::current());
             move || {
-                let hooks =
-                    Hooks { console: Some(&console), caller: Some(&caller), ..Hooks::new(&cancel) };
-                span.in_scope(|| engine.judge(&request, &hooks))
+                let hooks = Hooks {
+                    console: Some(&console),
+                    caller: Some(&caller),
+                    on_cpu_time: &|time| worker.activity.charge(caller.tenant, time),
+                    ..Hooks::new(&cancel)
+                };
+                span.in_scope(|| worker.engine.judge(&request, &hooks))
             }
         });
 

@@ -5,12 +5,13 @@
 //!
 //! A live run may keep its memory for minutes, so a job that would wait for that memory is not taken.
 
-use gavel_core::{Caller, Kilobytes, Need, Runs, Ticket};
+use gavel_core::{Caller, Kilobytes, Need, Occupant, Runs, Ticket};
 use tokio::sync::watch;
 
-/// The number of callers who can each fill their share of the room for one length of job.
-const CALLERS: usize = 4;
-pub(crate) const JOBS_PER_SLOT: usize = 1 + CALLERS * Runs::ALL.len();
+/// The room for one length of job has this many shares, and a caller can fill one. A tenant cannot
+/// fill the last, however many callers it has.
+const SHARES: usize = 5;
+pub(crate) const JOBS_PER_SLOT: usize = 1 + SHARES * Runs::ALL.len();
 
 /// The judge adds about this much to a run's memory limit, for its output and its runtime.
 const BEYOND_THE_LIMIT: u64 = 64 * 1024;
@@ -37,7 +38,7 @@ pub(crate) struct Place {
 /// How full the room is at one moment, in the terms that the queue needs.
 #[derive(PartialEq)]
 pub(crate) struct Occupancy {
-    pub full: Vec<(Runs, Option<Caller>)>,
+    pub full: Vec<(Runs, Occupant)>,
     pub is_busy: bool,
     /// The memory that is left beside the live runs.
     pub memory: Kilobytes,
@@ -83,15 +84,8 @@ impl Room {
             match job {
                 HeldJob::OneRun => {}
                 HeldJob::Several(runs, caller) => {
-                    let is_alike =
-                        |other: &_| matches!(other, HeldJob::Several(it, _) if it == runs);
-                    let whose =
-                        (count(jobs, is_alike) < CALLERS * self.slots).then(|| caller.clone());
-                    let is_full = whose.is_none() || count(jobs, |it| it == job) >= self.slots;
-                    let entry = (*runs, whose);
-                    if is_full && !full.contains(&entry) {
-                        full.push(entry);
-                    }
+                    let occupant = self.full_share(jobs, *runs, caller);
+                    full.extend(occupant.map(|it| (*runs, it)).filter(|it| !full.contains(it)));
                 }
                 HeldJob::Live(memory) => {
                     live_runs += 1;
@@ -105,6 +99,21 @@ impl Room {
             memory: Kilobytes(self.memory.0.saturating_sub(live_memory)),
             has_live_memory: live_memory < self.memory.0 / 2,
         }
+    }
+
+    /// The widest group around `caller` that has no room for another job of this length.
+    fn full_share(&self, jobs: &[HeldJob], runs: Runs, caller: &Caller) -> Option<Occupant> {
+        let groups = [
+            (Occupant::Everyone, SHARES),
+            (Occupant::Tenant(caller.tenant), SHARES - 1),
+            (Occupant::Caller(caller.clone()), 1),
+        ];
+        groups.into_iter().find_map(|(group, shares)| {
+            let is_theirs = |job: &_| {
+                matches!(job, HeldJob::Several(it, whose) if *it == runs && group.includes(whose))
+            };
+            (count(jobs, is_theirs) >= shares * self.slots).then_some(group)
+        })
     }
 
     async fn wait_for(&self, is_met: impl Fn(&[HeldJob]) -> bool) {
@@ -124,5 +133,24 @@ impl Drop for Place {
                 jobs.remove(index);
             }
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gavel_core::TenantId;
+
+    use super::*;
+
+    #[test]
+    fn one_tenant_cannot_fill_the_room_for_long_jobs() {
+        let room = Room::new(1, Kilobytes(1 << 20));
+        let job = |tenant, key: usize| {
+            HeldJob::Several(Runs::Many, Caller::new(TenantId(tenant), key.to_string()))
+        };
+        let mut jobs = Vec::from_iter((1..SHARES).map(|key| job(1, key)));
+        assert_eq!(room.occupancy_with(&jobs).full, [(Runs::Many, Occupant::Tenant(TenantId(1)))]);
+        jobs.push(job(2, 1));
+        assert_eq!(room.occupancy_with(&jobs).full, [(Runs::Many, Occupant::Everyone)]);
     }
 }

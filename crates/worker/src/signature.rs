@@ -34,20 +34,29 @@ impl fmt::Debug for Secret {
 }
 
 impl Secret {
-    /// The three headers that sign `body`. `timestamp` is in Unix seconds.
-    pub(crate) fn headers(
-        &self,
-        id: &str,
-        timestamp: u64,
-        body: &[u8],
-    ) -> [(&'static str, String); 3] {
+    fn sign(&self, id: &str, timestamp: u64, body: &[u8]) -> String {
         let mac = self.0.clone().chain_update(format!("{id}.{timestamp}.")).chain_update(body);
-        [
-            ("webhook-id", id.to_owned()),
-            ("webhook-timestamp", timestamp.to_string()),
-            ("webhook-signature", format!("v1,{}", STANDARD.encode(mac.finalize().into_bytes()))),
-        ]
+        format!("v1,{}", STANDARD.encode(mac.finalize().into_bytes()))
     }
+}
+
+/// The three headers that sign `body` with each of the secrets, or none if there is no secret.
+/// `timestamp` is in Unix seconds.
+pub(crate) fn headers(
+    secrets: &[Secret],
+    id: &str,
+    timestamp: u64,
+    body: &[u8],
+) -> Vec<(&'static str, String)> {
+    if secrets.is_empty() {
+        return Vec::new();
+    }
+    let signatures = Vec::from_iter(secrets.iter().map(|it| it.sign(id, timestamp, body)));
+    vec![
+        ("webhook-id", id.to_owned()),
+        ("webhook-timestamp", timestamp.to_string()),
+        ("webhook-signature", signatures.join(" ")),
+    ]
 }
 
 #[cfg(test)]
@@ -60,8 +69,7 @@ mod tests {
         for text in ["whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw", "MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"] {
             let secret: Secret = text.parse().unwrap();
             let body = br#"{"test": 2432232314}"#;
-            let [.., (_, signature)] =
-                secret.headers("msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330, body);
+            let signature = secret.sign("msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330, body);
             assert_eq!(signature, "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=");
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{LanguageId, Verdict};
+use gavel_core::{Ticket, Verdict};
 use gavel_queue::Queue;
 use gavel_store::{Store, WorkerId};
 use tokio::sync::{Notify, Semaphore, watch};
@@ -38,8 +38,8 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub fn count_finished(&self, language: LanguageId, verdict: Verdict) {
-        gavel_metrics::finished(language, verdict);
-        self.activity.count(verdict);
+    pub fn count_finished(&self, ticket: &Ticket, verdict: Verdict) {
+        gavel_metrics::finished(ticket.language, verdict);
+        self.activity.count(ticket.caller.tenant, verdict);
     }
 }

@@ -80,7 +80,18 @@ async fn sweep(worker: &Worker) -> Result<(), Error> {
         fail_stranded_jobs(worker).await?;
     }
     worker.store.forget_old_activity().await?;
+    clear_deleted_tenants(worker).await?;
     remove_old_rows(worker).await
+}
+
+/// Their submissions go as old ones do, once nothing is pending.
+async fn clear_deleted_tenants(Worker { store, queue, .. }: &Worker) -> Result<(), Error> {
+    for ticket in store.ownerless_jobs(READ_STEP).await? {
+        if store.cancel(ticket.token).await? {
+            queue.announce(Event::Cancelled(ticket.token)).await;
+        }
+    }
+    store.remove_ownerless_problems().await
 }
 
 /// Pushes every waiting job, since the queue ignores those that it has.
@@ -126,7 +137,7 @@ async fn fail_stranded_jobs(worker: &Worker) -> Result<(), Error> {
 /// Ends a job that no worker can run.
 pub(crate) async fn give_up(worker: &Worker, ticket: &Ticket, cause: &str) -> Result<(), Error> {
     if worker.store.abort(ticket.token, &Outcome::internal_error(cause)).await? {
-        worker.count_finished(ticket.language, Verdict::InternalError);
+        worker.count_finished(ticket, Verdict::InternalError);
         tracing::error!(token = %ticket.token, "given up: {cause}");
         worker.queue.announce(Event::Cancelled(ticket.token)).await;
     }
@@ -137,10 +148,8 @@ pub(crate) async fn give_up(worker: &Worker, ticket: &Ticket, cause: &str) -> Re
 async fn remove_old_rows(Worker { store, config, .. }: &Worker) -> Result<(), Error> {
     let deadline = Instant::now() + config.heartbeat_interval() / 2;
     loop {
-        let mut removed = store.remove_expired(REMOVE_STEP).await?;
-        if let Some(age) = config.retention {
-            removed += store.remove_older_than(age, REMOVE_STEP).await?;
-        }
+        let removed = store.remove_expired(REMOVE_STEP).await?
+            + store.remove_old(config.retention, REMOVE_STEP).await?;
         let more_data = store.remove_unused_problem_data().await?;
         if (removed < REMOVE_STEP as usize && !more_data) || Instant::now() > deadline {
             return Ok(());

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gavel_core::{
     Caller, InstalledLanguage, Kilobytes, LanguageId, Outcome, Problem, ProblemState, Request,
-    TestCase, Token, Verdict, VerificationLimits,
+    TenantId, TestCase, Token, Verdict, VerificationLimits,
 };
 use gavel_judge::{Fault, Hooks, SandboxError};
 use gavel_queue::Queue;
@@ -112,16 +112,18 @@ impl Fixture {
     async fn accept(&self, caller: &str, request: Request) -> Token {
         let token = Token::random();
         let batch = Batch {
-            caller: Caller(caller.to_owned()),
+            caller: Caller::new(TenantId::DEFAULT, caller),
             submissions: vec![NewSubmission {
                 token,
                 request,
                 verbatim: Default::default(),
+                filing: Default::default(),
                 callback: None,
                 keep_for: None,
             }],
             max_waiting: 100,
             max_per_caller: None,
+            quota: Default::default(),
             idempotency: None,
         };
         self.store.accept(&batch).await.unwrap();
@@ -147,7 +149,10 @@ impl Fixture {
     }
 
     async fn outcome(&self, token: Token) -> Outcome {
-        until(async || self.store.get(token, Parts::NONE).await.unwrap()?.outcome().cloned()).await
+        until(async || {
+            self.store.get(TenantId::DEFAULT, token, Parts::NONE).await.unwrap()?.outcome().cloned()
+        })
+        .await
     }
 
     async fn logged(&self, entry: &str) {

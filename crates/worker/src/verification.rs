@@ -9,7 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gavel_core::{
-    Blob, InstalledLanguage, LanguageId, Problem, ProblemState, Remark, VerificationLimits,
+    Blob, Caller, InstalledLanguage, LanguageId, Problem, ProblemState, Remark, TenantId,
+    VerificationLimits,
 };
 use gavel_judge::{Cancel, Fault, Hooks};
 use gavel_queue::{Event, Topic};
@@ -140,7 +141,7 @@ async fn attempt(
     let store = &worker.store;
     let (mut problem, limits) = retry(|| store.problem_to_verify(lease)).await?;
     let verified = match lease.tries {
-        ..=MAX_TRIES => verify(worker, problem.clone(), limits, cancel).await,
+        ..=MAX_TRIES => verify(worker, lease.tenant, problem.clone(), limits, cancel).await,
         _ => Err("the workers that tried it died".to_owned()),
     };
     let state = match verified {
@@ -164,20 +165,26 @@ async fn attempt(
 
 async fn verify(
     worker: &Arc<Worker>,
+    tenant: TenantId,
     mut problem: Problem,
     limits: VerificationLimits,
     cancel: &Cancel,
 ) -> Result<(Problem, ProblemState), String> {
     let (worker, cancel, runtime) = (Arc::clone(worker), cancel.clone(), Handle::current());
     let verified = spawn_blocking(move || {
-        let Worker { store, cache, engine, .. } = &*worker;
+        let Worker { store, cache, engine, activity, .. } = &*worker;
         let open = |blob: Blob| {
-            cache.open(blob, |start| {
-                retry_blocking(&runtime, &cancel, || store.blob_chunk(blob.digest, start))
+            cache.open((tenant, blob), |start| {
+                retry_blocking(&runtime, &cancel, || store.blob_chunk(tenant, blob.digest, start))
             })
         };
-        let state =
-            engine.verify(&mut problem, limits, &Hooks { open: &open, ..Hooks::new(&cancel) })?;
+        let hooks = Hooks {
+            caller: Some(&Caller::new(tenant, "verification")),
+            open: &open,
+            on_cpu_time: &|time| activity.charge(tenant, time),
+            ..Hooks::new(&cancel)
+        };
+        let state = engine.verify(&mut problem, limits, &hooks)?;
         Ok::<_, Fault>((problem, state))
     });
     verified.await.map_err(|_| "the judge panicked".to_owned())?.map_err(|fault| fault.to_string())

@@ -59,13 +59,18 @@ async fn every_example_works(document: &Value, admin: &Client) {
                 let done = admin.run(json!({ "language": "bash", "source_code": ":" })).await;
                 token = done["token"].as_str().unwrap().to_owned();
             }
-            if id == "getStarter" {
+            if matches!(id, "getStarter" | "getScores" | "rejudge") {
                 let body = &document["paths"]["/problems/{id}"]["put"]["requestBody"]["content"];
                 let problem = &body["application/json"]["examples"]["function"]["value"];
                 let request = admin.request(Method::PUT, "/problems/greeting");
                 request.body(problem.to_string()).send().await.unwrap();
             }
             let mut url = format!("{template}?");
+            if template.starts_with("/tenants/{name}/") {
+                admin.put("/tenants/physics", &json!({})).await;
+                let key = admin.post("/tenants/physics/keys", &json!({})).await.expect(201);
+                url = url.replace("{id}", key["id"].as_str().unwrap());
+            }
             for parameter in operation["parameters"].as_array().into_iter().flatten() {
                 let name = parameter["name"].as_str().unwrap();
                 let example = match parameter.get("example") {

@@ -54,11 +54,13 @@ impl AuthenticatedRequest {
         let (access, authenticator) = (&service.policy.access, &service.authenticator);
         let name = &access.authentication.header;
         let peer = http.peer_addr().ok_or_else(|| Error::forbidden("the caller is gone"))?.ip();
-        let authenticate = |params: Option<&Params>| {
+        let authenticate = async |params: Option<&Params>| {
             let hops = headers.get_all(header::X_FORWARDED_FOR);
             let forwarded_for = hops.flat_map(|it| it.as_bytes().split(|it| *it == b',')).collect();
             let keys = offered_keys(headers, name, params);
-            authenticator.authenticate(&Credentials { peer, forwarded_for, keys })
+            let authorization_keys = offered_keys(headers, &access.authorization.header, params);
+            let credentials = Credentials { peer, forwarded_for, keys, authorization_keys };
+            authenticator.authenticate(&credentials).await
         };
 
         let query = Params::from_query(http.query_string());
@@ -66,7 +68,7 @@ impl AuthenticatedRequest {
         let in_query = query.as_ref().ok().and_then(|query| query.bytes(name));
         let may_be_in_body = reads_body && in_query.is_none() && !headers.contains_key(name);
         // A caller who can be refused now is refused before its body costs anything.
-        let known = match authenticate(query.as_ref().ok()) {
+        let known = match authenticate(query.as_ref().ok()).await {
             Err(gavel_service::Error::Unauthenticated { .. }) if may_be_in_body => None,
             checked => Some(checked?),
         };
@@ -82,7 +84,10 @@ impl AuthenticatedRequest {
         let content_type = headers.get(header::CONTENT_TYPE).and_then(|it| it.to_str().ok());
         let (content_type, size) = (content_type.unwrap_or_default().to_owned(), body.len());
         let in_body = run_blocking(size, move || Params::from_body(&content_type, &body)).await?;
-        let principal = known.map_or_else(|| authenticate(in_body.as_ref().ok()), Ok)?;
+        let principal = match known {
+            Some(principal) => principal,
+            None => authenticate(in_body.as_ref().ok()).await?,
+        };
         let params = Arc::new(in_body?.overridden_by(query?));
         // The parameters may be copied once, when a batch is split.
         memory.try_work(2 * (size + params.overhead()) + params.room_to_check())?;

@@ -25,8 +25,9 @@ pub struct Context {
     pub uploads: Uploads,
     /// Each open WebSocket holds one permit.
     pub sockets: Arc<Semaphore>,
-    /// Anyone may ask for `/openapi.json`, so it is written only once for each sample language.
-    pub descriptions: [OnceLock<Bytes>; 2],
+    /// Anyone may ask for `/openapi.json`, so it is written only once for each sample language, with
+    /// and without the need for a key.
+    pub descriptions: [[OnceLock<Bytes>; 2]; 2],
 }
 
 impl Context {

@@ -5,6 +5,7 @@ pub mod base64;
 pub mod body;
 pub mod connection;
 mod context;
+pub mod csv;
 mod document;
 mod endpoint;
 mod error;

@@ -27,7 +27,8 @@ pub async fn follow(
         return Ok(Some(HttpResponse::NoContent().finish()));
     }
     let next_case = last_id.and_then(|id| id.parse().ok()).unwrap_or(0);
-    let mut follower = Follower::new(request.service.clone(), token, next_case, parts);
+    let mut follower =
+        Follower::new(request.service.clone(), &request.principal, token, next_case, parts);
     let Some(first) = follower.poll().await? else { return Ok(None) };
     let later = stream::unfold(follower, |mut follower| async {
         follower.next().await.map(|updates| (updates, follower))

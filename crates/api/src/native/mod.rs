@@ -2,10 +2,13 @@
 
 pub mod events;
 pub mod exit;
+pub mod filter;
 pub mod format;
 pub mod live;
+pub mod paging;
 pub mod problems;
 pub mod reader;
 pub mod schemas;
 pub mod signals;
 pub mod snippets;
+pub mod tenants;

@@ -1,6 +1,6 @@
 //! The schemas of the attributes and replies that submissions and stored problems share.
 
-use gavel_core::{FilePath, Function, JsonRules, Tests};
+use gavel_core::{FilePath, Function, JsonRules, Labels, Tests};
 use gavel_packages::MAX_ENTRIES;
 use gavel_service::Policy;
 use gavel_service::policy::{LEAST_WALL_TIME, MOST_TOTAL_TIME};
@@ -48,8 +48,28 @@ pub fn points() -> Schema {
     number().with("minimum", 0)
 }
 
+pub fn token() -> Schema {
+    string().with("format", "uuid")
+}
+
+pub fn identifier(most: usize) -> Schema {
+    string().with("pattern", "^[A-Za-z0-9][A-Za-z0-9._-]*$").with("maxLength", most)
+}
+
 pub fn problem_id() -> Schema {
-    string().with("pattern", "^[A-Za-z0-9][A-Za-z0-9._-]*$").with("maxLength", MAX_ID_LENGTH)
+    identifier(MAX_ID_LENGTH)
+}
+
+pub fn label_name() -> Schema {
+    identifier(Labels::MAX_NAME_LENGTH)
+}
+
+pub fn labels() -> Schema {
+    map(string().with("maxLength", Labels::MAX_VALUE_LENGTH))
+        .with("propertyNames", label_name())
+        .with("maxProperties", Labels::MAX_COUNT)
+        .about("Short texts by name, such as whose submission it is. Lists and scores go by them.")
+        .named("Labels")
 }
 
 pub fn language() -> [(&'static str, Schema); 2] {

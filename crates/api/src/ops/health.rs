@@ -31,7 +31,8 @@ pub fn endpoints() -> Vec<Endpoint> {
                 .refuses(503, "It is not ready.")
         }),
         Endpoint::new("get /metrics", scrape, |_| {
-            let operation = Operation::new(Tag::Health, "getMetrics", "Get the metrics");
+            let operation = Operation::new(Tag::Health, "getMetrics", "Get the metrics")
+                .about("They count every tenant's work, so a tenant's key is not enough for them.");
             operation.reply_as(200, "Prometheus's text format.", "text/plain", string())
         }),
     ]
@@ -57,8 +58,8 @@ pub fn status(status: &str) -> HttpResponse {
     reply::ok(&json!({ "status": status }))
 }
 
-async fn scrape(AuthenticatedRequest { service, .. }: AuthenticatedRequest) -> Reply {
-    Ok(metrics(Some(&service.backends.metrics(service.policy.capacity.queue).await)))
+async fn scrape(AuthenticatedRequest { service, principal, .. }: AuthenticatedRequest) -> Reply {
+    Ok(metrics(Some(&service.metrics(&principal).await?)))
 }
 
 pub fn metrics(deployment: Option<&Deployment>) -> HttpResponse {

@@ -42,7 +42,7 @@ pub fn history(servers: &[Server], samples: Option<usize>) -> Result<()> {
 }
 
 /// Times the wait for the token. The run is over before the next is sent.
-fn submit(client: &Client) -> Result<Duration> {
+pub fn submit(client: &Client) -> Result<Duration> {
     let program = programs::text();
     let case = &program.cases[0];
     let reply = client.post("/submissions", &client::submission(&program, case))?.successful()?;

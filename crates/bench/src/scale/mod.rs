@@ -1,8 +1,10 @@
 //! How a server holds up: at rest, over time, with a long history, large input and a full queue,
-//! and what it writes to disk.
+//! what it writes to disk, and what a key costs.
 
 mod disk;
 mod history;
+mod keys;
+mod lists;
 mod resources;
 mod timing;
 
@@ -10,6 +12,8 @@ use anyhow::Result;
 
 pub use self::disk::disk;
 pub use self::history::history;
+pub use self::keys::keys;
+pub use self::lists::lists;
 pub use self::resources::{idle, soak};
 pub use self::timing::timing;
 use crate::client::Server;

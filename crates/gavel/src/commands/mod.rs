@@ -8,3 +8,4 @@ pub mod manual;
 pub mod mcp;
 pub mod run;
 pub mod serve;
+pub mod tenants;

@@ -1,7 +1,8 @@
 //! Finished builds, under a digest of all that went into them.
 //!
 //! A build comes back from its sandbox sealed, and runs get copies. So what is kept under a
-//! digest is what those inputs give, whoever sent them.
+//! digest is what those inputs give, whoever sent them. Tenants still share no build, since a quick
+//! answer would tell one what another has sent.
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,7 @@ use crate::cache::{Cache, Retention};
 use crate::fingerprint::Fingerprint;
 use crate::program::{Layout, PreparedProgram};
 use crate::tools::Tools;
-use crate::{Cancel, Fault};
+use crate::{Fault, Hooks};
 
 const JURY_BYTES: u64 = 256 << 20;
 /// A failed build is kept only long enough for a batch, in case the host was the true cause.
@@ -40,11 +41,11 @@ impl Builds {
         &self,
         program: PreparedProgram<'a>,
         spec: &BuildSpec,
-        cancel: &Cancel,
+        hooks: &Hooks,
         build: impl FnOnce(PreparedProgram<'a>) -> Built<'a>,
     ) -> Built<'a> {
         match key(&program, spec)? {
-            Some(key) => cached(&self.submissions, key, program.tools, cancel, || build(program)),
+            Some(key) => cached(&self.submissions, key, program.tools, hooks, || build(program)),
             None => build(program),
         }
     }
@@ -53,10 +54,10 @@ impl Builds {
         &self,
         program: &JuryProgram,
         tools: &'a Tools,
-        cancel: &Cancel,
+        hooks: &Hooks,
         build: impl FnOnce() -> Built<'a>,
     ) -> Built<'a> {
-        cached(&self.validators, Fingerprint::of(&(program, tools)), tools, cancel, build)
+        cached(&self.validators, Fingerprint::of(&(program, tools)), tools, hooks, build)
     }
 }
 
@@ -91,10 +92,11 @@ fn cached<'a>(
     cache: &Cache<Build<Layout>>,
     key: Fingerprint,
     tools: &'a Tools,
-    cancel: &Cancel,
+    hooks: &Hooks,
     build: impl FnOnce() -> Built<'a>,
 ) -> Built<'a> {
-    let Build { program, step } = cache.get_or_make(key, cancel, || {
+    let key = Fingerprint::of(&(hooks.tenant(), key));
+    let Build { program, step } = cache.get_or_make(key, hooks.cancel, || {
         let Build { program, step } = build()?;
         let built = Build { program: program.map(|program| program.layout), step };
         let retention = retention(&built)?;

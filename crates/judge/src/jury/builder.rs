@@ -52,7 +52,7 @@ impl ValidatorBuilder<'_> {
         tools: &'a Tools,
     ) -> Result<Result<Validator<'a>, Remark>, Fault> {
         let Self { builds, job, request, hooks } = self;
-        let build = builds.validator(program, tools, hooks.cancel, || {
+        let build = builds.validator(program, tools, hooks, || {
             // The usual libraries for checkers are slow to compile, and the build is cached.
             let minute = Duration::from_secs(60);
             let limits = request.jury_limits.at_least(minute, 2 * minute, Kilobytes(1 << 20));

@@ -3,7 +3,7 @@ use std::thread;
 use std::time::Duration;
 
 use gavel_core::Verdict::*;
-use gavel_core::{Caller, Ending, Kilobytes, Limit, Plan, Protocol, Request, TestCase};
+use gavel_core::{Caller, Ending, Kilobytes, Limit, Plan, Protocol, Request, TenantId, TestCase};
 use gavel_judge::{Cancel, Config, Fault, Hooks, Judge};
 
 use crate::support::*;
@@ -113,7 +113,7 @@ fn callers_take_turns_a_run_at_a_time_however_many_jobs_they_have() {
     request.tests.cases = vec![TestCase::default(); 12];
     let order = Mutex::new(String::new());
     let judge_for = |name: &str| {
-        let (caller, cancel) = (Caller(name.to_owned()), Cancel::new());
+        let (caller, cancel) = (Caller::new(TenantId::DEFAULT, name), Cancel::new());
         let on_case = &|_, _: &_| order.lock().unwrap().push_str(name);
         let hooks = Hooks { caller: Some(&caller), on_case, ..Hooks::new(&cancel) };
         judge.judge_with(&request, &hooks).unwrap();

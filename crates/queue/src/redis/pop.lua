@@ -1,5 +1,6 @@
 -- KEYS: the prefix. ARGV: the worker's memory; the number of rooms that are full, and each of them,
--- as `many` or as `many:CALLER`; then the other needs that it meets. Returns a token, or nothing.
+-- as `many`, `many:TENANT` or `many:TENANT:CALLER`; then the other needs that it meets. Returns a
+-- token, or nothing.
 local prefix = KEYS[1]
 local memory, full_count = tonumber(ARGV[1]), tonumber(ARGV[2])
 local full, met = {}, {}
@@ -14,65 +15,93 @@ local function meets(needs)
   return true
 end
 
-local function has_room(needs, caller)
+local function has_room(needs, tenant, caller)
   for need in string.gmatch(needs, '[^+]+') do
-    if full[need .. ':' .. caller] then return false end
+    local room = need .. ':' .. tenant
+    if full[room] or full[room .. ':' .. caller] then return false end
   end
   return true
 end
 
-local function turns(needs) return prefix .. 'turns:' .. needs end
-local function lane(needs, caller) return prefix .. 'lane:' .. needs .. ':' .. caller end
+local function tenants(needs) return prefix .. 'tenants:' .. needs end
+local function callers(needs, tenant) return prefix .. 'callers:' .. needs .. ':' .. tenant end
+local function lane(needs, tenant, caller)
+  return prefix .. 'lane:' .. needs .. ':' .. tenant .. ':' .. caller
+end
 
--- The first caller in line for these needs that the worker has room for, and that caller's score.
-local function first_caller(needs)
-  local callers = redis.call('ZRANGE', turns(needs), 0, full_count, 'WITHSCORES')
-  for i = 1, #callers, 2 do
-    if has_room(needs, callers[i]) then return callers[i], callers[i + 1] end
+-- The first member of a sorted set that `fits`, and its score. Only one whose room is full can stand
+-- before it.
+local function first_in(key, fits)
+  local members = redis.call('ZRANGE', key, 0, full_count, 'WITHSCORES')
+  for i = 1, #members, 2 do
+    if fits(members[i]) then return members[i], members[i + 1] end
   end
 end
 
-local function first_token(needs, caller)
-  if has_room(needs, caller) then
-    return unpack(redis.call('ZRANGE', lane(needs, caller), 0, 0, 'WITHSCORES'))
+local function first_caller(needs, tenant)
+  return first_in(callers(needs, tenant), function(caller) return has_room(needs, tenant, caller) end)
+end
+
+-- A tenant whose callers were evicted is chosen too, so that it is taken off the list.
+local function first_tenant(needs)
+  return first_in(tenants(needs), function(tenant)
+    return full_count == 0 or first_caller(needs, tenant)
+      or redis.call('EXISTS', callers(needs, tenant)) == 0
+  end)
+end
+
+local function first_token(needs, tenant, caller)
+  if has_room(needs, tenant, caller) then
+    return unpack(redis.call('ZRANGE', lane(needs, tenant, caller), 0, 0, 'WITHSCORES'))
   end
 end
 
--- The lowest scored of what `first` gives for the needs that are met, and the needs that have it.
-local function best_of(all_needs, first, caller)
+local lines = {}
+for _, needs in ipairs(redis.call('SMEMBERS', prefix .. 'needs')) do
+  if meets(needs) then table.insert(lines, needs) end
+end
+
+-- The lowest scored of what `first` gives for each line, and the needs of the line that has it.
+local function best_of(first, tenant, caller)
   local best, best_score, best_needs
-  for _, needs in ipairs(all_needs) do
-    if meets(needs) then
-      local member, score = first(needs, caller)
-      if member and (not best or tonumber(score) < best_score) then
-        best, best_score, best_needs = member, tonumber(score), needs
-      end
+  for _, needs in ipairs(lines) do
+    local member, score = first(needs, tenant, caller)
+    if member and (not best or tonumber(score) < best_score) then
+      best, best_score, best_needs = member, tonumber(score), needs
     end
   end
   return best, best_needs
 end
 
--- This goes round again only when a lane was evicted from under its caller.
-while true do
-  local all_needs = redis.call('SMEMBERS', prefix .. 'needs')
-  local caller, listed_in = best_of(all_needs, first_caller)
-  if not caller then return nil end
-
-  local token, needs = best_of(all_needs, first_token, caller)
-  needs = needs or listed_in
-  if token then redis.call('ZREM', lane(needs, caller), token) end
-  if redis.call('EXISTS', lane(needs, caller)) == 0 then
-    redis.call('ZREM', turns(needs), caller)
-    if redis.call('EXISTS', turns(needs)) == 0 then redis.call('SREM', prefix .. 'needs', needs) end
+-- Takes whoever has nothing left in a line off its lists.
+local function tidy(needs, tenant, caller)
+  if caller then
+    if redis.call('EXISTS', lane(needs, tenant, caller)) == 1 then return end
+    redis.call('ZREM', callers(needs, tenant), caller)
   end
+  if redis.call('EXISTS', callers(needs, tenant)) == 1 then return end
+  redis.call('ZREM', tenants(needs), tenant)
+  if redis.call('EXISTS', tenants(needs)) == 0 then redis.call('SREM', prefix .. 'needs', needs) end
+end
+
+-- This goes round again only when a key was evicted from under its tenant or its caller.
+while true do
+  local tenant, tenant_in = best_of(first_tenant)
+  if not tenant then return nil end
+  local caller, caller_in = best_of(first_caller, tenant)
+  local token, needs
+  if caller then token, needs = best_of(first_token, tenant, caller) end
+  if token then redis.call('ZREM', lane(needs, tenant, caller), token) end
+  tidy(needs or caller_in or tenant_in, tenant, caller)
 
   if token then
-    -- The caller goes to the back in every line that it could have been served from, or more
-    -- languages would buy more turns. In the rest it keeps its place, or it could starve there.
+    -- Both go to the back in every line that they could have been served from, or more languages
+    -- would buy more turns. In the rest they keep their places, or they could starve there.
     local now = redis.call('INCR', prefix .. 'clock')
-    for _, other in ipairs(all_needs) do
-      if meets(other) and has_room(other, caller) then
-        redis.call('ZADD', turns(other), 'XX', now, caller)
+    for _, other in ipairs(lines) do
+      if has_room(other, tenant, caller) then
+        redis.call('ZADD', callers(other, tenant), 'XX', now, caller)
+        redis.call('ZADD', tenants(other), 'XX', now, tenant)
       end
     end
     return token

@@ -8,6 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Host;
 use super::head_starts::{HeadStarts, KeptStart, Plan};
@@ -38,6 +39,7 @@ pub struct Slot {
     toolchains: BTreeSet<PathBuf>,
     mounted: HashMap<PathBuf, Option<(u64, u64)>>,
     scratch: PathBuf,
+    cpu_time: Duration,
     host: Arc<Host>,
 }
 
@@ -66,6 +68,7 @@ impl Slot {
             toolchains: BTreeSet::new(),
             mounted: HashMap::new(),
             scratch,
+            cpu_time: Duration::ZERO,
             host,
         }
     }
@@ -83,6 +86,11 @@ impl Slot {
     /// Whether the slot has a runtime that was started ahead, and has had the time to get ready.
     pub fn has_head_start(&self) -> bool {
         self.head_starts.as_ref().is_some_and(HeadStarts::are_ready)
+    }
+
+    /// The CPU time of the runs since the last call, including those that were cancelled.
+    pub fn take_cpu_time(&mut self) -> Duration {
+        std::mem::take(&mut self.cpu_time)
     }
 
     /// Runs `command` in a fresh sandbox and waits for its end.
@@ -214,6 +222,7 @@ impl Slot {
             command.limits.wall_time.saturating_mul(2).saturating_add(STEP_TIMEOUT),
         )?;
         let (finished, mut attached) = init.reply::<Finished>()?;
+        self.cpu_time += finished.cpu_time;
         if cancel.is_cancelled() {
             return Err(Error::Cancelled);
         }

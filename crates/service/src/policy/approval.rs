@@ -1,7 +1,7 @@
 //! The check that every request passes before it is stored.
 
 use gavel_core::{
-    BuildOptions, Limits, MemoryScope, PartialLimits, Plan, Request, Tests, Verbatim,
+    BuildOptions, Labels, Limits, MemoryScope, PartialLimits, Plan, Request, Tests, Verbatim,
 };
 use gavel_languages::Language;
 
@@ -17,6 +17,7 @@ pub struct Draft {
     pub problem_limits: PartialLimits,
     pub callback_url: Option<String>,
     pub verbatim: Verbatim,
+    pub labels: Labels,
     /// Whether the submission stays in the store once its caller has been answered.
     pub keep: bool,
 }
@@ -24,8 +25,8 @@ pub struct Draft {
 impl Draft {
     /// A draft whose result is given once, and is not kept.
     pub fn transient(request: Request) -> Self {
-        let (problem_limits, verbatim) = Default::default();
-        Self { request, problem_limits, callback_url: None, verbatim, keep: false }
+        let (problem_limits, verbatim, labels) = Default::default();
+        Self { request, problem_limits, callback_url: None, verbatim, labels, keep: false }
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::net::SocketAddr;
 
-use gavel_core::{AddressRules, Callback, CallbackTarget, Disclosure, Forbidden};
+use gavel_core::{AddressRules, Callback, CallbackTarget, Disclosure, Forbidden, Tenant, TenantId};
 use gavel_languages::Language;
 
 use super::settings::Policy;
 use crate::error::{Error, Result};
-use crate::principal::Principal;
+use crate::principal::{ApiKeys, Principal};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Feature {
@@ -49,16 +49,32 @@ impl Policy {
     }
 
     pub fn authorize(&self, principal: &Principal) -> Result<()> {
-        let keys = &self.access.authorization;
-        let cause = match (principal.is_authorized(), keys.keys.is_empty()) {
-            (true, _) => return Ok(()),
-            (false, true) => "the server has no AUTHZ_TOKEN".to_owned(),
-            (false, false) => format!("send a valid token in the {} header", keys.header),
-        };
-        Err(Error::Forbidden(format!("authorization failed: {cause}")))
+        match (principal.is_authorized(), principal.has_tenant_key()) {
+            (true, _) => Ok(()),
+            (false, true) => Err(unauthorized("this needs a key with the role manage")),
+            (false, false) => self.require_operator(principal),
+        }
     }
 
-    /// Checks that the caller may now change what belongs to others, or to the whole deployment.
+    /// Checks that the caller may deal with the whole deployment, as no tenant's key lets it.
+    pub fn require_operator(&self, principal: &Principal) -> Result<()> {
+        let ApiKeys { header, keys } = &self.access.authorization;
+        Err(match principal {
+            _ if principal.is_operator() => return Ok(()),
+            _ if keys.is_empty() => unauthorized("the server has no AUTHZ_TOKEN"),
+            _ if principal.has_tenant_key() => {
+                unauthorized(format!("this needs the operator's token in the {header} header"))
+            }
+            _ => unauthorized(format!("send a valid token in the {header} header")),
+        })
+    }
+
+    /// Checks that the caller may now change the tenants or the toolchains.
+    pub fn check_may_operate(&self, principal: &Principal) -> Result<()> {
+        self.require_operator(principal).and_then(|()| self.check_open())
+    }
+
+    /// Checks that the caller may now change what belongs to others in its tenant.
     pub fn check_may_change(&self, principal: &Principal) -> Result<()> {
         self.authorize(principal).and_then(|()| self.check_open())
     }
@@ -95,22 +111,32 @@ impl Policy {
         ensure(is_listed, format_args!("{ONLY_FOR} {listed}"))
     }
 
+    /// The rule for the default tenant, unless that has one of its own.
     pub fn allows_private_callbacks(&self) -> bool {
         self.private_callbacks.unwrap_or(self.access.needs_key() || self.access.is_local())
     }
 
     /// Checks a callback's target, which must not be one of the deployment's own `services`. A blank
     /// URL is kept so that it can be shown, and is never called.
-    pub fn callback(&self, url: String, services: &[SocketAddr]) -> Result<Callback> {
-        let allow_private = self.allows_private_callbacks();
+    pub fn callback(
+        &self,
+        url: String,
+        services: &[SocketAddr],
+        tenant: &Tenant,
+    ) -> Result<Callback> {
+        let own_rule = tenant.settings.allow_private_callbacks;
+        let (allow_private, remedy) = match (own_rule, tenant.id) {
+            (None, TenantId::DEFAULT) => {
+                (self.allows_private_callbacks(), "set CALLBACKS_ALLOW_PRIVATE to allow it")
+            }
+            _ => (own_rule == Some(true), "the tenant's allow_private_callbacks would allow it"),
+        };
         if !url.trim().is_empty() {
             self.require(Feature::Callbacks)?;
             let target = CallbackTarget::parse(&url).map_err(violation)?;
             let rules = AddressRules { allow_private, services };
             target.check_visible(&rules).map_err(|forbidden| match forbidden {
-                Forbidden::Private => {
-                    violation(format!("{forbidden}; set CALLBACKS_ALLOW_PRIVATE to allow it"))
-                }
+                Forbidden::Private => violation(format!("{forbidden}; {remedy}")),
                 _ => violation(forbidden),
             })?;
         }
@@ -120,6 +146,10 @@ impl Policy {
 
 pub(super) fn ensure(is_allowed: bool, refusal: impl ToString) -> Result<()> {
     if is_allowed { Ok(()) } else { Err(violation(refusal)) }
+}
+
+fn unauthorized(cause: impl std::fmt::Display) -> Error {
+    Error::Forbidden(format!("authorization failed: {cause}"))
 }
 
 fn violation(refusal: impl ToString) -> Error {

@@ -116,7 +116,8 @@ fn compiler_options_go_by_the_first_word_of_the_name() {
 #[test]
 fn private_callbacks_are_for_trusted_callers_and_some_targets_for_nobody() {
     let services = ["127.0.0.1:5432".parse().unwrap()];
-    let check = |policy: &Policy, url: &str| policy.callback(url.to_owned(), &services);
+    let check =
+        |policy: &Policy, url: &str| policy.callback(url.to_owned(), &services, &Tenant::default());
     let private = |policy: &Policy| check(policy, "http://10.0.0.1/done");
     let [local, mut proxied, mut open] = [(); 3].map(|()| Policy::default());
     assert!(private(&local).unwrap().allow_private);
@@ -136,4 +137,21 @@ fn private_callbacks_are_for_trusted_callers_and_some_targets_for_nobody() {
     assert!(private(&proxied).is_ok() && private(&open).is_ok());
     open.private_callbacks = Some(false);
     assert!(private(&open).is_err());
+}
+
+#[test]
+fn a_tenants_callbacks_reach_private_addresses_only_by_its_own_setting() {
+    for (id, own, server, is_allowed) in [
+        (1, None, Some(true), false),
+        (1, Some(true), Some(false), true),
+        (0, Some(false), Some(true), false),
+    ] {
+        let policy = Policy { private_callbacks: server, ..Policy::default() };
+        let mut tenant = Tenant { id: TenantId(id), ..Tenant::default() };
+        tenant.settings.allow_private_callbacks = own;
+        let check = |url: &str| policy.callback(url.to_owned(), &[], &tenant);
+        assert_eq!(check("http://10.0.0.1/").is_ok(), is_allowed, "{tenant:?}");
+        assert_eq!(check("https://app.example/").unwrap().allow_private, is_allowed);
+        assert!(check("http://169.254.169.254/").is_err());
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
-use gavel_core::Caller;
+use gavel_core::{Caller, TenantId};
 use ipnet::IpNet;
 
 use super::access::Access;
@@ -34,12 +34,13 @@ pub fn is_listed(address: IpAddr, ranges: &[IpNet]) -> bool {
 
 /// An IPv6 subscriber has a whole /64 to pick addresses from, so that is one caller.
 pub fn caller(address: IpAddr) -> Caller {
-    Caller(match address {
+    let name = match address {
         IpAddr::V4(address) => address.to_string(),
         IpAddr::V6(address) => {
             format!("{}/64", Ipv6Addr::from_bits(address.to_bits() >> 64 << 64))
         }
-    })
+    };
+    Caller::new(TenantId::DEFAULT, name)
 }
 
 #[cfg(test)]
@@ -75,7 +76,7 @@ mod tests {
 
     #[test]
     fn an_ipv6_network_is_one_caller() {
-        let name = |address: &str| caller(address.parse().unwrap()).0;
+        let name = |address: &str| caller(address.parse().unwrap()).name;
         assert_eq!(name("2001:db8:0:1::5"), "2001:db8:0:1::/64");
         assert_eq!(name("192.0.2.7"), "192.0.2.7");
     }

@@ -1,8 +1,8 @@
-//! Checks API keys in constant time.
+//! Checks the operator's API keys, which are settings, in constant time.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use gavel_core::Caller;
+use gavel_core::{Caller, TenantId};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
@@ -19,6 +19,7 @@ impl Keyring {
         let mut digests = offered.iter().map(|key| <[u8; 32]>::from(Sha256::digest(key)));
         let valid = digests.find(|it| self.0.iter().any(|known| known.ct_eq(it).into()))?;
         // Callers are stored, so this form must stay.
-        Some(Caller(format!("token:{}", URL_SAFE_NO_PAD.encode(&valid[..12]))))
+        let name = format!("token:{}", URL_SAFE_NO_PAD.encode(&valid[..12]));
+        Some(Caller::new(TenantId::DEFAULT, name))
     }
 }

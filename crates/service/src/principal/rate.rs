@@ -9,7 +9,7 @@ use gavel_core::Caller;
 
 use crate::error::{Error, Result};
 
-const WINDOW: Duration = Duration::from_secs(60);
+pub const WINDOW: Duration = Duration::from_secs(60);
 
 pub struct RateLimit {
     allowance: NonZeroU32,
@@ -54,6 +54,8 @@ impl RateLimit {
 
 #[cfg(test)]
 mod tests {
+    use gavel_core::TenantId;
+
     use super::*;
 
     #[test]
@@ -61,7 +63,10 @@ mod tests {
         let limit = RateLimit::per_minute(NonZeroU32::new(3).unwrap());
         let start = Instant::now();
         let count = |caller: &str, second| {
-            limit.count_at(&Caller(caller.to_owned()), start + Duration::from_secs(second))
+            limit.count_at(
+                &Caller::new(TenantId::DEFAULT, caller),
+                start + Duration::from_secs(second),
+            )
         };
         assert_eq!([count("a", 0), count("a", 0), count("a", 0)], [Ok(()); 3]);
         assert_eq!(count("a", 5), Err(Duration::from_secs(15)));

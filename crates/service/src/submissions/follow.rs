@@ -3,7 +3,7 @@
 use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 
-use gavel_core::{CaseResult, Disclosure, State, Submission, Token};
+use gavel_core::{CaseResult, Disclosure, State, Submission, TenantId, Token};
 use gavel_queue::Watch;
 use gavel_store::Parts;
 use tokio::time::{Instant, sleep_until};
@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::load::{Loaded, read_within};
 use crate::error::Result;
 use crate::memory::Reservation;
+use crate::principal::Principal;
 use crate::service::Service;
 
 /// The result of a case takes up to this many times its stored size, once it is ready to be sent.
@@ -27,6 +28,7 @@ pub enum Update {
 
 pub struct Follower {
     service: Arc<Service>,
+    tenant: TenantId,
     token: Token,
     parts: Parts,
     watch: Watch,
@@ -40,7 +42,13 @@ pub struct Follower {
 
 impl Follower {
     /// The follower tells of the cases from index `next_case` on, and loads `parts` of the result.
-    pub fn new(service: Arc<Service>, token: Token, next_case: usize, parts: Parts) -> Self {
+    pub fn new(
+        service: Arc<Service>,
+        reader: &Principal,
+        token: Token,
+        next_case: usize,
+        parts: Parts,
+    ) -> Self {
         Self {
             watch: service.queue.watch(&[token]),
             deadline: service.wait_deadline(),
@@ -48,6 +56,7 @@ impl Follower {
             parts: Parts { tests: true, ..parts },
             last_state: None,
             is_over: false,
+            tenant: reader.tenant().id,
             service,
             token,
             next_case,
@@ -73,13 +82,16 @@ impl Follower {
     /// What has happened since the last call, or `None` if there is no such submission.
     pub async fn poll(&mut self) -> Result<Option<Vec<Update>>> {
         let (service, store) = (&self.service, &self.service.store);
-        let Some(mut submission) = store.get(self.token, Parts::NONE).await? else {
+        let Some(mut submission) = store.get(self.tenant, self.token, Parts::NONE).await? else {
             return Ok(None);
         };
         let is_finished = submission.outcome().is_some();
         if is_finished {
-            let found = store.preview(&[self.token], self.parts).await?.pop().flatten();
-            let Some(loaded) = service.load_one(found, self.parts).await? else { return Ok(None) };
+            let found =
+                store.preview(self.tenant, &[self.token], self.parts).await?.pop().flatten();
+            let Some(loaded) = service.load_one(self.tenant, found, self.parts).await? else {
+                return Ok(None);
+            };
             Loaded { value: submission, memory: self.memory } = loaded;
         }
         let cases = match &submission.state {

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use gavel_core::{Disclosure, Submission, Token};
+use gavel_core::{Disclosure, Submission, TenantId, Token};
 use gavel_store::{Parts, Preview};
 
 use crate::error::Result;
@@ -31,6 +31,7 @@ pub struct Loaded<T> {
 /// Submissions in a given order, of which only one group is in memory at a time.
 pub struct Groups {
     service: Arc<Service>,
+    tenant: TenantId,
     parts: Parts,
     disclosure: Disclosure,
     tokens: Vec<Token>,
@@ -46,6 +47,7 @@ impl Groups {
     /// Reserves room for the largest group, so that a reply that has begun can go on.
     pub(super) async fn new(
         service: Arc<Service>,
+        tenant: TenantId,
         tokens: Vec<Token>,
         mut found: Vec<Option<Preview>>,
         (parts, disclosure): (Parts, Disclosure),
@@ -57,7 +59,7 @@ impl Groups {
             keep(&mut memory, weights.iter().copied().fold(GROUP_BYTES, usize::max)).await?;
         }
         let first = Some(found);
-        Ok(Self { service, parts, disclosure, tokens, weights, first, position: 0, memory })
+        Ok(Self { service, tenant, parts, disclosure, tokens, weights, first, position: 0, memory })
     }
 
     /// The next submissions, with `None` for each that does not exist. The caller must have dropped
@@ -67,10 +69,11 @@ impl Groups {
         let tokens = &self.tokens[self.position..][..length];
         let mut found = match self.first.take() {
             Some(found) => found,
-            None => self.service.store.preview(tokens, self.parts).await?,
+            None => self.service.store.preview(self.tenant, tokens, self.parts).await?,
         };
         found.truncate(length);
-        let group = self.service.load(tokens, found, self.parts, &mut self.memory).await?;
+        let group =
+            self.service.load(self.tenant, tokens, found, self.parts, &mut self.memory).await?;
         self.position += group.len();
         Ok(group.into_iter().map(|it| Some(it?.disclosed(self.disclosure).into_owned())).collect())
     }
@@ -93,18 +96,21 @@ impl Service {
     /// Loads one submission from its preview, if it is still there.
     pub(super) async fn load_one(
         &self,
+        tenant: TenantId,
         found: Option<Preview>,
         parts: Parts,
     ) -> Result<Option<Loaded<Submission>>> {
         let Some(found) = found else { return Ok(None) };
         let mut memory = self.memory.reservation();
-        let mut group = self.load(&[found.token], vec![Some(found)], parts, &mut memory).await?;
+        let mut group =
+            self.load(tenant, &[found.token], vec![Some(found)], parts, &mut memory).await?;
         Ok(group.pop().flatten().map(|value| Loaded { value, memory }))
     }
 
     /// Loads the first group of the previewed submissions, and has `memory` cover it.
     async fn load(
         &self,
+        tenant: TenantId,
         tokens: &[Token],
         mut found: Vec<Option<Preview>>,
         parts: Parts,
@@ -122,7 +128,7 @@ impl Service {
                 return Ok(found.into_iter().map(|it| Some(*it?.submission?)).collect());
             }
             let largest = found.drain(..).flatten().map(|it| it.size).max().unwrap_or(0);
-            let reading = self.store.preview_up_to(&tokens[..length], parts, largest);
+            let reading = self.store.preview_up_to(tenant, &tokens[..length], parts, largest);
             found = read_within(memory, bytes, Box::pin(reading)).await?;
         }
     }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use gavel_core::{Disclosure, State, Submission, Token};
-use gavel_store::{Page, Parts, Preview};
+use gavel_core::{Disclosure, State, Submission, TenantId, Token};
+use gavel_store::{Parts, Preview};
 
 use super::load::{Groups, Loaded};
 use crate::error::{Error, Result, run_detached};
@@ -20,7 +20,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    fn granted_to(self, reader: &Principal) -> (Parts, Disclosure) {
+    pub(super) fn granted_to(self, reader: &Principal) -> (Parts, Disclosure) {
         (self.parts, if reader.is_authorized() { self.disclosure } else { Disclosure::Verdicts })
     }
 
@@ -42,8 +42,12 @@ impl Service {
         selection: Selection,
         wait: bool,
     ) -> Result<Option<Loaded<Submission>>> {
-        let found = self.preview(&[token], selection.parts, wait).await?.pop().flatten();
-        Ok(self.load_one(found, selection.parts).await?.map(|it| selection.disclose(reader, it)))
+        let tenant = reader.tenant().id;
+        let found = self.preview(tenant, &[token], selection.parts, wait).await?.pop().flatten();
+        Ok(self
+            .load_one(tenant, found, selection.parts)
+            .await?
+            .map(|it| selection.disclose(reader, it)))
     }
 
     /// The submissions in the order of `tokens`. With `wait`, they are given once all are finished.
@@ -54,48 +58,29 @@ impl Service {
         selection: Selection,
         wait: bool,
     ) -> Result<Groups> {
-        let found = self.preview(&tokens, selection.parts, wait).await?;
-        Groups::new(self.clone(), tokens, found, selection.granted_to(reader)).await
+        let tenant = reader.tenant().id;
+        let found = self.preview(tenant, &tokens, selection.parts, wait).await?;
+        Groups::new(self.clone(), tenant, tokens, found, selection.granted_to(reader)).await
     }
 
     async fn preview(
         &self,
+        tenant: TenantId,
         tokens: &[Token],
         parts: Parts,
         wait: bool,
     ) -> Result<Vec<Option<Preview>>> {
         match wait && self.policy.features.wait {
-            true => self.preview_when_finished(tokens, parts).await,
-            false => Ok(self.store.preview(tokens, parts).await?),
+            true => self.preview_when_finished(tenant, tokens, parts).await,
+            false => Ok(self.store.preview(tenant, tokens, parts).await?),
         }
-    }
-
-    /// A page of all submissions, newest first, and the number of them on all pages.
-    pub async fn list(
-        self: &Arc<Self>,
-        reader: &Principal,
-        offset: u64,
-        limit: u32,
-        selection: Selection,
-    ) -> Result<(Groups, u64)> {
-        self.policy.authorize(reader)?;
-        let Page { mut submissions, total } =
-            self.store.list(offset, limit, selection.parts).await?;
-        // An unfinished submission may be provisional, and no token is told before it is on disk.
-        // A disk that is too full for that must not stop reads, so those are then left out.
-        if let Some(token) = submissions.iter().find(|it| !it.is_finished).map(|it| it.token) {
-            let store = self.store.clone();
-            let synced = run_detached(async move { store.sync_to_disk(token).await }).await?;
-            if synced.map_err(Error::from) != Ok(true) {
-                submissions.retain(|it| it.is_finished);
-            }
-        }
-        let (tokens, found) = submissions.into_iter().map(|it| (it.token, Some(it))).unzip();
-        Ok((Groups::new(self.clone(), tokens, found, selection.granted_to(reader)).await?, total))
     }
 
     /// Takes a submission from the queue or kills it. A finished one stays as it is.
-    pub async fn cancel(self: &Arc<Self>, token: Token) -> Result<()> {
+    pub async fn cancel(self: &Arc<Self>, principal: &Principal, token: Token) -> Result<()> {
+        if self.store.get(principal.tenant().id, token, Parts::NONE).await?.is_none() {
+            return Ok(());
+        }
         let service = self.clone();
         run_detached(async move { service.stop(token).await }).await?
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use gavel_core::{Disclosure, Outcome, Plan, Request, State, Submission, Tests, Token};
 use gavel_queue::Event;
-use gavel_store::{Admission, Batch, Idempotency, NewSubmission, Parts, Preview};
+use gavel_store::{Admission, Batch, Filing, Idempotency, NewSubmission, Parts, Preview, Quota};
 use time::OffsetDateTime;
 use tokio_util::sync::CancellationToken;
 
@@ -19,6 +19,7 @@ use crate::memory::Reservation;
 use crate::policy::{Draft, Feature};
 use crate::principal::Principal;
 use crate::service::Service;
+use crate::tenants::cpu_time_spent;
 
 /// How long an unkept submission may outlive the longest wait, should its server die.
 const GRACE: Duration = Duration::from_secs(60);
@@ -46,11 +47,12 @@ impl Service {
             submissions.push(self.new_submission(principal, draft).await?);
         }
         let (service, batch) = (self.clone(), self.batch(principal, submissions, idempotency));
+        let sender = principal.clone();
         run_detached(async move {
             let _body = body;
             let _turn = service.admissions.acquire().await;
             let admission = Box::pin(service.store.accept(&batch)).await?;
-            Box::pin(service.enqueue(&batch, admission)).await
+            Box::pin(service.enqueue(&sender, &batch, admission)).await
         })
         .await?
     }
@@ -77,10 +79,15 @@ impl Service {
             let tokens = Box::pin(service.admit_provisionally(&sender, *new, idempotency)).await?;
             drop(body);
             let (deadline, is_replay) = (service.wait_deadline(), tokens != [queued.token]);
+            let tenant = sender.tenant().id;
             let gone = || if is_replay { Error::Deleted } else { lost() };
             let mut found = match is_replay {
-                true => Box::pin(service.preview_when_finished(&tokens, parts)).await?,
-                false => service.wait_on(watch, &tokens, vec![Some(queued)], parts, deadline).await,
+                true => Box::pin(service.preview_when_finished(tenant, &tokens, parts)).await?,
+                false => {
+                    service
+                        .wait_on(tenant, watch, &tokens, vec![Some(queued)], parts, deadline)
+                        .await
+                }
             };
             let found = found.pop().flatten().ok_or_else(gone)?;
             let (token, is_finished) = (found.token, found.is_finished);
@@ -89,7 +96,7 @@ impl Service {
             if needs_sync && !Box::pin(service.store.sync_to_disk(token)).await? {
                 return Err(lost());
             }
-            let loaded = service.load_for_submitter(found, parts, deadline).await;
+            let loaded = service.load_for_submitter(tenant, found, parts, deadline).await;
             if !keep {
                 Box::pin(service.discard(token, is_finished)).await;
             }
@@ -111,19 +118,20 @@ impl Service {
             (self.clone(), principal.clone(), CancellationToken::new());
         let _on_drop = abandoned.clone().drop_guard();
         let waited = run_detached(async move {
-            let (token, parts) = (new.token, selection.parts);
+            let (tenant, token, parts) = (sender.tenant().id, new.token, selection.parts);
             let (queued, watch) = (as_queued(&new, parts), service.queue.watch(&[token]));
             let tokens = Box::pin(service.admit_provisionally(&sender, *new, None)).await?;
             drop(body);
             let (deadline, mut is_finished) = (service.wait_deadline(), false);
             let result = abandoned.run_until_cancelled(async {
-                let wait = service.wait_on(watch, &tokens, vec![Some(queued)], parts, deadline);
+                let wait =
+                    service.wait_on(tenant, watch, &tokens, vec![Some(queued)], parts, deadline);
                 let found = wait.await.pop().flatten().ok_or_else(lost)?;
                 is_finished = found.is_finished;
                 if !is_finished {
                     return Err(not_in_time());
                 }
-                service.load_for_submitter(found, parts, deadline).await?.ok_or_else(lost)
+                service.load_for_submitter(tenant, found, parts, deadline).await?.ok_or_else(lost)
             });
             let result = result.await.unwrap_or_else(|| Err(lost()));
             if is_finished {
@@ -148,7 +156,7 @@ impl Service {
     }
 
     /// Has the policy approve a draft. Nothing else in the server makes a [`NewSubmission`].
-    async fn new_submission(
+    pub(super) async fn new_submission(
         &self,
         principal: &Principal,
         mut draft: Draft,
@@ -162,15 +170,17 @@ impl Service {
             return Err(Error::Violation(cause));
         }
 
-        let Draft { request, callback_url, verbatim, keep, .. } = draft;
-        let callback =
-            callback_url.map(|url| self.policy.callback(url, &self.own_addresses)).transpose()?;
+        let Draft { request, callback_url, verbatim, labels, keep, .. } = draft;
+        let callback = callback_url
+            .map(|url| self.policy.callback(url, &self.own_addresses, principal.tenant()))
+            .transpose()?;
         let longest = match request.plan {
             Plan::Live(_) => self.longest_live_run(request.limits.wall_time),
             _ => self.policy.capacity.wait_time,
         };
         let keep_for = (!keep).then_some(longest + GRACE);
-        Ok(NewSubmission { token: Token::random(), request, callback, verbatim, keep_for })
+        let filing = Filing { labels, original: None };
+        Ok(NewSubmission { token: Token::random(), request, callback, verbatim, filing, keep_for })
     }
 
     /// Has the policy approve a request whose sender gets no token.
@@ -202,7 +212,7 @@ impl Service {
         let batch = self.batch(principal, vec![new], idempotency);
         let _turn = self.admissions.acquire().await;
         let admission = Box::pin(self.store.accept_provisionally(&batch)).await?;
-        Box::pin(self.enqueue(&batch, admission)).await
+        Box::pin(self.enqueue(principal, &batch, admission)).await
     }
 
     fn batch(
@@ -213,16 +223,24 @@ impl Service {
     ) -> Batch {
         let (caller, capacity) = (principal.caller().clone(), &self.policy.capacity);
         let max_per_caller = capacity.unfinished_per_caller.map(|most| most.get().into());
+        let settings = &principal.tenant().settings;
+        let max_unfinished = settings.max_unfinished.map(|most| most.get().into());
         Batch {
             caller,
             submissions,
             max_waiting: capacity.queue.into(),
             max_per_caller,
+            quota: Quota { max_unfinished, cpu_time_per_day: settings.cpu_time_per_day },
             idempotency,
         }
     }
 
-    async fn enqueue(&self, batch: &Batch, admission: Admission) -> Result<Vec<Token>> {
+    pub(super) async fn enqueue(
+        &self,
+        sender: &Principal,
+        batch: &Batch,
+        admission: Admission,
+    ) -> Result<Vec<Token>> {
         match admission {
             Admission::Accepted(tickets) => {
                 gavel_metrics::accepted(batch.submissions.len());
@@ -240,6 +258,13 @@ impl Service {
                 let cause = format!("a caller may have {most} unfinished submissions");
                 Err(Error::OverQuota { cause, retry_after: Duration::from_secs(1) })
             }
+            Admission::TenantFull => {
+                let (name, most) =
+                    (&sender.tenant().name, batch.quota.max_unfinished.unwrap_or_default());
+                let cause = format!("the tenant {name} may have {most} unfinished submissions");
+                Err(Error::OverQuota { cause, retry_after: Duration::from_secs(1) })
+            }
+            Admission::CpuTimeSpent => Err(cpu_time_spent(sender.tenant())),
         }
     }
 
@@ -295,6 +320,8 @@ fn as_queued(new: &NewSubmission, parts: Parts) -> Preview {
             case_count,
             callback: new.callback.clone(),
             verbatim: new.verbatim.clone(),
+            labels: new.filing.labels.clone(),
+            rejudge_of: None,
             state: State::Queued,
             created_at: OffsetDateTime::now_utc(),
             started_at: None,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gavel_core::{Submission, Token};
+use gavel_core::{Submission, TenantId, Token};
 use gavel_queue::Watch;
 use gavel_store::{Parts, Preview};
 use tokio::time::{Instant, sleep, sleep_until};
@@ -24,6 +24,7 @@ impl Service {
     /// The submissions, once all are finished or the longest wait is over.
     pub(crate) async fn preview_when_finished(
         &self,
+        tenant: TenantId,
         tokens: &[Token],
         parts: Parts,
     ) -> Result<Vec<Option<Preview>>> {
@@ -31,8 +32,8 @@ impl Service {
             (self.memory.reservation(), tokens.len() * (ROW_BYTES + KEPT_BYTES));
         memory.keep(bytes, bytes).await?;
         let watch = self.queue.watch(tokens);
-        let found = self.store.preview(tokens, parts).await?;
-        Ok(self.wait_on(watch, tokens, found, parts, self.wait_deadline()).await)
+        let found = self.store.preview(tenant, tokens, parts).await?;
+        Ok(self.wait_on(tenant, watch, tokens, found, parts, self.wait_deadline()).await)
     }
 
     /// Goes on from `found`: the state of the submissions at some time after `watch` was set on them.
@@ -40,6 +41,7 @@ impl Service {
     /// An outage only makes the wait longer: the caller still gets the last state that was seen.
     pub(super) async fn wait_on(
         &self,
+        tenant: TenantId,
         mut watch: Watch,
         tokens: &[Token],
         mut found: Vec<Option<Preview>>,
@@ -76,7 +78,7 @@ impl Service {
             let places = tokens.iter().zip(&mut found).filter(|(_, place)| is_pending(place));
             let (pending, places): (Vec<Token>, Vec<_>) = places.unzip();
             if !pending.is_empty()
-                && let Ok(newer) = Box::pin(self.store.preview(&pending, parts)).await
+                && let Ok(newer) = Box::pin(self.store.preview(tenant, &pending, parts)).await
             {
                 places.into_iter().zip(newer).for_each(|(place, newer)| *place = newer);
             }
@@ -88,13 +90,14 @@ impl Service {
     /// a lack of memory nor an outage ends this before the deadline.
     pub(super) async fn load_for_submitter(
         &self,
+        tenant: TenantId,
         mut found: Preview,
         parts: Parts,
         deadline: Instant,
     ) -> Result<Option<Loaded<Submission>>> {
         loop {
             let preview = Preview { submission: found.submission.take(), ..found };
-            match Box::pin(self.load_one(Some(preview), parts)).await {
+            match Box::pin(self.load_one(tenant, Some(preview), parts)).await {
                 Err(Error::Unavailable(_))
                     if Instant::now() < deadline && !self.stopper.hurrying.is_cancelled() =>
                 {

@@ -10,8 +10,8 @@ use gavel_core::{Callback, Caller, Request, Ticket, Token, Verbatim};
 use sqlx::FromRow;
 
 use crate::Store;
-use crate::db::{Durability, Error, Query, millis};
-use crate::rows::bind_request;
+use crate::db::{Durability, Error, Query, int, millis};
+use crate::rows::{Filing, bind_request};
 
 const KEY_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -24,7 +24,16 @@ pub struct Batch {
     pub max_waiting: u64,
     /// The most jobs that this caller may have waiting or running, these included.
     pub max_per_caller: Option<u64>,
+    pub quota: Quota,
     pub idempotency: Option<Idempotency>,
+}
+
+/// What the caller's tenant may use.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Quota {
+    /// The most jobs that it may have waiting or running, these included and rejudges left out.
+    pub max_unfinished: Option<u64>,
+    pub cpu_time_per_day: Option<Duration>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +44,7 @@ pub struct NewSubmission {
     pub request: Request,
     pub callback: Option<Callback>,
     pub verbatim: Verbatim,
+    pub filing: Filing,
     /// The submission expires after this long, unless it is deleted sooner.
     pub keep_for: Option<Duration>,
 }
@@ -58,6 +68,9 @@ pub enum Admission {
     KeyReused,
     QueueFull,
     CallerFull,
+    TenantFull,
+    /// The tenant has used up this day's CPU time.
+    CpuTimeSpent,
 }
 
 /// The state of the queue and of the batch's key, before the batch.
@@ -66,7 +79,10 @@ struct AdmissionRow {
     #[sqlx(try_from = "i64")]
     waiting: u64,
     #[sqlx(try_from = "i64")]
-    unfinished: u64,
+    of_caller: u64,
+    #[sqlx(try_from = "i64")]
+    of_tenant: u64,
+    cpu_micros: i64,
     known_fingerprint: Option<Vec<u8>>,
     known_tokens: Option<String>,
 }
@@ -160,16 +176,32 @@ impl Batch {
             return Ok(Some(Admission::Replayed(tokens.map_err(|_| Error::corrupt("token"))?)));
         }
         let added = self.submissions.len() as u64;
-        if self.max_per_caller.is_some_and(|max| state.unfinished + added > max) {
-            return Ok(Some(Admission::CallerFull));
-        }
-        Ok((state.waiting + added > self.max_waiting).then_some(Admission::QueueFull))
+        let is_passed = |max: Option<u64>, count| max.is_some_and(|max| count + added > max);
+        let is_spent = self.max_cpu_micros().is_some_and(|max| state.cpu_micros >= max);
+        let refusals = [
+            (is_spent, Admission::CpuTimeSpent),
+            (is_passed(self.quota.max_unfinished, state.of_tenant), Admission::TenantFull),
+            (is_passed(self.max_per_caller, state.of_caller), Admission::CallerFull),
+            (is_passed(Some(self.max_waiting), state.waiting), Admission::QueueFull),
+        ];
+        Ok(refusals.into_iter().find_map(|(applies, refusal)| applies.then_some(refusal)))
+    }
+
+    /// Binds the tenant, and then the caps on the queue, the caller, the tenant and its CPU time.
+    fn bind_caps(&self, query: Query) -> Query {
+        let query = query.bind(self.caller.tenant.0).bind(int(self.max_waiting));
+        let query = query.bind(self.max_per_caller.map(int));
+        query.bind(self.quota.max_unfinished.map(int)).bind(self.max_cpu_micros())
+    }
+
+    fn max_cpu_micros(&self) -> Option<i64> {
+        self.quota.cpu_time_per_day.map(|time| int(time.as_micros()))
     }
 
     /// Binds the five values of a row of `idempotency_keys`.
     fn bind_key(&self, query: Query) -> Query {
         let tokens = Vec::from_iter(self.submissions.iter().map(|new| new.token.to_string()));
-        let query = query.bind(&self.caller.0).bind(self.key()).bind(self.fingerprint());
+        let query = query.bind(&self.caller.name).bind(self.key()).bind(self.fingerprint());
         query.bind(tokens.join(" ")).bind(millis(KEY_LIFETIME))
     }
 
@@ -185,6 +217,13 @@ impl Batch {
 impl NewSubmission {
     fn bind(query: Query, new: &Self) -> Query {
         let query = query.bind(new.keep_for.map(millis));
-        bind_request(query, new.token, &new.request, &new.verbatim, new.callback.as_ref())
+        bind_request(
+            query,
+            new.token,
+            &new.request,
+            &new.verbatim,
+            new.callback.as_ref(),
+            &new.filing,
+        )
     }
 }

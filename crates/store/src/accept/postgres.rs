@@ -13,17 +13,20 @@ impl Batch {
         let Tables { submissions, jobs, .. } = tables;
         let before_rows = &format!("WITH given (keep_for, {REQUEST_COLUMNS}) AS (VALUES");
         let after_rows = &format!(
-            "), state AS (SELECT * FROM gavel.admission($1, $6, $7, $8, $2)),
+            "), state AS (SELECT * FROM gavel.admission($8, $1, $6, $2, $9, $10, $11, $12)),
              admitted AS (
-                 SELECT FROM state WHERE known_tokens IS NULL AND waiting + $6 <= $7
-                     AND coalesce(unfinished + $6 <= $8, true)),
+                 SELECT FROM state WHERE known_tokens IS NULL AND waiting + $6 <= $9
+                     AND coalesce(of_caller + $6 <= $10, true)
+                     AND coalesce(of_tenant + $6 <= $11, true) AND coalesce(cpu_micros < $12, true)),
              stored AS (
-                 INSERT INTO {submissions} (created_at, expires_at, {REQUEST_COLUMNS})
-                 SELECT gavel.now(), gavel.now() + keep_for, {REQUEST_COLUMNS} FROM admitted, given
+                 INSERT INTO {submissions} (tenant, created_at, expires_at, {REQUEST_COLUMNS})
+                 SELECT $8, gavel.now(), gavel.now() + keep_for, {REQUEST_COLUMNS}
+                 FROM admitted, given
                  ON CONFLICT (token) DO NOTHING RETURNING id, token, language, outline::json),
              queued AS (
-                 INSERT INTO {jobs} (id, token, language, caller, problem_version, needs)
-                 SELECT id, token, language, $1, outline ->> 'problem_version', outline ->> 'needs'
+                 INSERT INTO {jobs} (id, token, language, tenant, caller, problem_version, needs)
+                 SELECT id, token, language, $8, $1,
+                     outline ->> 'problem_version', outline ->> 'needs'
                  FROM stored RETURNING {TICKET_COLUMNS}),
              remembered AS (
                  INSERT INTO gavel.idempotency_keys (caller, key, fingerprint, tokens, expires_at)
@@ -31,16 +34,14 @@ impl Batch {
                  ON CONFLICT (caller, key) DO UPDATE SET
                      fingerprint = $3, tokens = $4, expires_at = excluded.expires_at)
              SELECT id IS NOT NULL, *,
-                 CASE WHEN $9 THEN set_config('synchronous_commit', 'off', true) END
+                 CASE WHEN $7 THEN set_config('synchronous_commit', 'off', true) END
              FROM state LEFT JOIN queued ON true ORDER BY id"
         );
         let query = (self.bind_key(tables.query(before_rows)))
             .bind(int(self.submissions.len()))
-            .bind(int(self.max_waiting))
-            .bind(self.max_per_caller.map(int))
-            .bind(durability == Durability::Lazy)
-            .values(&self.submissions, NewSubmission::bind)
-            .append(after_rows);
+            .bind(durability == Durability::Lazy);
+        let query =
+            self.bind_caps(query).values(&self.submissions, NewSubmission::bind).append(after_rows);
         // The statement says by itself whether its commit waits for the disk.
         let rows = tables.read(query).await?;
         if let Some(refusal) = self.refusal(rows.one()?)? {

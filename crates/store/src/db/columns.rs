@@ -34,6 +34,11 @@ pub fn timestamp(millis: i64) -> Result<OffsetDateTime, Error> {
         .map_err(|_| Error::corrupt("instant"))
 }
 
+/// The first stored instant that is not before `moment`.
+pub fn instant(moment: OffsetDateTime) -> i64 {
+    int(-(-moment.unix_timestamp_nanos()).div_euclid(1_000_000))
+}
+
 /// The difference of two instants. A negative one becomes a duration of zero.
 #[derive(Type)]
 #[sqlx(transparent)]
@@ -68,6 +73,7 @@ where
 }
 
 /// A token is a `uuid` in PostgreSQL, and text in SQLite.
+#[derive(Clone, Copy, Debug)]
 pub struct StoredToken(pub Token);
 
 impl From<StoredToken> for Token {

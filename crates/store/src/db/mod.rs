@@ -29,7 +29,9 @@ use futures_util::future::BoxFuture;
 use sqlx::postgres::PgConnectOptions;
 use tokio::sync::OnceCell;
 
-pub(crate) use self::columns::{Json, Millis, StoredToken, int, millis, narrow, timestamp};
+pub(crate) use self::columns::{
+    Json, Millis, StoredToken, instant, int, millis, narrow, timestamp,
+};
 use self::connection::Target;
 pub use self::error::Error;
 pub(crate) use self::migrator::{Migration, Step};
@@ -128,6 +130,11 @@ impl Db {
 
     pub fn read(&self, query: Query) -> Pending<'_, Rows> {
         Box::pin(async { self.reader().await?.fetch(query).await })
+    }
+
+    /// Reads with a statement whose cost grows with the history, and which may so take minutes.
+    pub fn read_slowly(&self, query: Query) -> Pending<'_, Rows> {
+        Box::pin(async { self.reader().await?.with_long_timeout().fetch(query).await })
     }
 
     /// Reads at most one row, which lets SQLite's thread wake the caller only once.

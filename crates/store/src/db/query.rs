@@ -118,6 +118,16 @@ impl Query {
         self
     }
 
+    /// Appends `sql`, and then the placeholder of `value`.
+    pub fn append_with<'q, T>(self, sql: &str, value: T) -> Self
+    where
+        T: Encode<'q, Postgres> + Type<Postgres> + Encode<'q, Sqlite> + Type<Sqlite>,
+    {
+        let query = self.bind(value);
+        let text = format!("{sql}${}", query.bound);
+        query.append(&text)
+    }
+
     pub fn append(mut self, sql: &str) -> Self {
         self.sql.push_str(sql);
         self

@@ -7,6 +7,7 @@ CREATE TABLE submissions (
     language          INTEGER NOT NULL,
     created_at        INTEGER NOT NULL,
     expires_at        INTEGER,
+    tenant            INTEGER NOT NULL,
     outline           TEXT,
     options           TEXT NOT NULL,
     callback_url      BLOB,
@@ -24,6 +25,7 @@ CREATE TABLE jobs (
     id              INTEGER PRIMARY KEY REFERENCES submissions ON DELETE CASCADE,
     token           TEXT NOT NULL UNIQUE,
     language        INTEGER NOT NULL,
+    tenant          INTEGER NOT NULL,
     caller          TEXT NOT NULL,
     queued_at       INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000 AS INTEGER)),
     attempt         INTEGER NOT NULL DEFAULT 0,
@@ -36,10 +38,14 @@ CREATE TABLE jobs (
     problem_version TEXT,
     needs           TEXT
 ) STRICT;
-CREATE INDEX jobs_by_caller ON jobs (caller);
+CREATE INDEX jobs_by_caller ON jobs (tenant, caller);
 
 CREATE TABLE results (
     id               INTEGER PRIMARY KEY REFERENCES submissions ON DELETE CASCADE,
+    tenant           INTEGER NOT NULL,
+    created_at       INTEGER NOT NULL,
+    score            REAL,
+    max_score        REAL,
     started_at       INTEGER,
     finished_at      INTEGER,
     verdict          TEXT NOT NULL,

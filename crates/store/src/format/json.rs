@@ -1,12 +1,14 @@
 //! How a type is written as JSON and read back. serde cannot derive that for another crate's types.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use gavel_core::{
-    Amount, Argument, Digest, FilePath, Kilobytes, LanguageId, Type, Verbatim, Verdict,
+    Amount, Argument, Digest, FilePath, Kilobytes, Labels, LanguageId, Token, Type, Verbatim,
+    Verdict,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -133,6 +135,7 @@ macro_rules! stored_values {
 stored_values! {
     bool: |it| (*it).into(), |json| plain(json);
     i32: |it| (*it).into(), |json| plain(json);
+    i64: |it| (*it).into(), |json| plain(json);
     u32: |it| (*it).into(), |json| plain(json);
     u64: |it| (*it).into(), |json| plain(json);
     usize: |it| (*it).into(), |json| plain(json);
@@ -144,6 +147,14 @@ stored_values! {
     Verdict: |it| it.name().into(), |json| Verdict::from_name(json.as_str()?);
     FilePath: |it| it.as_str().into(), |json| FilePath::new(json.as_str()?).ok();
     Type: |it| it.to_string().into(), |json| json.as_str()?.parse().ok();
+    Token: |it| it.to_string().into(), |json| json.as_str()?.parse().ok();
+    Labels:
+        |it| it.iter().collect(),
+        |json| {
+            let (stored, mut labels) = (plain::<BTreeMap<&str, &str>>(json)?, Labels::default());
+            stored.into_iter().try_for_each(|(name, value)| labels.insert(name, value)).ok()?;
+            Some(labels)
+        };
     Digest: |it| it.to_string().into(), |json| json.as_str()?.parse().ok();
     Bytes:
         |it| STANDARD.encode(it).into(),

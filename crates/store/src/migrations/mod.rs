@@ -2,6 +2,7 @@
 
 mod old_requests;
 mod old_results;
+mod schema_10;
 mod schema_6;
 
 use crate::db::{Migration, Sql, Step};
@@ -29,4 +30,5 @@ pub(crate) const MIGRATIONS: &[Migration] = &[
     &[script!("0007_load")],
     &[script!("0008_transient")],
     &[script!("0009_verifications")],
+    &[script!("0010_tenants"), Step::Rust(|session| Box::pin(schema_10::convert(session)))],
 ];

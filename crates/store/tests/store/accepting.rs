@@ -10,7 +10,7 @@ fn keyed(len: usize, key: &str, fingerprint: u8) -> Batch {
 }
 
 fn from_bob(batch: Batch) -> Batch {
-    Batch { caller: Caller("bob".to_owned()), ..batch }
+    Batch { caller: Caller::new(OURS, "bob"), ..batch }
 }
 
 fn accepted(admission: &Admission) -> bool {

@@ -103,7 +103,7 @@ async fn cost_of_admission(db: &Database, caller: &str) -> [i64; 2] {
     let max_waiting = db.waiting().await.unwrap() + 50;
     let before = reads(db).await;
     for _ in 0..50 {
-        let caller = Caller(caller.to_owned());
+        let caller = Caller::new(OURS, caller);
         let capped = Batch { caller, max_waiting, max_per_caller: Some(100), ..batch(1) };
         assert!(matches!(db.accept(&capped).await.unwrap(), Admission::Accepted(_)));
     }

@@ -55,7 +55,7 @@ async fn what_is_discarded_expired_or_too_old_is_erased() {
 
     add_secret(&db, None).await;
     tokio::time::sleep(Duration::from_millis(5)).await;
-    db.remove_older_than(Duration::ZERO, 10).await.unwrap();
+    db.remove_old(Some(Duration::ZERO), 10).await.unwrap();
     until_erased(&db).await;
 }
 
@@ -66,13 +66,13 @@ async fn a_deleted_problem_is_erased() {
     let blob = Blob { digest: Digest([1; 32]), size: SECRET.len() as u64 };
     let mut problem = Problem { name: Some(SECRET.to_owned()), ..Problem::default() };
     problem.tests.cases.push(TestCase::new(Data::Stored(blob), ""));
-    db.put_problem("a", &problem, None, |_| file.path().into()).await.unwrap();
-    assert!(is_readable(&db) && db.removed_blobs(&[blob]).await.unwrap().is_empty());
+    db.put_problem(OURS, "a", &problem, None, |_| file.path().into()).await.unwrap();
+    assert!(is_readable(&db) && db.removed_blobs(&[(OURS, blob)]).await.unwrap().is_empty());
 
-    db.delete_problem("a").await.unwrap();
+    db.delete_problem(OURS, "a").await.unwrap();
     db.place.sql("UPDATE gavel.problem_versions SET held_until = 0").await;
     while db.remove_unused_problem_data().await.unwrap() {}
-    assert_eq!(db.removed_blobs(&[blob]).await.unwrap(), [blob]);
+    assert_eq!(db.removed_blobs(&[(OURS, blob)]).await.unwrap(), [(OURS, blob)]);
     until_erased(&db).await;
 }
 

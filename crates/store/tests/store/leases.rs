@@ -22,10 +22,10 @@ async fn a_job_goes_from_queued_through_running_to_finished(db: &Database) {
 
     let finished = db.finish(claim.lease, &printed("1")).await.unwrap();
     let Submission { created_at, started_at, finished_at, .. } =
-        db.get(token, Parts::NONE).await.unwrap().unwrap();
+        db.get(OURS, token, Parts::NONE).await.unwrap().unwrap();
     let timeline = Timeline { created_at, started_at, finished_at };
     assert_eq!(finished, Some(Finished { callback: false, timeline }));
-    let stored = db.get(token, Parts::ALL).await.unwrap().unwrap();
+    let stored = db.get(OURS, token, Parts::ALL).await.unwrap().unwrap();
     assert!([Some(stored.created_at), stored.started_at, stored.finished_at].is_sorted());
     assert!(db.claim(token, &worker, LONG).await.unwrap().is_none());
     assert_eq!(db.finish(claim.lease, &printed("2")).await.unwrap(), None);

@@ -123,10 +123,10 @@ async fn what_is_acknowledged_waits_for_the_disk_and_a_lease_does_not() {
     let unfinished = db.add(new()).await;
     assert!(db.delete(unfinished).await.unwrap() && db.cancel(unfinished).await.unwrap());
     for replaces in [false, true] {
-        let put = db.put_problem("a", &Problem::default(), None, |_| unreachable!()).await;
+        let put = db.put_problem(OURS, "a", &Problem::default(), None, |_| unreachable!()).await;
         assert_eq!(put.unwrap().1, replaces);
     }
-    assert!(db.delete_problem("a").await.unwrap());
+    assert!(db.delete_problem(OURS, "a").await.unwrap());
 }
 
 #[tokio::test]

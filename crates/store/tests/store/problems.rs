@@ -3,16 +3,17 @@ use std::time::Duration;
 
 use gavel_core::{
     Blob, CaseResult, Data, Digest, InstalledLanguage, JuryProgram, LanguageId, Plan, Problem,
-    Protocol, TestCase, Tests,
+    Protocol, TenantId, TestCase, Tests,
 };
 use gavel_store::{Heartbeat, StoredProblem};
 use tempfile::TempDir;
 
-use crate::support::{Database, new, printed};
+use crate::support::{Database, OURS, new, printed};
 
 on_both!(
     data_is_shared_and_stays_until_nothing_refers_to_it,
     a_failed_upload_changes_nothing,
+    tenants_share_neither_ids_nor_data,
     progress_is_read_from_any_case_and_goes_with_its_attempt,
     a_job_is_stranded_unless_one_worker_has_all_its_languages,
 );
@@ -37,8 +38,32 @@ async fn put(db: &Database, id: &str, blobs: &[u8], on_disk: &[u8]) -> Option<St
     }
     let cases = blobs.iter().map(|&number| TestCase::new(Data::Stored(blob(number)), ""));
     let tests = Tests { cases: cases.collect(), ..Tests::default() };
-    let stored = db.put_problem(id, &Problem { tests, ..Problem::default() }, None, file_of).await;
+    let stored =
+        db.put_problem(OURS, id, &Problem { tests, ..Problem::default() }, None, file_of).await;
     stored.ok().map(|(stored, _)| stored)
+}
+
+async fn tenants_share_neither_ids_nor_data(db: &Database) {
+    let (ours, other, ids) =
+        (put(db, "a", &[2], &[2]).await.unwrap(), TenantId(1), ["a".to_owned()]);
+    assert_eq!(db.problems(other, &ids).await.unwrap(), []);
+    assert!(!db.delete_problem(other, "a").await.unwrap());
+    assert!(db.blob_chunk(other, blob(2).digest, 0).await.is_err());
+
+    let mut problem = Problem::default();
+    problem.tests.cases.push(TestCase::new(Data::Stored(blob(2)), ""));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let put_other = || db.put_problem(other, "a", &problem, None, |_| file.path().into());
+    assert!(put_other().await.is_err(), "the data was not read, so it is shared");
+    fs::write(&file, content(blob(2))).unwrap();
+    let (theirs, has_replaced) = put_other().await.unwrap();
+    assert!(!has_replaced);
+    assert_eq!(db.list_problems(other, 0, 9).await.unwrap(), (vec![theirs], 1));
+    assert_eq!(db.problems(OURS, &ids).await.unwrap(), [ours]);
+
+    assert!(db.delete_problem(OURS, "a").await.unwrap());
+    assert_eq!(kept(db).await, [0; 0]);
+    assert_eq!(db.blob_chunk(other, blob(2).digest, 0).await.unwrap(), content(blob(2)));
 }
 
 /// Those of the blobs 1 to 3 that are whole once the sweep has done all it can.
@@ -48,7 +73,7 @@ async fn kept(db: &Database) -> Vec<u8> {
     let mut kept = Vec::new();
     for number in 1..=3 {
         let mut read = Vec::new();
-        while let Ok(piece) = db.blob_chunk(blob(number).digest, read.len() as u64).await {
+        while let Ok(piece) = db.blob_chunk(OURS, blob(number).digest, read.len() as u64).await {
             read.extend(piece);
         }
         assert!(read.is_empty() || read == content(blob(number)));
@@ -65,21 +90,23 @@ async fn data_is_shared_and_stays_until_nothing_refers_to_it(db: &Database) {
     let token = db.add(submission).await;
 
     let second = put(db, "a", &[3], &[3]).await.unwrap();
-    assert_eq!(db.problems(&["a".to_owned(), "c".to_owned()]).await.unwrap(), [second]);
+    assert_eq!(db.problems(OURS, &["a".to_owned(), "c".to_owned()]).await.unwrap(), [second]);
     assert_eq!(kept(db).await, [1, 2, 3]);
     assert_eq!(db.problem_tests(&first.reference()).await.unwrap().cases.len(), 2);
 
     db.abort(token, &printed("done")).await.unwrap();
     assert_eq!(kept(db).await, [2, 3]);
     assert!(db.problem_tests(&first.reference()).await.is_err());
-    assert!(db.delete_problem("b").await.unwrap() && !db.delete_problem("b").await.unwrap());
+    assert!(
+        db.delete_problem(OURS, "b").await.unwrap() && !db.delete_problem(OURS, "b").await.unwrap()
+    );
     assert_eq!(kept(db).await, [3]);
 }
 
 async fn a_failed_upload_changes_nothing(db: &Database) {
     let first = put(db, "a", &[2], &[2]).await.unwrap();
     assert_eq!(put(db, "a", &[1, 3], &[1]).await, None);
-    assert_eq!(db.problems(&["a".to_owned()]).await.unwrap(), [first]);
+    assert_eq!(db.problems(OURS, &["a".to_owned()]).await.unwrap(), [first]);
     // What it left of blob 1 is not taken for the whole.
     assert_eq!(put(db, "b", &[1], &[]).await, None);
     assert_eq!(kept(db).await, [2]);

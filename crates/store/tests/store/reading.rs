@@ -78,7 +78,7 @@ async fn every_field_and_every_byte_comes_back(db: &Database) {
         NewSubmission { request: full_request(), verbatim, ..calling("http://receiver/é\0") };
     let token = db.add(new.clone()).await;
     db.abort(token, &full_outcome()).await.unwrap();
-    let stored = db.get(token, Parts::ALL).await.unwrap().unwrap();
+    let stored = db.get(OURS, token, Parts::ALL).await.unwrap().unwrap();
     assert_eq!(stored.request, new.request);
     assert_eq!((&stored.callback, &stored.verbatim), (&new.callback, &new.verbatim));
     assert_eq!(stored.outcome(), Some(&full_outcome()));
@@ -103,7 +103,7 @@ async fn only_the_parts_asked_for_are_loaded(db: &Database) {
     let token = db.add(NewSubmission { request: full_request(), ..new() }).await;
     db.abort(token, &full_outcome()).await.unwrap();
     let parts = Parts { source: true, stderr: true, ..Parts::NONE };
-    let stored = db.get(token, parts).await.unwrap().unwrap();
+    let stored = db.get(OURS, token, parts).await.unwrap().unwrap();
     let request = Request {
         program: Program { archive: None, files: Vec::new(), ..full_request().program },
         plan: Plan::Once(SingleRun { output_patterns: vec!["*".to_owned()], ..Default::default() }),
@@ -117,13 +117,13 @@ async fn only_the_parts_asked_for_are_loaded(db: &Database) {
 
     let mut with_cases = new();
     with_cases.request.tests.cases = cases();
-    let stored = db.get(db.add(with_cases).await, Parts::NONE).await.unwrap().unwrap();
+    let stored = db.get(OURS, db.add(with_cases).await, Parts::NONE).await.unwrap().unwrap();
     assert_eq!((stored.request.plan, stored.case_count), (new().request.plan, 1));
 }
 
 async fn many_come_back_in_order_with_repeats_and_gaps(db: &Database) {
     let (a, b) = (db.add(new()).await, db.add(new()).await);
-    let found = db.preview(&[b, Token::random(), a, b], Parts::NONE).await.unwrap();
+    let found = db.preview(OURS, &[b, Token::random(), a, b], Parts::NONE).await.unwrap();
     let found: Vec<_> = found.into_iter().map(|found| found.map(|it| it.token)).collect();
     assert_eq!(found, [Some(b), None, Some(a), Some(b)]);
 }
@@ -134,8 +134,8 @@ async fn a_preview_measures_a_large_submission_without_loading_it(db: &Database)
     let token = db.add(large).await;
     let seen = async |parts, most| {
         let found = match most {
-            Some(most) => db.preview_up_to(&[token], parts, most).await,
-            None => db.preview(&[token], parts).await,
+            Some(most) => db.preview_up_to(OURS, &[token], parts, most).await,
+            None => db.preview(OURS, &[token], parts).await,
         };
         let found = found.unwrap().remove(0).unwrap();
         (found.size, found.submission.map(|it| it.request.program.source.map(|it| it.len())))
@@ -168,7 +168,7 @@ async fn statistics_count_days_languages_and_results(db: &Database) {
     let latest = db.list(0, 1, Parts::NONE).await.unwrap().submissions.remove(0);
     let latest = latest.submission.unwrap().created_at;
 
-    let statistics = db.statistics().await.unwrap();
+    let statistics = db.statistics(OURS).await.unwrap();
     assert_eq!(statistics.total, 4);
     assert_eq!(statistics.by_day[0].0, latest.date());
     assert_eq!(
@@ -180,7 +180,7 @@ async fn statistics_count_days_languages_and_results(db: &Database) {
     let (verdict, ending) = (Verdict::Accepted, Ending::Unknown);
     let accepted = Tally::Finished { verdict, ending, imported_status: None };
     assert_eq!(statistics.by_result, [(accepted, 2), (Tally::Queued, 1), (Tally::Running, 1)]);
-    assert!(statistics.size_in_bytes > 10_000);
+    assert!(db.size().await.unwrap() > 10_000);
 }
 
 async fn statistics_tell_neither_exit_codes_nor_concealed_endings_apart(db: &Database) {
@@ -193,7 +193,7 @@ async fn statistics_tell_neither_exit_codes_nor_concealed_endings_apart(db: &Dat
     let verdict = Verdict::RuntimeError;
     let counts = [(Ending::Exited(1), 3), (Ending::Unknown, 2), (Ending::Signalled(11), 1)]
         .map(|(ending, count)| (Tally::Finished { verdict, ending, imported_status: None }, count));
-    assert_eq!(db.statistics().await.unwrap().by_result, counts);
+    assert_eq!(db.statistics(OURS).await.unwrap().by_result, counts);
 }
 
 on_both!(

@@ -59,11 +59,12 @@ async fn retention_takes_only_what_finished_long_ago_in_steps(db: &Database) {
         .await;
     db.abort(finished_late, &printed("")).await.unwrap();
 
-    assert_eq!(db.remove_older_than(3 * DAY, 2).await.unwrap(), 0);
+    assert_eq!(db.remove_old(Some(3 * DAY), 2).await.unwrap(), 0);
     for expected in [2, 1, 0] {
-        assert_eq!(db.remove_older_than(DAY, 2).await.unwrap(), expected);
+        assert_eq!(db.remove_old(Some(DAY), 2).await.unwrap(), expected);
     }
-    let kept = db.preview(&[unfinished, finished_late, undelivered], Parts::NONE).await.unwrap();
+    let kept =
+        db.preview(OURS, &[unfinished, finished_late, undelivered], Parts::NONE).await.unwrap();
     assert!(kept.iter().all(Option::is_some));
     assert_eq!(listed(db).await, (3, 3));
 }

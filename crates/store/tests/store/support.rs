@@ -3,11 +3,17 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use gavel_core::{Callback, Caller, LanguageId, Outcome, Request, State, Step, Token, Verdict};
-use gavel_store::{Admission, Batch, Claim, Error, NewSubmission, Parts, Store, WorkerId};
+use gavel_core::{
+    Callback, Caller, LanguageId, Outcome, Request, State, Step, TenantId, Token, Verdict,
+};
+use gavel_store::{
+    Admission, Batch, Claim, Error, Filter, NewSubmission, Parts, Preview, Quota, Start, Store,
+    WorkerId,
+};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 
+pub const OURS: TenantId = TenantId::DEFAULT;
 pub const LONG: Duration = Duration::from_secs(600);
 pub const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -15,6 +21,11 @@ pub const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 pub struct Database {
     pub place: Place,
     store: Store,
+}
+
+pub struct Page {
+    pub submissions: Vec<Preview>,
+    pub total: u64,
 }
 
 pub enum Place {
@@ -82,7 +93,7 @@ impl Database {
         Self::at(Place::postgres().await).await
     }
 
-    async fn at(place: Place) -> Self {
+    pub async fn at(place: Place) -> Self {
         Self { store: place.open().await.unwrap(), place }
     }
 
@@ -99,6 +110,16 @@ impl Database {
         token
     }
 
+    /// A page of the default tenant's submissions.
+    pub async fn list(&self, offset: u64, limit: u32, parts: Parts) -> Result<Page, Error> {
+        let search = self.search(OURS, &Filter::default()).await?;
+        let matches = self.matches(&search, Start::Offset(offset), limit).await?;
+        let found =
+            self.preview(OURS, &Vec::from_iter(matches.iter().map(|it| it.token)), parts).await?;
+        let submissions = found.into_iter().map(Option::unwrap).collect();
+        Ok(Page { submissions, total: self.count_matches(&search).await? })
+    }
+
     pub async fn worker(&self) -> WorkerId {
         self.enlist().await.unwrap()
     }
@@ -108,11 +129,11 @@ impl Database {
     }
 
     pub async fn state(&self, token: Token) -> Option<State> {
-        self.get(token, Parts::NONE).await.unwrap().map(|submission| submission.state)
+        self.get(OURS, token, Parts::NONE).await.unwrap().map(|submission| submission.state)
     }
 
     pub async fn outcome(&self, token: Token) -> Option<Outcome> {
-        self.get(token, Parts::OUTPUT).await.unwrap().unwrap().outcome().cloned()
+        self.get(OURS, token, Parts::OUTPUT).await.unwrap().unwrap().outcome().cloned()
     }
 }
 
@@ -130,6 +151,7 @@ pub fn new() -> NewSubmission {
         token: Token::random(),
         request,
         verbatim: Default::default(),
+        filing: Default::default(),
         callback: None,
         keep_for: None,
     }
@@ -144,8 +166,20 @@ pub fn batch(len: usize) -> Batch {
 }
 
 pub fn batch_of(submissions: Vec<NewSubmission>) -> Batch {
-    let caller = Caller("alice".to_owned());
-    Batch { caller, submissions, max_waiting: u64::MAX, max_per_caller: None, idempotency: None }
+    let caller = Caller::new(OURS, "alice");
+    Batch {
+        caller,
+        submissions,
+        max_waiting: u64::MAX,
+        max_per_caller: None,
+        quota: Quota::default(),
+        idempotency: None,
+    }
+}
+
+/// A batch of one submission from a tenant's only key.
+pub fn batch_from(tenant: TenantId, new: NewSubmission) -> Batch {
+    Batch { caller: Caller::new(tenant, format!("key:{tenant}")), ..batch_of(vec![new]) }
 }
 
 pub fn tokens(batch: &Batch) -> Vec<Token> {

@@ -51,14 +51,14 @@ async fn both_kinds_share_the_order_and_the_counts(db: &Database) {
     assert_eq!(db.queue_length().await.unwrap(), 5);
     db.correct_counts().await.unwrap();
     assert_eq!((db.queue_length().await.unwrap(), db.waiting().await.unwrap()), (5, 5));
-    assert_eq!(db.backlog().await.unwrap().submissions, 5);
+    assert_eq!(db.backlog(None).await.unwrap().submissions, 5);
 }
 
 async fn both_kinds_share_the_caps(db: &Database) {
     let race = async |caller: &str, max_waiting, max_per_caller| {
         let admissions = (0..20).map(async |number| {
             let new = if number % 2 == 0 { transient() } else { new() };
-            let (caller, batch) = (Caller(caller.to_owned()), batch_of(vec![new]));
+            let (caller, batch) = (Caller::new(OURS, caller), batch_of(vec![new]));
             db.accept_provisionally(&Batch { caller, max_waiting, max_per_caller, ..batch }).await
         });
         let mut refusals = Vec::from_iter(join_all(admissions).await.into_iter().flatten());
@@ -82,11 +82,11 @@ async fn what_its_server_left_expires_once_it_has_run(db: &Database) {
 async fn a_job_keeps_its_version_of_a_problem(db: &Database) {
     let mut problem = Problem::default();
     problem.tests.cases.push(TestCase::new("in", "out"));
-    let (stored, _) = db.put_problem("p", &problem, None, |_| unreachable!()).await.unwrap();
+    let (stored, _) = db.put_problem(OURS, "p", &problem, None, |_| unreachable!()).await.unwrap();
     let (version, mut new) = (stored.reference(), transient());
     new.request.plan = Plan::Problem { version: version.clone(), stop_on_failure: false };
     let token = db.add(new).await;
-    db.delete_problem("p").await.unwrap();
+    db.delete_problem(OURS, "p").await.unwrap();
     db.place.sql("UPDATE gavel.problem_versions SET held_until = 0").await;
     assert!(!db.remove_unused_problem_data().await.unwrap());
     assert_eq!(db.problem_tests(&version).await.unwrap(), problem.tests);
@@ -128,12 +128,12 @@ async fn more_than_sqlites_cache_holds_is_read_back_and_changes_no_file() {
     let log_size = || Place::file(folder).with_extension("db-wal").metadata().unwrap().len();
     let (log_before, mut added) = (log_size(), Vec::new());
     for number in 10..50 {
-        let request = Request::new(LanguageId(71), format!("secret{number}").repeat(128 << 10));
+        let request = Request::new(LanguageId(71), format!("fleeting{number}").repeat(128 << 10));
         let new = NewSubmission { request: request.clone(), ..transient() };
         added.push((new.token, request));
         db.accept_provisionally(&batch_of(vec![new])).await.unwrap();
     }
-    assert!(!db.place.holds("secret"));
+    assert!(!db.place.holds("fleeting"));
     for (token, request) in added {
         let claim = db.take(token, &worker, LONG).await;
         assert!(claim.request.unwrap() == request);

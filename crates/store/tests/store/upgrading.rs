@@ -119,7 +119,7 @@ fn literal(json: &Value) -> String {
 }
 
 async fn get(store: &Store, token: Token) -> Submission {
-    store.get(token, Parts::ALL).await.unwrap().unwrap()
+    store.get(OURS, token, Parts::ALL).await.unwrap().unwrap()
 }
 
 fn texts(arguments: &[Argument]) -> Vec<&str> {
@@ -232,7 +232,7 @@ async fn results_get_true_endings_and_imports_keep_their_status(place: Place) {
     assert_eq!(json!(get(&store, imported).await.verbatim), kept);
     let ending = Exceeded(Limit::FileSize);
     let tally = Tally::Finished { verdict: OutputLimitExceeded, ending, imported_status: Some(11) };
-    assert!(store.statistics().await.unwrap().by_result.contains(&(tally, 1)));
+    assert!(store.statistics(OURS).await.unwrap().by_result.contains(&(tally, 1)));
 }
 
 async fn hidden_cases_stay_concealed(place: Place) {
@@ -321,7 +321,8 @@ async fn a_damaged_row_costs_no_other_row(place: Place) {
     old.0.sql(&copies).await;
     let store = old.0.open().await.unwrap();
 
-    assert!(!store.get(damaged, Parts::ALL).await.unwrap_err().is_unavailable());
+    assert!(!store.get(OURS, damaged, Parts::ALL).await.unwrap_err().is_unavailable());
     assert!(get(&store, large).await.request.tests.cases[0].arguments.is_some());
-    assert_eq!(store.list(0, 602, Parts::NONE).await.unwrap().submissions.len(), 602);
+    let db = Database::at(old.0).await;
+    assert_eq!(db.list(0, 602, Parts::NONE).await.unwrap().submissions.len(), 602);
 }

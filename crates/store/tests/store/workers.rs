@@ -26,7 +26,7 @@ async fn live_workers_are_listed_with_their_load(db: &Database) {
     db.take(db.add(live).await, &alive, LONG).await;
     let (name, sandbox, warm, draining) = ("host".to_owned(), "cgroup".to_owned(), true, true);
     let status = WorkerStatus { name, slots: 2, busy: 1, live_runs: 1, sandbox, warm, draining };
-    assert_eq!(db.workers().await.unwrap(), [status]);
+    assert_eq!(db.workers(None).await.unwrap(), [status]);
 }
 
 async fn the_versions_of_all_live_workers_are_offered(db: &Database) {
@@ -113,6 +113,6 @@ async fn on_sqlite_a_lone_worker_takes_over_at_once() {
     assert_eq!(db.state(token).await, Some(State::Running));
     drop((first, second));
     let third = db.worker().await;
-    assert_eq!(db.workers().await.unwrap(), []);
+    assert_eq!(db.workers(None).await.unwrap(), []);
     assert_eq!(db.take(token, &third, LONG).await.deaths, 1);
 }

@@ -5,7 +5,7 @@ mod stall;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_core::{Caller, LanguageId, Outcome, Request};
+use gavel_core::{Caller, Outcome, Request, Ticket};
 use gavel_metrics::Retry;
 use gavel_queue::Event;
 use gavel_store::{Claim, Lease};
@@ -38,7 +38,7 @@ enum AttemptEnd {
 
 impl Attempt {
     pub async fn run(self, claim: Claim, place: Place) {
-        let (lease, language) = (claim.lease, claim.ticket.language);
+        let (lease, ticket) = (claim.lease, claim.ticket.clone());
         if lease.attempt == 1 {
             gavel_metrics::waited(claim.waited);
         }
@@ -50,7 +50,7 @@ impl Attempt {
         }
         drop(place);
         let was_ours = match end {
-            AttemptEnd::Result(outcome) => finish(&worker, lease, language, &outcome).await,
+            AttemptEnd::Result(outcome) => finish(&worker, lease, &ticket, &outcome).await,
             AttemptEnd::Stopped => hand_back(&worker, lease, job, false).await,
             AttemptEnd::Fault(_) => hand_back(&worker, lease, job, true).await,
         };
@@ -119,9 +119,10 @@ impl Attempt {
 pub(crate) async fn finish(
     worker: &Worker,
     lease: Lease,
-    language: LanguageId,
+    ticket: &Ticket,
     outcome: &Outcome,
 ) -> Result<bool, gavel_store::Error> {
+    worker.activity.report_if_costly(&worker.store, ticket.caller.tenant).await;
     let replacement;
     let (finished, outcome) = match retry(|| worker.store.finish(lease, outcome)).await {
         Err(error) => {
@@ -134,7 +135,7 @@ pub(crate) async fn finish(
     };
     if let Some(finished) = finished {
         let verdict = outcome.verdict;
-        worker.count_finished(language, verdict);
+        worker.count_finished(ticket, verdict);
         tracing::debug!(%verdict, attempt = lease.attempt, "finished");
         // Points are stored as JSON, and must be told with the last digit that it gives them.
         if outcome.tests.is_none() {

@@ -16,13 +16,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use bytes::Bytes;
-use gavel_core::{Blob, Kilobytes};
+use gavel_core::Kilobytes;
 use gavel_metrics::Cache;
 use tempfile::NamedTempFile;
 
 use self::download::{Failure, download};
 use self::folder::Folder;
-use self::index::Index;
+use self::index::{Index, OwnedBlob};
 
 pub(crate) struct DataCache {
     parent: PathBuf,
@@ -34,7 +34,7 @@ struct State {
     folder: Option<Folder>,
     index: Index,
     /// Each blob that is being opened has a lock, so that it is fetched only once.
-    fetch_locks: HashMap<Blob, Weak<Mutex<()>>>,
+    fetch_locks: HashMap<OwnedBlob, Weak<Mutex<()>>>,
 }
 
 impl DataCache {
@@ -47,21 +47,29 @@ impl DataCache {
     }
 
     /// Opens a blob to be read. `fetch` gives the piece of it that begins at an offset.
-    pub fn open(&self, blob: Blob, fetch: impl Fn(u64) -> io::Result<Bytes>) -> io::Result<File> {
+    pub fn open(
+        &self,
+        blob: OwnedBlob,
+        fetch: impl Fn(u64) -> io::Result<Bytes>,
+    ) -> io::Result<File> {
         let lock = self.fetch_lock(blob);
         let _guard = lock.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_whole = |file: &File| file.metadata().is_ok_and(|it| it.len() == blob.size);
+        let is_whole = |file: &File| file.metadata().is_ok_and(|it| it.len() == blob.1.size);
         let is_known = self.state().index.touch(blob);
         let cached = is_known.then(|| File::open(self.path(blob)?).ok().filter(is_whole)).flatten();
         gavel_metrics::cache_lookup(Cache::Problems, cached.is_some());
         match cached.map_or_else(|| self.add(blob, &fetch), Ok) {
             Ok(file) => Ok(file),
             Err(Failure::Fetching(cause)) => Err(cause),
-            Err(Failure::Writing(cause)) => download::into_memory(blob, &fetch, &cause),
+            Err(Failure::Writing(cause)) => download::into_memory(blob.1, &fetch, &cause),
         }
     }
 
-    fn add(&self, blob: Blob, fetch: impl Fn(u64) -> io::Result<Bytes>) -> Result<File, Failure> {
+    fn add(
+        &self,
+        blob: OwnedBlob,
+        fetch: impl Fn(u64) -> io::Result<Bytes>,
+    ) -> Result<File, Failure> {
         let folder = self.folder()?;
         // Someone may clear the cache by hand, at any moment.
         let fetched = self.making_room(|| {
@@ -71,8 +79,8 @@ impl DataCache {
         let reader = File::open(fetched.path())?;
         let write =
             |piece: &[u8], at| self.making_room(|| fetched.as_file().write_all_at(piece, at));
-        download(blob, fetch, write)?;
-        if fetched.persist(folder.join(blob.digest.to_string())).is_ok() {
+        download(blob.1, fetch, write)?;
+        if fetched.persist(folder.join(file_name(blob))).is_ok() {
             let dropped = self.state().index.add(blob);
             dropped.into_iter().for_each(|blob| self.remove(blob));
         }
@@ -93,11 +101,11 @@ impl DataCache {
         }
     }
 
-    pub fn blobs(&self) -> Vec<Blob> {
+    pub fn blobs(&self) -> Vec<OwnedBlob> {
         self.state().index.blobs()
     }
 
-    pub fn remove(&self, blob: Blob) {
+    pub fn remove(&self, blob: OwnedBlob) {
         self.state().index.remove(blob);
         // A file that is gone already cannot be read either.
         let _ = self.path(blob).map(fs::remove_file);
@@ -111,7 +119,7 @@ impl DataCache {
         Ok(())
     }
 
-    fn fetch_lock(&self, blob: Blob) -> Arc<Mutex<()>> {
+    fn fetch_lock(&self, blob: OwnedBlob) -> Arc<Mutex<()>> {
         let fetch_locks = &mut self.state().fetch_locks;
         fetch_locks.retain(|_, lock| lock.strong_count() > 0);
         let lock = fetch_locks.get(&blob).and_then(Weak::upgrade).unwrap_or_default();
@@ -119,8 +127,8 @@ impl DataCache {
         lock
     }
 
-    fn path(&self, blob: Blob) -> Option<PathBuf> {
-        Some(self.state().folder.as_ref()?.path.join(blob.digest.to_string()))
+    fn path(&self, blob: OwnedBlob) -> Option<PathBuf> {
+        Some(self.state().folder.as_ref()?.path.join(file_name(blob)))
     }
 
     fn folder(&self) -> io::Result<PathBuf> {
@@ -134,11 +142,16 @@ impl DataCache {
     }
 }
 
+fn file_name((tenant, blob): OwnedBlob) -> String {
+    format!("{tenant}-{}", blob.digest)
+}
+
 #[cfg(test)]
 mod tests {
     use std::cell::Cell;
     use std::os::unix::fs::MetadataExt;
 
+    use gavel_core::{Blob, TenantId};
     use sha2::{Digest, Sha256};
     use tempfile::TempDir;
 
@@ -149,8 +162,9 @@ mod tests {
         letter.to_string().repeat(400)
     }
 
-    fn blob(letter: char) -> Blob {
-        Blob { digest: gavel_core::Digest(Sha256::digest(text(letter)).into()), size: 400 }
+    fn blob(letter: char) -> OwnedBlob {
+        let digest = gavel_core::Digest(Sha256::digest(text(letter)).into());
+        (TenantId::DEFAULT, Blob { digest, size: 400 })
     }
 
     /// Reads a blob, and says whether it had to be fetched.
@@ -214,7 +228,7 @@ mod tests {
         let path = |name: &str| parent.path().join("cache").join(name);
         let cache = DataCache::new(path(""), Kilobytes(1));
         read(&cache, 'a');
-        let file = format!("0/{}", blob('a').digest);
+        let file = format!("0/{}", file_name(blob('a')));
         for name in ["", "0", "0.lock", &file] {
             assert_eq!(path(name).metadata().unwrap().mode() & 0o077, 0, "{name}");
         }
@@ -227,6 +241,15 @@ mod tests {
         let cache = DataCache::new(path(""), Kilobytes(1));
         cache.remove_leftovers().unwrap();
         assert!(!path(&file).exists());
+    }
+
+    #[test]
+    fn a_tenant_does_not_get_what_was_fetched_for_another() {
+        let parent = TempDir::new().unwrap();
+        let cache = DataCache::new(parent.path().into(), Kilobytes(1));
+        assert!(read(&cache, 'a'));
+        let error = cache.open((TenantId(1), blob('a').1), |_| Err(io::Error::other("fetched")));
+        assert_eq!(error.unwrap_err().to_string(), "fetched");
     }
 
     #[test]

@@ -6,23 +6,28 @@
 use std::error::Error;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::{Arc, LazyLock};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use gavel_core::{AddressRules, Callback, CallbackTarget, Submission, Token};
-use reqwest::header::{CONNECTION, CONTENT_TYPE, LOCATION};
+use gavel_store::{CallbackSecret, CallbackTerms, Secrets};
+use reqwest::header::{CONNECTION, CONTENT_TYPE, LOCATION, RETRY_AFTER};
 use reqwest::{Client, Response, StatusCode, redirect};
 use tokio::sync::Semaphore;
 use url::Host;
 
-use crate::signature::Secret;
+use crate::signature::{self, Secret};
 use crate::state::Worker;
 
 const MAX_REDIRECTS: usize = 5;
+/// A receiver cannot make a submission wait for its callback, and so stay stored, without end.
+const MAX_PAUSE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The reason that a try failed. The URL may hold secrets, so it is never quoted.
 pub(super) enum Failure {
     Temporary(String),
+    /// The receiver has asked for a pause before the next try.
+    Deferred(String, Duration),
     Permanent(String),
 }
 
@@ -30,13 +35,23 @@ pub(super) enum Failure {
 pub(super) struct PreparedCallback {
     token: Token,
     callback: Callback,
+    secrets: Vec<Secret>,
     body: Bytes,
 }
 
 impl PreparedCallback {
-    pub fn of(worker: &Worker, submission: Submission) -> Option<Self> {
-        let body = (worker.config.callbacks.render)(&submission).into();
-        Some(Self { token: submission.token, callback: submission.callback?, body })
+    pub fn of(worker: &Worker, submission: Submission, terms: CallbackTerms) -> Option<Self> {
+        let config = &worker.config.callbacks;
+        let Secrets { current, previous } = terms.secrets;
+        let secrets = [current].into_iter().chain(previous.map(|(secret, _)| secret));
+        let secrets = secrets.filter_map(|secret| match secret {
+            CallbackSecret::Configured => config.secret.clone(),
+            CallbackSecret::Own(text) => text.parse().ok(),
+        });
+        let body = (config.render)(&submission).into();
+        let mut callback = submission.callback?;
+        callback.allow_private &= !terms.forbids_private;
+        Some(Self { token: submission.token, callback, secrets: secrets.collect(), body })
     }
 
     pub fn size(&self) -> usize {
@@ -44,16 +59,15 @@ impl PreparedCallback {
     }
 
     pub async fn send(self, worker: &Worker) -> Result<(), Failure> {
-        let Self { token, callback, body } = self;
+        let Self { token, callback, secrets, body } = self;
         let config = &worker.config.callbacks;
         let target = CallbackTarget::parse(&callback.url)
             .map_err(|cause| Failure::Permanent(format!("its URL {cause}")))?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let sign = |secret: &Secret| secret.headers(&token.to_string(), now, &body);
         let delivery = Delivery {
             services: worker.store.address().into_iter().chain(worker.queue.addresses()).collect(),
             allow_private: callback.allow_private,
-            signature: config.secret.iter().flat_map(sign).collect(),
+            signature: signature::headers(&secrets, &token.to_string(), now, &body),
             body,
         };
         // The time-out is checked first, so that a worker which wakes from a freeze sends nothing more.
@@ -93,7 +107,7 @@ impl Delivery {
                     let invalid = |cause| Failure::Temporary(format!("its redirect {cause}"));
                     target.redirected(location).map_err(invalid)?
                 }
-                (status, _) => return Err(Failure::Temporary(format!("it answered {status}"))),
+                _ => return Err(refusal(&reply)),
             };
         }
         Err(Failure::Temporary(format!("more than {MAX_REDIRECTS} redirects")))
@@ -150,6 +164,25 @@ impl Delivery {
     }
 }
 
+fn refusal(reply: &Response) -> Failure {
+    let cause = format!("it answered {}", reply.status());
+    let pause = reply.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+    match pause.and_then(|text| requested_pause(text, SystemTime::now())) {
+        _ if reply.status() == StatusCode::GONE => Failure::Permanent(cause),
+        Some(pause) => Failure::Deferred(cause, pause),
+        None => Failure::Temporary(cause),
+    }
+}
+
+/// Reads a `Retry-After`, which is a number of seconds or a date.
+fn requested_pause(text: &str, now: SystemTime) -> Option<Duration> {
+    let pause = match !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        true => text.parse().map_or(MAX_PAUSE, Duration::from_secs),
+        false => httpdate::parse_http_date(text).ok()?.duration_since(now).ok()?,
+    };
+    Some(pause.min(MAX_PAUSE))
+}
+
 /// A look-up keeps its thread after the delivery has timed out, and runs need threads from the
 /// same pool of 512. So look-ups get at most half.
 async fn look_up(host: &str, port: u16) -> Result<Vec<SocketAddr>, Failure> {
@@ -183,4 +216,25 @@ fn tls(needed: bool) -> Result<rustls::ClientConfig, rustls::Error> {
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_is_read_in_both_forms_and_is_at_most_a_day() {
+        let now = httpdate::parse_http_date("Sun, 06 Nov 1994 08:49:37 GMT").unwrap();
+        for (text, seconds) in [
+            ("120", Some(120)),
+            ("Sun, 06 Nov 1994 08:50:00 GMT", Some(23)),
+            ("99999999999999999999999", Some(86_400)),
+            ("Fri, 31 Dec 9999 23:59:59 GMT", Some(86_400)),
+            ("Sun, 06 Nov 1994 08:00:00 GMT", None),
+            ("-1", None),
+            ("", None),
+        ] {
+            assert_eq!(requested_pause(text, now).map(|it| it.as_secs()), seconds, "{text}");
+        }
+    }
 }

@@ -160,8 +160,16 @@ async fn deliver(
     let take = |bytes| budget.try_take(&callback.receiver, bytes);
     let mut share = None;
     loop {
-        let prepared = match worker.store.get_for_callback(callback.token).await {
-            Ok(submission) => PreparedCallback::of(worker, submission?)?,
+        let (store, token) = (&worker.store, callback.token);
+        let found = async {
+            Ok((store.get_for_callback(token).await?, store.callback_terms(token).await?))
+        };
+        let prepared = match found.await {
+            Ok((submission, Some(terms))) => PreparedCallback::of(worker, submission?, terms)?,
+            Ok((submission, None)) => {
+                return submission
+                    .map(|_| Err(Failure::Permanent("its tenant is gone".to_owned())));
+            }
             Err(Error::Unavailable(_)) => return None,
             Err(error) => return Some(Err(Failure::Temporary(error.to_string()))),
         };
@@ -192,19 +200,25 @@ async fn try_once(
     let Worker { store, config, .. } = &*worker;
     let Some(delivered) = deliver(&worker, &budget, &callback, start_by).await else { return };
     let (tries, max_tries) = (callback.failures + 1, config.callbacks.max_tries);
+    let pause = match delivered {
+        Err(Failure::Deferred(_, pause)) => pause,
+        _ => Duration::ZERO,
+    };
     let next_try = match delivered {
         Ok(()) => {
             callback_tried(CallbackTry::Delivered);
             tracing::debug!("delivered");
             None
         }
-        Err(Failure::Temporary(cause)) if tries < max_tries => {
+        Err(Failure::Temporary(cause) | Failure::Deferred(cause, _)) if tries < max_tries => {
             callback_tried(CallbackTry::Failed);
-            let delay = backoff(tries);
+            let delay = backoff(tries).max(pause);
             tracing::warn!("try {tries} of {max_tries} failed, next in {delay:.1?}: {cause}");
             Some(delay)
         }
-        Err(Failure::Temporary(cause) | Failure::Permanent(cause)) => {
+        Err(
+            Failure::Temporary(cause) | Failure::Deferred(cause, _) | Failure::Permanent(cause),
+        ) => {
             callback_tried(CallbackTry::GivenUp);
             tracing::error!("try {tries} of {max_tries} failed, giving up: {cause}");
             None

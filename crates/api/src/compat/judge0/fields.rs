@@ -67,6 +67,10 @@ fields! {
     MaxScore "max_score",
     GroupResults "group_results",
     Artifacts "artifacts",
+    Labels "labels",
+    Problem "problem",
+    ProblemVersion "problem_version",
+    RejudgeOf "rejudge_of",
 }
 
 /// A set of fields.
@@ -101,6 +105,11 @@ impl Fields {
         Ok(if fields.0 == 0 { Self::default() } else { fields })
     }
 
+    /// Just these fields, whatever the submission.
+    pub fn only(fields: impl IntoIterator<Item = Field>) -> Self {
+        fields.into_iter().fold(Self(0), Self::with)
+    }
+
     fn with(self, field: Field) -> Self {
         Self(self.0 | 1 << field as u32)
     }
@@ -115,6 +124,8 @@ impl Fields {
         let groups = results.filter(|it| !it.groups.is_empty()).map(|_| Field::GroupResults);
         let added =
             tests.chain(score).chain(groups).chain(has_artifacts.then_some(Field::Artifacts));
+        let added = (added.chain((!submission.labels.is_empty()).then_some(Field::Labels)))
+            .chain(submission.rejudge_of.map(|_| Field::RejudgeOf));
         added.filter(|_| self.is_open()).fold(self, Self::with)
     }
 

@@ -4,6 +4,7 @@ mod attributes;
 mod batch;
 mod description;
 mod edition;
+mod export;
 mod fields;
 mod idempotency;
 mod info;

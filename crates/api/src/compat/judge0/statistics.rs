@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::iter::successors;
 use std::time::Duration;
 
-use gavel_service::Tally;
+use gavel_service::{Counted, Tally};
 use serde_json::{Map, Value, json};
 use time::Date;
 
@@ -18,7 +18,8 @@ const KEPT_FOR: Duration = Duration::from_secs(600);
 pub async fn show(request: AuthenticatedRequest) -> Reply {
     let max_age = if request.flag("invalidate_cache")? { Duration::ZERO } else { KEPT_FOR };
     let available = request.service.languages.recent().await?;
-    let (now, counts) = request.service.backends.statistics(max_age).await?;
+    let counted = request.service.backends.statistics(&request.principal, max_age).await?;
+    let Counted { at: now, ref counts, size_in_bytes } = *counted;
     let on = |day: Date| counts.by_day.iter().find(|(it, _)| *it == day).map_or(0, |(_, n)| *n);
     let days = successors(now.date().previous_day(), |day| day.previous_day()).take(30);
     let days: Map<_, _> = days.map(|day| (day.to_string(), on(day).into())).collect();
@@ -37,8 +38,8 @@ pub async fn show(request: AuthenticatedRequest) -> Reply {
         "languages": Value::from_iter(languages),
         "statuses": Value::from_iter(statuses),
         "database": {
-            "size_pretty": pretty(counts.size_in_bytes),
-            "size_in_bytes": counts.size_in_bytes,
+            "size_pretty": pretty(size_in_bytes),
+            "size_in_bytes": size_in_bytes,
         },
     })))
 }

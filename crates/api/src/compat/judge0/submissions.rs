@@ -1,4 +1,4 @@
-//! The routes for one submission, and the list of all.
+//! The routes for one submission, and the list.
 
 use actix_web::http::StatusCode;
 use gavel_core::{Submission, Token};
@@ -8,13 +8,10 @@ use serde_json::json;
 use super::listing::Listing;
 use super::status::{Status, status_and_exit};
 use super::view::{NOT_UTF8, View};
-use super::{attributes, idempotency};
-use crate::http::params::coerce;
-use crate::http::{AuthenticatedRequest, Document, Error, Reply, Result, reply};
-use crate::native::events;
-
-pub const PER_PAGE: u64 = 20;
-pub const MAX_PER_PAGE: u64 = 1000;
+use super::{attributes, export, idempotency};
+use crate::http::{AuthenticatedRequest, Document, Error, Reply, Result, csv, reply};
+use crate::native::paging::Page;
+use crate::native::{events, filter};
 
 pub async fn create(request: AuthenticatedRequest) -> Reply {
     let AuthenticatedRequest { service, .. } = &request;
@@ -74,7 +71,7 @@ pub async fn follow(request: AuthenticatedRequest) -> Reply {
 
 pub async fn cancel(request: AuthenticatedRequest) -> Reply {
     let (view, token) = (View::of(&request).await?, token(&request)?);
-    request.service.cancel(token).await?;
+    request.service.cancel(&request.principal, token).await?;
     present(&view, request.service.get(&request.principal, token, view.selection(), false).await?)
 }
 
@@ -100,25 +97,14 @@ pub async fn list(request: AuthenticatedRequest) -> Reply {
     let AuthenticatedRequest { service, principal, params, .. } = &request;
     service.policy.authorize(principal)?;
     let view = View::of(&request).await?;
-    let positive = |name, default| match params.bytes(name).map(coerce::leading_integer) {
-        None => Ok(default),
-        Some(number @ 1..) => Ok(number.cast_unsigned()),
-        Some(number) => Err(Error::bad_request(format!("invalid {name}: {number}"))),
-    };
-    let (page, per_page) =
-        (positive("page", 1)?, positive("per_page", PER_PAGE)?.min(MAX_PER_PAGE));
-    let offset = (page - 1).saturating_mul(per_page).min(i64::MAX.cast_unsigned());
-    let (groups, total) =
-        service.list(principal, offset, per_page as u32, view.selection()).await?;
-    let pages = total.div_ceil(per_page).max(1);
-    let meta = json!({
-        "current_page": page,
-        "next_page": (page < pages).then(|| page + 1),
-        "prev_page": (page > 1).then(|| page - 1),
-        "total_pages": pages,
-        "total_count": total,
-    });
-    Listing::Page { meta }.reply(view, groups).await
+    let filter = filter::read(&request).await?;
+    if csv::is_wanted(&request)? {
+        return export::reply(&request, view, &filter).await;
+    }
+    let page = Page::read(params)?;
+    let range = (page.offset(), page.limit());
+    let (groups, total) = service.list(principal, &filter, range, view.selection()).await?;
+    Listing::Page { meta: page.meta(total) }.reply(view, groups).await
 }
 
 /// Judge0 ignores `wait` on a GET, so where waiting is switched off it is not an error here.

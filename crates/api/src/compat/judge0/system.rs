@@ -28,10 +28,10 @@ pub async fn sandbox(request: AuthenticatedRequest) -> Reply {
 
 /// There is one queue, which is listed once it has had a submission. A slot counts as a worker.
 pub async fn workers(request: AuthenticatedRequest) -> Reply {
-    let backends = &request.service.backends;
-    let Some(waiting) = backends.waiting().await? else { return Ok(reply::ok(&json!([]))) };
+    let load = request.service.backends.load(&request.principal).await?;
+    let Some((waiting, workers)) = load else { return Ok(reply::ok(&json!([]))) };
     let (mut idle, mut working, mut paused) = (0, 0, 0);
-    for worker in backends.workers().await? {
+    for worker in workers {
         let free = worker.slots.saturating_sub(worker.busy);
         working += worker.busy;
         *if worker.draining { &mut paused } else { &mut idle } += free;

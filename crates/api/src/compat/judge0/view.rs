@@ -31,10 +31,21 @@ pub fn callback_body(submission: &Submission) -> Vec<u8> {
 #[derive(Default)]
 pub struct View {
     fields: Fields,
-    base64: bool,
+    encoding: Encoding,
     disclosure: Disclosure,
     /// These are loaded only when the language's name is among the fields.
     languages: Option<Arc<AvailableLanguages>>,
+}
+
+/// How the texts of a submission are written.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Encoding {
+    /// A text that is not UTF-8 cannot be shown.
+    #[default]
+    Plain,
+    /// What is not UTF-8 becomes U+FFFD.
+    Lossy,
+    Base64,
 }
 
 impl View {
@@ -53,16 +64,34 @@ impl View {
             _ => return Err(Error::bad_request("fields must be a comma-separated list")),
         };
         let fields = Fields::parse(&list).map_err(Error::bad_request)?;
-        let base64 = request.flag("base64_encoded")?;
+        let encoding =
+            if request.flag("base64_encoded")? { Encoding::Base64 } else { Encoding::Plain };
         let languages = match fields.contains(Field::Language) {
             true => Some(request.service.languages.recent().await?),
             false => None,
         };
-        Ok(Self { fields, base64, languages, ..Self::default() })
+        Ok(Self { fields, encoding, languages, ..Self::default() })
     }
 
     pub fn in_base64(self) -> Self {
-        Self { base64: true, ..self }
+        Self { encoding: Encoding::Base64, ..self }
+    }
+
+    /// This view for a table with these columns. No text is refused, since a table has no way to say so.
+    pub async fn for_table(self, request: &AuthenticatedRequest, fields: Fields) -> Result<Self> {
+        let encoding = if self.is_base64() { Encoding::Base64 } else { Encoding::Lossy };
+        let languages = Some(request.service.languages.recent().await?);
+        Ok(Self { fields, encoding, languages, ..self })
+    }
+
+    /// One field of a submission by itself.
+    pub fn cell(&self, field: Field, submission: &Submission) -> Document {
+        let (status, exit) = status_and_exit(submission);
+        self.field(field, submission, status, &exit).unwrap_or(Document::NULL)
+    }
+
+    fn is_base64(&self) -> bool {
+        self.encoding == Encoding::Base64
     }
 
     pub fn selection(&self) -> Selection {
@@ -84,11 +113,11 @@ impl View {
 
     /// Whether there can be a submission that this view cannot show.
     pub fn may_refuse(&self) -> bool {
-        !self.base64
+        self.encoding == Encoding::Plain
     }
 
     pub fn case(&self, case: &CaseResult) -> Vec<(&'static str, Document)> {
-        results::case(case, self.base64, self.disclosure == Disclosure::Everything)
+        results::case(case, self.is_base64(), self.disclosure == Disclosure::Everything)
     }
 
     fn field(
@@ -111,7 +140,7 @@ impl View {
             || outcome.is_some_and(|it| it.verdict == Verdict::MemoryLimitExceeded);
         let output = |printed: Option<Bytes>, cap: u64| {
             let printed = printed.filter(|printed| !printed.is_empty());
-            let was_cut = |it: &Bytes| !self.base64 && (was_killed || it.len() as u64 >= cap);
+            let was_cut = |it: &Bytes| !self.is_base64() && (was_killed || it.len() as u64 >= cap);
             self.text(
                 printed.map(|it| if was_cut(&it) { it.slice(..whole_length(&it)) } else { it }),
             )
@@ -174,6 +203,10 @@ impl View {
             Field::GroupResults => {
                 with_cases.map(|it| Value::from_iter(it.groups.iter().map(group))).into()
             }
+            Field::Labels => submission.labels.iter().collect(),
+            Field::Problem => request.plan.problem().map(|it| it.id.as_str()).into(),
+            Field::ProblemVersion => request.plan.problem().map(|it| it.version.as_str()).into(),
+            Field::RejudgeOf => submission.rejudge_of.map(|it| it.to_string()).into(),
             Field::Artifacts => {
                 let asked = outcome.filter(|_| !request.plan.output_patterns().is_empty());
                 return Some(asked.map_or(Document::NULL, |it| results::artifacts(&it.artifacts)));
@@ -184,7 +217,8 @@ impl View {
     fn text(&self, text: Option<Bytes>) -> Option<Document> {
         match text {
             None => Some(Document::NULL),
-            Some(text) if self.base64 => Some(Document::Base64(text)),
+            Some(text) if self.is_base64() => Some(Document::Base64(text)),
+            Some(text) if !self.may_refuse() => Some(Document::Text(text)),
             Some(text) => str::from_utf8(&text).is_ok().then_some(Document::Text(text)),
         }
     }
@@ -215,6 +249,8 @@ mod tests {
             case_count: 0,
             callback: None,
             verbatim: Default::default(),
+            labels: Default::default(),
+            rejudge_of: None,
             state: State::Finished(Box::new(Outcome { run: Some(run), ..Outcome::new(verdict) })),
             created_at: time::OffsetDateTime::UNIX_EPOCH,
             started_at: None,

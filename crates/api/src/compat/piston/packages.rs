@@ -87,7 +87,7 @@ struct PackageRequest {
 
 impl PackageRequest {
     async fn receive(mut request: AuthenticatedRequest) -> Result<Self> {
-        request.service.policy.check_may_change(&request.principal)?;
+        request.service.policy.check_may_operate(&request.principal)?;
         let json = request.body().await?;
         let read = run_blocking(json.len(), move || Fields::of_body(&json)?.language_and_version());
         let (name, selector) = read.await??;

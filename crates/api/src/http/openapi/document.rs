@@ -7,9 +7,10 @@ use super::operation::{Operation, Tag};
 use super::schema;
 
 /// The tags are in the order in which they are best read.
-const TAGS: [(Tag, &str); 7] = [
+const TAGS: [(Tag, &str); 8] = [
     (Tag::Submissions, "Run code and judge it. Judge0's API, with test cases and checkers added."),
     (Tag::Problems, "Store tests once, and judge submissions against them by id."),
+    (Tag::Tenants, "Share the server between groups, each with its own keys, data and quotas."),
     (Tag::Languages, "What can be run."),
     (Tag::Server, "The server's settings, workers and figures, as Judge0 reports them."),
     (Tag::Piston, "Piston's API, version 2. Its runs are not kept."),
@@ -21,10 +22,11 @@ const TAGS: [(Tag, &str); 7] = [
 pub fn document<'a>(
     operations: impl Iterator<Item = (&'a str, &'a str, Operation)>,
     policy: &Policy,
+    needs_key: bool,
 ) -> Value {
     let mut paths = json!({});
     for (path, method, operation) in operations {
-        paths[path][method] = operation.into_json(policy);
+        paths[path][method] = operation.into_json(needs_key);
     }
     let mut schemas = Map::new();
     schema::gather(&mut paths, &mut schemas);
@@ -54,11 +56,12 @@ fn security(access: &Access) -> Value {
         json!({ "type": "apiKey", "in": "header", "name": name, "description": description })
     };
     json!({
-        "authentication": in_header(&access.authentication, "An API key of AUTHN_TOKEN."),
+        "authentication": in_header(&access.authentication, "A tenant's API key, or one of AUTHN_TOKEN."),
         "bearer": { "type": "http", "scheme": "bearer", "description": "The same API key." },
         "authorization": in_header(
             &access.authorization,
-            "An API key of AUTHZ_TOKEN, for what lists, deletes or changes what is not the caller's.",
+            "An API key of AUTHZ_TOKEN, for what lists, deletes or changes what is not the caller's. \
+             A tenant's `manage` key needs no other, except for tenants and toolchains.",
         ),
     })
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use gavel_service::Policy;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -14,6 +13,7 @@ const JSON: &str = "application/json";
 pub enum Tag {
     Submissions,
     Problems,
+    Tenants,
     Languages,
     Server,
     Piston,
@@ -169,8 +169,8 @@ impl Operation {
         Self { refusal_shape, ..self }
     }
 
-    pub(super) fn into_json(mut self, policy: &Policy) -> Value {
-        let refusals = [self.refusals.clone(), self.common_refusals(policy)].concat();
+    pub(super) fn into_json(mut self, needs_key: bool) -> Value {
+        let refusals = [self.refusals.clone(), self.common_refusals(needs_key)].concat();
         for (status, when) in refusals {
             let content = json!({ JSON: { "schema": self.refusal_shape } });
             let reply = self.replies.entry(status);
@@ -182,18 +182,14 @@ impl Operation {
                 });
             }
         }
-        self.members["security"] = self.security(policy);
+        self.members["security"] = self.security(needs_key);
         self.members["responses"] = json!(self.replies);
         self.members
     }
 
-    fn common_refusals(&self, policy: &Policy) -> Vec<(u16, &'static str)> {
-        let capacity = &policy.capacity;
+    fn common_refusals(&self, needs_key: bool) -> Vec<(u16, &'static str)> {
         let is_closed = self.guard != Guard::Open;
         let has_body = self.members.get("requestBody").is_some();
-        let needs_key = policy.access.needs_key();
-        let has_caps =
-            capacity.requests_per_minute_per_caller.or(capacity.unfinished_per_caller).is_some();
         let is_privileged = self.guard == Guard::Authorized;
         let refusals = [
             (is_closed, 400, "The request cannot be read, or asks for what is switched off."),
@@ -202,15 +198,15 @@ impl Operation {
             (true, 403, "The caller's address or origin is not allowed."),
             (has_body, 408, "The body came too slowly."),
             (has_body, 413, "The body is too large."),
-            (is_closed && has_caps, 429, "The caller has too many requests or unfinished runs."),
+            (is_closed, 429, "The caller or its tenant has reached a quota."),
             (is_closed, 500, "Gavel failed."),
             (is_closed, 503, "The server is full, in maintenance, or cut off from its database."),
         ];
         refusals.into_iter().filter(|it| it.0).map(|(_, status, when)| (status, when)).collect()
     }
 
-    fn security(&self, policy: &Policy) -> Value {
-        let mut ways = match policy.access.needs_key() {
+    fn security(&self, needs_key: bool) -> Value {
+        let mut ways = match needs_key {
             false => vec![json!({})],
             true => vec![json!({ "authentication": [] }), json!({ "bearer": [] })],
         };

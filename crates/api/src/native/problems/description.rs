@@ -11,10 +11,11 @@ use super::json::LEAST_CPU_TIME;
 use super::terms::{TIME_FACTORS, VERDICTS};
 use crate::http::openapi::schema::*;
 use crate::http::openapi::{Operation, Sample, Subject, Tag};
+use crate::native::paging::page_of;
 use crate::native::reader::MAX_NAME_LENGTH;
 use crate::native::schemas::{self, kilobytes, points, seconds, timestamp};
 
-fn of_a_problem(id: &str, summary: &str) -> Operation {
+pub fn of_a_problem(id: &str, summary: &str) -> Operation {
     let problem = schemas::problem_id().about("The problem's id, which whoever stores it chooses.");
     Operation::new(Tag::Problems, id, summary).path("id", problem, "greeting")
 }
@@ -124,6 +125,13 @@ pub fn show(Subject { policy, .. }: &Subject) -> Operation {
         .may_wait_for_verification(policy)
         .reply(200, "The summary, which holds no test data.", summary())
         .may_not_find("No problem has this id.")
+}
+
+pub fn list_all(_: &Subject) -> Operation {
+    Operation::new(Tag::Problems, "listProblems", "List the problems, in the order of their ids")
+        .authorized()
+        .in_pages()
+        .reply(200, "One page of summaries.", page_of("problems", summary()).named("ProblemPage"))
 }
 
 pub fn starter(_: &Subject) -> Operation {

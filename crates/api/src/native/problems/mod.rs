@@ -2,6 +2,8 @@
 
 mod description;
 mod json;
+mod rejudge;
+mod scores;
 mod starter;
 mod terms;
 
@@ -18,27 +20,25 @@ use tokio::task::spawn_blocking;
 use crate::http::upload::{Upload, disk_failed};
 use crate::http::{AuthenticatedRequest, Endpoint, Error, Parameters, Reply, Result, reply};
 use crate::native::format::{max_points, points, seconds, timestamp};
+use crate::native::paging::Page;
 use crate::native::reader::{MAX_ID_LENGTH, Reader, problem_id};
 
 /// The most solutions that cannot be read which a summary warns of.
 const MAX_SKIPPED: usize = 20;
 
 pub fn endpoints() -> Vec<Endpoint> {
-    let endpoints = [
-        (Endpoint::new("put /problems/{id}", put, description::put), Parameters::InQuery),
-        (Endpoint::new("get /problems/{id}", show, description::show), Parameters::InQueryOrBody),
-        (
-            Endpoint::new("get /problems/{id}/starter", starter::show, description::starter),
-            Parameters::InQueryOrBody,
-        ),
-        (
-            Endpoint::new("delete /problems/{id}", delete, description::delete),
-            Parameters::InQueryOrBody,
-        ),
+    let upload = Endpoint::new("put /problems/{id}", put, description::put);
+    let others = [
+        Endpoint::new("get /problems", list, description::list_all),
+        Endpoint::new("get /problems/{id}", show, description::show),
+        Endpoint::new("get /problems/{id}/starter", starter::show, description::starter),
+        Endpoint::new("get /problems/{id}/scores", scores::show, scores::describe),
+        Endpoint::new("post /problems/{id}/rejudge", rejudge::start, rejudge::describe),
+        Endpoint::new("delete /problems/{id}", delete, description::delete),
     ];
-    endpoints
-        .map(|(it, place)| it.with_parameters(place).refusing_with(Error::with_fixed_not_found))
-        .into()
+    let others = others.map(|it| it.with_parameters(Parameters::InQueryOrBody));
+    let all = [upload].into_iter().chain(others);
+    all.map(|it| it.refusing_with(Error::with_fixed_not_found)).collect()
 }
 
 async fn put(request: AuthenticatedRequest) -> Reply {
@@ -54,9 +54,9 @@ async fn put(request: AuthenticatedRequest) -> Reply {
     let most = (service.policy.problem_maxima.size, "MAX_PROBLEM_SIZE");
     let upload = context.uploads.receive(|| context.read(&http, payload, most)).await?;
 
-    let shared = service.clone();
+    let shared = (service.clone(), principal.clone());
     let stored = run_detached(async move {
-        let service = shared;
+        let (service, principal) = shared;
         let (languages, shared) = (service.languages.recent().await?, service.clone());
         let reading = spawn_blocking(move || {
             let reader = Reader { policy: &shared.policy, languages: &languages, base64 };
@@ -76,7 +76,7 @@ async fn put(request: AuthenticatedRequest) -> Reply {
     let (mut problem, replaced) = stored.await??;
     if wait {
         // The reply is about this upload, even if another has replaced it meanwhile.
-        let verified = service.verified_problem(&problem.id).await?;
+        let verified = service.verified_problem(&principal, &problem.id).await?;
         problem = verified.filter(|it| it.version == problem.version).unwrap_or(problem);
     }
     let status = if replaced { StatusCode::OK } else { StatusCode::CREATED };
@@ -124,11 +124,24 @@ pub fn read_problem_file(
     json::read(BufReader::new(file), &reader, blobs).map_err(|error| error.in_words())
 }
 
+async fn list(
+    AuthenticatedRequest { service, principal, params, .. }: AuthenticatedRequest,
+) -> Reply {
+    service.policy.authorize(&principal)?;
+    let page = Page::read(&params)?;
+    let (problems, total) = service.list_problems(&principal, page.offset(), page.limit()).await?;
+    let mut summaries = Vec::new();
+    for problem in &problems {
+        summaries.push(summary(problem, &service, true).await?);
+    }
+    Ok(reply::ok(&json!({ "problems": summaries, "meta": page.meta(total) })))
+}
+
 async fn show(request: AuthenticatedRequest) -> Reply {
     let id = problem_id(request.segment("id").as_bytes()).unwrap_or_default();
     let problem = match request.flag("wait")? {
-        true => request.service.verified_problem(&id).await?,
-        false => request.service.problem(&id).await?,
+        true => request.service.verified_problem(&request.principal, &id).await?,
+        false => request.service.problem(&request.principal, &id).await?,
     };
     found(problem, &request).await
 }

@@ -10,7 +10,7 @@ use crate::native::reader::{Reader, language_field, problem_id};
 pub async fn show(request: AuthenticatedRequest) -> Reply {
     let (service, params) = (&request.service, &request.params);
     let id = problem_id(request.segment("id").as_bytes()).unwrap_or_default();
-    let problem = service.problem(&id).await?;
+    let problem = service.problem(&request.principal, &id).await?;
     let problem = problem.ok_or_else(|| Error::not_found("no problem has this id"))?;
 
     let field = language_field(params);

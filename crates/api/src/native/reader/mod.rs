@@ -14,6 +14,7 @@ mod suite;
 mod tests;
 
 use bytes::Bytes;
+use gavel_core::{Labels, is_identifier};
 use gavel_service::{AvailableLanguages, Policy};
 
 pub use self::cases::{MAX_AMOUNT, MAX_NAME_LENGTH};
@@ -56,10 +57,21 @@ pub fn short_text(value: &Value, most: usize) -> Reading<Option<String>> {
 
 /// A problem's id goes into paths and logs as it is, so it has only characters that are safe there.
 pub fn problem_id(sent: &[u8]) -> Option<String> {
-    let is_valid = sent.len() <= MAX_ID_LENGTH
-        && sent.first().is_some_and(u8::is_ascii_alphanumeric)
-        && sent.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte));
+    let is_valid = is_identifier(sent, MAX_ID_LENGTH);
     is_valid.then(|| String::from_utf8_lossy(sent).into_owned())
+}
+
+/// A label that is null counts as absent.
+pub fn labels(value: &Value) -> Reading<Labels> {
+    let Value::Object(sent) = value else { return Err("must be an object".to_owned()) };
+    let mut labels = Labels::default();
+    for name in sent.names() {
+        let refuse = |cause: String| format!("at {:?}: {cause}", coerce::excerpt(name.as_bytes()));
+        if let Some(text) = coerce::string(sent.get(name)).map_err(|it| refuse(it.to_owned()))? {
+            labels.insert(name, &text).map_err(|it| refuse(it.to_string()))?;
+        }
+    }
+    Ok(labels)
 }
 
 /// Reads a number. Anything else that is not null is an error.
@@ -67,7 +79,7 @@ pub fn number(value: &Value) -> Reading<Option<f64>> {
     Ok(coerce::number(scalar(value)?)?)
 }
 
-fn boolean(value: &Value) -> Reading<Option<bool>> {
+pub fn boolean(value: &Value) -> Reading<Option<bool>> {
     Ok(coerce::boolean(scalar(value)?)?)
 }
 

@@ -2,11 +2,12 @@
 
 use gavel_core::Limits;
 use gavel_languages::Language;
-use gavel_service::Overview;
+use gavel_service::{Overview, Tenants};
 use serde_json::{Value, json};
 
 use crate::compat::piston::{Runtime, live_limits};
 use crate::http::{AuthenticatedRequest, Reply, reply};
+use crate::native::tenants;
 
 /// The installed languages with their starter programs, their limits, and their names for a live run.
 pub async fn languages(
@@ -65,14 +66,16 @@ fn shown(limits: Limits) -> Value {
     })
 }
 
+/// The load is that of the caller's tenant, or of all for the operator.
 pub async fn status(
     AuthenticatedRequest { service, principal, .. }: AuthenticatedRequest,
 ) -> Reply {
-    let Overview { backlog, workers, activity, queue_is_up } = service.backends.overview().await?;
+    let Overview { backlog, workers, activity, queue_is_up } =
+        service.backends.overview(&principal).await?;
     let (policy, is_authorized) = (&service.policy, principal.is_authorized());
     let workers = workers.into_iter().map(|worker| {
         json!({
-            "name": is_authorized.then_some(worker.name),
+            "name": principal.is_operator().then_some(worker.name),
             "slots": worker.slots,
             "busy": worker.busy,
             "live_runs": worker.live_runs,
@@ -83,10 +86,16 @@ pub async fn status(
     });
     let activity = (activity.into_iter())
         .map(|it| json!({ "minutes_ago": it.minutes_ago, "verdict": it.verdict, "runs": it.runs }));
+    let tenant = match is_authorized {
+        true => tenants::account(&service.own_account(&principal, Tenants::USUAL_DAYS).await?),
+        false => tenants::settings(principal.tenant()),
+    };
     Ok(reply::ok(&json!({
         "maintenance": policy.maintenance,
-        "can_authorize": !policy.access.authorization.keys.is_empty(),
+        "can_authorize": principal.has_tenant_key() || !policy.access.authorization.keys.is_empty(),
         "authorized": is_authorized,
+        "operator": principal.is_operator(),
+        "tenant": tenant,
         "queue": {
             "reachable": queue_is_up,
             "waiting": backlog.submissions,

@@ -212,12 +212,11 @@ impl LocalJudge {
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
             .with_message(report::printable(name));
         bar.tick();
+        let cancel = Cancel::new();
         let hooks = &Hooks {
-            caller: None,
-            console: None,
-            cancel: &Cancel::new(),
             open: &|blob| self.blobs.open(blob),
             on_case: &|index, _: &CaseResult| bar.set_position(index as u64 + 1),
+            ..Hooks::new(&cancel)
         };
         let done = work(&Verifier { judge: &self.judge, limits: self.limits, hooks });
         bar.finish_and_clear();

@@ -21,6 +21,7 @@ pub struct Banner<'a> {
     pub queue: &'a Queue,
     /// The addresses of the API. A worker has none.
     pub addresses: &'a [SocketAddr],
+    pub needs_key: bool,
     /// The address of `METRICS_LISTEN`, with its real port.
     pub monitor: Option<SocketAddr>,
     pub judge: Option<&'a Judge>,
@@ -80,9 +81,9 @@ impl Banner<'_> {
         let (id, source) =
             if has_python { (PYTHON.0, "print(6 * 7)") } else { (46, "echo $((6 * 7))") };
         let api_keys = &self.settings.policy.access.authentication;
-        let header = match api_keys.keys.as_slice() {
-            [] => String::new(),
-            _ => format!(" -H '{}: YOUR_API_KEY'", api_keys.header),
+        let header = match self.needs_key {
+            false => String::new(),
+            true => format!(" -H '{}: YOUR_API_KEY'", api_keys.header),
         };
         format!(
             "curl 'http://{address}/submissions?wait=true'{header} \

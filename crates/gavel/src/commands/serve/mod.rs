@@ -26,7 +26,8 @@ use crate::settings::Settings;
 use crate::signals::Signals;
 use crate::{allocator, services};
 
-/// How long the API waits for this process's own worker to announce its languages.
+/// How long the API waits for this process's own worker to announce its languages, and for the store
+/// to say whether there are keys.
 const ANNOUNCEMENT_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long stopping may take after the second signal.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(4);
@@ -87,6 +88,12 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
         let _ = timeout(ANNOUNCEMENT_TIMEOUT, announcements.changed()).await;
     }
 
+    let mut needs_key = false;
+    if let Some(server) = &server {
+        let asked = timeout(ANNOUNCEMENT_TIMEOUT, server.service.authenticator.will_need_key());
+        needs_key = asked.await.unwrap_or(false);
+    }
+
     let addresses = &server.as_ref().map(Server::addresses).transpose()?.unwrap_or_default();
     let names = judge.as_ref().map(|judge| LanguageNames::of(judge, &settings.catalogue));
     let languages = &names.unwrap_or_default();
@@ -96,12 +103,13 @@ async fn serve<const SERVES: bool, const WORKS: bool>(settings: &Settings) -> Re
         store: &store,
         queue: &queue,
         addresses,
+        needs_key,
         monitor,
         judge: judge.as_deref(),
     }
     .print();
     judge.iter().for_each(|judge| languages.log_when_tried(judge, &settings.catalogue));
-    if server.is_some() && settings.policy.access.is_exposed() {
+    if server.is_some() && !needs_key && settings.policy.access.is_exposed() {
         let callers = match settings.policy.access.serves_local_networks_only() {
             true => "ANYONE ON THIS SERVER'S OWN NETWORKS",
             false => "ANYONE WHO CAN REACH THIS SERVER",

@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use gavel_core::{
-    Argument, Plan, Program, Request, RunOptions, SingleRun, Streams, Verbatim, split_arguments,
+    Argument, Plan, Program, Request, RunOptions, SingleRun, Streams, Tenant, Verbatim,
+    split_arguments,
 };
 use gavel_languages::Language;
 use gavel_packages::{read_project, read_zip};
@@ -37,6 +38,7 @@ struct Rules<'a> {
     /// Whether the caller waits for the result.
     wait: bool,
     is_authorized: bool,
+    tenant: &'a Tenant,
 }
 
 /// Checks the submissions of a request, without holding up other requests.
@@ -48,16 +50,18 @@ pub async fn check_all(
     let (base64, context) = (request.flag("base64_encoded")?, request.context.clone());
     let languages = context.service.languages.recent().await?;
     let ids = Vec::from_iter(submissions.iter().filter_map(|it| problem_id(it.bytes("problem")?)));
-    let problems = context.service.problems_for_submissions(&ids).await?;
-    let (is_authorized, edition) = (request.principal.is_authorized(), Edition::of(request));
+    let problems = context.service.problems_for_submissions(&request.principal, &ids).await?;
+    let (principal, edition) = (request.principal.clone(), Edition::of(request));
     // A small zip may unpack to a lot.
     let mut zips = submissions.iter().filter_map(|it| it.bytes("additional_files"));
     let size = if zips.any(|zip| !zip.is_empty()) { usize::MAX } else { request.size };
     let checked = run_blocking(size, move || {
         let (reported, services) = (&context.config.reported, &context.service.own_addresses);
         let reader = Reader { policy: &context.service.policy, languages: &languages, base64 };
+        let (is_authorized, tenant, problems) =
+            (principal.is_authorized(), principal.tenant(), &problems);
         let rules =
-            Rules { reader, edition, reported, services, problems: &problems, wait, is_authorized };
+            Rules { reader, edition, reported, services, problems, wait, is_authorized, tenant };
         submissions.iter().map(|params| check(params, &rules)).collect()
     });
     checked.await
@@ -79,7 +83,7 @@ struct Check<'a> {
 impl Check<'_> {
     /// The order of the checks is the order of the complaints, which is Judge0's.
     fn draft(&mut self) -> Option<Draft> {
-        let Rules { reader, edition, services, wait, .. } = self.rules;
+        let Rules { reader, edition, services, wait, tenant, .. } = self.rules;
         let (policy, defaults) = (reader.policy, reader.policy.defaults.run);
         let in_edition =
             |(it, version)| (edition.meant_by(it, &reader.languages.catalogue), version);
@@ -112,7 +116,7 @@ impl Check<'_> {
         let callback_url = self.read("callback_url", coerce::string);
         self.note(
             "callback_url",
-            callback_url.clone().map(|it| policy.callback(it, services)).transpose(),
+            callback_url.clone().map(|it| policy.callback(it, services, tenant)).transpose(),
         );
         let network =
             self.switch("enable_network", defaults.network && problem.is_none(), Feature::Network);
@@ -134,6 +138,7 @@ impl Check<'_> {
         }
         let stop_on_failure = self.flag("stop_on_failure", false);
         let output_patterns = self.extension("output_files", reader::patterns);
+        let labels = self.extension("labels", reader::labels);
 
         let plan = match reference {
             Some(version) => Plan::Problem { version, stop_on_failure },
@@ -151,7 +156,7 @@ impl Check<'_> {
         let request = Request { plan, tests, run, limits, ..policy.request(program) };
         let (problem_limits, verbatim) =
             (problem_limits.unwrap_or_default(), self.verbatim.clone());
-        Some(Draft { request, problem_limits, callback_url, verbatim, keep })
+        Some(Draft { request, problem_limits, callback_url, verbatim, labels, keep })
     }
 
     fn source(&mut self, is_multi_file: bool) -> Option<Bytes> {

@@ -25,6 +25,7 @@ fn checked(attributes: Json) -> Result<Draft, Json> {
         problems: &[],
         wait,
         is_authorized,
+        tenant: &Default::default(),
     };
     check(&params.overridden_by(parse(attributes)), &rules).map_err(|complaints| json!(complaints))
 }

@@ -55,6 +55,7 @@ fn additions(policy: &Policy) -> Vec<(&'static str, Schema)> {
         ("share_process", schemas::share_process()),
         ("optimize", boolean().about(optimize)),
         ("problem", schemas::problem_id().about(problem)),
+        ("labels", schemas::labels()),
         ("output_files", output_files),
         ("store", boolean().default(true).about(store)),
     ]

@@ -5,7 +5,7 @@ use gavel_core::Verdict;
 use crate::compat::judge0::fields::{Field, NAMED};
 use crate::compat::judge0::status::Status;
 use crate::http::openapi::schema::*;
-use crate::native::schemas::{kilobytes, points, seconds, timestamp};
+use crate::native::schemas::{kilobytes, labels, points, problem_id, seconds, timestamp, token};
 
 pub fn submission() -> Schema {
     object(NAMED.iter().map(|&(it, name)| (name, field(it))))
@@ -48,6 +48,10 @@ fn field(field: Field) -> Schema {
         MaxScore => points().or_null().about("Null also for a score with no bound."),
         GroupResults => list(group()).or_null().about("In the order of their first cases."),
         Artifacts => list(artifact()).or_null().about("The files that `output_files` matched."),
+        Labels => labels(),
+        Problem => problem_id().or_null(),
+        ProblemVersion => text().about("The version of its problem that it is judged on."),
+        RejudgeOf => token().or_null().about("The original, if this is a rejudge."),
     }
 }
 
@@ -139,10 +143,6 @@ pub fn status_id() -> Schema {
 
 pub fn status_name() -> Schema {
     choice(Status::all().map(Status::description))
-}
-
-pub fn token() -> Schema {
-    string().with("format", "uuid")
 }
 
 fn text() -> Schema {

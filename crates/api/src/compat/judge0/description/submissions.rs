@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::attributes;
-use super::replies::{event, result, submission, token};
+use super::replies::{event, result, submission};
 use crate::compat::judge0::fields::NAMED;
 use crate::compat::judge0::idempotency::MAX_KEY_LENGTH;
-use crate::compat::judge0::submissions::{MAX_PER_PAGE, PER_PAGE};
 use crate::http::openapi::schema::*;
 use crate::http::openapi::{Operation, Sample, Subject, Tag};
-use crate::native::schemas::complaints;
+use crate::native::paging::page_of;
+use crate::native::schemas::{complaints, problem_id, token};
 
 const SOME_TOKEN: &str = "00000000-0000-4000-8000-000000000000";
 
@@ -127,24 +127,18 @@ pub fn delete(_: &Subject) -> Operation {
 }
 
 pub fn list_all(_: &Subject) -> Operation {
-    let positive = || integer().with("minimum", 1);
-    let meta = record([
-        ("current_page", positive()),
-        ("next_page", positive().or_null()),
-        ("prev_page", positive().or_null()),
-        ("total_pages", positive()),
-        ("total_count", count()),
-    ]);
-    let page = record([("submissions", list(submission())), ("meta", meta.named("PageMeta"))]);
-    let per_page = format!("More than {MAX_PER_PAGE} counts as {MAX_PER_PAGE}.");
-    Operation::new(Tag::Submissions, "listSubmissions", "List all submissions, newest first")
+    let page = page_of("submissions", submission()).named("SubmissionPage");
+    let reply = "One page or, as CSV, every match.";
+    Operation::new(Tag::Submissions, "listSubmissions", "List the submissions, newest first")
         .authorized()
-        .query("page", positive().default(1).about("Which page to show."))
-        .query("per_page", positive().default(PER_PAGE).about(per_page))
-        .example(5)
+        .in_pages()
+        .query("problem", problem_id().about("Only those to this stored problem."))
+        .filtered()
+        .may_be_csv()
         .shows_submissions()
         .may_reveal()
-        .reply(200, "One page.", page.named("SubmissionPage"))
+        .reply(200, reply, page)
+        .reply_as(200, reply, "text/csv", string())
 }
 
 fn batch_of(item: Schema, subject: &Subject) -> Schema {
