@@ -129,44 +129,48 @@ CREATE TABLE tally (
     bytes       INTEGER NOT NULL
 ) STRICT;
 INSERT INTO tally SELECT 0, count(*), coalesce(sum(
-        coalesce(octet_length(source), 0) + coalesce(octet_length(stdin), 0)
-        + coalesce(octet_length(expected_output), 0) + coalesce(octet_length(archive), 0)
-        + coalesce(octet_length(extras), 0)), 0) FROM submissions;
+        coalesce(length(source), 0) + coalesce(length(stdin), 0)
+        + coalesce(length(expected_output), 0) + coalesce(length(archive), 0)
+        + coalesce(length(CAST(extras AS BLOB)), 0)), 0) FROM submissions;
 UPDATE tally SET bytes = bytes + (SELECT coalesce(sum(
-        octet_length(stdout) + octet_length(stderr) + octet_length(compile_output)
-        + coalesce(octet_length(tests), 0) + coalesce(octet_length(artifacts), 0)), 0) FROM results);
+        length(stdout) + length(stderr) + length(compile_output)
+        + coalesce(length(CAST(tests AS BLOB)), 0)
+        + coalesce(length(CAST(artifacts AS BLOB)), 0)), 0) FROM results);
 
+-- These do without `octet_length`, so that an operator's older `sqlite3` can still change the rows.
 CREATE TRIGGER tally_inserts AFTER INSERT ON submissions
 BEGIN
     INSERT INTO tally VALUES (NEW.tenant, 1,
-        coalesce(octet_length(NEW.source), 0) + coalesce(octet_length(NEW.stdin), 0)
-        + coalesce(octet_length(NEW.expected_output), 0) + coalesce(octet_length(NEW.archive), 0)
-        + coalesce(octet_length(NEW.extras), 0))
+        coalesce(length(NEW.source), 0) + coalesce(length(NEW.stdin), 0)
+        + coalesce(length(NEW.expected_output), 0) + coalesce(length(NEW.archive), 0)
+        + coalesce(length(CAST(NEW.extras AS BLOB)), 0))
     ON CONFLICT (tenant) DO UPDATE SET submissions = submissions + 1, bytes = bytes + excluded.bytes;
 END;
 
 CREATE TRIGGER tally_deletes AFTER DELETE ON submissions
 BEGIN
     UPDATE tally SET submissions = submissions - 1, bytes = bytes - (
-        coalesce(octet_length(OLD.source), 0) + coalesce(octet_length(OLD.stdin), 0)
-        + coalesce(octet_length(OLD.expected_output), 0) + coalesce(octet_length(OLD.archive), 0)
-        + coalesce(octet_length(OLD.extras), 0))
+        coalesce(length(OLD.source), 0) + coalesce(length(OLD.stdin), 0)
+        + coalesce(length(OLD.expected_output), 0) + coalesce(length(OLD.archive), 0)
+        + coalesce(length(CAST(OLD.extras AS BLOB)), 0))
     WHERE tenant = OLD.tenant;
 END;
 
 CREATE TRIGGER tally_result_inserts AFTER INSERT ON results
 BEGIN
     UPDATE tally SET bytes = bytes
-        + octet_length(NEW.stdout) + octet_length(NEW.stderr) + octet_length(NEW.compile_output)
-        + coalesce(octet_length(NEW.tests), 0) + coalesce(octet_length(NEW.artifacts), 0)
+        + length(NEW.stdout) + length(NEW.stderr) + length(NEW.compile_output)
+        + coalesce(length(CAST(NEW.tests AS BLOB)), 0)
+        + coalesce(length(CAST(NEW.artifacts AS BLOB)), 0)
     WHERE tenant = NEW.tenant;
 END;
 
 CREATE TRIGGER tally_result_deletes AFTER DELETE ON results
 BEGIN
     UPDATE tally SET bytes = bytes - (
-        octet_length(OLD.stdout) + octet_length(OLD.stderr) + octet_length(OLD.compile_output)
-        + coalesce(octet_length(OLD.tests), 0) + coalesce(octet_length(OLD.artifacts), 0))
+        length(OLD.stdout) + length(OLD.stderr) + length(OLD.compile_output)
+        + coalesce(length(CAST(OLD.tests AS BLOB)), 0)
+        + coalesce(length(CAST(OLD.artifacts AS BLOB)), 0))
     WHERE tenant = OLD.tenant;
 END;
 
