@@ -116,6 +116,29 @@ async fn a_mise_shim_is_a_link_to_the_manager_itself() {
     home.shows_only(&gavel, python).await;
 }
 
+#[test]
+#[ignore = "needs a sandbox"]
+fn a_command_tries_again_a_toolchain_that_failed_before() {
+    let (home, setup) = Home::with_server(2000, "own/bin");
+    let language = r#"
+        name = "Own"
+        ids = [{ id = 2000 }]
+        source_file = "script.own"
+        extensions = ["own"]
+        recipe.hello = "echo hello, world"
+        recipe.toolchain.programs = ["own"]
+        recipe.run.command = ["{program}", "{source}"]"#;
+    home.write("languages/own.toml", language);
+    let script = home.write("script.own", "true");
+    let setup = setup.set("LANGUAGES_DIR", home.0.join("languages").to_str().unwrap());
+    for (body, works) in [("exit 1", false), ("exec /bin/sh \"$1\"", true)] {
+        home.write("own/bin/own", format!("#!/bin/sh\n{body}"));
+        let mut command = setup.launch("gavel", &["run", script.to_str().unwrap()]).command();
+        let output = command.current_dir("/").output().unwrap();
+        assert_eq!(output.status.success(), works, "{output:?}");
+    }
+}
+
 #[tokio::test]
 #[ignore = "needs a sandbox and /usr/bin/python3"]
 async fn a_prefix_that_is_a_home_folder_is_not_shown() {

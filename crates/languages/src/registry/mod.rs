@@ -136,10 +136,12 @@ impl Registry {
     /// The toolchain for a request. A trial that is due runs now, rather than after slower ones.
     pub fn proven(&self, id: LanguageId, version: Option<&str>, prove: Prove) -> Option<Toolchain> {
         loop {
-            let serial = match self.tracker.state.read().choose(id, version)? {
+            let state = self.tracker.state.read();
+            let serial = match state.choose(id, version).or_else(|| state.awaiting_retrial(id))? {
                 Record { availability: Availability::Proven(it), .. } => return Some(it.clone()),
                 record => record.serial,
             };
+            drop(state);
             self.tracker.finish_trial(serial, prove);
         }
     }

@@ -57,6 +57,12 @@ impl State {
         }
     }
 
+    /// A record that failed before, and may work by now. A command that runs once would end before
+    /// its trial in the background.
+    pub(super) fn awaiting_retrial(&self, id: LanguageId) -> Option<&Record> {
+        self.of(id).iter().find(|record| !record.is_listed() && record.trial != Trial::Over)
+    }
+
     pub(super) fn installed(&self) -> Vec<InstalledLanguage> {
         let installed = self.catalogue.iter().filter_map(|language| {
             let id = language.main_id();

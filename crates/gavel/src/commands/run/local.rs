@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use gavel_core::{
     Argument, Kilobytes, Limits, Live, LiveEvent, Phase, Plan, Program, Request, split_arguments,
 };
-use gavel_judge::{Cancel, Console, Hooks, Judge};
+use gavel_judge::{Cancel, Console, Fault, Hooks, Judge};
 use gavel_languages::Language;
 use tokio::task::spawn_blocking;
 
@@ -44,10 +44,12 @@ pub async fn run(
     let _stop = CancelOnDrop(cancel.clone());
     let judged = spawn_blocking(move || {
         let judge = Judge::open(config)?;
-        ensure!(judge.languages().iter().any(|it| it.id == request.program.language), missing);
         let console = connect(output)?;
         let hooks = Hooks { console: Some(&console), ..Hooks::new(&cancel) };
-        Ok(judge.judge_with(&request, &hooks)?.into())
+        match judge.judge_with(&request, &hooks) {
+            Err(Fault::NotInstalled(_)) => bail!(missing),
+            judged => Ok(judged?.into()),
+        }
     });
     judged.await?
 }
