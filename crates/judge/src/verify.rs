@@ -226,8 +226,10 @@ impl Verifier<'_> {
         let factor = self.time_factor(problem, solution).get();
         let (cpu_time, wall_time) =
             (usage.cpu_time.div_f64(factor), usage.wall_time.div_f64(factor));
-        let is_usable =
-            if is_whole { solution.does_as_expected(&outcome) } else { outcome.run.is_some() };
+        let is_usable = match is_whole {
+            true => solution.does_as_expected(&outcome) || is_accepted_in_part(solution, &outcome),
+            false => outcome.run.is_some(),
+        };
         Ok(is_usable.then_some((outcome, Usage { cpu_time, wall_time, ..usage })))
     }
 
@@ -277,6 +279,13 @@ impl Verifier<'_> {
 
 fn is_wholly_timed(problem: &Problem, solution: &Solution) -> bool {
     solution.timed_cases.iter().map(|cases| cases.len()).sum::<usize>() >= problem.tests.cases.len()
+}
+
+/// Older contests file a solution as accepted whatever it scores, and time it like the others.
+fn is_accepted_in_part(solution: &Solution, outcome: &Outcome) -> bool {
+    solution.expectations == [Expectation::Accepted]
+        && outcome.verdict == Verdict::Accepted
+        && outcome.tests.as_ref().is_some_and(|tests| tests.score > Amount::ZERO)
 }
 
 fn set_time_limit(

@@ -14,6 +14,7 @@ mod package_error;
 mod polygon;
 mod programs;
 mod project;
+mod python;
 mod tree;
 
 pub use archive::{MAX_ENTRIES, read_zip};

@@ -12,8 +12,13 @@ pub enum PackageError {
     TooMany { most: usize, what: &'static str },
     #[error("unpacks to more than {0} KB")]
     TooLarge(Kilobytes),
-    #[error("has no tests: no .in file with an .ans file beside it")]
+    #[error(
+        "has no tests: no .in file with an .ans file beside it; if a generator makes them, run it \
+         first"
+    )]
     NoTests,
+    #[error("has no tests to score in data/secret; if a generator makes them, run it first")]
+    NoSecretTests,
     #[error("has {path:?}, which {reason}")]
     Invalid { path: String, reason: String },
     #[error("uses {0}, which Gavel does not support")]

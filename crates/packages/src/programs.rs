@@ -10,6 +10,7 @@ use gavel_languages::{Catalogue, Language};
 use crate::BlobFolder;
 use crate::constants::Constants;
 use crate::package_error::{PackageError, Result, unsupported};
+use crate::python::is_python_2;
 use crate::tree::{Child, Tree};
 
 /// The most that all of a package's programs may take together, since they are held in memory.
@@ -82,30 +83,6 @@ fn is_run_by(source: &[u8], interpreter: &str) -> bool {
     first_line.starts_with(b"#!") && String::from_utf8_lossy(first_line).contains(interpreter)
 }
 
-/// Packages from the years when `.py` meant Python 2 do not say so, but their `print` statements do.
-fn has_print_statement(source: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(source);
-    outside_long_strings(&text).flat_map(str::lines).any(|line| {
-        let printed = line.trim_start().strip_prefix("print ").map(str::trim_start);
-        printed
-            .is_some_and(|it| it.starts_with(|it: char| it.is_alphanumeric() || "\"'".contains(it)))
-    })
-}
-
-/// The pieces of a Python source between its long strings, in which any line is only prose.
-fn outside_long_strings(text: &str) -> impl Iterator<Item = &str> {
-    let mut rest = Some(text);
-    std::iter::from_fn(move || {
-        let text = rest.take()?;
-        let start = text.as_bytes().windows(3).position(|it| it == b"\"\"\"" || it == b"'''");
-        let Some(start) = start else { return Some(text) };
-        let (code, string) = text.split_at(start);
-        let (quotes, inside) = string.split_at(3);
-        rest = inside.split_once(quotes).map(|(_, after)| after);
-        Some(code)
-    })
-}
-
 pub(crate) struct Reader<'a> {
     pub catalogue: &'a Catalogue,
     constants: &'a Constants,
@@ -132,10 +109,7 @@ impl<'a> Reader<'a> {
             "pl" if !is_run_by(source, "perl") && source.windows(2).any(|it| it == b":-") => {
                 self.catalogue.by_name("prolog")
             }
-            "py" if self.is_legacy
-                && !is_run_by(source, "python3")
-                && has_print_statement(source) =>
-            {
+            "py" if self.is_legacy && !is_run_by(source, "python3") && is_python_2(source) => {
                 self.catalogue.by_extension("py2")
             }
             _ => language_of(self.catalogue, name, source),
@@ -236,10 +210,10 @@ impl<'a> Reader<'a> {
             .or_else(|| find(&|part| Some(part.path.as_str()) == language.source_file()))
             .or_else(|| find(&|part| part.path.as_str().starts_with("__main__.")))
             .or_else(|| find(&|part| language.starts_program(part)))
-            .or((sources.len() <= 1 || is_linked).then_some(first))
+            .or(is_linked.then_some(first))
             .or_else(|| find(&|part| ["__main__", " main("].iter().any(|it| says(part, it))))
-            .or(language.names_its_source().then_some(first))
-            .ok_or_else(|| PackageError::invalid(path, "has several sources and no main one"))?;
+            // With nothing to go by, the format's own tools start the first.
+            .unwrap_or(first);
         let others = sources.iter().filter(|(index, _)| is_linked && *index != main);
         let linked = others.map(|&(index, _)| Argument::literal(name(index))).collect();
         let main = Some(parts.remove(main));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use gavel_core::{
     Amount, Checker, Data, Expectation, Group, Kilobytes, LanguageId, MaxScore, Problem, TestCase,
-    Tests, TokenRules,
+    Tests, TokenRules, Verdict,
 };
 use gavel_languages::Catalogue;
 use gavel_packages::{BlobFolder, PackageError, read_package};
@@ -245,6 +245,10 @@ fn what_does_not_bear_on_judging_changes_nothing() {
         &[("problem.yaml", &limits)],
         &[plain, ("data/secret/test_group.yaml", "answer_validator_args: [--small]")],
         &[plain, ("data/testdata.yaml", "grader_flags: no_errors")],
+        &[
+            ("problem.yaml", "validation: custom\nvalidator_flags: a"),
+            ("data/testdata.yaml", "output_validator_flags: {name: check, flags: b}"),
+        ],
         &[plain, ("graders/unused.py", "")],
         &[plain, ("output_validators/__pycache__/check.pyc", "")],
     ];
@@ -284,7 +288,18 @@ fn what_is_not_supported_is_refused_by_name() {
         let error = with_one_case(files).unwrap_err();
         assert!(error.contains(name), "{error}");
     }
-    assert_eq!(read(&[("problem.yaml", "")]).unwrap_err(), PackageError::NoTests.to_string());
+}
+
+#[test]
+fn a_package_whose_tests_were_not_generated_says_so() {
+    for settings in ["", "type: interactive", "type: submit-answer", "name: {{template"] {
+        assert_eq!(read(&[("problem.yaml", settings)]), Err(PackageError::NoTests.to_string()));
+    }
+    let sample = [("data/sample/1.in", ""), ("data/sample/1.ans", "")];
+    let warnings = read(&sample).unwrap().warnings;
+    assert!(warnings[0].text.starts_with("The package has only samples"), "{warnings:?}");
+    let scored = [("problem.yaml", "type: scoring"), ("data/secret/a/testdata.yaml", "range: 0 9")];
+    assert_eq!(read(&[sample, scored].concat()), Err(PackageError::NoSecretTests.to_string()));
 }
 
 #[test]
@@ -344,9 +359,17 @@ fn each_version_has_its_own_rule_for_the_time_limit() {
 }
 
 #[test]
-fn a_print_statement_means_python_2_only_in_the_code_of_a_legacy_package() {
+fn python_2_is_told_only_by_the_code_of_a_legacy_package() {
     for (settings, source, language) in [
         ("", "print 1", 70),
+        ("", "for n in (1, 2): print -n", 70),
+        ("", "n = 1; print'#'", 70),
+        ("", "print(raw_input())", 70),
+        ("", "read = raw_input\nprint(read())", 70),
+        ("", "try: input = raw_input\nexcept NameError: pass", 71),
+        ("", "raw_inputs = [input()]", 71),
+        ("", "xrange = range\nprint(*xrange(2))", 71),
+        ("", "printed = 'usage: print n' # note: print xrange(2)\nprint (printed)", 71),
         ("", "'''\nprint the sum\n'''\nprint(1)", 71),
         ("", "\"\"\"\nprint the sum\n\"\"\"\nprint(1)", 71),
         ("", "''' \"\"\" '''\nprint 1", 70),
@@ -355,6 +378,18 @@ fn a_print_statement_means_python_2_only_in_the_code_of_a_legacy_package() {
         let files = [("problem.yaml", settings), ("submissions/accepted/a.py", source)];
         let solutions = with_one_case(&files).unwrap().solutions;
         assert_eq!(solutions[0].language, LanguageId(language), "{settings} {source}");
+    }
+}
+
+#[test]
+fn a_program_of_several_scripts_starts_at_its_main_one_or_else_at_the_first() {
+    for (name, last, started) in
+        [("main", "2", "2"), ("z", "if __name__ == '__main__': 2", "if"), ("z", "2", "1")]
+    {
+        let path = format!("submissions/accepted/both/{name}.py");
+        let files = [("submissions/accepted/both/a.py", "1"), (&path, last)];
+        let solutions = with_one_case(&files).unwrap().solutions;
+        assert!(solutions[0].source.starts_with(started.as_bytes()), "{solutions:?}");
     }
 }
 
@@ -376,6 +411,30 @@ mixed/{a,b}: {language: cpp, score: [1, 2], sample: {permitted: [AC]}}";
         (LanguageId(54), std::slice::from_ref(&(0..1)))
     );
     assert!(matches!(mixed.expectations[..], [Expectation::Score(_), Expectation::Cases(_)]));
+}
+
+#[test]
+fn domjudges_names_and_tags_promise_what_the_usual_folders_do() {
+    let promised = |folder: &str, source: &str| {
+        let path = format!("submissions/{folder}/a.c");
+        let solution = with_one_case(&[(&path, source)]).unwrap().solutions.pop();
+        solution.map(|solution| (solution.expectations, !solution.timed_cases.is_empty()))
+    };
+    for (folder, source, usual) in [
+        ("correct", "", "accepted"),
+        ("wrong-answer", "", "wrong_answer"),
+        ("runtime_error", "", "run_time_error"),
+        ("mixed", "/* @EXPECTED_RESULTS@: CORRECT */", "accepted"),
+        ("accepted", "// @EXPECTED_RESULTS@: TIMELIMIT\r\nint n;", "time_limit_exceeded"),
+        ("accepted", "// @EXPECTED_RESULTS@: WHO-KNOWS", "accepted"),
+        ("mixed", "// @EXPECTED_RESULTS@: NO-OUTPUT, TIMELIMIT, RUN-ERROR", "rejected"),
+    ] {
+        assert_eq!(promised(folder, source), Some(promised(usual, "").unwrap()), "{source}");
+    }
+    assert_eq!(promised("mixed", ""), None);
+    let (either, _) = promised("mixed", "// @EXPECTED_RESULTS@: ACCEPTED, WRONG_ANSWER").unwrap();
+    let [Expectation::Cases(either)] = &either[..] else { panic!("{either:?}") };
+    assert_eq!(either.permitted, [Verdict::Accepted, Verdict::WrongAnswer]);
 }
 
 const POLYGON: &str = "\u{feff}<?xml version=\"1.0\"?>\r\n<problem short-name='sum'>
@@ -416,6 +475,8 @@ fn a_polygon_package_is_read_with_its_groups_in_the_order_of_their_dependencies(
 
     let refusal = read(&files[..3]).unwrap_err();
     assert!(refusal.contains("Polygon package without its generated tests"), "{refusal}");
+    let dependency = "<dependency group='early'/>";
+    let resources = format!("<files><resources>{}</resources></files>", "<file/>".repeat(1001));
     for (text, cause) in [
         (
             POLYGON.replace("dependency group='early'", "dependency group='late'"),
@@ -424,9 +485,29 @@ fn a_polygon_package_is_read_with_its_groups_in_the_order_of_their_dependencies(
         (POLYGON.replace("1500", "soon"), "time-limit"),
         (POLYGON.replace("</problem>", ""), "not usable XML"),
         ("<a>".repeat(10_000), "levels deep"),
+        (POLYGON.replace(dependency, &dependency.repeat(101)), "100 dependencies"),
+        (POLYGON.replace("<names>", &format!("{resources}<names>")), "1000 resources"),
     ] {
         let refusal = read(&[&[("problem.xml", text.as_str())], &files[1..]].concat()).unwrap_err();
         assert!(refusal.contains(cause), "{refusal}");
+    }
+}
+
+#[test]
+fn a_polygon_checker_is_built_under_the_standard_that_it_was_written_for() {
+    for (compiler, options) in [
+        ("cpp.g++11", &["-std=gnu++11"][..]),
+        ("cpp.msys2-mingw64-9-g++17", &["-std=gnu++17"]),
+        ("cpp.ms2017", &[]),
+    ] {
+        let assets =
+            format!("<assets><checker><source path='c.cpp' type='{compiler}'/></checker></assets>");
+        let described = POLYGON.replace("<names>", &format!("{assets}<names>"));
+        let empty =
+            ["c.cpp", "tests/01", "tests/01.a", "tests/02", "tests/02.a"].map(|it| (it, ""));
+        let tests = read(&[&[("problem.xml", &*described)], &empty[..]].concat()).unwrap().tests;
+        let arguments = &tests.programs().next().unwrap().build_arguments;
+        assert_eq!(Vec::from_iter(arguments.iter().map(|it| it.text.as_str())), options);
     }
 }
 

@@ -189,3 +189,37 @@ async fn verify(
     });
     verified.await.map_err(|_| "the judge panicked".to_owned())?.map_err(|fault| fault.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use gavel_core::FrameworkOffer;
+
+    use super::*;
+
+    #[test]
+    fn a_worker_is_the_fitter_the_more_solutions_it_can_run() {
+        let language = |id: &u32| InstalledLanguage {
+            id: LanguageId(*id),
+            version: None,
+            other_versions: Vec::new(),
+            libraries: Vec::new(),
+            frameworks: Vec::from_iter((*id == 2).then(|| FrameworkOffer::new("jest", None))),
+        };
+        let workers = [&[2, 3][..], &[1], &[1, 3, 4], &[1, 2, 3]];
+        let workers = workers.map(|ids| Vec::from_iter(ids.iter().map(language)));
+        for (framework, expected) in [
+            (None, [None, Some(0), Some(1), Some(2)]),
+            (Some("jest".to_owned()), [None, Some(0), Some(0), Some(1)]),
+        ] {
+            let problem = WaitingVerification {
+                version: String::new(),
+                needed: vec![LanguageId(1)],
+                wanted: vec![LanguageId(2), LanguageId(3)],
+                framework,
+                waited: Duration::ZERO,
+                is_current: true,
+            };
+            assert_eq!(workers.each_ref().map(|it| fitness(&problem, it)), expected);
+        }
+    }
+}

@@ -45,6 +45,16 @@ async fn legacy_groups_are_graded_by_their_flags_or_by_the_packages_grader() {
     }
     assert_eq!(totals(&gavel, "echo ok").await, json!(["accepted", 110, 110]));
 
+    // An accepted solution gives the time limit if it earns anything, and the default is 5 s.
+    for (source, limit) in [("cat", "9.0"), ("exit 1", "5.0")] {
+        let files = [
+            ("problem.yaml", "type: scoring\nlimits: {time_resolution: 9}"),
+            ("data/testdata.yaml", "on_reject: continue\ngrader_flags: always_accept"),
+            ("submissions/accepted/part.sh", source),
+        ];
+        assert_eq!(store(&gavel, &cases, &files).await["cpu_time_limit"], limit, "{source}");
+    }
+
     let cases = [["secret/1", "ok", "70"], ["secret/2", "ok", "30"]];
     let scored = ("problem.yaml", "type: scoring\nvalidation: custom score");
     let validator = ("output_validators/score.sh", SCORING);

@@ -95,6 +95,10 @@ async fn a_solution_is_built_with_all_its_sources_and_its_languages_grader() {
             "{result}"
         );
     }
+    // The problem's own `Main` stays, and then lacks the class that it calls.
+    let cheat =
+        "public class Main { public static void main(String[] a) { System.out.print(42); } }";
+    assert_eq!(gavel.run(solution("java", cheat, &[])).await["verdict"], "compile_error");
     let starter = gavel.get("/problems/p/starter?language=python").await.expect(200);
     assert_eq!(starter["source_code"], "def twice(n): …");
 

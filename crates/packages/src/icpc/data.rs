@@ -139,11 +139,7 @@ impl Reader<'_, '_> {
             None if self.metadata.is_interactive => None,
             None => return Err(PackageError::invalid(&input, "has no answer file beside it")),
         };
-        let flags_key = match settings.has("output_validator_args") {
-            true => "output_validator_args",
-            false => "output_validator_flags",
-        };
-        let validator_flags = [self.metadata.validator_flags.clone(), settings.words(flags_key)?];
+        let validator_flags = [self.metadata.validator_flags.clone(), own_flags(&settings)?];
         let arguments = settings.words("args")?;
         let words = validator_flags.iter().flatten().chain(&arguments);
         if words.map(|word| word.len() + 1).sum::<usize>() > MAX_FLAG_BYTES {
@@ -187,6 +183,21 @@ impl Reader<'_, '_> {
         let settings = Settings::parse(&file, &text)?;
         settings.allow_only(KEYS)?;
         Ok(settings)
+    }
+}
+
+/// What a case or its group adds to the output validator's flags.
+fn own_flags(settings: &Settings) -> Result<Vec<String>> {
+    const LEGACY_KEY: &str = "output_validator_flags";
+    // The legacy format also has a map, of the validator's name and its flags.
+    let named = settings.section(LEGACY_KEY);
+    if settings.has("output_validator_args") {
+        settings.words("output_validator_args")
+    } else if named.values.is_empty() {
+        settings.words(LEGACY_KEY)
+    } else {
+        named.allow_only("name flags")?;
+        named.words("flags")
     }
 }
 

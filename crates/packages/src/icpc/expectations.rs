@@ -1,4 +1,4 @@
-//! What a submission's folder and `submissions.yaml` say will become of it.
+//! What `submissions.yaml` says will become of a submission.
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ const KEYS: [&str; 9] = [
     "message",
     "use_for_time_limit",
 ];
-const ANY: &str = "AC WA TLE RTE";
+pub(super) const ANY: &str = "AC WA TLE RTE";
 /// The verdicts that each of the usual folders permits, and those of which it requires one.
 const FOLDERS: [(&str, &str, &str); 6] = [
     ("accepted", "AC", ANY),
@@ -42,32 +42,6 @@ pub(super) struct Entry {
     pub expectations: Vec<Expectation>,
     /// The cases that it says to use for the time limit, or not to use.
     pub timing: Vec<(Vec<Range<usize>>, bool)>,
-}
-
-/// What a folder promises that `submissions.yaml` does not describe.
-///
-/// These ask less than the 2025-09 format does, since older packages mix the kinds of failure.
-pub(super) fn of_folder(folder: &str, cases: usize) -> Option<Expectation> {
-    let of_cases = |permitted, required| {
-        let [permitted, required] = [permitted, required].map(|it: &str| verdicts(it.split(' ')));
-        let (cases, message) = (Vec::from_iter(Some(0..cases)), None);
-        Some(Expectation::Cases(CaseExpectation {
-            cases,
-            permitted: permitted?,
-            required: required?,
-            message,
-        }))
-    };
-    match folder {
-        "accepted" => Some(Expectation::Accepted),
-        "partially_accepted" => Some(Expectation::PartiallyAccepted),
-        "wrong_answer" => Some(Expectation::WrongAnswer),
-        "time_limit_exceeded" => Some(Expectation::TimeLimitExceeded),
-        "run_time_error" => of_cases(ANY, "RTE"),
-        "rejected" => of_cases(ANY, "WA TLE RTE"),
-        "brute_force" => of_cases("AC TLE RTE", "TLE RTE"),
-        _ => None,
-    }
 }
 
 pub(super) fn entries(file: &Settings, cases: &[TestCase]) -> Result<Vec<Entry>> {
@@ -158,7 +132,7 @@ impl Entry {
     }
 }
 
-fn verdicts<'a>(codes: impl Iterator<Item = &'a str>) -> Option<Vec<Verdict>> {
+pub(super) fn verdicts<'a>(codes: impl Iterator<Item = &'a str>) -> Option<Vec<Verdict>> {
     let of_code = |code| match code {
         "AC" => Some(&[Accepted][..]),
         "WA" => Some(&[WrongAnswer][..]),

@@ -8,6 +8,7 @@ mod globs;
 mod languages;
 mod legacy;
 mod metadata;
+mod promises;
 mod submissions;
 mod validator;
 mod yaml;
@@ -37,6 +38,10 @@ pub(crate) fn read(
         let strays = tree.ignore_irregular_names();
         let text = "An input or a folder is ignored, since the format does not allow its name";
         warnings.extend(strays.into_iter().map(|path| Remark::with_detail(text, path)));
+        // A package without its tests often lacks more, but this is what its owner must hear.
+        if !has_inputs(tree, "data/sample")? && !has_inputs(tree, "data/secret")? {
+            return Err(PackageError::NoTests);
+        }
         if !tree.files("static_validator")?.is_empty() {
             return unsupported("a static validator (static_validator/)");
         }
@@ -49,6 +54,15 @@ pub(crate) fn read(
     let (groups, mut cases) = (reader.read()?, reader.cases);
     if cases.is_empty() {
         return Err(PackageError::NoTests);
+    }
+    if !is_plain && groups.folders.iter().all(|folder| folder.name != "secret") {
+        // Samples can tell right from wrong, but the points are for the secret cases.
+        if metadata.is_scoring {
+            return Err(PackageError::NoSecretTests);
+        }
+        warnings.push(Remark::new(
+            "The package has only samples. If a generator makes data/secret, run it first",
+        ));
     }
 
     let root = match current::applies_to(&groups, metadata) {
@@ -76,6 +90,10 @@ pub(crate) fn read(
         Problem { name, tests, limits, solutions: found.solutions, timing, warnings },
         found.skipped,
     ))
+}
+
+fn has_inputs(tree: &Tree, folder: &str) -> Result<bool> {
+    Ok(tree.files(folder)?.iter().any(|file| file.name.ends_with(".in")))
 }
 
 fn tests(

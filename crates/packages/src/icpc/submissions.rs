@@ -8,6 +8,7 @@ use gavel_core::{Expectation, FilePath, LanguageId, Remark, Solution, TestCase};
 use super::expectations::{self, Entry};
 use super::languages;
 use super::metadata::Metadata;
+use super::promises::{self, Promise};
 use super::yaml::Settings;
 use crate::package_error::{PackageError, Result};
 use crate::programs::{Reader, SkippedSolution, Sources, Stated};
@@ -56,38 +57,41 @@ pub(super) fn read(
                     what: "submissions",
                 });
             }
+            let Sources { language, main, files, .. } =
+                match sources(tree, programs, child, stated("language"), stated("entrypoint")) {
+                    Ok(sources) => sources,
+                    Err(reason) => {
+                        found.skipped.push(SkippedSolution { name, reason });
+                        continue;
+                    }
+                };
+            let source = main.as_ref().map(|it| it.content.clone()).unwrap_or_default();
             let is_redefined = matching.iter().any(|entry| entry.pattern == folder.name);
-            let promise =
-                expectations::of_folder(&folder.name, cases.len()).filter(|_| !is_redefined);
-            let is_timed = match folder.name.as_str() {
-                "accepted" => true,
-                "wrong_answer" | "run_time_error" => !metadata.is_legacy,
+            let promised =
+                if is_redefined { Vec::new() } else { promises::read(&folder.name, &source) };
+            let is_timed = match promised[..] {
+                [Promise::Accepted] => true,
+                [Promise::WrongAnswer | Promise::RunTimeError] => !metadata.is_legacy,
                 _ => false,
             };
-            let timed_cases = timed_cases(is_timed && !is_redefined, &matching, cases.len());
+            let timed_cases = timed_cases(is_timed, &matching, cases.len());
             let described = matching.iter().flat_map(|entry| entry.expectations.iter().cloned());
+            let promise = promises::expectation(&promised, cases.len());
             let expectations = Vec::from_iter(promise.into_iter().chain(described));
             expected += expectations.iter().map(weight).sum::<usize>();
             if expected > MAX_EXPECTED {
                 return Err(PackageError::TooMany { most: MAX_EXPECTED, what: "expected results" });
             }
-
-            let sources = match expectations.is_empty() {
-                true => Err("its folder's name promises no verdict".to_owned()),
-                false => sources(tree, programs, child, stated("language"), stated("entrypoint")),
-            };
-            let Sources { language, main, files, .. } = match sources {
-                Ok(sources) => sources,
-                Err(reason) => {
-                    found.skipped.push(SkippedSolution { name, reason });
-                    continue;
-                }
-            };
-            if let Some(main) = main.as_ref().filter(|_| folder.name == "accepted") {
-                found.names.entry(language).or_insert_with(|| main.path.clone());
+            if expectations.is_empty() {
+                let reason = "its folder's name promises no verdict".to_owned();
+                found.skipped.push(SkippedSolution { name, reason });
+                continue;
             }
-            let (label, source) =
-                (folder.name.clone(), main.map(|it| it.content).unwrap_or_default());
+
+            if let Some(main) = main.filter(|_| folder.name == "accepted") {
+                found.names.entry(language).or_insert(main.path);
+            }
+            let label = folder.name.clone();
             found.solutions.push(Solution {
                 name,
                 label,

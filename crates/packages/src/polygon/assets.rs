@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gavel_core::Verdict::{Accepted, MemoryLimitExceeded, TimeLimitExceeded, WrongAnswer};
 use gavel_core::{
-    CaseExpectation, Expectation, JuryProgram, LanguageTerms, Protocol, Solution, Verdict,
+    Argument, CaseExpectation, Expectation, JuryProgram, LanguageTerms, Protocol, Solution, Verdict,
 };
 use gavel_languages::Language;
 
@@ -23,6 +23,14 @@ const TYPES: [(&str, &str); 4] = [
     ("python.3", "python"),
     ("python.pypy2", "python2"),
     ("python.pypy3", "pypy"),
+];
+/// The ends of Polygon's names for compilers of C++, with the standard of each. Names that an old
+/// checker declares, such as `size`, clash with those of a later standard.
+const STANDARDS: [(&str, &str); 4] = [
+    ("g++11", "-std=gnu++11"),
+    ("g++14", "-std=gnu++14"),
+    ("g++17", "-std=gnu++17"),
+    ("g++23", "-std=gnu++2b"),
 ];
 
 pub(super) struct Assets<'a, 'b> {
@@ -46,7 +54,11 @@ impl<'a> Assets<'a, '_> {
         resources.retain(|resource| !matches!(self.tree.has_file(&resource.path), Ok(false)));
         let mut program = self.program(source)?;
         program.files = self.programs.attachments(self.tree, &resources)?;
-        program.into_jury(Protocol::Testlib, self.blobs).map(Some)
+        let mut program = program.into_jury(Protocol::Testlib, self.blobs)?;
+        let compiler = source.attribute("type").unwrap_or_default();
+        let standard = STANDARDS.iter().find(|(end, _)| compiler.ends_with(end));
+        program.build_arguments.extend(standard.map(|(_, option)| Argument::literal(*option)));
+        Ok(Some(program))
     }
 
     /// The resources that are for the programs in this `role`. One that names no role is for
