@@ -37,15 +37,17 @@ async fn the_status_page_and_the_docs_tell_of_the_server() {
         let database = other.database.as_ref().unwrap().url();
         Setup::new(Deployment::Split).workers(0).set("DATABASE_URL", database)
     };
-    let cut =
-        beside(&working).set("REDIS_URL", format!("redis://{}", no_redis.local_addr().unwrap()));
+    let cut = beside(&working)
+        .set("REDIS_URL", format!("redis://{}", no_redis.local_addr().unwrap()))
+        .set("AUTHZ_TOKEN", "the-operator");
     let closed = beside(&idle)
         .set("MAINTENANCE_MODE", "true")
         .set("MAINTENANCE_MESSAGE", "Back at <b>noon</b>.")
         .set("USE_DOCS_AS_HOMEPAGE", "true");
     let (cut, closed) = tokio::join!(cut.start_cold(), closed.start_cold());
     drive(
-        &["status", "access", "docs"],
+        // A tenant's key closes every server on its database, so those tests come last.
+        &["status", "access", "docs", "tenants"],
         &[
             ("WORKING_SERVER", &working),
             ("IDLE_SERVER", &idle),

@@ -143,8 +143,8 @@ export async function replyToCurl(page) {
   return JSON.parse(await readAll(shell.stdout));
 }
 
-export async function callApi(path, body, method = "POST") {
-  const headers = { "X-Key": Buffer.from(TOKEN).toString("latin1"), "X-Auth-User": OPERATOR };
+export async function callApi(path, body, method = "POST", key = TOKEN) {
+  const headers = { "X-Key": Buffer.from(key).toString("latin1"), "X-Auth-User": OPERATOR };
   const reply = await fetch(WORKING + path, { method, headers, body: JSON.stringify(body) });
   assert.ok(reply.ok, await reply.clone().text());
   return reply.json();

@@ -24,7 +24,7 @@ const ASSETS: &[(&str, &str)] = assets! {
         "workspace.js";
     "shared": "api.js" "base.css" "base64.js" "copy.js" "curl.js" "dom.js" "format.js" "icon.svg"
         "shell.js" "socket.js" "storage.js" "tokens.js" "widgets.css";
-    "status": "activity.js" "main.js" "parts.js" "recent.js" "style.css";
+    "status": "activity.js" "main.js" "parts.js" "recent.js" "style.css" "tenants.js";
 };
 
 /// All assets have one tag, since they change only with the binary.

@@ -47,7 +47,9 @@ export function explainWait(kind, tell) {
 function crowding(kind, { workers, queue }) {
   if (kind === "live") return "Live runs are full (MAX_LIVE_RUNS). This one starts when a worker has room.";
   const isBusy = workers.every(worker => worker.draining || worker.busy >= worker.slots);
-  return isBusy ? `Every worker is busy (${counted(queue.waiting, "run")} in the queue).` : "No free worker has this language.";
+  // Only the operator is told of other tenants' work.
+  const unknown = "The workers are busy, or no free one has this language.";
+  return isBusy ? `Every worker is busy (${counted(queue.waiting, "run")} in the queue).` : unknown;
 }
 
 /**

@@ -36,8 +36,8 @@ export function inConsole() {
       showImages(result.artifacts ?? []);
       graph.add(result);
       terminal.paint();
-      const lack = result.verdict === "accepted" && result.artifacts?.length === 0 && "It made no image.";
-      say(state, verdictBadge(result.verdict), hint(beyondVerdict(result.verdict, decodeText(result.message)) || lack));
+      const made = result.artifacts && (result.artifacts.length > 0 ? `It made ${counted(result.artifacts.length, "file")}.` : "It made no image.");
+      say(state, verdictBadge(result.verdict), hint(beyondVerdict(result.verdict, decodeText(result.message)) || (result.verdict === "accepted" && made)));
     },
   };
 }

@@ -4,7 +4,7 @@ import { causeOf, ensureToken, NOT_ANSWERING, readStatus, whenSlow } from "../sh
 import { badge, button, find, hint, say } from "../shared/dom.js";
 import { verdictBadge } from "../shared/format.js";
 import { openSocket } from "../shared/socket.js";
-import { token } from "../shared/tokens.js";
+import { admission } from "../shared/tokens.js";
 import { beyondVerdict, explainWait, obstacle } from "./advice.js";
 import * as graph from "./graph.js";
 import { mayDraw, showImages } from "./images.js";
@@ -94,7 +94,7 @@ export class LiveRun {
     await ensureToken();
     if (this.#hasEnded) return;
     const { language: { live, file, limits }, source } = this.#program;
-    const offered = token("authentication");
+    const offered = admission();
     const socket = (this.#socket = openSocket("api/v2/connect"));
     this.#stopExplaining();
     this.#stopExplaining = whenSlow(() => say(state, badge("Starting", "warn"), hint(NOT_ANSWERING)));
@@ -115,7 +115,7 @@ export class LiveRun {
 
     // A browser hides why a handshake failed. A plain request shows it, and asks for a better token.
     const status = await readStatus();
-    if (token("authentication") !== offered) return;
+    if (admission() !== offered) return;
     const cause = obstacle(status) ?? "The WebSocket did not open. The server may have too many, or a proxy may not pass them on.";
     this.#end(badge("Not run", "bad"), hint(cause), this.#offers.submission());
   }

@@ -1,15 +1,26 @@
 // Calls the server that served these pages, asking for a token when it wants one.
 
-import { askForTokens, isAskingForTokens, needsToken, token, tokenHeaders } from "./tokens.js";
+import { admission, askForTokens, isAskingForTokens, needsToken, tokenHeaders } from "./tokens.js";
 
 /**
  * @typedef {{ name: string | null, slots: number, busy: number, live_runs: number,
  *   sandbox: string, warm: boolean, draining: boolean }} Worker
  * @typedef {{ minutes_ago: number, verdict: string, runs: number }} Activity
+ * @typedef {{ date: string, submissions: number, cpu_seconds: number, stored_bytes: number }} Day
+ * @typedef {object} Tenant
+ * @property {string} name
+ * @property {number | null} max_unfinished
+ * @property {number | null} requests_per_minute
+ * @property {number | null} cpu_seconds_per_day
+ * @property {number | null} retention_days
+ * @property {{ unfinished: number, stored_submissions: number, stored_bytes: number, days: Day[] }} [usage]
+ *   Only an authorized caller gets this. Today comes first.
  * @typedef {object} Status
  * @property {string | null} maintenance
  * @property {boolean} can_authorize
  * @property {boolean} authorized
+ * @property {boolean} operator
+ * @property {Tenant} tenant
  * @property {{ reachable: boolean, waiting: number, capacity: number, oldest_wait: number,
  *   callbacks: number }} queue
  * @property {Worker[]} workers
@@ -48,7 +59,7 @@ async function demandToken(reason) {
 }
 
 export async function ensureToken() {
-  while (needsToken && !token("authentication")) await demandToken("This server needs a token.");
+  while (needsToken && !admission()) await demandToken("This server needs a token.");
 }
 
 /**

@@ -43,8 +43,10 @@ export function duration(seconds) {
 }
 
 /** @param {number} kilobytes */
-export const size = kilobytes =>
-  kilobytes < 1024 ? `${kilobytes} KB` : `${(kilobytes / 1024).toFixed(1)} MB`;
+export function size(kilobytes) {
+  if (kilobytes < 1024) return `${Math.ceil(kilobytes)} KB`;
+  return kilobytes < 1024 ** 2 ? `${(kilobytes / 1024).toFixed(1)} MB` : `${(kilobytes / 1024 ** 2).toFixed(1)} GB`;
+}
 
 /** @param {{ time: string | null, memory: number | null }} measured */
 export const usage = ({ time, memory }) =>

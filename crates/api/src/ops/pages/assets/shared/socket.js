@@ -1,6 +1,6 @@
 import { address } from "./api.js";
 import { toUrlSafe } from "./base64.js";
-import { token } from "./tokens.js";
+import { admission } from "./tokens.js";
 
 /**
  * A browser cannot set a handshake's headers, so the token goes as a subprotocol.
@@ -9,6 +9,6 @@ import { token } from "./tokens.js";
 export function openSocket(path) {
   const url = address(path);
   url.protocol = url.protocol.replace("http", "ws");
-  const secret = toUrlSafe(new TextEncoder().encode(token("authentication")));
+  const secret = toUrlSafe(new TextEncoder().encode(admission()));
   return new WebSocket(url, secret ? ["gavel", `gavel.token.${secret}`] : ["gavel"]);
 }

@@ -15,6 +15,9 @@ export const needsToken = server.needsToken === "true";
 /** @param {Kind} kind */
 export const token = kind => ofThisTab.get(kind) ?? "";
 
+/** The token that lets the caller in. Where only tenants' keys close a server, the operator has just its own. */
+export const admission = () => token("authentication") || token("authorization");
+
 /** @param {Kind} kind */
 export const headerName = kind => server[kind] ?? "";
 

@@ -7,6 +7,7 @@ import { askForTokens, whenTokensChange } from "../shared/tokens.js";
 import { showThroughput, showVerdicts, total } from "./activity.js";
 import { empty, gauge, update } from "./parts.js";
 import { showRecent } from "./recent.js";
+import { showTenants, whenPageTurns } from "./tenants.js";
 
 /** @typedef {import("../shared/api.js").Status} Status */
 
@@ -14,13 +15,16 @@ const INTERVAL = 5000;
 const pause = find("button", "pause");
 let timer = 0;
 let isPaused = false;
+/** Counts the refreshes, so that a slow one, perhaps with other tokens, does not replace a later one. */
+let turn = 0;
 
 /** @param {Status} status */
 function health({ maintenance, workers, queue }) {
   if (maintenance !== null) return badge("In maintenance", "warn");
   if (workers.length === 0) return badge("No worker is running", "bad");
   if (!queue.reachable) return badge("The queue is unreachable", "bad");
-  if (queue.waiting >= queue.capacity) return badge("The queue is full", "bad");
+  // Rejudges wait too but take no room, so the queue may not be full even now.
+  if (queue.waiting >= queue.capacity) return badge("The queue is very long", "bad");
   if (workers.every(worker => worker.draining)) return badge("Stopping", "warn");
   return workers.some(worker => worker.warm) ? badge("Ready", "good") : badge("Warming up", "busy");
 }
@@ -71,15 +75,17 @@ function showOutage(state, cause, remedy) {
 
 async function refresh() {
   clearTimeout(timer);
+  const mine = ++turn;
   const answered = whenSlow(() => showOutage(badge("Not answering", "bad"), NOT_ANSWERING));
   try {
     const status = await readStatus();
+    if (mine !== turn) return;
     update(find("span", "health"), health(status));
     showFigures(status);
     showThroughput(status.activity);
     showVerdicts(status.activity);
     showWorkers(status);
-    await showRecent(status);
+    await Promise.all([showTenants(status), showRecent(status)]);
     fill(find("span", "updated"), `Updated ${new Date().toLocaleTimeString().replaceAll(" ", "\u00a0")}`);
     document.body.classList.remove("outdated");
     notify(status.maintenance);
@@ -103,4 +109,5 @@ pause.addEventListener("click", () => {
 });
 document.addEventListener("visibilitychange", refreshIfWatched);
 whenTokensChange(refresh);
+whenPageTurns(refresh);
 refresh();

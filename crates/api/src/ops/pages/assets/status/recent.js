@@ -36,5 +36,5 @@ export async function showRecent({ authorized, can_authorize }) {
 }
 
 const invitation = () => empty(
-  token("authorization") ? "The server did not accept this authorization token." : "These need the authorization token.",
+  token("authorization") ? "The server did not accept this authorization token." : "These need the authorization token, or a key that manages the tenant.",
   button("Enter it", () => askForTokens("", "authorization"), { class: "small" }));
