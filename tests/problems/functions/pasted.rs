@@ -10,12 +10,14 @@ use crate::common::with;
 async fn solutions_pass_in_the_forms_that_people_write() {
     let gavel = start("python javascript java go").await;
     let cached = "@cache\ndef f(n): return n and f(n - 1) + 1";
+    let generating = "def f(n): return n and max(f(m) + 1 for m in [n - 1])";
     let dated = "def f(n): return n + isinstance(datetime(2020, 1, 1), datetime)";
     let arrow = "/** @param {ListNode} head */\nconst f = head => head.next.val";
     let bare = "import java.util.function.*;\n// One.\npublic int f(int n) { return n + 1; }";
     let shadowing = "type P struct{ Val int }\nfunc f(n int) int { cmp := P{n}; return cmp.Val }";
     for (language, source, case) in [
         ("python", cached, json!([[100_000], 100_000])),
+        ("python", generating, json!([[20_000], 20_000])),
         ("python", dated, json!([[1], 2])),
         ("javascript", arrow, json!([[[1, 2]], 2])),
         ("java", bare, json!([[1], 2])),

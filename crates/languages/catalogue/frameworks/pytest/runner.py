@@ -168,9 +168,15 @@ def names_part_of_solution(error: BaseException) -> bool:
     return isinstance(error, NameError) and HAS_STAR_IMPORT
 
 
+def is_pytests_own(error: BaseException) -> bool:
+    """pytest wraps the error of an import. Version 8.3 then fails to quote a file that was emptied."""
+    fails_to_quote = isinstance(error, IndexError) and not frames(error, SUITE + SOLUTION)
+    return fails_to_quote or isinstance(error, pytest.Collector.CollectError)
+
+
 def blame(error: BaseException) -> tuple[str, str]:
     """Says whether the suite or the solution is the reason that a file of tests cannot be loaded."""
-    while isinstance(error, pytest.Collector.CollectError) and (cause := error.__cause__ or error.__context__):
+    while is_pytests_own(error) and (cause := error.__cause__ or error.__context__):
         error = cause
     own = frames(error, SOLUTION)
     is_unreadable = isinstance(error, SyntaxError) and os.path.abspath(error.filename or "") in SOLUTION

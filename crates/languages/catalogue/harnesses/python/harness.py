@@ -355,8 +355,24 @@ def solution_frames(frames: TracebackType | None) -> TracebackType | None:
     return frames
 
 
-def main() -> None:
+def allow_deep_recursion() -> None:
     sys.setrecursionlimit(RECURSION_LIMIT)
+    if sys.implementation.name != "cpython" or sys.version_info[:2] not in ((3, 12), (3, 13)):
+        return
+    # These two versions count calls that pass through C, as those of `@cache` and of `max(... for ...)`
+    # do, against a second limit of a few thousand. It has no setter, but follows the first in the
+    # thread's state. One call of a solution's function counts up to three times.
+    try:
+        import ctypes
+    except ImportError:  # A Python that was built without libffi keeps its limit.
+        return
+    thread_state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))()
+    fields = (ctypes.c_int * 16).from_address(thread_state)
+    fields[list(fields).index(RECURSION_LIMIT) + 1] = 4 * RECURSION_LIMIT
+
+
+def main() -> None:
+    allow_deep_recursion()
     del sys.argv[0]
     with open(os.path.join(os.path.dirname(__file__), "names.marshal"), "rb") as file:
         implicit = marshal.loads(file.read())
