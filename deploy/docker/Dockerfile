@@ -32,7 +32,8 @@ ENTRYPOINT ["tini", "--"]
 CMD ["gavel-server"]
 
 FROM base AS languages
-ARG LANGUAGE_PACKAGES="gcc g++ libc6-dev libssl-dev python3 nodejs default-jdk-headless golang-go rustc"
+ARG LANGUAGE_PACKAGES="gcc g++ libc6-dev libssl-dev python3 python3-pytest nodejs node-typescript \
+    default-jdk-headless junit4 junit5 libassertj-core-java golang-go rustc"
 RUN install-packages ${LANGUAGE_PACKAGES} && install -d -m 700 /var/lib/gavel
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
 COPY --from=build /out/bin/gavel /usr/local/bin/

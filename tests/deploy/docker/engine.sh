@@ -13,9 +13,6 @@ start_engine() {
     ln -s "$tools/new/usr/libexec/docker/cli-plugins" /run/client
     export PATH=/run/bin:/usr/sbin:/usr/bin DOCKER_CONFIG=/run/client
 
-    # BuildKit's time-outs are too short for the guest.
-    export DOCKER_BUILDKIT=0
-
     install -D /dev/null /etc/apparmor/parser.conf
     mount -t securityfs securityfs /sys/kernel/security
     mount -t tmpfs -o size=3g docker /var/lib/docker
@@ -33,17 +30,3 @@ start_engine() {
     echo "$facts"
     [[ $facts == *"cgroup v2"*apparmor*seccomp* ]] || fail "this engine is not like a stock one"
 }
-
-# make_stand_ins TAR: images with the names, users, paths and variables of the official ones.
-make_stand_ins() {
-    docker import --change 'ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin' "$1" debian:trixie-slim
-    docker tag debian:trixie-slim rust:1.95-trixie
-    docker create --name blank debian:trixie-slim true
-    docker commit --change 'WORKDIR /data' blank redis:8-trixie
-    docker commit --change 'ENV PGDATA=/var/lib/postgresql/data' \
-        --change 'ENV PATH=/usr/lib/postgresql/17/bin:/usr/local/bin:/usr/bin' \
-        --change 'ENTRYPOINT ["start-postgres"]' blank postgres:17-trixie
-    docker cp /usr/bin/true blank:/usr/bin/micromamba
-    docker commit blank mambaorg/micromamba:2
-    docker rm blank
-} >/dev/null
