@@ -144,6 +144,7 @@ struct Options {
 
 /// The `main` of `gavel`.
 pub fn gavel() -> ExitCode {
+    gavel_sandbox::use_built_in_name_services();
     gavel_judge::init();
     let Gavel { command, options } = Gavel::parse();
     let command = command.unwrap_or(Command::Serve);
@@ -172,11 +173,13 @@ pub fn gavel() -> ExitCode {
 
 /// The `main` of `gavel-server`.
 pub fn server() -> ExitCode {
+    gavel_sandbox::use_built_in_name_services();
     run_service(Server::parse().options, serve::run::<true, false>)
 }
 
 /// The `main` of `gavel-worker`.
 pub fn worker() -> ExitCode {
+    gavel_sandbox::use_built_in_name_services();
     gavel_judge::init();
     run_service(Worker::parse().options, serve::run::<false, true>)
 }

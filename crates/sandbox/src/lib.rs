@@ -47,7 +47,7 @@ pub use head_start::{Began, HeadStart, Method};
 pub use host::{Features, Sandbox, Slot};
 pub use live::{Event, Live, Remote, Sample, UNBUFFERING_LIBRARY};
 pub use report::{Exit, Limit, Report};
-pub use sys::trim_heaps;
+pub use sys::{trim_heaps, use_built_in_name_services};
 
 static HOOK_WAS_CALLED: AtomicBool = AtomicBool::new(false);
 

@@ -3,6 +3,7 @@
 
 mod children;
 mod listener;
+mod name_services;
 mod shared_memory_child;
 
 use std::convert::Infallible;
@@ -21,6 +22,7 @@ pub use self::children::{
     ANY_CHILD, ChildEvent, Ptrace, Reaped, Usage, peek_at_children, process_cpu_time, ptrace, reap,
 };
 pub use self::listener::{Listener, PendingCall, install_seccomp, install_seccomp_with_listener};
+pub use self::name_services::use_built_in_name_services;
 pub use self::shared_memory_child::SharedMemoryChild;
 
 fn check<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
