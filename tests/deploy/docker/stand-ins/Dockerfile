@@ -23,6 +23,8 @@ RUN mkdir -p /etc/postgresql-common /usr/share/man/man1 /usr/share/man/man7 && \
         /usr/lib/*/libLLVM* /usr/lib/*/libz3* /usr/lib/postgresql/17/lib/bitcode && \
     install -d -o postgres -m 700 /var/lib/postgresql/data
 COPY start-postgres /usr/local/bin/
+# A tmpfs that is mounted here takes this mode, whatever its options say.
+RUN install -d -o postgres -g postgres -m 3777 /var/run/postgresql
 ENV PGDATA=/var/lib/postgresql/data PATH=/usr/lib/postgresql/17/bin:/usr/local/bin:/usr/bin
 ENTRYPOINT ["start-postgres"]
 
