@@ -24,17 +24,28 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(4);
 pub struct Backends {
     store: Store,
     queue: Queue,
-    /// Each tenant's last statistics. The lock lets only one count run at a time.
-    statistics: Mutex<HashMap<TenantId, Arc<Counted>>>,
+    statistics: Mutex<HashMap<TenantId, LastCounted>>,
 }
+
+/// A tenant's last statistics. The lock lets only one count of that tenant's run at a time.
+type LastCounted = Arc<Mutex<Option<Arc<Counted>>>>;
 
 /// A tenant's statistics.
 pub struct Counted {
     /// The moment at which counting began.
     pub at: OffsetDateTime,
     pub counts: Statistics,
+    is_only_tenant: bool,
     /// The size of the database if the tenant has that to itself, and otherwise its own bytes.
-    pub size_in_bytes: u64,
+    size_in_bytes: u64,
+}
+
+impl Counted {
+    /// A tenant's exact bytes would tell a submitter how much a program printed on a hidden case.
+    pub fn size_shown_to(&self, reader: &Principal) -> u64 {
+        let is_shown = reader.is_authorized() || (self.is_only_tenant && !reader.has_tenant_key());
+        if is_shown { self.size_in_bytes } else { 0 }
+    }
 }
 
 /// The figures that can be read without a table that grows with the history.
@@ -87,17 +98,19 @@ impl Backends {
     pub async fn statistics(&self, reader: &Principal, max_age: Duration) -> Result<Arc<Counted>> {
         let (store, tenant) = (&self.store, reader.tenant().id);
         let oldest = OffsetDateTime::now_utc() - max_age;
-        let mut kept = self.statistics.lock().await;
-        if let Some(recent) = kept.get(&tenant).filter(|counted| counted.at > oldest) {
+        let last = self.statistics.lock().await.entry(tenant).or_default().clone();
+        let mut kept = last.lock().await;
+        if let Some(recent) = kept.as_ref().filter(|counted| counted.at > oldest) {
             return Ok(recent.clone());
         }
         let (at, counts) = (OffsetDateTime::now_utc(), store.statistics(tenant).await?);
-        let size_in_bytes = match tenant == TenantId::DEFAULT && store.tenants().await?.len() == 1 {
+        let is_only_tenant = tenant == TenantId::DEFAULT && store.tenants().await?.len() == 1;
+        let size_in_bytes = match is_only_tenant {
             true => store.size().await?,
             false => store.usage(&[tenant], 0).await?.iter().map(|it| it.stored_bytes).sum(),
         };
-        let counted = Arc::new(Counted { at, counts, size_in_bytes });
-        kept.insert(tenant, counted.clone());
+        let counted = Arc::new(Counted { at, counts, is_only_tenant, size_in_bytes });
+        *kept = Some(counted.clone());
         Ok(counted)
     }
 

@@ -47,6 +47,20 @@ async fn a_key_holds_on_every_server_from_its_making_to_its_revocation() {
 }
 
 #[tokio::test]
+async fn a_submit_key_is_not_told_its_tenants_bytes() {
+    let gavel = setup(Deployment::Single).set("COUNT", "0").start_cold().await;
+    operator(&gavel).put("/tenants/a", &json!({})).await.expect(201);
+    let student = holding(&gavel, &new_key(&gavel, "a", "submit").await);
+    let teacher = holding(&gavel, &new_key(&gavel, "a", "manage").await);
+    student.submit(bash("echo")).await;
+    let size = async |client: &Client| {
+        client.get("/statistics").await.expect(200)["database"]["size_in_bytes"].as_u64().unwrap()
+    };
+    assert!(size(&teacher).await > 0);
+    assert_eq!(size(&student).await, 0);
+}
+
+#[tokio::test]
 async fn the_command_line_does_the_same_under_a_running_server() {
     let gavel = setup(Deployment::Single).set("COUNT", "0").start_cold().await;
     assert!(command(&gavel, "keys create a").unwrap_err().contains("gavel tenants set a"));

@@ -43,7 +43,7 @@ pub fn reply(
 
 /// Writes rows as RFC 4180 has them. Null is an empty cell, and an array or an object is its JSON.
 pub fn lines(rows: impl IntoIterator<Item = Vec<Value>>) -> Bytes {
-    let quoted = |text: String| match text.contains([',', ';', '"', '\r', '\n']) {
+    let quoted = |text: String| match text.contains([',', ';', '\t', '"', '\r', '\n']) {
         true => format!("\"{}\"", text.replace('"', "\"\"")),
         false => text,
     };

@@ -7,7 +7,7 @@ use gavel_store::{Filter, Match, Search, Start};
 
 use super::load::Groups;
 use super::read::Selection;
-use crate::error::{Error, Result, run_detached};
+use crate::error::{Result, run_detached};
 use crate::principal::Principal;
 use crate::service::Service;
 
@@ -25,6 +25,15 @@ pub struct Export {
     step: Option<Groups>,
 }
 
+/// What becomes of unfinished submissions that cannot be brought to disk.
+#[derive(Clone, Copy)]
+enum Unsynced {
+    /// A full disk must not stop a page from being read.
+    LeaveOut,
+    /// An export that ends well has every match.
+    Fail,
+}
+
 impl Service {
     /// A page of the matches, and the number of them on all pages.
     pub async fn list(
@@ -40,7 +49,7 @@ impl Service {
             true => self.store.matches(&search, Start::Offset(offset), limit).await?,
             false => Vec::new(),
         };
-        Ok((self.load_matches(reader, &matches, selection).await?, total))
+        Ok((self.load_matches(reader, &matches, selection, Unsynced::LeaveOut).await?, total))
     }
 
     pub async fn export(
@@ -67,18 +76,21 @@ impl Service {
         reader: &Principal,
         matches: &[Match],
         selection: Selection,
+        unsynced: Unsynced,
     ) -> Result<Groups> {
         let (tenant, tokens) =
             (reader.tenant().id, Vec::from_iter(matches.iter().map(|it| it.token)));
         let found = self.store.preview(tenant, &tokens, selection.parts).await?;
         let mut found = Vec::from_iter(found.into_iter().flatten());
         // An unfinished submission may be provisional, and no token is told before it is on disk.
-        // A disk that is too full for that must not stop reads, so those are then left out.
-        if let Some(token) = found.iter().find(|it| !it.is_finished).map(|it| it.token) {
+        while let Some(token) = found.iter().find(|it| !it.is_finished).map(|it| it.token) {
             let store = self.store.clone();
             let synced = run_detached(async move { store.sync_to_disk(token).await }).await?;
-            if synced.map_err(Error::from) != Ok(true) {
-                found.retain(|it| it.is_finished);
+            match (synced, unsynced) {
+                (Ok(true), _) => break,
+                (Ok(false), _) => found.retain(|it| it.token != token),
+                (Err(_), Unsynced::LeaveOut) => found.retain(|it| it.is_finished),
+                (Err(error), Unsynced::Fail) => return Err(error.into()),
             }
         }
         let (tokens, found) = found.into_iter().map(|it| (it.token, Some(it))).unzip();
@@ -108,7 +120,9 @@ impl Export {
         let Some(start) = self.next else { return Ok(()) };
         let matches = self.service.store.matches(&self.search, start, EXPORT_STEP).await?;
         self.next = matches.get(EXPORT_STEP as usize - 1).copied().map(Start::After);
-        self.step = Some(self.service.load_matches(&self.reader, &matches, self.selection).await?);
+        let step =
+            self.service.load_matches(&self.reader, &matches, self.selection, Unsynced::Fail);
+        self.step = Some(step.await?);
         Ok(())
     }
 }

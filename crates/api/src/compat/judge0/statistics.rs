@@ -19,7 +19,8 @@ pub async fn show(request: AuthenticatedRequest) -> Reply {
     let max_age = if request.flag("invalidate_cache")? { Duration::ZERO } else { KEPT_FOR };
     let available = request.service.languages.recent().await?;
     let counted = request.service.backends.statistics(&request.principal, max_age).await?;
-    let Counted { at: now, ref counts, size_in_bytes } = *counted;
+    let Counted { at: now, ref counts, .. } = *counted;
+    let size_in_bytes = counted.size_shown_to(&request.principal);
     let on = |day: Date| counts.by_day.iter().find(|(it, _)| *it == day).map_or(0, |(_, n)| *n);
     let days = successors(now.date().previous_day(), |day| day.previous_day()).take(30);
     let days: Map<_, _> = days.map(|day| (day.to_string(), on(day).into())).collect();
