@@ -12,7 +12,9 @@ CREATE TABLE gavel.tenants (
     -- A null secret stands for the workers' CALLBACKS_SECRET. Only the default tenant has one.
     callback_secret         text,
     previous_secret         text,
-    previous_secret_until   bigint NOT NULL DEFAULT 0
+    previous_secret_until   bigint NOT NULL DEFAULT 0,
+    -- Until then, a server is storing a rejudge for this tenant.
+    rejudge_lease           bigint NOT NULL DEFAULT 0
 );
 INSERT INTO gavel.tenants (id, name, created_at) VALUES (0, 'default', gavel.now());
 

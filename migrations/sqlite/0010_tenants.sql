@@ -11,7 +11,8 @@ CREATE TABLE tenants (
     allow_private_callbacks INTEGER,
     callback_secret         TEXT,
     previous_secret         TEXT,
-    previous_secret_until   INTEGER NOT NULL DEFAULT 0
+    previous_secret_until   INTEGER NOT NULL DEFAULT 0,
+    rejudge_lease           INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 INSERT INTO tenants (id, name, created_at) SELECT 0, 'default', now FROM clock;
 

@@ -63,7 +63,7 @@ pub enum Start {
 }
 
 impl Filter {
-    pub(crate) fn conditions(&self) -> Vec<Condition> {
+    fn conditions(&self) -> Vec<Condition> {
         let labels = self.labels.iter();
         let labels = labels.map(|(name, value)| Condition::Label(name.into(), value.into()));
         let languages = (!self.languages.is_empty()).then(|| self.languages.clone());
@@ -106,7 +106,7 @@ impl Condition {
 impl Search {
     /// Appends a subquery `m` with the id and the age of each match. `then` goes on with the
     /// `WHERE` clause of each range of the index, of which only a list of languages has several.
-    fn walk(&self, mut query: Query, then: impl Fn(Query) -> Query) -> Query {
+    pub(crate) fn walk(&self, mut query: Query, then: impl Fn(Query) -> Query) -> Query {
         let ranges = match &self.walked {
             Some(Condition::Languages(ids)) => ids.len(),
             _ => 1,

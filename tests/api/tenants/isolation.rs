@@ -1,6 +1,6 @@
-//! One tenant's key against another's data, on every route that `/openapi.json` has.
+//! One tenant's key against another's data, on every route.
 //!
-//! The requests are made from the description, so a new route is walked as soon as it is described.
+//! The requests are made from `/openapi.json` and the router's own list, so a new route is walked too.
 //! A parameter of a path that is not known here fails the test, until it is given the owner's value.
 
 use std::collections::BTreeMap;
@@ -19,9 +19,8 @@ in_both_deployments!(nothing_of_another_tenant_shows_or_changes);
 const SECRET: &str = "classified";
 const OWNER: &str = "physics";
 const PROBLEM: &str = "exam";
-/// The description leaves out the routes that feed the pages.
-const UNLISTED: [&str; 3] =
-    ["/pages/status.json", "/pages/languages.json", "/pages/submissions/{token}"];
+/// This route serves only files that are built into the program.
+const ASSETS: &str = "/pages/{asset:.+}";
 /// These members of a reply follow the clock.
 const TIMES: [&str; 4] = ["created_at", "cached_until", "last_30_days", "date"];
 
@@ -55,7 +54,11 @@ async fn nothing_of_another_tenant_shows_or_changes(deployment: Deployment) {
     }
     let mut owner = Owner::new(&gavel).await;
     let owned = owner.everything(&gavel).await;
+    // The owner fills the cache of the statistics, which the others must not be served from.
+    let statistics = owner.client.get("/statistics?invalidate_cache=true").await.expect(200);
+    assert_ne!(statistics["submissions"]["total"], 0);
     for (intruder, before) in intruders.iter().zip(before) {
+        assert_eq!(intruder.get("/statistics").await.expect(200)["submissions"]["total"], 0);
         assert_eq!(all_that_shows(intruder, &routes).await, before);
     }
 
@@ -89,12 +92,30 @@ async fn routes(server: &Client) -> Vec<Route> {
             operation: operation.clone(),
         }));
     }
-    let unlisted = |template: &str| {
-        let token = template.contains('{').then(|| json!({ "name": "token", "in": "path" }));
-        let operation = json!({ "parameters": Vec::from_iter(token) });
-        Route { method: Method::GET, template: template.into(), operation }
+    // The description leaves out the pages and the routes that feed them.
+    for (method, template) in gavel_api::Application::routes() {
+        if template != ASSETS && document["paths"][template][method].is_null() {
+            let names = template.split('{').skip(1).filter_map(|it| it.split('}').next());
+            let parameters = Vec::from_iter(names.map(|it| json!({ "name": it, "in": "path" })));
+            routes.push(Route {
+                method: method.to_uppercase().parse().unwrap(),
+                template: template.into(),
+                operation: json!({ "parameters": parameters }),
+            });
+        }
+    }
+    // The routes that read and change submissions are served again under `/extra`.
+    let reads_data = |route: &&Route| {
+        route.template.starts_with("/submissions/{token}")
+            || route.method == Method::GET
+                && ["/submissions", "/statistics", "/workers"].contains(&route.template.as_str())
     };
-    routes.extend(UNLISTED.map(unlisted));
+    let extra = Vec::from_iter(routes.iter().filter(reads_data).map(|route| Route {
+        method: route.method.clone(),
+        template: format!("/extra{}", route.template),
+        operation: route.operation.clone(),
+    }));
+    routes.extend(extra);
     assert!(routes.len() > 45);
     routes
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{holding, new_key, new_tenant, operator, setup};
-use crate::bash;
 use crate::support::{Client, Deployment, Gavel, eventually};
+use crate::{bash, with};
 
 async fn until_status(client: &Client, status: u16) {
     let has_it = async || (client.get("/about").await.status == status).then_some(());
@@ -44,6 +44,24 @@ async fn a_key_holds_on_every_server_from_its_making_to_its_revocation() {
     second.get("/about").await.error(401);
     operator(&holding(&second, &key)).get("/about").await.error(401);
     assert!(!gavel.server.log().contains(key["key"].as_str().unwrap()));
+}
+
+#[tokio::test]
+async fn a_tenants_key_is_never_passed_over_for_the_default_tenant() {
+    let setup = setup(Deployment::Single).set("COUNT", "0").set("AUTHN_TOKEN", "gavel_shared");
+    let gavel = setup.start_cold().await;
+    let shared = gavel.with_header("X-Auth-Token", "gavel_shared");
+    operator(&shared).put("/tenants/a", &json!({})).await.expect(201);
+    let key = new_key(&shared, "a", "manage").await;
+    let text = key["key"].as_str().unwrap();
+
+    shared.with_header("X-Auth-User", text).submit(bash("echo")).await;
+    shared.submit(with(bash("echo"), json!({ "X-Auth-User": text }))).await;
+    let mistyped = shared.with_header("X-Auth-User", &text[..text.len() - 1]);
+    mistyped.post("/submissions", &bash("echo")).await.error(401);
+    for (client, count) in [(holding(&gavel, &key), 2), (operator(&shared), 0)] {
+        assert_eq!(client.get("/submissions").await.expect(200)["meta"]["total_count"], count);
+    }
 }
 
 #[tokio::test]

@@ -1,9 +1,10 @@
 //! Labels, filters, CSV, scores and rejudges.
 
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{holding, new_key, new_tenant, setup, solving};
-use crate::support::{Client, Deployment, with_field};
+use crate::support::{Client, Deployment, Response, with_field};
 use crate::{bash, in_both_deployments};
 
 in_both_deployments!(a_mended_test_changes_the_scores_and_no_old_result);
@@ -65,6 +66,13 @@ async fn a_mended_test_changes_the_scores_and_no_old_result(deployment: Deployme
     }
     student.post("/problems/double/rejudge", &json!({})).await.error(403);
     teacher.post("/problems/double/rejudge?lable.user=ann", &json!({})).await.expect(422);
+    for body in ["lable.user=ann", r#"["ann"]"#, "[]"] {
+        for content_type in ["text/plain", "application/json"] {
+            let request = teacher.request(Method::POST, "/problems/double/rejudge");
+            let request = request.header("Content-Type", content_type).body(body);
+            assert_eq!(Response::of(request).await.unwrap().status, 422, "{body}");
+        }
+    }
 
     let scores =
         async || teacher.get("/problems/double/scores?by=user").await.expect(200)["scores"].take();
@@ -129,7 +137,13 @@ async fn a_large_rejudge_outlasts_a_crash_and_keeps_no_new_submission_out() {
     let mut batch = Vec::from_iter((0..COUNT).map(|n| solving("double", &format!("u{n}"), "echo")));
     (0..70).for_each(|n| batch[n]["labels"][format!("rare{n}")] = "x".into());
     teacher.post("/submissions/batch", &json!({ "submissions": batch })).await.expect(201);
-    let started = teacher.post("/problems/double/rejudge", &json!({})).await.expect(201);
+    // Of two requests at once, the later is refused or is told the tokens of the earlier.
+    let ask = async || teacher.post("/problems/double/rejudge", &json!({})).await;
+    let mut replies: [Response; 2] = tokio::join!(ask(), ask()).into();
+    replies.sort_by_key(|reply| reply.status);
+    let [first, second] = replies;
+    assert!(second.status == 429 || second.text == first.text, "{}", second.status);
+    let started = first.expect(201);
     assert_eq!(started["submissions"].as_array().unwrap().len(), COUNT);
 
     gavel.restart_server().await;

@@ -84,9 +84,13 @@ impl AuthenticatedRequest {
         let content_type = headers.get(header::CONTENT_TYPE).and_then(|it| it.to_str().ok());
         let (content_type, size) = (content_type.unwrap_or_default().to_owned(), body.len());
         let in_body = run_blocking(size, move || Params::from_body(&content_type, &body)).await?;
+        let body_names_tenant = [name, &access.authorization.header].iter().any(|name| {
+            let key = in_body.as_ref().ok().and_then(|params| params.bytes(name));
+            key.is_some_and(|key| authenticator.is_meant_for_a_tenant(key))
+        });
         let principal = match known {
-            Some(principal) => principal,
-            None => authenticate(in_body.as_ref().ok()).await?,
+            Some(principal) if principal.has_tenant_key() || !body_names_tenant => principal,
+            _ => authenticate(in_body.as_ref().ok()).await?,
         };
         let params = Arc::new(in_body?.overridden_by(query?));
         // The parameters may be copied once, when a batch is split.

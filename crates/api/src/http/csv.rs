@@ -52,18 +52,29 @@ pub fn lines(rows: impl IntoIterator<Item = Vec<Value>>) -> Bytes {
     String::from_iter(rows.into_iter().map(line)).into()
 }
 
-/// A spreadsheet would run a text that begins like a formula, so an apostrophe is put before it.
 fn cell(value: Value) -> String {
-    let is_formula = |text: &str| {
-        text.starts_with(['\t', '\r', '\n'])
-            || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-    };
     match value {
         Value::Null => String::new(),
-        Value::String(text) if is_formula(&text) => format!("'{text}"),
-        Value::String(text) => text,
-        other => other.to_string(),
+        Value::Bool(_) | Value::Number(_) => value.to_string(),
+        Value::String(text) if text.starts_with(['\t', '\r', '\n']) => {
+            without_formulas(&format!("'{text}"))
+        }
+        Value::String(text) => without_formulas(&text),
+        Value::Array(_) | Value::Object(_) => without_formulas(&value.to_string()),
     }
+}
+
+/// A spreadsheet would run a cell that begins like a formula, so an apostrophe is put before it.
+///
+/// One that splits on semicolons, as is usual in Europe, or on tabs does not see our quotes. For it
+/// a cell may begin after any of those, or after a line break.
+fn without_formulas(text: &str) -> String {
+    let guard = |part: &str| {
+        let start = part.trim_start_matches(|it: char| it.is_whitespace() || it == '"');
+        let is_formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+        [if is_formula { "'" } else { "" }, part].concat()
+    };
+    text.split_inclusive([';', '\t', '\r', '\n']).map(guard).collect()
 }
 
 #[cfg(test)]
@@ -97,8 +108,10 @@ mod tests {
                 Some(inside) => inside.strip_suffix('"').unwrap().replace("\"\"", "\""),
                 None => written.split([',', ';', '"', '\r', '\n']).next().unwrap().to_owned(),
             };
-            prop_assert!(read == text || read == ["'", &text].concat());
-            prop_assert!(!read.trim_start().starts_with(['=', '+', '-', '@']));
+            prop_assert_eq!(read.replace('\'', ""), text.replace('\'', ""));
+            for cell in written.split([';', '\t', '\r', '\n']) {
+                prop_assert!(!cell.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']));
+            }
         }
     }
 }

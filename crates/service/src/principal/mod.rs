@@ -153,22 +153,33 @@ impl Authenticator {
         Ok(principal)
     }
 
+    /// Whether a caller who offers this key means to work in a tenant.
+    pub fn is_meant_for_a_tenant(&self, key: &[u8]) -> bool {
+        let is_in = |keyring: &Keyring| keyring.holder(&[key.into()]).is_some();
+        KeyDigest::resembles_key(key) && !is_in(&self.authentication) && !is_in(&self.authorization)
+    }
+
     async fn identify(
         &self,
         offered: &Credentials<'_>,
         client: IpAddr,
     ) -> Result<Option<Principal>> {
+        // A tenant's key comes first, and is refused if it is mistyped or revoked even where no key
+        // is needed. Otherwise its holder would work in the default tenant and never know.
+        let mut keys = offered.keys.iter().chain(&offered.authorization_keys);
+        if let Some(key) = keys.find(|key| self.is_meant_for_a_tenant(key)) {
+            if let Some(key) = KeyDigest::of(key) {
+                let members = self.members(|known| known.holder(&key).is_some()).await?;
+                return Ok(members.holder(&key).map(Principal::holding));
+            }
+            if self.members(|known| known.needs_key).await?.needs_key {
+                return Ok(None);
+            }
+        }
         if let Some(caller) = self.authentication.holder(&offered.keys) {
             let members = self.directory.after_first_try().await;
             let tenant = members.map(|it| it.default.clone()).unwrap_or_default();
             return Ok(Some(Principal::of_default_tenant(caller, tenant)));
-        }
-        // A key that has been revoked is refused even where none is needed, or its holder would
-        // work in the default tenant and never know.
-        let mut keys = offered.keys.iter().chain(&offered.authorization_keys);
-        if let Some(key) = keys.find_map(|key| KeyDigest::of(key)) {
-            let members = self.members(|known| known.holder(&key).is_some()).await?;
-            return Ok(members.holder(&key).map(Principal::holding));
         }
         if self.access.needs_key() {
             return Ok(None);

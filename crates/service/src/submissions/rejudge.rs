@@ -23,6 +23,9 @@ pub const MAX_REJUDGES: u32 = 50_000;
 /// This many are stored in one commit, so that new submissions get in between.
 const STEP: usize = 100;
 const RETRY_AFTER: Duration = Duration::from_secs(60);
+/// If a server dies while it queues a rejudge, the tenant's next one is refused for this long.
+const LEASE: Duration = Duration::from_secs(60);
+const RETRY_WHILE_LEASED: Duration = Duration::from_secs(5);
 const PROGRAMS: Selection = Selection {
     parts: Parts { source: true, archive: true, extras: true, ..Parts::NONE },
     disclosure: Disclosure::Verdicts,
@@ -59,36 +62,50 @@ impl Service {
         if let ProblemState::Broken(remark) = &problem.summary.state {
             return Err(Error::Violation(format!("the problem is broken: {}", remark.text)));
         }
-        let tenant = principal.tenant();
-        let attempts = self.store.attempts((tenant.id, &problem), filter, MAX_REJUDGES + 1).await?;
-        if attempts.len() > MAX_REJUDGES as usize {
-            return Err(Error::Violation(format!(
-                "more than {MAX_REJUDGES} submissions match; rejudge them in parts, with filters"
-            )));
-        }
-        let added = attempts.iter().filter(|it| it.pending_rejudge().is_none()).count() as u64;
-        let unfinished = self.usage_within_quota(principal).await?.unfinished_rejudges;
-        if unfinished + added > MAX_REJUDGES.into() {
-            let cause = format!("a tenant may have {MAX_REJUDGES} unfinished rejudges");
-            return Err(Error::OverQuota { cause, retry_after: RETRY_AFTER });
-        }
-
         let (service, principal, done) = (self.clone(), principal.clone(), Rejudged::default());
-        let mut rejudge = Rejudge { service, principal, id: problem.id, callback_url, done };
+        let mut rejudge =
+            Rejudge { service, principal, id: problem.id.clone(), callback_url, done };
+        let filter = filter.clone();
         run_detached(async move {
-            for step in attempts.chunks(STEP) {
-                rejudge.take_step(step).await?;
+            let (store, tenant) = (rejudge.service.store.clone(), rejudge.principal.tenant().id);
+            if !store.take_rejudge_lease(tenant, LEASE).await? {
+                let cause = "another rejudge of this tenant is being queued".to_owned();
+                return Err(Error::OverQuota { cause, retry_after: RETRY_WHILE_LEASED });
             }
-            let (tenant, count) =
-                (&rejudge.principal.tenant().name, rejudge.done.submissions.len());
-            tracing::info!(%tenant, problem = rejudge.id, count, "rejudging");
-            Ok(Some(rejudge.done))
+            let queued = rejudge.queue_all(&problem, &filter).await;
+            // The lease runs out by itself, so a failure to release it spoils nothing.
+            store.release_rejudge_lease(tenant).await.ok();
+            queued.map(|()| Some(rejudge.done))
         })
         .await?
     }
 }
 
 impl Rejudge {
+    async fn queue_all(&mut self, problem: &StoredProblem, filter: &Filter) -> Result<()> {
+        let (service, tenant) = (self.service.clone(), self.principal.tenant().id);
+        let attempts = service.store.attempts((tenant, problem), filter, MAX_REJUDGES + 1).await?;
+        if attempts.len() > MAX_REJUDGES as usize {
+            return Err(Error::Violation(format!(
+                "more than {MAX_REJUDGES} submissions match; rejudge them in parts, with filters"
+            )));
+        }
+        let added = attempts.iter().filter(|it| it.pending_rejudge().is_none()).count() as u64;
+        let unfinished = service.usage_within_quota(&self.principal).await?.unfinished_rejudges;
+        if unfinished + added > MAX_REJUDGES.into() {
+            let cause = format!("a tenant may have {MAX_REJUDGES} unfinished rejudges");
+            return Err(Error::OverQuota { cause, retry_after: RETRY_AFTER });
+        }
+
+        for step in attempts.chunks(STEP) {
+            service.store.renew_rejudge_lease(tenant, LEASE).await?;
+            self.take_step(step).await?;
+        }
+        let (tenant, count) = (&self.principal.tenant().name, self.done.submissions.len());
+        tracing::info!(%tenant, problem = self.id, count, "rejudging");
+        Ok(())
+    }
+
     async fn take_step(&mut self, attempts: &[Attempt]) -> Result<()> {
         let tokens = attempts.iter().map(|attempt| attempt.token).collect();
         let mut groups = self.service.get_many(&self.principal, tokens, PROGRAMS, false).await?;

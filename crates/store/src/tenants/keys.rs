@@ -38,6 +38,11 @@ pub struct NewKey {
 pub struct KeyDigest([u8; 32]);
 
 impl KeyDigest {
+    /// Whether a text begins as a tenant's key does, although the rest may be mistyped.
+    pub fn resembles_key(text: &[u8]) -> bool {
+        text.starts_with(PREFIX.as_bytes())
+    }
+
     /// There is none for a text that does not have the form of a tenant's key.
     pub fn of(key: &[u8]) -> Option<Self> {
         let digits = key.strip_prefix(PREFIX.as_bytes())?;

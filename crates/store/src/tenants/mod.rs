@@ -1,6 +1,7 @@
 //! Tenants, with their API keys, their callback secrets and what they use.
 
 mod keys;
+mod rejudge_lease;
 mod secrets;
 mod usage;
 

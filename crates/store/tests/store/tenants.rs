@@ -82,10 +82,15 @@ async fn each_quota_counts_its_own_tenant_and_no_rejudge(db: &Database) {
 
     db.place.sql("DELETE FROM gavel.jobs").await;
     db.record_usage(a, 1, LONG).await.unwrap();
+    // The day may end during the test, so tomorrow's time is spent too.
+    let tomorrow =
+        "INSERT INTO gavel.daily_usage (tenant, day, submissions, cpu_micros, stored_bytes)
+        SELECT tenant, day + 1, submissions, cpu_micros, stored_bytes FROM gavel.daily_usage";
+    db.place.sql(tomorrow).await;
     for new in [new(), transient()] {
         assert_eq!(admit("key:1", new).await, Some(Admission::CpuTimeSpent));
     }
-    db.place.sql("UPDATE gavel.daily_usage SET day = day - 1").await;
+    db.place.sql("UPDATE gavel.daily_usage SET day = day - 2").await;
     assert_eq!(admit("key:1", new()).await, None);
 }
 

@@ -28,16 +28,16 @@ const MAX_SKIPPED: usize = 20;
 
 pub fn endpoints() -> Vec<Endpoint> {
     let upload = Endpoint::new("put /problems/{id}", put, description::put);
+    let rejudge = Endpoint::new("post /problems/{id}/rejudge", rejudge::start, rejudge::describe);
     let others = [
         Endpoint::new("get /problems", list, description::list_all),
         Endpoint::new("get /problems/{id}", show, description::show),
         Endpoint::new("get /problems/{id}/starter", starter::show, description::starter),
         Endpoint::new("get /problems/{id}/scores", scores::show, scores::describe),
-        Endpoint::new("post /problems/{id}/rejudge", rejudge::start, rejudge::describe),
         Endpoint::new("delete /problems/{id}", delete, description::delete),
     ];
     let others = others.map(|it| it.with_parameters(Parameters::InQueryOrBody));
-    let all = [upload].into_iter().chain(others);
+    let all = [upload].into_iter().chain(others).chain([rejudge]);
     all.map(|it| it.refusing_with(Error::with_fixed_not_found)).collect()
 }
 

@@ -1,18 +1,22 @@
 //! Judges the submissions to a problem again.
 
+use std::sync::Arc;
+
 use actix_web::http::StatusCode;
+use gavel_core::Kilobytes;
 use gavel_service::{MAX_REJUDGES, Rejudged};
 use serde::Serialize;
 
 use super::description::of_a_problem;
 use crate::http::openapi::schema::{list, object, record, string};
 use crate::http::openapi::{Operation, Subject};
-use crate::http::params::coerce;
-use crate::http::{AuthenticatedRequest, Error, Reply, reply};
+use crate::http::params::{Params, coerce};
+use crate::http::{AuthenticatedRequest, Error, Reply, Result, reply};
 use crate::native::reader::problem_id;
 use crate::native::{filter, schemas};
 
 const CALLBACK_URL: &str = "callback_url";
+const MAX_BODY: (Kilobytes, &str) = (Kilobytes(64), "the limit on a rejudge's filters");
 
 #[derive(Serialize)]
 struct Started {
@@ -33,10 +37,24 @@ struct Skipped {
     reason: String,
 }
 
-pub async fn start(request: AuthenticatedRequest) -> Reply {
+/// Adds the body's parameters to the query's, whatever its content type. Other routes ignore a
+/// body that they cannot read, but to ignore a filter here would rejudge everything.
+async fn read_body(request: &mut AuthenticatedRequest) -> Result<()> {
+    let body = request.body_within(MAX_BODY).await?;
+    let params = Params::from_body("", &body)?;
+    let says_something = body.iter().any(|byte| byte.is_ascii_graphic() && !b"{}".contains(byte));
+    if says_something && params.names().next().is_none() {
+        return Err(Error::invalid("rejudge", "takes its filters as a JSON object or a form"));
+    }
+    request.params = Arc::new(params.overridden_by(Params::clone(&request.params)));
+    Ok(())
+}
+
+pub async fn start(mut request: AuthenticatedRequest) -> Reply {
+    request.service.policy.check_may_change(&request.principal)?;
+    read_body(&mut request).await?;
     let AuthenticatedRequest { service, principal, params, .. } = &request;
     let (policy, access) = (&service.policy, &service.policy.access);
-    policy.check_may_change(principal)?;
     // A misspelt filter would rejudge everything.
     let others = [CALLBACK_URL, &access.authentication.header, &access.authorization.header];
     if let Some(unknown) = params.names().find(|it| !filter::is_filter(it) && !others.contains(it))
