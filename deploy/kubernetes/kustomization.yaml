@@ -10,8 +10,8 @@ resources:
   # Needs KEDA and Prometheus. Without them, remove it and give the workers `replicas`.
   - autoscaling.yaml
 images:
-  - { name: gavel-server, newName: registry.example/gavel-server, newTag: 0.1.0 }
-  - { name: gavel-worker, newName: registry.example/gavel-worker, newTag: 0.1.0 }
+  - { name: gavel-server, newName: registry.example/gavel-server, newTag: 0.2.0 }
+  - { name: gavel-worker, newName: registry.example/gavel-worker, newTag: 0.2.0 }
 configMapGenerator:
   - name: gavel-settings
     literals:
