@@ -136,7 +136,7 @@ async fn the_operators_tokens_work_as_before_and_belong_to_the_default_tenant() 
         (
             "a manage key that authorizes",
             caller.with_header("X-Auth-User", manager),
-            [200, 200, 200, 403],
+            [200, 200, 403, 403],
         ),
         ("the operator in another tenant", operator(&other), [404, 200, 200, 200]),
     ] {
