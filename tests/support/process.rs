@@ -150,7 +150,7 @@ impl Drop for Process {
             self.signal(signal);
         }
         let asked_at = Instant::now();
-        while self.is_running() && asked_at.elapsed() < Duration::from_secs(5) {
+        while self.is_running() && asked_at.elapsed() < Duration::from_secs(20) {
             thread::sleep(Duration::from_millis(5));
         }
         self.kill();

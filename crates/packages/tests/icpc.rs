@@ -337,6 +337,16 @@ fn what_the_format_ignores_is_left_out_with_a_warning() {
 }
 
 #[test]
+fn scores_in_a_problem_that_is_not_scored_get_a_warning() {
+    for (settings, is_warned) in [("", true), ("type: scoring", false)] {
+        let scores = ("data/secret/test_group.yaml", "max_score: 30");
+        let warnings = with_one_case(&[("problem.yaml", settings), scores]).unwrap().warnings;
+        let names_the_type = warnings.iter().any(|it| it.text.contains("type: scoring"));
+        assert_eq!(names_the_type, is_warned, "{warnings:?}");
+    }
+}
+
+#[test]
 fn each_version_has_its_own_rule_for_the_time_limit() {
     let solutions = [("submissions/accepted/a.py", ""), ("submissions/wrong_answer/b.py", "")];
     for (settings, limit, timed) in [

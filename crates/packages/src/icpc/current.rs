@@ -22,6 +22,11 @@ pub(super) fn applies_to(data: &Folder, metadata: &Metadata) -> bool {
         }
 }
 
+/// Whether groups were given scores that count for nothing, since the problem is not a scoring one.
+pub(super) fn has_unused_scores(data: &Folder, metadata: &Metadata) -> bool {
+    !metadata.is_scoring && uses(data, &["scoring", "max_score", "accept_score"])
+}
+
 fn uses(folder: &Folder, keys: &[&str]) -> bool {
     keys.iter().any(|key| folder.own.has(key)) || folder.folders.iter().any(|it| uses(it, keys))
 }

@@ -64,6 +64,11 @@ pub(crate) fn read(
             "The package has only samples. If a generator makes data/secret, run it first",
         ));
     }
+    if current::has_unused_scores(&groups, metadata) {
+        warnings.push(Remark::new(
+            "The groups' scores are not used, since problem.yaml does not say `type: scoring`",
+        ));
+    }
 
     let root = match current::applies_to(&groups, metadata) {
         true => Some(current::root(&groups, &mut cases, validator.is_some())?),
