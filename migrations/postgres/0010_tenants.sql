@@ -88,9 +88,22 @@ CREATE TABLE gavel.solutions (
     created_at   bigint NOT NULL,
     -- A rejudge has the id of its original, which may be gone, and was submitted when that was.
     original     bigint,
-    submitted_at bigint NOT NULL
+    submitted_at bigint NOT NULL,
+    -- These are copied from the result, so that a problem's scores need not read each of its results.
+    verdict      text,
+    score        float8,
+    max_score    float8
 );
 CREATE INDEX solutions_by_original ON gavel.solutions (original) WHERE original IS NOT NULL;
+
+CREATE FUNCTION gavel.copy_score() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE gavel.solutions SET verdict = NEW.verdict, score = NEW.score, max_score = NEW.max_score
+    WHERE id = NEW.id;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER copy_score AFTER INSERT ON gavel.results FOR EACH ROW
+EXECUTE FUNCTION gavel.copy_score();
 
 CREATE FUNCTION gavel.index_outline() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
@@ -101,7 +114,7 @@ BEGIN
         FROM jsonb_each_text(outline -> 'labels');
     END IF;
     IF outline ? 'problem' THEN
-        INSERT INTO gavel.solutions VALUES (
+        INSERT INTO gavel.solutions (id, problem, tenant, created_at, original, submitted_at) VALUES (
             NEW.id, outline ->> 'problem', NEW.tenant, NEW.created_at,
             (outline #>> '{original,id}')::bigint,
             coalesce((outline #>> '{original,submitted_at}')::bigint, NEW.created_at));

@@ -73,8 +73,6 @@ ALTER TABLE results ADD created_at INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE results ADD score REAL;
 ALTER TABLE results ADD max_score REAL;
 UPDATE results SET created_at = (SELECT created_at FROM submissions WHERE id = results.id);
--- These columns lie behind the output, which this index saves walking past.
-CREATE INDEX scores ON results (id, score, max_score) WHERE score IS NOT NULL;
 
 CREATE TABLE labels (
     id         INTEGER NOT NULL REFERENCES submissions ON DELETE CASCADE,
@@ -91,15 +89,25 @@ CREATE TABLE solutions (
     tenant       INTEGER NOT NULL,
     created_at   INTEGER NOT NULL,
     original     INTEGER,
-    submitted_at INTEGER NOT NULL
+    submitted_at INTEGER NOT NULL,
+    verdict      TEXT,
+    score        REAL,
+    max_score    REAL
 ) STRICT;
 CREATE INDEX solutions_by_original ON solutions (original) WHERE original IS NOT NULL;
+
+CREATE TRIGGER copy_score AFTER INSERT ON results
+BEGIN
+    UPDATE solutions SET verdict = NEW.verdict, score = NEW.score, max_score = NEW.max_score
+    WHERE id = NEW.id;
+END;
 
 CREATE TRIGGER index_outline AFTER INSERT ON submissions WHEN NEW.outline IS NOT NULL
 BEGIN
     INSERT INTO labels SELECT NEW.id, key, value, NEW.tenant, NEW.created_at
     FROM json_each(NEW.outline, '$.labels');
-    INSERT INTO solutions SELECT NEW.id, NEW.outline ->> 'problem', NEW.tenant, NEW.created_at,
+    INSERT INTO solutions (id, problem, tenant, created_at, original, submitted_at)
+    SELECT NEW.id, NEW.outline ->> 'problem', NEW.tenant, NEW.created_at,
         NEW.outline ->> '$.original.id',
         coalesce(NEW.outline ->> '$.original.submitted_at', NEW.created_at)
     WHERE NEW.outline ->> 'problem' IS NOT NULL;
@@ -111,7 +119,9 @@ CREATE INDEX submissions_by_age ON submissions (tenant, created_at);
 CREATE INDEX submissions_by_language ON submissions (tenant, language, created_at);
 CREATE INDEX results_by_verdict ON results (tenant, verdict, created_at);
 CREATE INDEX labels_by_value ON labels (tenant, name, value, created_at, id);
-CREATE INDEX solutions_by_problem ON solutions (tenant, problem, created_at);
+-- This has every column, so that a problem's submissions lie together in a few pages.
+CREATE INDEX solutions_by_problem ON solutions
+    (tenant, problem, created_at, id, original, submitted_at, verdict, score, max_score);
 
 -- The tally has a row for each tenant that has stored anything, so the queue's length moves out.
 DROP TRIGGER tally_inserts;

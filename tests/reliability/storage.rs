@@ -235,7 +235,8 @@ async fn check_that_all_is_the_default_tenants(gavel: &Gavel, said: &Value) {
     assert_eq!(found["submissions"][2], json!({ "token": old, "problem": "kept" }));
     let wrong = own.get("/submissions?verdict=runtime_error&since=2020-01-01").await.expect(200);
     assert_eq!(wrong["meta"]["total_count"], 1);
-    let rejudged = own.post("/problems/kept/rejudge", &json!({})).await.expect(201);
+    let verdict = own.get(&format!("/submissions/{old}?fields=verdict")).await.expect(200);
+    let rejudged = own.post("/problems/kept/rejudge", &verdict).await.expect(201);
     assert_eq!(rejudged["submissions"][0]["rejudge_of"], old);
     let usage = operator.get("/tenants/default").await.expect(200)["usage"].take();
     assert!(usage["stored_bytes"].as_u64() > Some(1000), "{usage}");

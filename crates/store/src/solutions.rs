@@ -10,7 +10,7 @@ use crate::Store;
 use crate::db::{Error, Query, StoredToken, int};
 use crate::problems::StoredProblem;
 use crate::rows::Original;
-use crate::search::{Condition, Filter, Search};
+use crate::search::{Condition, Filter};
 
 /// The best attempt among those with one value of a label.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,21 +67,17 @@ impl Store {
         after: Option<&str>,
         limit: u32,
     ) -> Result<Vec<Score>, Error> {
-        let search = self.search_solutions(tenant, problem, filter).await?;
-        // SQLite would rather read the row, which has these columns behind all of the output.
-        let index = if self.db.sqlite_file().is_some() { "INDEXED BY scores" } else { "" };
-        let of_result = format!("FROM gavel.results {index} WHERE score IS NOT NULL AND id =");
-        let query = self.db.query(&format!(
-            "SELECT value, score, attempts, (SELECT max_score {of_result} best.id) AS max_score,
+        let query = self.db.query(
+            "SELECT value, score, attempts, max_score,
                  (SELECT token FROM gavel.submissions WHERE id = best.id) AS token
-             FROM (SELECT id, value, score, count(*) OVER (PARTITION BY value) AS attempts,
+             FROM (SELECT id, value, score, max_score, count(*) OVER (PARTITION BY value) AS attempts,
                      row_number() OVER (PARTITION BY value ORDER BY coalesce(score, 0) DESC,
                          verdict <> 'accepted', submitted_at, origin) AS place
-                 FROM (SELECT standing.*, (SELECT score {of_result} standing.id) AS score,
+                 FROM (SELECT standing.*,
                          (SELECT value FROM gavel.labels WHERE id = standing.id AND name = $1) AS value
-                     FROM "
-        ));
-        let query = standing(query.bind(by), &search, filter);
+                     FROM ",
+        );
+        let query = self.standing(query.bind(by), tenant, problem, filter).await?;
         // The limit keeps either database from repeating the lookups wherever they are named.
         let query =
             query.append(&format!(" AND verdict <> 'cancelled' LIMIT {}) judged", i64::MAX));
@@ -109,7 +105,6 @@ impl Store {
         filter: &Filter,
         limit: u32,
     ) -> Result<Vec<Attempt>, Error> {
-        let search = self.search_solutions(tenant, &problem.id, filter).await?;
         let query = self.db.query(
             "SELECT origin, submitted_at,
                  (SELECT token FROM gavel.submissions WHERE id = standing.id) AS token,
@@ -118,51 +113,57 @@ impl Store {
                  AS pending
              FROM ",
         );
-        let query = standing(query.bind(&problem.version), &search, filter)
-            .append(" AND coalesce(verdict, '') <> 'cancelled'")
-            .append_with(" ORDER BY submitted_at, origin LIMIT ", int(limit));
+        let query =
+            (self.standing(query.bind(&problem.version), tenant, &problem.id, filter).await?)
+                .append(" AND coalesce(verdict, '') <> 'cancelled'")
+                .append_with(" ORDER BY submitted_at, origin LIMIT ", int(limit));
         self.db.read_slowly(query).await?.all()
     }
 
-    /// Plans the search for every submission of the matching attempts. A rejudge has the language
-    /// and the labels of its original, but it is younger and may have another verdict.
-    async fn search_solutions(
+    /// Appends the subquery `standing`, which has a row for each matching attempt, and the start of
+    /// its `WHERE` clause. A submission that is deleted, or that was not to be kept, is no attempt.
+    async fn standing(
         &self,
+        query: Query,
         tenant: TenantId,
         problem: &str,
         filter: &Filter,
-    ) -> Result<Search, Error> {
-        let problem = Some(problem.to_owned());
-        self.search(tenant, &Filter { problem, verdict: None, until: None, ..filter.clone() }).await
-    }
-}
-
-/// Appends the subquery `standing`, which has a row for each matching attempt, and the start of its
-/// `WHERE` clause. A submission that is deleted, or that was not to be kept, is no attempt.
-fn standing(query: Query, search: &Search, filter: &Filter) -> Query {
-    let query = query.append(
-        "(SELECT *, row_number() OVER (PARTITION BY origin ORDER BY CASE
-                 WHEN verdict NOT IN ('cancelled', 'internal_error', 'judge_error') THEN -id
-                 ELSE id END) AS precedence
-         FROM (SELECT id,
-                 (SELECT coalesce(original, id) FROM gavel.solutions WHERE id = m.id) AS origin,
-                 (SELECT submitted_at FROM gavel.solutions WHERE id = m.id) AS submitted_at,
-                 (SELECT verdict FROM gavel.results WHERE id = m.id) AS verdict
+    ) -> Result<Query, Error> {
+        // A rejudge has the language and the labels of its original, but it is younger and may have
+        // another verdict.
+        let (verdict, until) = (None, None);
+        let of_all = Filter { problem: Some(problem.into()), verdict, until, ..filter.clone() };
+        let search = self.search(tenant, &of_all).await?;
+        let query = query.append(
+            "(SELECT s.id, coalesce(original, s.id) AS origin, submitted_at, verdict, score, max_score,
+                 row_number() OVER (PARTITION BY coalesce(original, s.id) ORDER BY CASE
+                     WHEN verdict NOT IN ('cancelled', 'internal_error', 'judge_error') THEN -s.id
+                     ELSE s.id END) AS precedence
              FROM ",
-    );
-    // The filter may name a problem too, which need not be the one that is searched.
-    let named = filter.problem.clone().map(Condition::Problem);
-    let query = search.walk(query, |range| {
-        let kept = " AND id NOT IN (SELECT id FROM gavel.submissions WHERE expires_at >= 0)";
-        named.iter().fold(range.append(kept), Condition::look_up)
-    });
-    let (since, until) = filter.period();
-    let query = (query.append(&format!(" LIMIT {}) found", i64::MAX)))
-        .append_with(" WHERE submitted_at >= ", since)
-        .append_with(" AND submitted_at < ", until)
-        .append(") standing WHERE precedence = 1");
-    filter
-        .verdict
-        .into_iter()
-        .fold(query, |query, it| query.append_with(" AND verdict = ", it.name()))
+        );
+        // The filter may name a problem too, which need not be the one that is searched.
+        let named = filter.problem.clone().map(Condition::Problem);
+        let query = search.walk(query, |range| {
+            let kept = " AND id NOT IN (SELECT id FROM gavel.submissions WHERE expires_at >= 0)";
+            // The limit keeps either database from merging the walk with the join below.
+            let range = named.iter().fold(range.append(kept), Condition::look_up);
+            range.append(&format!(" LIMIT {}", i64::MAX))
+        });
+        // SQLite would rather look each row up by its id, which reads a page for each.
+        let index = self.db.sqlite_file().map_or("", |_| "INDEXED BY solutions_by_problem");
+        let (since, until) = filter.period();
+        let query = (query.append(&format!(" CROSS JOIN gavel.solutions s {index}")))
+            .append_with(
+                " WHERE s.id = m.id AND s.created_at = m.created_at AND tenant = ",
+                tenant.0,
+            )
+            .append_with(" AND problem = ", problem)
+            .append_with(" AND submitted_at >= ", since)
+            .append_with(" AND submitted_at < ", until)
+            .append(") standing WHERE precedence = 1");
+        Ok(match filter.verdict {
+            Some(verdict) => query.append_with(" AND verdict = ", verdict.name()),
+            None => query,
+        })
+    }
 }

@@ -8,8 +8,8 @@ use std::time::Duration;
 use gavel_core::{TenantId, Verdict};
 use gavel_store::{Error, Store};
 
-/// Beside this much CPU time, one more write costs nothing.
-const MOST_UNREPORTED: Duration = Duration::from_millis(250);
+/// Beside a run with this much CPU time, one more write costs nothing.
+const COSTLY_RUN: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub(crate) struct Activity(Mutex<BTreeMap<TenantId, Unreported>>);
@@ -18,6 +18,7 @@ pub(crate) struct Activity(Mutex<BTreeMap<TenantId, Unreported>>);
 struct Unreported {
     runs: BTreeMap<Verdict, u64>,
     cpu_time: Duration,
+    longest_run: Duration,
 }
 
 impl Activity {
@@ -26,14 +27,20 @@ impl Activity {
     }
 
     pub fn charge(&self, tenant: TenantId, cpu_time: Duration) {
-        self.unreported().entry(tenant).or_default().cpu_time += cpu_time;
+        let mut all = self.unreported();
+        let unreported = all.entry(tenant).or_default();
+        unreported.cpu_time += cpu_time;
+        unreported.longest_run = unreported.longest_run.max(cpu_time);
     }
 
-    /// Reports the tenant's CPU time now if it is much. Whoever is then told a result finds that the
-    /// quota knows of it.
+    /// Reports the tenant's CPU time now if one run was costly. Whoever is then told a result finds
+    /// that the quota knows of it. Short runs wait for the heartbeat, however many they are.
     pub async fn report_if_costly(&self, store: &Store, tenant: TenantId) {
         let cpu_time = match self.unreported().get_mut(&tenant) {
-            Some(it) if it.cpu_time >= MOST_UNREPORTED => std::mem::take(&mut it.cpu_time),
+            Some(it) if it.longest_run >= COSTLY_RUN => {
+                it.longest_run = Duration::ZERO;
+                std::mem::take(&mut it.cpu_time)
+            }
             _ => return,
         };
         if let Err(error) = store.record_usage(tenant, 0, cpu_time).await {
@@ -45,7 +52,7 @@ impl Activity {
     pub async fn report(&self, store: &Store) -> Result<(), Error> {
         let tenants = Vec::from_iter(self.unreported().keys().copied());
         for tenant in tenants {
-            let Unreported { runs, cpu_time } =
+            let Unreported { runs, cpu_time, .. } =
                 self.unreported().remove(&tenant).unwrap_or_default();
             store.record_usage(tenant, runs.values().sum(), cpu_time).await?;
             for (verdict, runs) in runs {

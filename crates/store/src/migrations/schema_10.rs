@@ -12,13 +12,17 @@ const BATCH: &str = r#"SELECT id, created_at, options FROM submissions
 const INSERT: &str = "INSERT INTO solutions (id, problem, tenant, created_at, submitted_at) VALUES";
 const RESULTS: &str = "SELECT tests FROM results WHERE id = $1 AND tests IS NOT NULL";
 const UPDATE: &str = "UPDATE results SET score = $2, max_score = $3 WHERE id = $1";
+const COPY_TO_SOLUTIONS: &str = "UPDATE solutions SET (verdict, score, max_score) =
+    (SELECT verdict, score, max_score FROM results WHERE id = solutions.id)";
 
 pub(super) async fn convert(session: &mut Session<'_>) -> Result<(), Error> {
     let mut last = i64::MIN;
     loop {
         let batch: Vec<(i64, i64, String)> =
             session.fetch(session.query(BATCH).bind(last)).await?.all()?;
-        let Some((end, ..)) = batch.last() else { return Ok(()) };
+        let Some((end, ..)) = batch.last() else {
+            return session.fetch(session.query(COPY_TO_SOLUTIONS)).await.map(drop);
+        };
         last = *end;
 
         let solutions = Vec::from_iter(batch.iter().filter_map(|(id, created_at, options)| {
