@@ -56,17 +56,20 @@ impl Policy {
         }
     }
 
-    /// Checks that the caller may deal with the whole deployment, as no tenant's key lets it.
+    /// Checks that the caller is the operator. A tenant's key is never enough.
     pub fn require_operator(&self, principal: &Principal) -> Result<()> {
+        if principal.is_operator() {
+            return Ok(());
+        }
         let ApiKeys { header, keys } = &self.access.authorization;
-        Err(match principal {
-            _ if principal.is_operator() => return Ok(()),
-            _ if keys.is_empty() => unauthorized("the server has no AUTHZ_TOKEN"),
-            _ if principal.has_tenant_key() => {
-                unauthorized(format!("this needs the operator's token in the {header} header"))
-            }
-            _ => unauthorized(format!("send a valid token in the {header} header")),
-        })
+        let cause = if keys.is_empty() {
+            "the server has no AUTHZ_TOKEN".to_owned()
+        } else if principal.has_tenant_key() {
+            format!("this needs the operator's token in the {header} header")
+        } else {
+            format!("send a valid token in the {header} header")
+        };
+        Err(unauthorized(cause))
     }
 
     /// Checks that the caller may now change the tenants or the toolchains.

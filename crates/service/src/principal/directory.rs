@@ -69,7 +69,7 @@ impl Directory {
         self.readings.borrow().members.clone()
     }
 
-    /// The same, once the first try is over.
+    /// Like [`known`](Self::known), but waits until the first try to read the store has ended.
     pub async fn after_first_try(&self) -> Option<Arc<Members>> {
         self.readings.clone().wait_for(|it| it.tried.is_some()).await.ok()?.members.clone()
     }

@@ -125,7 +125,7 @@ impl Authenticator {
         self.access.needs_key() || self.directory.known().is_some_and(|it| it.needs_key)
     }
 
-    /// The same for a server that may have only just started, and has yet to ask its store.
+    /// Like [`needs_key`](Self::needs_key), but waits until a new server has tried to read its store.
     pub async fn will_need_key(&self) -> bool {
         self.access.needs_key()
             || self.directory.after_first_try().await.is_some_and(|it| it.needs_key)
@@ -192,9 +192,9 @@ impl Authenticator {
         Ok(caller.map(|caller| Principal::of_default_tenant(caller, members.default.clone())))
     }
 
-    /// The members as they are known if that `will_do`, and otherwise as they are now.
-    async fn members(&self, will_do: impl Fn(&Members) -> bool) -> Result<Arc<Members>> {
-        match self.directory.known().filter(|known| will_do(known)) {
+    /// Gives the last reading of the members if `is_enough` accepts it, and otherwise reads the store.
+    async fn members(&self, is_enough: impl Fn(&Members) -> bool) -> Result<Arc<Members>> {
+        match self.directory.known().filter(|known| is_enough(known)) {
             Some(known) => Ok(known),
             None => self.directory.current().await,
         }
