@@ -1,22 +1,22 @@
 import assert from "node:assert/strict";
 
-import { CLOSED, CUT, IDLE, inBrowser, press, shows, TOKEN, WORKING } from "./support.mjs";
+import { API_KEY, CLOSED, CUT, IDLE, inBrowser, press, shows, WORKING } from "./support.mjs";
 
-inBrowser("the token is asked for until it is right, and lasts only for the tab", async page => {
+inBrowser("the API key is asked for until it is right, and lasts only for the tab", async page => {
   await page.goto(WORKING);
-  await shows(page, "dialog[open]", "This server needs a token.");
+  await shows(page, "dialog[open]", "This server needs an API key.");
   await press(page, "Cancel");
   await press(page, "Enter it");
   await page.keyboard.type("wrong\n");
-  await shows(page, "dialog[open]", "did not accept this token");
-  await page.getByLabel("Authentication token").fill(TOKEN);
+  await shows(page, "dialog[open]", "did not accept this API key");
+  await page.getByLabel("Authentication key").fill(API_KEY);
   await page.keyboard.press("Enter");
   await page.locator("#start:enabled").waitFor();
   await page.reload();
   await press(page, "Run");
   await shows(page, "#output", "hello, world");
   assert.doesNotMatch(await page.evaluate(() => JSON.stringify(localStorage) + document.cookie), /same/);
-}, { hasToken: false, expectsError: /status of 401/ });
+}, { hasKey: false, expectsError: /status of 401/ });
 
 inBrowser("the policy refuses inline code, markup from text, and other origins", async page => {
   await page.goto(`${CLOSED}status`);

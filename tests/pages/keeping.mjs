@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 
 import {
-  caseTexts, holds, inBrowser, linkTo, openCases, openPlayground, PHONE, press, ready, shows, showTab, TOKEN, WORKING,
+  API_KEY, caseTexts, holds, inBrowser, linkTo, openCases, openPlayground, PHONE, press, ready, shows, showTab, WORKING,
 } from "./support.mjs";
 
 const source = page => page.inputValue("#source");
@@ -83,18 +83,18 @@ inBrowser("Reset, and removing a case, can be undone with no keyboard", async pa
   assert.deepEqual(await caseTexts(page), ["", "hello, world"]);
 }, PHONE);
 
-inBrowser("code that is typed before the token is kept", async page => {
+inBrowser("code that is typed before the API key is kept", async page => {
   await page.goto(WORKING);
   await press(page, "Cancel");
   await page.fill("#source", "print('early')");
   await press(page, "Enter it");
-  await page.getByLabel("Authentication token").fill(TOKEN);
+  await page.getByLabel("Authentication key").fill(API_KEY);
   await page.keyboard.press("Enter");
   await ready(page);
   assert.equal(await source(page), "print('early')");
   await reload(page);
   assert.equal(await source(page), "print('early')");
-}, { hasToken: false });
+}, { hasKey: false });
 
 inBrowser("prepared input outlasts a reload, and a link's leaves it alone", async page => {
   await openPlayground(page);

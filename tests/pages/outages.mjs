@@ -1,8 +1,8 @@
-// A network that fails, a server that hangs, and a token that has gone bad.
+// A network that fails, a server that hangs, and an API key that has gone bad.
 
 import assert from "node:assert/strict";
 
-import { callApi, hang, inBrowser, openCases, openPlayground, press, shows, TOKEN, WORKING } from "./support.mjs";
+import { API_KEY, callApi, hang, inBrowser, openCases, openPlayground, press, shows, WORKING } from "./support.mjs";
 
 const stored = async () => (await callApi("submissions?per_page=1", undefined, "GET")).meta.total_count;
 
@@ -31,12 +31,12 @@ inBrowser("the playground says when the server hangs, and goes on when it answer
   await shows(page, "#tests-state", "Accepted");
 });
 
-inBrowser("a run goes ahead once its token is corrected", async page => {
+inBrowser("a run goes ahead once its API key is corrected", async page => {
   await openPlayground(page);
   await page.evaluate(key => sessionStorage.setItem(key, "revoked"), `gavel:${new URL(WORKING).pathname}:authentication`);
   await press(page, "Run");
-  await shows(page, "dialog[open]", "did not accept this token");
-  await page.getByLabel("Authentication token").fill(TOKEN);
+  await shows(page, "dialog[open]", "did not accept this API key");
+  await page.getByLabel("Authentication key").fill(API_KEY);
   await page.keyboard.press("Enter");
   await shows(page, "#run-state", "Finished");
 }, { expectsError: /status of 401|WebSocket connection/ });

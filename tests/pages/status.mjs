@@ -42,7 +42,7 @@ inBrowser("two workers are listed, runs that are not kept count, and an operator
   await shows(page, "#health", "Ready");
   await shows(page, "#workers", /Worker 1Ready\d of 2.*Worker 2Ready\d of 2/);
   await shows(page, "#figures", "Busy slots1 of 4");
-  await shows(page, "#recent", "need the authorization token");
+  await shows(page, "#recent", "need the authorization key");
   assert.deepEqual(asked.filter(url => /submissions|statistics/.test(url)), []);
   await callApi(`submissions/${held.token}/cancel`);
 

@@ -14,7 +14,7 @@ import { launch } from "./chromium.mjs";
 import { startProxy } from "./proxy.mjs";
 
 const PATIENCE = 300_000;
-export const TOKEN = "sésame?>";
+export const API_KEY = "sésame?>";
 export const OPERATOR = "the-operator";
 export const MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><b>&amp;</b>";
 /** Servers that are in maintenance, have no worker, and cannot reach Redis. */
@@ -28,7 +28,7 @@ export const browser = await launch();
  * A test with a browser profile of its own. Any error on the console fails it, a breach of the
  * content security policy included, unless `expectsError` matches it.
  */
-export function inBrowser(name, body, { expectsError, hasToken = true, ...options } = {}) {
+export function inBrowser(name, body, { expectsError, hasKey = true, ...options } = {}) {
   test(name, async () => {
     const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"], ...options });
     context.setDefaultTimeout(PATIENCE);
@@ -36,9 +36,9 @@ export function inBrowser(name, body, { expectsError, hasToken = true, ...option
     context.on("console", message => message.type() === "error" && faults.push(message.text()));
     context.on("weberror", fault => faults.push(fault.error().stack));
     context.on("request", request => [WORKING, CLOSED, IDLE, CUT, "data:"].some(it => request.url().startsWith(it)) || faults.push(request.url()));
-    if (hasToken) {
-      const stored = [`gavel:${new URL(WORKING).pathname}:authentication`, TOKEN];
-      const enter = ([key, token]) => location.protocol === "http:" && (sessionStorage[key] ??= token);
+    if (hasKey) {
+      const stored = [`gavel:${new URL(WORKING).pathname}:authentication`, API_KEY];
+      const enter = ([name, key]) => location.protocol === "http:" && (sessionStorage[name] ??= key);
       await context.addInitScript(enter, stored);
     }
     try {
@@ -47,7 +47,7 @@ export function inBrowser(name, body, { expectsError, hasToken = true, ...option
       await context.close();
       assert.deepEqual(faults.filter(fault => !expectsError?.test(fault)), []);
     }
-    assert.deepEqual(proxy.urls.filter(url => /same|operator/.test(url)), [], "a token was in an address");
+    assert.deepEqual(proxy.urls.filter(url => /same|operator/.test(url)), [], "an API key was in an address");
   });
 }
 
@@ -137,13 +137,13 @@ export async function copied(page, name) {
 /** Pastes the page's curl command into a shell, and gives the reply. */
 export async function replyToCurl(page) {
   const command = await copied(page, "Copy as curl");
-  assert.ok(!command.includes(TOKEN));
-  const shell = spawn("sh", { env: { PATH: process.env.PATH, AUTHN_TOKEN: TOKEN }, stdio: ["pipe", "pipe", "ignore"] });
+  assert.ok(!command.includes(API_KEY));
+  const shell = spawn("sh", { env: { PATH: process.env.PATH, AUTHN_TOKEN: API_KEY }, stdio: ["pipe", "pipe", "ignore"] });
   shell.stdin.end(command);
   return JSON.parse(await readAll(shell.stdout));
 }
 
-export async function callApi(path, body, method = "POST", key = TOKEN) {
+export async function callApi(path, body, method = "POST", key = API_KEY) {
   const headers = { "X-Key": Buffer.from(key).toString("latin1"), "X-Auth-User": OPERATOR };
   const reply = await fetch(WORKING + path, { method, headers, body: JSON.stringify(body) });
   assert.ok(reply.ok, await reply.clone().text());

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 
-import { callApi, CUT, eventually, inBrowser, OPERATOR, press, shows, TOKEN, WORKING } from "./support.mjs";
+import { API_KEY, callApi, CUT, eventually, inBrowser, OPERATOR, press, shows, WORKING } from "./support.mjs";
 
 async function addTenant(name, settings) {
   await callApi(`tenants/${name}`, settings, "PUT");
@@ -8,10 +8,10 @@ async function addTenant(name, settings) {
   return { submit: await keyFor("submit"), manage: await keyFor("manage") };
 }
 
-/** Enters the tokens in the dialog that is open. */
+/** Enters the keys in the dialog that is open. */
 async function enter(page, authentication, authorization = "") {
-  await page.getByLabel("Authentication token").fill(authentication);
-  await page.getByLabel("Authorization token").fill(authorization);
+  await page.getByLabel("Authentication key").fill(authentication);
+  await page.getByLabel("Authorization key").fill(authorization);
   await press(page, "Save");
 }
 
@@ -24,14 +24,14 @@ inBrowser("a tenant sees its own work and usage, and the operator sees every ten
 
   // The operator goes first, so that both tenants' runs have been counted before either looks.
   await page.goto(`${WORKING}status`);
-  await enter(page, TOKEN, OPERATOR);
+  await enter(page, API_KEY, OPERATOR);
   await shows(page, "#scope", "all tenants");
   await shows(page, "#verdicts", "Wrong answer");
   await shows(page, "#verdicts", "Runtime error");
   await shows(page, "#tenants tr", /^north0 of 7[\d.]+ s of 5,000 s1 submission, \d+ KBNo limit3 days$/);
   await shows(page, "#tenants tr", /^south0[\d.]+ s1 submission/);
 
-  await press(page, "Tokens");
+  await press(page, "API keys");
   await enter(page, north.manage);
   await shows(page, "#recent tbody", new RegExp(`^${own.token.slice(0, 8)}Wrong answer`));
   await shows(page, "#scope", "The work of north");
@@ -42,15 +42,15 @@ inBrowser("a tenant sees its own work and usage, and the operator sees every ten
   await shows(page, "#stored", /^1 stored$/);
   await page.locator("main", { hasNotText: "south" }).waitFor();
 
-  await press(page, "Tokens");
+  await press(page, "API keys");
   await enter(page, north.submit);
   await shows(page, "#account", /^UnfinishedAt most 7CPU time todayAt most 5,000 s/);
   await shows(page, "#recent", "a key that manages the tenant");
   await page.locator("#days").waitFor({ state: "hidden" });
-  // A refresh that is under way when the tokens change may ask for what the new ones cannot have.
-}, { hasToken: false, expectsError: /status of 403/ });
+  // A refresh that is under way when the keys change may ask for what the new ones cannot have.
+}, { hasKey: false, expectsError: /status of 403/ });
 
-inBrowser("with no AUTHN_TOKEN, the operator needs only its own token, and turns the pages of many tenants", async page => {
+inBrowser("with no AUTHN_TOKEN, the operator needs only its own key, and turns the pages of many tenants", async page => {
   for (let number = 10; number < 36; number++) await callApi(`tenants/zone${number}`, {}, "PUT");
   await callApi("tenants/zone10/keys", {});
   await eventually("the key to close the other server", async () => (await fetch(`${CUT}languages`)).status === 401);
@@ -60,4 +60,4 @@ inBrowser("with no AUTHN_TOKEN, the operator needs only its own token, and turns
   assert.doesNotMatch(await page.textContent("#tenants"), /zone35/);
   await press(page, "Next");
   await shows(page, "#tenants tbody tr:last-child", /^zone35/);
-}, { hasToken: false });
+}, { hasKey: false });

@@ -8,7 +8,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    #[error("authentication failed: send a valid token in the {header} header")]
+    #[error("authentication failed: send a valid API key in the {header} header")]
     Unauthenticated { header: String },
     /// The caller's address is barred, or the caller lacks the authorization key.
     #[error("{0}")]

@@ -65,9 +65,9 @@ impl Policy {
         let cause = if keys.is_empty() {
             "the server has no AUTHZ_TOKEN".to_owned()
         } else if principal.has_tenant_key() {
-            format!("this needs the operator's token in the {header} header")
+            format!("this needs the operator's API key in the {header} header")
         } else {
-            format!("send a valid token in the {header} header")
+            format!("send a valid API key in the {header} header")
         };
         Err(unauthorized(cause))
     }

@@ -58,7 +58,7 @@ pub fn delete(_: &Subject) -> Operation {
 pub fn create_key(_: &Subject) -> Operation {
     let new = [key(), vec![("key", string().about("It is not stored, and never shown again."))]];
     of_a_tenant("createKey", "Make an API key")
-        .about("From the first key on, every caller needs a key or one of the operator's tokens.")
+        .about("From the first key on, every caller needs a tenant's key or one of the operator's own.")
         .body(object([("role", role().default(Role::Submit.name()))]).closed().named("KeyRequest"))
         .body_example("manage", "A key that also authorizes", json!({ "role": "manage" }))
         .reply(201, "The key.", record(new.concat()).named("NewKey"))

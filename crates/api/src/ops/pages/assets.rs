@@ -23,7 +23,7 @@ const ASSETS: &[(&str, &str)] = assets! {
         "screen.js" "session.js" "sharing.js" "style.css" "submission.js" "tabs.js" "terminal.js"
         "workspace.js";
     "shared": "api.js" "base.css" "base64.js" "copy.js" "curl.js" "dom.js" "format.js" "icon.svg"
-        "shell.js" "socket.js" "storage.js" "tokens.js" "widgets.css";
+        "keys.js" "shell.js" "socket.js" "storage.js" "widgets.css";
     "status": "activity.js" "main.js" "parts.js" "recent.js" "style.css" "tenants.js";
 };
 

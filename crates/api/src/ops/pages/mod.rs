@@ -91,7 +91,7 @@ impl Page {
             .replace("{name}", &self.path[1..])
             .replace("{title}", self.title)
             .replace("{version}", env!("CARGO_PKG_VERSION"))
-            .replace("{needs_token}", &context.service.authenticator.needs_key().to_string())
+            .replace("{needs_key}", &context.service.authenticator.needs_key().to_string())
             .replace("{authentication}", &attribute(&access.authentication.header))
             .replace("{authorization}", &attribute(&access.authorization.header))
             .replace("{content}", self.content);

@@ -1,10 +1,10 @@
 // Sends a form's request, and shows the reply as text while it arrives.
 
-import { causeOf, ensureToken, send } from "../shared/api.js";
+import { causeOf, ensureKey, send } from "../shared/api.js";
 import { badge, button, element, fill, hint } from "../shared/dom.js";
 import { duration } from "../shared/format.js";
 import { openSocket } from "../shared/socket.js";
-import { askForTokens, token } from "../shared/tokens.js";
+import { apiKey, askForKeys } from "../shared/keys.js";
 
 /** @typedef {import("../shared/curl.js").Request} Request */
 
@@ -39,7 +39,7 @@ export class Exchange {
   /** @param {Request} request */
   ask({ method, path, headers, body, authorizes }) {
     return this.#perform(async signal => {
-      if (authorizes && !token("authorization")) await askForTokens("This route needs the authorization token.", "authorization");
+      if (authorizes && !apiKey("authorization")) await askForKeys("This route needs the authorization key.", "authorization");
       const start = performance.now();
       const response = await send(path, { method, headers, body, signal, cache: "no-store" });
       const status = badge(`${response.status} ${response.statusText}`.trim(), toneOf(response.status));
@@ -48,7 +48,7 @@ export class Exchange {
       await response.body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: text => this.#append(text) }));
       if (type.includes("json")) this.#tidy();
       fill(this.#state, status, hint([duration((performance.now() - start) / 1000), type].filter(Boolean).join(" · ")),
-        response.status === 401 && button("Enter a token", () => askForTokens(), { class: "small" }));
+        response.status === 401 && button("Enter an API key", () => askForKeys(), { class: "small" }));
     });
   }
 
@@ -76,7 +76,7 @@ export class Exchange {
     fill(this.#state, badge("Sending", "busy"));
     this.stopper.hidden = false;
     try {
-      await ensureToken();
+      await ensureKey();
       await work(signal);
     } catch (error) {
       if (!signal.aborted) fill(this.#state, badge("No reply", "bad"), hint(causeOf(error)));

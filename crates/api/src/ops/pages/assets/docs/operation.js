@@ -27,7 +27,7 @@ function reference(operation) {
   });
   return element("div", { class: "reference" },
     description && element("div", { class: "prose" }, ...blocks(description)),
-    needsAuthorization(operation) && element("p", {}, badge("Needs the authorization token", "warn")),
+    needsAuthorization(operation) && element("p", {}, badge("Needs the authorization key", "warn")),
     parameters.length > 0 && section("Parameters", element("dl", { class: "fields" },
       ...parameters.map(it => field(it.name, it.schema ?? {}, Boolean(it.required), it.description)))),
     requestBody && section("Body", ...blocks(requestBody.description), ...content(requestBody)),

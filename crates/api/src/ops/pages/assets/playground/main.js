@@ -2,7 +2,7 @@
 
 import { causeOf, NOT_ANSWERING, readStatus, Refusal, whenSlow } from "../shared/api.js";
 import { button, find, notify } from "../shared/dom.js";
-import { askForTokens, whenTokensChange } from "../shared/tokens.js";
+import { askForKeys, whenKeysChange } from "../shared/keys.js";
 import { obstacle } from "./advice.js";
 import { openAddress, openOwnDrafts } from "./opening.js";
 import { resume, start, stop } from "./session.js";
@@ -14,7 +14,7 @@ const PANES = ["program", "outcome"];
 const main = find("main", "playground");
 let timer = 0;
 let isChecking = false;
-/** A link waits until the server has answered, and so has the right token. */
+/** A link waits until the server has answered, and so has the right API key. */
 let isLinkWaiting = location.hash !== "";
 /** What was wrong with the last link or copying, until the user moves on. */
 let passingTrouble = "";
@@ -38,9 +38,9 @@ async function check() {
     notify(trouble ?? passingTrouble);
     if (trouble || !isWarm) timer = setTimeout(check, RETRY_DELAY);
   } catch (error) {
-    const lacksToken = error instanceof Refusal && error.status === 401;
-    notify(causeOf(error), lacksToken && button("Enter it", () => askForTokens(), { class: "small" }));
-    if (!lacksToken) timer = setTimeout(check, RETRY_DELAY);
+    const lacksKey = error instanceof Refusal && error.status === 401;
+    notify(causeOf(error), lacksKey && button("Enter it", () => askForKeys(), { class: "small" }));
+    if (!lacksKey) timer = setTimeout(check, RETRY_DELAY);
   }
   answered();
   isChecking = false;
@@ -86,7 +86,7 @@ addEventListener("keydown", event => {
 });
 main.addEventListener("input", () => passingTrouble && notify((passingTrouble = "")));
 addEventListener("hashchange", followLink);
-whenTokensChange(check);
+whenKeysChange(check);
 main.inert = isLinkWaiting;
 openOwnDrafts();
 check();

@@ -1,10 +1,10 @@
 // One live run, over the WebSocket.
 
-import { causeOf, ensureToken, NOT_ANSWERING, readStatus, whenSlow } from "../shared/api.js";
+import { causeOf, ensureKey, NOT_ANSWERING, readStatus, whenSlow } from "../shared/api.js";
 import { badge, button, find, hint, say } from "../shared/dom.js";
 import { verdictBadge } from "../shared/format.js";
 import { openSocket } from "../shared/socket.js";
-import { admission } from "../shared/tokens.js";
+import { admission } from "../shared/keys.js";
 import { beyondVerdict, explainWait, obstacle } from "./advice.js";
 import * as graph from "./graph.js";
 import { mayDraw, showImages } from "./images.js";
@@ -91,7 +91,7 @@ export class LiveRun {
    * @param {boolean} mayRetry
    */
   async #connect(mayRetry) {
-    await ensureToken();
+    await ensureKey();
     if (this.#hasEnded) return;
     const { language: { live, file, limits }, source } = this.#program;
     const offered = admission();
@@ -113,7 +113,7 @@ export class LiveRun {
     if (this.#hasEnded || (mayRetry && code === INIT_TIMEOUT)) return;
     if (hasOpened) return this.#end(badge("Disconnected", "bad"), hint("The connection to the server was lost."));
 
-    // A browser hides why a handshake failed. A plain request shows it, and asks for a better token.
+    // A browser hides why a handshake failed. A plain request shows it, and asks for a better API key.
     const status = await readStatus();
     if (admission() !== offered) return;
     const cause = obstacle(status) ?? "The WebSocket did not open. The server may have too many, or a proxy may not pass them on.";

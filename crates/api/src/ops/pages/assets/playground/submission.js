@@ -67,7 +67,7 @@ export async function submit(body, connection) {
 export const cancel = token => call(`submissions/${token}/cancel?fields=token`, { method: "POST" });
 
 /**
- * Ends after the result. An `EventSource` would need the token in its address.
+ * Ends after the result. An `EventSource` would need the API key in its address.
  * @param {string} token
  * @param {Watcher} watcher
  * @param {Connection} connection

@@ -1,6 +1,6 @@
-// Calls the server that served these pages, asking for a token when it wants one.
+// Calls the server that served these pages, asking for an API key when it wants one.
 
-import { admission, askForTokens, isAskingForTokens, needsToken, tokenHeaders } from "./tokens.js";
+import { admission, askForKeys, isAskingForKeys, needsKey, keyHeaders } from "./keys.js";
 
 /**
  * @typedef {{ name: string | null, slots: number, busy: number, live_runs: number,
@@ -54,22 +54,22 @@ export class Refusal extends Error {
 export const causeOf = error => (error instanceof Error ? error.message : String(error));
 
 /** @param {string} reason */
-async function demandToken(reason) {
-  if (!(await askForTokens(reason))) throw new Refusal(401, "This server needs a token.");
+async function demandKey(reason) {
+  if (!(await askForKeys(reason))) throw new Refusal(401, "This server needs an API key.");
 }
 
-export async function ensureToken() {
-  while (needsToken && !admission()) await demandToken("This server needs a token.");
+export async function ensureKey() {
+  while (needsKey && !admission()) await demandKey("This server needs an API key.");
 }
 
 /**
- * Sends a request with the tokens, and gives whatever comes back.
+ * Sends a request with the API keys, and gives whatever comes back.
  * @param {string} path
  * @param {RequestInit} init
  */
 export async function send(path, init = {}) {
   const headers = new Headers(init.headers);
-  for (const [name, value] of tokenHeaders()) headers.set(name, value);
+  for (const [name, value] of keyHeaders()) headers.set(name, value);
   try {
     return await fetch(address(path), { ...init, headers });
   } catch (error) {
@@ -81,15 +81,15 @@ export async function send(path, init = {}) {
  * Gives a reply that is a success, and throws a `Refusal` for any other.
  * @param {string} path
  * @param {RequestInit} [init]
- * @param {number} [patience] The milliseconds that the server gets, apart from any asking for a token.
+ * @param {number} [patience] The milliseconds that the server gets, apart from any asking for an API key.
  */
 export async function call(path, init, patience) {
   for (;;) {
-    await ensureToken();
+    await ensureKey();
     const response = await send(path, patience ? { ...init, signal: AbortSignal.timeout(patience) } : init);
     if (response.ok) return response;
     if (response.status !== 401) throw new Refusal(response.status, await complaint(response));
-    await demandToken("The server did not accept this token.");
+    await demandKey("The server did not accept this API key.");
   }
 }
 
@@ -115,8 +115,8 @@ export const readStatus = () => read("pages/status.json");
  * @param {() => void} tell
  */
 export function whenSlow(tell) {
-  // The time that someone takes to enter a token is not the server's.
-  const timer = setInterval(() => isAskingForTokens() || tell(), SLOW_TIME);
+  // The time that someone takes to enter a key is not the server's.
+  const timer = setInterval(() => isAskingForKeys() || tell(), SLOW_TIME);
   return () => clearInterval(timer);
 }
 

@@ -1,7 +1,7 @@
 // Writes a request as a command for a POSIX shell.
 
 import { address } from "./api.js";
-import { headerName, needsToken } from "./tokens.js";
+import { headerName, needsKey } from "./keys.js";
 
 /**
  * @typedef {object} Request
@@ -9,7 +9,7 @@ import { headerName, needsToken } from "./tokens.js";
  * @property {string} path With its query.
  * @property {[string, string][]} headers
  * @property {string | File} [body]
- * @property {boolean} [authorizes] Whether it needs the authorization token.
+ * @property {boolean} [authorizes] Whether it needs the authorization key.
  */
 
 /** Linux refuses an argument of 128 KB, and a character may take three bytes. */
@@ -19,7 +19,7 @@ const MAX_ARGUMENT_LENGTH = 30_000;
 const quote = word => `'${word.replaceAll("'", `'\\''`)}'`;
 
 /**
- * Where a token belongs, the command names a variable.
+ * Where an API key belongs, the command names a variable.
  * @param {Request} request
  */
 export function asCurl({ method, path, headers, body, authorizes }) {
@@ -31,7 +31,7 @@ export function asCurl({ method, path, headers, body, authorizes }) {
     isPiped && `printf %s ${quote(body)} |`,
     `curl${verb} ${quote(address(path).href.replace(/(?<=\?.*)[[\]{}]/g, encodeURIComponent))}`,
     ...headers.map(([name, value]) => `-H ${quote(`${name}: ${value}`)}`),
-    needsToken && `-H ${quote(`${headerName("authentication")}: `)}"$AUTHN_TOKEN"`,
+    needsKey && `-H ${quote(`${headerName("authentication")}: `)}"$AUTHN_TOKEN"`,
     authorizes && `-H ${quote(`${headerName("authorization")}: `)}"$AUTHZ_TOKEN"`,
     body instanceof File && `--data-binary ${quote(`@${body.name}`)}`,
     typeof body === "string" && (isPiped ? "--data-binary @-" : `--data-raw ${quote(body)}`),

@@ -1,8 +1,8 @@
-// The masthead: the current page, the theme, and the way to the tokens.
+// The masthead: the current page, the theme, and the way to the API keys.
 
 import { find } from "./dom.js";
 import { lasting } from "./storage.js";
-import { askForTokens } from "./tokens.js";
+import { askForKeys } from "./keys.js";
 
 const toggle = find("button", "theme");
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
@@ -28,4 +28,4 @@ showTheme();
 
 const current = document.querySelector(`.masthead nav a[href="${document.body.dataset.page}"]`);
 current?.setAttribute("aria-current", "page");
-find("button", "show-tokens").addEventListener("click", () => askForTokens());
+find("button", "show-keys").addEventListener("click", () => askForKeys());

@@ -1,9 +1,9 @@
 import { address } from "./api.js";
 import { toUrlSafe } from "./base64.js";
-import { admission } from "./tokens.js";
+import { admission } from "./keys.js";
 
 /**
- * A browser cannot set a handshake's headers, so the token goes as a subprotocol.
+ * A browser cannot set a handshake's headers, so the API key goes as a subprotocol.
  * @param {string} path
  */
 export function openSocket(path) {

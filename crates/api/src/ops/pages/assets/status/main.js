@@ -3,7 +3,7 @@
 import { causeOf, NOT_ANSWERING, readStatus, Refusal, whenSlow } from "../shared/api.js";
 import { badge, button, element, fill, find, notify, table } from "../shared/dom.js";
 import { count, counted, duration } from "../shared/format.js";
-import { askForTokens, whenTokensChange } from "../shared/tokens.js";
+import { askForKeys, whenKeysChange } from "../shared/keys.js";
 import { showThroughput, showVerdicts, total } from "./activity.js";
 import { empty, gauge, update } from "./parts.js";
 import { showRecent } from "./recent.js";
@@ -15,7 +15,7 @@ const INTERVAL = 5000;
 const pause = find("button", "pause");
 let timer = 0;
 let isPaused = false;
-/** Counts the refreshes, so that a slow one, perhaps with other tokens, does not replace a later one. */
+/** Counts the refreshes, so that a slow one, perhaps with other keys, does not replace a later one. */
 let turn = 0;
 
 /** @param {Status} status */
@@ -90,9 +90,9 @@ async function refresh() {
     document.body.classList.remove("outdated");
     notify(status.maintenance);
   } catch (error) {
-    const lacksToken = error instanceof Refusal && error.status === 401;
-    showOutage(badge("Unknown", "plain"), causeOf(error), lacksToken && button("Enter it", () => askForTokens(), { class: "small" }));
-    if (lacksToken) return;
+    const lacksKey = error instanceof Refusal && error.status === 401;
+    showOutage(badge("Unknown", "plain"), causeOf(error), lacksKey && button("Enter it", () => askForKeys(), { class: "small" }));
+    if (lacksKey) return;
   } finally {
     answered();
   }
@@ -108,6 +108,6 @@ pause.addEventListener("click", () => {
   refreshIfWatched();
 });
 document.addEventListener("visibilitychange", refreshIfWatched);
-whenTokensChange(refresh);
+whenKeysChange(refresh);
 whenPageTurns(refresh);
 refresh();

@@ -1,9 +1,9 @@
-// The newest submissions, which only the holder of the authorization token may list.
+// The newest submissions, which only the holder of the authorization key may list.
 
 import { read } from "../shared/api.js";
 import { badge, button, element, fill, find, table } from "../shared/dom.js";
 import { count, usage, verdictBadge } from "../shared/format.js";
-import { askForTokens, token } from "../shared/tokens.js";
+import { apiKey, askForKeys } from "../shared/keys.js";
 import { empty, update } from "./parts.js";
 
 /**
@@ -36,5 +36,5 @@ export async function showRecent({ authorized, can_authorize }) {
 }
 
 const invitation = () => empty(
-  token("authorization") ? "The server did not accept this authorization token." : "These need the authorization token, or a key that manages the tenant.",
-  button("Enter it", () => askForTokens("", "authorization"), { class: "small" }));
+  apiKey("authorization") ? "The server did not accept this authorization key." : "These need the authorization key, or a key that manages the tenant.",
+  button("Enter it", () => askForKeys("", "authorization"), { class: "small" }));
