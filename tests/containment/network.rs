@@ -174,6 +174,17 @@ async fn the_landlock_level_has_no_network_and_no_dns() {
     assert_eq!(result["exit_code"], 2, "{result}");
 }
 
+#[tokio::test]
+#[ignore = "needs root"]
+async fn a_host_with_no_tun_device_is_refused_at_start() {
+    let hide = r#"mount -t tmpfs none /dev/net && exec "$@""#;
+    let setup = Site::CgroupAsRoot.setup().set("ALLOW_ENABLE_NETWORK", "true");
+    let setup = setup.wrapper(&["unshare", "--mount", "sh", "-c", hide, "sh"]);
+    let mut server = setup.launch("gavel", &[]).spawn();
+    assert!(!server.exit().await.success());
+    assert!(server.log().contains("there is no /dev/net/tun"), "{}", server.log());
+}
+
 struct Stopped(std::process::Child);
 
 impl Drop for Stopped {

@@ -16,7 +16,7 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use self::router::RouterSetup;
+use self::router::{RouterSetup, TUN_DEVICE};
 use crate::channel::Attached;
 use crate::error::{Error, Result, Step};
 use crate::host::start_self;
@@ -41,13 +41,22 @@ pub fn host_files<'a>() -> impl Iterator<Item = &'a Path> {
 
 /// Refuses a host that cannot give runs a network.
 pub fn check(level: Level) -> Result<()> {
-    if level.has_namespaces() {
-        return find_pasta().map(drop);
+    if !level.has_namespaces() {
+        return Err(Error::Unusable {
+            cause: format!("the {level} level cannot give programs a network"),
+            remedy: "Set ALLOW_ENABLE_NETWORK=false, or use another SANDBOX.".to_owned(),
+        });
     }
-    Err(Error::Unusable {
-        cause: format!("the {level} level cannot give programs a network"),
-        remedy: "Set ALLOW_ENABLE_NETWORK=false, or use another SANDBOX.".to_owned(),
-    })
+    if !Path::new(TUN_DEVICE).exists() {
+        return Err(Error::Unusable {
+            cause: format!("programs may ask for a network, but there is no {TUN_DEVICE}"),
+            remedy: format!(
+                "Run `modprobe tun`, give a container `--device {TUN_DEVICE}`, or set \
+                 ALLOW_ENABLE_NETWORK=false."
+            ),
+        });
+    }
+    find_pasta().map(drop)
 }
 
 /// Connects the run whose user and network namespaces are attached, until the result is dropped.

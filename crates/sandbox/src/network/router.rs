@@ -22,7 +22,7 @@ use crate::sys::{self, SingleThreaded};
 
 const VETH: &str = "eth0";
 const TAP: &str = "tap0";
-const TUN_DEVICE: &str = "/dev/net/tun";
+pub const TUN_DEVICE: &str = "/dev/net/tun";
 
 /// The caller sends this to the router, with the run's user and network namespaces.
 #[derive(Serialize, Deserialize)]
