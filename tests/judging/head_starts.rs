@@ -76,6 +76,16 @@ async fn copies_of_python_share_no_state_and_end_as_a_cold_start_does() {
 }
 
 #[tokio::test]
+#[ignore = "needs the sandbox and Python"]
+async fn python_runs_under_a_low_limit_on_open_files() {
+    let gavel = setup(&[PYTHON]).set("PISTON_MAX_OPEN_FILES", "6").start().await;
+    let request =
+        json!({ "language": "python", "version": "*", "files": [{ "content": "print(1)" }] });
+    let reply = gavel.post("/api/v2/execute", &request).await.expect(200);
+    assert_eq!(reply["run"]["stdout"], "1\n", "{reply}");
+}
+
+#[tokio::test]
 #[ignore = "needs the sandbox and Python with numpy"]
 async fn numpys_generator_differs_in_each_copy() {
     let gavel = setup(&[PYTHON]).set("COUNT", "1").set("PATH", "/usr/bin:/bin").start().await;

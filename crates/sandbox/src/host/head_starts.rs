@@ -13,9 +13,11 @@ use crate::channel::Channel;
 use crate::error::Result;
 use crate::head_start::LATE_FILES_BYTES;
 use crate::protocol::Start;
-use crate::{Bundle, Command, HeadStart, Input, Limits, Method};
+use crate::{Bundle, Command, HeadStart, Input, Limits, Method, SIDE_PIPES};
 
 const MOST_IN_A_SLOT: usize = 4;
+/// This leaves room for the highest descriptor that a copy is given.
+const FEWEST_OPEN_FILES: u32 = SIDE_PIPES[1].cast_unsigned() + 1;
 /// Copies of a template have its hash seed and its address layout, and the libraries that it has
 /// loaded. This bounds for how long. A head start that failed is tried again after as long.
 const LONGEST_LIFE: Duration = Duration::from_secs(300);
@@ -46,6 +48,10 @@ impl Plan {
         let (limits, stderr_to_stdout) = match head_start.method {
             // What a template has loaded would take some of the program's address space.
             Method::Fork if own.address_space.is_some() => return None,
+            // A copy gets its streams under its limits, where a cold run has them before.
+            Method::Fork if own.open_files.is_some_and(|most| most < FEWEST_OPEN_FILES) => {
+                return None;
+            }
             Method::Fork => (Limits { stack: own.stack, ..TRIAL_LIMITS }, false),
             Method::Wait if command.side_pipes.is_some() || !has_room_for(&command.files) => {
                 return None;

@@ -32,7 +32,7 @@ use crate::protocol::Start;
 use crate::sys::Listener;
 
 /// What `/proc/PID/status` says of a process that has given up its rights.
-const CONFINED: [&str; 3] = ["CapPrm:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"];
+const CONFINED: [&str; 2] = ["CapPrm:\t0000000000000000", "NoNewPrivs:\t1"];
 
 pub struct TemplateCopy<'a> {
     slot: &'a SlotState,
@@ -57,7 +57,8 @@ impl<'a> TemplateCopy<'a> {
             (pid, listener) = (pid.max(sender), listener.or(descriptor));
         }
         let status = fs::read_to_string(format!("/proc/{pid}/status")).step("inspect a copy")?;
-        if !CONFINED.iter().all(|wanted| status.lines().any(|line| line == *wanted)) {
+        let own = fs::read_to_string("/proc/self/status").step("inspect the init")?;
+        if !is_confined(&status, &own) {
             return Err(Error::fault("a copy of the template has kept rights"));
         }
         Ok((Self { slot, pid, socket, output }, listener.map(Listener::from)))
@@ -75,6 +76,15 @@ impl<'a> TemplateCopy<'a> {
         let all: Vec<_> = streams.into_iter().chain(side_pipes.iter().map(AsFd::as_fd)).collect();
         send(&self.socket, &0u32.to_ne_bytes(), &all).step("hand a copy its job")
     }
+}
+
+/// In a container every process has a filter, so a copy must have more of them than its init.
+fn is_confined(status: &str, of_init: &str) -> bool {
+    let filters = |status: &str| {
+        status.lines().find_map(|line| line.strip_prefix("Seccomp_filters:\t")?.parse::<u32>().ok())
+    };
+    CONFINED.iter().all(|wanted| status.lines().any(|line| line == *wanted))
+        && filters(status) > filters(of_init)
 }
 
 /// Consumes the template's handle, which an init has no further use for.
@@ -156,6 +166,14 @@ pub fn receive_reply(socket: &OwnedFd) -> io::Result<(i32, Option<OwnedFd>)> {
 mod tests {
     use super::super::identity::INNER_ID;
     use super::*;
+
+    #[test]
+    fn a_filter_that_a_copy_only_inherited_does_not_confine_it() {
+        let status = |count| format!("{}\nSeccomp_filters:\t{count}\n", CONFINED.join("\n"));
+        assert!(is_confined(&status(1), &status(0)) && is_confined(&status(10), &status(9)));
+        assert!(!is_confined(&status(0), &status(0)) && !is_confined(&status(1), &status(1)));
+        assert!(!is_confined("Seccomp_filters:\t1", &status(0)));
+    }
 
     #[test]
     fn the_library_has_the_sandboxs_numbers() {
