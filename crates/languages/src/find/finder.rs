@@ -107,7 +107,7 @@ impl Finder {
         (self.programs(language, prefix).into_iter())
             .filter_map(move |path| {
                 let examined = self.examine(&language.recipe()?.toolchain, &path, prefix, known);
-                examined.inspect_err(|error| tracing::debug!("passed over {path:?}: {error}")).ok()
+                examined.inspect_err(|error| log_passed_over(&path, error)).ok()
             })
             .filter(move |toolchain| seen.insert(toolchain.program.canonicalize().ok()))
     }
@@ -218,6 +218,15 @@ impl Finder {
             || is_a_home
             || is_hidden
             || self.private.iter().any(|path| path.starts_with(folder))
+    }
+}
+
+/// Many a program has a toolchain's name and is something else, but one that is merely slow may be
+/// the toolchain that the operator expects.
+fn log_passed_over(path: &Path, error: &io::Error) {
+    match error.kind() {
+        io::ErrorKind::TimedOut => tracing::warn!("passed over {path:?}: {error}"),
+        _ => tracing::debug!("passed over {path:?}: {error}"),
     }
 }
 

@@ -60,7 +60,10 @@ impl Query {
             sender.send(reader.take(MAX_ANSWER_BYTES).read_to_end(&mut output).map(|_| output))
         });
         let output = reading.and_then(|_| {
-            receiver.recv_timeout(TIMEOUT).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
+            receiver.recv_timeout(TIMEOUT).unwrap_or_else(|_| {
+                let cause = format!("it did not answer within {TIMEOUT:?}");
+                Err(io::Error::new(io::ErrorKind::TimedOut, cause))
+            })
         });
         child.kill()?;
         child.wait()?;
