@@ -1,13 +1,14 @@
 //! Deletes submissions, on request and with age. None is removed while its job or its callback is
 //! pending.
 
+use std::iter::zip;
 use std::time::Duration;
 
-use gavel_core::{Ticket, Token};
+use gavel_core::{TenantId, Ticket, Token};
 
 use crate::Store;
 use crate::db::{Error, Query, Tables, int, millis};
-use crate::read::VISIBLE;
+use crate::read::{Parts, VISIBLE};
 use crate::rows::{self, TICKET_COLUMNS};
 
 const OWNERLESS: &str = "tenant IN (SELECT id FROM gavel.tenants WHERE name IS NULL)";
@@ -20,10 +21,40 @@ impl Store {
     /// [`remove_expired`](Self::remove_expired) removes it afterwards. So are its rejudges, which
     /// hold copies of its source.
     pub async fn delete(&self, token: Token) -> Result<bool, Error> {
-        let rejudges = "UPDATE gavel.submissions SET expires_at = 0 WHERE id IN (
-                SELECT id FROM gavel.solutions
-                WHERE original = (SELECT id FROM gavel.submissions WHERE token = $1)) RETURNING id";
-        self.db.write_lazily(self.db.query(rejudges).bind_token(token)).await?;
+        let find = self.db.query("SELECT id FROM gavel.submissions WHERE token = $1");
+        let id = self.db.read_one(find.bind_token(token)).await?.map(|(id,)| Ok(id))?.pop();
+        // The rejudges go first, so that a crash leaves none behind. They go again afterwards,
+        // because one may have been stored meanwhile.
+        self.hide_rejudges_of(id).await?;
+        let existed = self.erase_or_hide(token).await?;
+        self.hide_rejudges_of(id).await.map(|()| existed)
+    }
+
+    /// Takes pairs of a submission and its newly stored copy. Deletes and returns each copy whose
+    /// submission is gone, since [`delete`](Self::delete) may have come too early to find it.
+    pub async fn delete_late_copies(
+        &self,
+        tenant: TenantId,
+        pairs: &[(Token, Token)],
+    ) -> Result<Vec<Token>, Error> {
+        let (sources, copies): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+        let mut late = Vec::new();
+        for (source, copy) in zip(self.preview(tenant, &sources, Parts::NONE).await?, copies) {
+            if source.is_none() {
+                self.erase_or_hide(copy).await?;
+                late.push(copy);
+            }
+        }
+        Ok(late)
+    }
+
+    async fn hide_rejudges_of(&self, original: Option<i64>) -> Result<(), Error> {
+        let sql = "UPDATE gavel.submissions SET expires_at = 0
+            WHERE id IN (SELECT id FROM gavel.solutions WHERE original = $1) RETURNING id";
+        self.db.write_lazily(self.db.query(sql).bind(original)).await.map(drop)
+    }
+
+    async fn erase_or_hide(&self, token: Token) -> Result<bool, Error> {
         let tables = self.db.tables_of(token);
         let [delete, hide] = delete_or_hide(tables, token);
         if tables.write(delete).await?.is_empty() {

@@ -125,7 +125,7 @@ impl Rejudge {
         let gone = || Error::Violation("the problem was deleted during the rejudge".to_owned());
         let (problem, languages) = (problem.ok_or_else(gone)?, service.languages.recent().await?);
 
-        let mut submissions = Vec::new();
+        let (mut submissions, mut copied) = (Vec::new(), Vec::new());
         for (old, attempt) in group {
             let original = attempt.original(old.rejudge_of.unwrap_or(old.token));
             if let Some(pending) = attempt.pending_rejudge() {
@@ -136,6 +136,7 @@ impl Rejudge {
                 Ok(mut new) => {
                     new.filing.original = Some(original);
                     self.done.submissions.push((new.token, original.token));
+                    copied.push((attempt.token, new.token));
                     submissions.push(new);
                 }
                 Err(Error::Violation(reason)) => self.done.skipped.push((original.token, reason)),
@@ -155,6 +156,8 @@ impl Rejudge {
             idempotency: None,
         };
         let admission = self.service.store.accept(&batch).await?;
+        let late = self.service.store.delete_late_copies(batch.caller.tenant, &copied).await?;
+        self.done.submissions.retain(|(token, _)| !late.contains(token));
         self.service.enqueue(&self.principal, &batch, admission).await.map(drop)
     }
 

@@ -11,6 +11,7 @@ use crate::support::*;
 on_both!(
     every_mix_of_filters_finds_what_a_plain_scan_does,
     a_rejudge_stands_in_for_its_original_once_it_has_a_verdict,
+    a_copy_that_is_stored_after_its_source_was_deleted_goes_too,
 );
 
 async fn problem(db: &Database, id: &str) -> StoredProblem {
@@ -136,4 +137,13 @@ async fn a_rejudge_stands_in_for_its_original_once_it_has_a_verdict(db: &Databas
     db.delete(best).await.unwrap();
     assert_eq!(db.state(again).await, None);
     assert_eq!(scores(&all, None).await[0], ("a".to_owned(), 0.5, 1, partly));
+}
+
+async fn a_copy_that_is_stored_after_its_source_was_deleted_goes_too(db: &Database) {
+    let (kept, deleted) = (db.add_finished(new()).await, db.add_finished(new()).await);
+    db.delete(deleted).await.unwrap();
+    let (of_kept, of_deleted) = (db.add(new()).await, db.add(new()).await);
+    let pairs = [(kept, of_kept), (deleted, of_deleted)];
+    assert_eq!(db.delete_late_copies(OURS, &pairs).await.unwrap(), [of_deleted]);
+    assert!(db.state(of_kept).await.is_some() && db.state(of_deleted).await.is_none());
 }

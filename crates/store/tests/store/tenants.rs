@@ -10,6 +10,7 @@ use crate::support::*;
 on_both!(
     a_key_is_known_by_its_digest_and_revoking_the_last_keeps_the_demand,
     each_quota_counts_its_own_tenant_and_no_rejudge,
+    a_tenants_backlog_has_only_its_own_jobs_and_callbacks,
     usage_follows_what_is_stored_and_run,
     each_tenant_has_its_own_retention,
     a_deleted_tenant_leaves_nothing_to_its_namesake,
@@ -92,6 +93,17 @@ async fn each_quota_counts_its_own_tenant_and_no_rejudge(db: &Database) {
     }
     db.place.sql("UPDATE gavel.daily_usage SET day = day - 2").await;
     assert_eq!(admit("key:1", new()).await, None);
+}
+
+async fn a_tenants_backlog_has_only_its_own_jobs_and_callbacks(db: &Database) {
+    let a = tenant(db, "a", TenantSettings::default()).await;
+    db.accept(&batch(2)).await.unwrap();
+    db.accept(&batch_from(a, new())).await.unwrap();
+    finished(db, OURS, calling("https://app.example/")).await;
+    for (only, expected) in [(Some(OURS), (2, 1)), (Some(a), (1, 0)), (None, (3, 1))] {
+        let backlog = db.backlog(only).await.unwrap();
+        assert_eq!((backlog.submissions, backlog.callbacks), expected, "{only:?}");
+    }
 }
 
 async fn usage_follows_what_is_stored_and_run(db: &Database) {
