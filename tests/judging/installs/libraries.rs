@@ -124,8 +124,10 @@ async fn modules_are_compiled_once_and_serve_any_version_that_a_program_requires
         &languages(&setup, "install go+made.test/absent", false),
         "has no made.test/absent",
     );
-    languages(&setup, "install go+made.test/Twice/v2", true);
-    assert_says(&languages(&setup, "", true), "go: made.test/Twice/v2=2.1.0");
+    languages(&setup, "install go+made.test/Twice/v2+made.test/alone", true);
+    let listed = languages(&setup, "", true);
+    assert_says(&listed, "made.test/Twice/v2=2.1.0");
+    assert_says(&listed, "made.test/alone=1.0.0");
     assert_harmless(&mirror, &setup);
     let gavel = setup.start().await;
 

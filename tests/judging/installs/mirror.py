@@ -161,6 +161,7 @@ crate("broken", {"src/lib.rs": 'compile_error!("this crate is broken");'})
 
 # This module is older than `go.mod` files.
 module("made.test/factor", "v1.0.0", {"factor.go": "package factor\nconst Two = 2\n"})
+module("made.test/alone", "v1.0.0", {"alone.go": "package alone\n"})
 for release in ["v2.0.0", "v2.1.0"]:
     module(
         "made.test/Twice/v2",

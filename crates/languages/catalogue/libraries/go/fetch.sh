@@ -21,8 +21,12 @@ for wanted; do
     *) version=latest ;;
     esac
     echo "${wanted%=*}" >>"$folder/names"
-    set -- "$@" "${wanted%=*}/...@$version"
+    query=${wanted%=*}/...@$version
+    # Given several patterns whose modules are new to it, Go 1.19 looks up only the last.
+    "$go" get "$query"
+    set -- "$@" "$query"
 done
+# One module may have changed another's version. Asking for them together settles that, or names the conflict.
 "$go" get "$@"
 
 sed 's,$,/...,' "$folder/names" | xargs "$go" list -deps -e -f '{{with .Module}}{{.Path}} {{.Version}} {{.Dir}}{{end}}' >listed
