@@ -1,5 +1,6 @@
-"""The examples of docs/python-client.md, run as they are written."""
+"""The examples of docs/python-client.md and of the package's README, run as they are written."""
 
+import importlib
 import re
 import subprocess
 import sys
@@ -7,17 +8,37 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 MANUAL = (ROOT / "docs/python-client.md").read_text(encoding="utf-8")
+README = (ROOT / "clients/python/README.md").read_text(encoding="utf-8")
+MANUALS_URL = "http://127.0.0.1:2358"
 PASS_AT_K = [sys.executable, ROOT / "clients/python/examples/pass_at_k.py"]
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", MANUAL, re.MULTILINE | re.DOTALL)
+def blocks(language, page=MANUAL):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
 
 
 def test_each_example_prints_what_its_comments_say(capsys):
     script = "".join(blocks("python"))
     exec(script, {})
     assert capsys.readouterr().out.splitlines() == re.findall("^# (.*)", script, re.MULTILINE)
+
+
+def test_the_readme(gavel, capsys):
+    (script,) = blocks("python", README)
+    exec(script.replace(MANUALS_URL, gavel.url), {})
+    assert capsys.readouterr().out.split() == ["42"]
+
+
+def test_verls_overrides_name_a_function_and_its_server(relay):
+    (overrides,) = blocks("text")
+    lines = overrides.replace(MANUALS_URL, relay.url).splitlines()
+    settings = dict(line.split("reward.custom_reward_function.")[1].split("=") for line in lines)
+    module = importlib.import_module(settings.pop("path").removeprefix("pkg://"))
+    reward = getattr(module, settings.pop("name"))
+    options = {key.removeprefix("reward_kwargs."): value for key, value in settings.items()}
+    tests = {"inputs": [""], "outputs": ["2"]}
+    assert reward(data_source="apps", solution_str="print(2)", ground_truth=tests, **options) == 1
+    assert len(relay.posts) == 1
 
 
 def test_pass_at_k(tmp_path):
