@@ -57,6 +57,15 @@ async fn the_status_page_and_the_docs_tell_of_the_server() {
     );
 }
 
+#[tokio::test]
+#[ignore = "needs a sandbox, Python, Node.js and Chromium"]
+async fn the_manuals_scripts_make_live_runs() {
+    let open = Setup::new(Deployment::Single).set("WORKER_LANGUAGES", "python");
+    let locked = Setup::new(Deployment::Single).set("COUNT", "0").set("AUTHN_TOKEN", "secret");
+    let (open, locked) = tokio::join!(open.start(), locked.start_cold());
+    drive(&["manual"], &[("WORKING_SERVER", &open), ("LOCKED_SERVER", &locked)]);
+}
+
 /// No program comes near these limits, however busy the machine. One that must not end waits for
 /// its test to end it.
 fn working(deployment: Deployment) -> Setup {

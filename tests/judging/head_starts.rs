@@ -6,7 +6,9 @@ use std::fs;
 use serde_json::json;
 
 use crate::common::{JAVA, JAVASCRIPT, PYTHON, Program, java, program, serve, setup, text};
-use crate::support::Gavel;
+use crate::support::{Gavel, block};
+
+const MANUAL: &str = include_str!("../../docs/head-starts.md");
 
 async fn count(gavel: &Gavel, kind: &str) -> u64 {
     let (metrics, series) =
@@ -71,7 +73,9 @@ async fn copies_of_python_share_no_state_and_end_as_a_cold_start_does() {
     }
     assert_eq!(count(&gavel, "failed").await, 0);
 
-    let off = setup(&[PYTHON]).set("ENABLE_HEAD_STARTS", "false").start().await;
+    let setting = block(MANUAL, "sh", "gavel serve").strip_suffix(" gavel serve\n").unwrap();
+    let (key, value) = setting.split_once('=').unwrap();
+    let off = setup(&[PYTHON]).set(key, value).start().await;
     prints(&off, program(PYTHON, "print(1)"), "1\n", ("forked", 0)).await;
 }
 
@@ -176,8 +180,7 @@ async fn a_waiting_javac_builds_and_complains_as_a_cold_one_does() {
 #[tokio::test]
 #[ignore = "needs the sandbox"]
 async fn the_manuals_example_waits() {
-    let manual = include_str!("../../docs/head-starts.md");
-    let example = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let example = block(MANUAL, "toml", "head_start");
     let rest = "name = 'Example'\nids = [{ id = 2000 }]\nsource_file = 'a.sh'
         [recipe]\nhello = 'echo hello, world'\ntoolchain.programs = ['bash']\n";
     let setup = setup(&[2000]);

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::rig::*;
-use crate::support::{Deployment, Gavel, Response, Setup, eventually};
+use crate::support::{Deployment, Gavel, Response, Setup, block, eventually};
 
 /// What `gavel doctor` says of one service.
 fn diagnosis(setup: &Setup, service: &str) -> (String, String) {
@@ -84,6 +84,27 @@ async fn deployments_whose_databases_have_one_name_share_a_redis() {
     assert_printed(&working.run(bash("echo theirs")).await, "theirs\n");
     let lanes = redis.ask(&["KEYS", "gavel:*:lane:*"]);
     assert_eq!(redis.ask(&["ZRANGE", &lanes, "0", "-1"]), token);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and Redis"]
+async fn the_manuals_statement_gives_a_database_other_keys_in_redis() {
+    let redis = Redis::start().await;
+    let setup = setup(Deployment::Split).set("REDIS_URL", redis.url());
+    let mut gavel = setup.workers(0).start_cold().await;
+    // Only the lane of Bash is used, so each lane belongs to another id.
+    let submit_and_find_lanes = async |gavel: &Gavel, count: usize| {
+        wait_until_up(gavel, true, true).await;
+        gavel.submit(bash("true")).await;
+        let lanes = || redis.ask(&["KEYS", "gavel:*:lane:*"]).lines().count();
+        eventually("the lanes", async || (lanes() == count).then_some(())).await;
+    };
+    submit_and_find_lanes(&gavel, 1).await;
+
+    let statement = block(include_str!("../../docs/services.md"), "sql", "gavel.deployment");
+    execute(&gavel.database.as_ref().unwrap().url(), statement).await;
+    gavel.restart_server().await;
+    submit_and_find_lanes(&gavel, 2).await;
 }
 
 #[tokio::test]

@@ -13,7 +13,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::rig::*;
-use crate::support::{Answer, Client, Database, Deployment, Gavel, Listener, Response, Setup};
+use crate::support::{
+    Answer, Client, Database, Deployment, Gavel, Listener, Response, Setup, block,
+};
 
 const VIEW: &str = "base64_encoded=true&fields=*,verdict,started_at,language_version";
 
@@ -111,13 +113,11 @@ async fn write(deployment: Deployment, folder: &Path) {
 /// Runs the manual's own commands, to take a backup in `folder` or to restore the one there.
 fn follow_manual(deployment: Deployment, step: Step, folder: &Path, place: &str) {
     let manual = include_str!("../../docs/reliability.md");
-    let (heading, variable) = match deployment {
-        Deployment::Single => ("**SQLite.**", "DATA_DIR"),
-        Deployment::Split => ("**PostgreSQL.**", "DATABASE_URL"),
+    let variable = match deployment {
+        Deployment::Single => "DATA_DIR",
+        Deployment::Split => "DATABASE_URL",
     };
-    let (_, section) = manual.split_once(heading).unwrap();
-    let block = section.split("```").nth(1).unwrap().strip_prefix("sh").unwrap();
-    let (back_up, restore) = block.split_once("\n\n").unwrap();
+    let (back_up, restore) = block(manual, "sh", variable).split_once("\n\n").unwrap();
     let commands = match step {
         Step::BackUp => back_up,
         Step::Restore => restore,

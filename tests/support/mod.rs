@@ -29,7 +29,7 @@ pub use client::{Client, Response};
 pub use clients::{output_of, python_with};
 pub use database::{Database, redis_url};
 pub use deployment::{Deployment, Gavel, Setup};
-pub use examples::check_examples;
+pub use examples::{block, blocks, check_examples, inline, run_example, shell, typed_and_shown};
 pub use listener::{Answer, Listener};
 pub use process::{Launch, Process, binary};
 pub use scratch::{Scratch, build_folder};

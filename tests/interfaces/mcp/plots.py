@@ -1,9 +1,11 @@
-"""Sends a CSV of 2 MB through the official SDK, and gets a plot of it back."""
+"""Sends a CSV of 2 MB through the official SDK, and gets a plot of it back. So does the manual's example."""
 
 import asyncio
 import base64
+import json
+import re
 
-from setups import SETUPS, connect
+from setups import MANUAL, SETUPS, connect
 
 ROWS = 160_000
 CSV = "day,sales\n" + "".join(f"{row % 7},{1_000_000_000 + row}\n" for row in range(ROWS))
@@ -32,6 +34,11 @@ async def main():
             assert image.mime_type == "image/png" and png.startswith(b"\x89PNG") and png[-8:-4] == b"IEND"
             for tool in (await client.list_tools()).tools:
                 assert "python-ml: numpy, pandas, scipy, matplotlib" in tool.description, tool.description
+
+    (example,) = re.findall(r'^```json\n(\{"language": "python-ml".*?)^```$', MANUAL, re.MULTILINE | re.DOTALL)
+    async with connect(SETUPS[-1], "auto") as client:
+        result = await client.call_tool("run_code", json.loads(example))
+        assert result.structured_content["ok"] and result.content[-1].mime_type == "image/png", result
 
 
 asyncio.run(main())

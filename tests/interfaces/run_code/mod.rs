@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::scripts;
-use crate::support::{Client, Deployment, Setup};
+use crate::support::{Client, Deployment, Setup, block, run_example};
 
 crate::support::in_both_deployments!(serves_a_trainer);
 
@@ -129,9 +129,9 @@ async fn the_real_client_and_the_manuals_code_work() {
     let setup = Setup::new(Deployment::Single).set("AUTHN_TOKEN", "secret");
     let setup = setup.set("WORKER_LANGUAGES", "cpp java python pytest");
     let gavel = setup.set("PATH", scripts::path_with_pytest()).start().await;
-    scripts::pass(
-        "run_code/with_sandbox_fusion.py",
-        &[&format!("http://:secret@{}", gavel.address())],
-    );
+    let export = block(include_str!("../../../docs/agents.md"), "sh", "SANDBOX_FUSION_ENDPOINT");
+    let (python, client) = (scripts::python(), scripts::script("run_code/with_sandbox_fusion.py"));
+    let script = format!("{}{python:?} {client:?}", export.replace("API_KEY", "secret"));
+    assert_eq!(run_example(&script, &gavel), "passed\n");
     scripts::pass("run_code/with_the_manual.py", &[&gavel.url, "secret"]);
 }

@@ -1,8 +1,7 @@
-"""Calls /run_code through the PyPI client. The argument is the server's URL, with its token."""
+"""Calls /run_code through the PyPI client, which finds the server in SANDBOX_FUSION_ENDPOINT."""
 
 import asyncio
 import base64
-import sys
 
 from sandbox_fusion import (
     RunCodeRequest,
@@ -12,12 +11,11 @@ from sandbox_fusion import (
     summary_run_code_result,
 )
 
-URL = sys.argv[1]
 KINDS = ["CompileFailed", "CompileTimeout", "RunFailed", "RunTimeout"]
 
 
 def run(language, code, **more):
-    return run_code(RunCodeRequest(language=language, code=code, **more), URL, max_attempts=1)
+    return run_code(RunCodeRequest(language=language, code=code, **more), max_attempts=1)
 
 
 def summary(language, code, **more):
@@ -35,7 +33,7 @@ result = run(
 assert result.status == "Success" and base64.b64decode(result.files["out"]) == b"ab", result
 
 request = RunCodeRequest(language="python", code="print(6 * 7)")
-assert asyncio.run(run_code_async(request, URL, max_attempts=1)).run_result.stdout == "42\n"
+assert asyncio.run(run_code_async(request, max_attempts=1)).run_result.stdout == "42\n"
 
 built = run("cpp", '#warning "hm"\nint main() {}', compile_timeout=100)
 assert built.compile_result.return_code == 0 and "hm" in built.compile_result.stderr, built

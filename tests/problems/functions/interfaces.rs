@@ -170,8 +170,7 @@ async fn an_operator_adds_a_harness_with_files_alone() {
     let setup = setup("perl");
     let (root, folder) = (super::path("../../.."), setup.folder().join("languages"));
     let manual = fs::read_to_string(root.join("docs/harnesses.md")).unwrap();
-    let block =
-        |kind| manual.split(&format!("```{kind}\n")).nth(1).unwrap().split("```").next().unwrap();
+    let block = |kind| crate::support::blocks(&manual, kind)[0];
     let language = fs::read_to_string(root.join("crates/languages/catalogue/perl.toml")).unwrap();
     fs::create_dir_all(folder.join("harnesses/perl")).unwrap();
     fs::write(folder.join("perl.toml"), format!("harness = \"perl\"\n{language}")).unwrap();

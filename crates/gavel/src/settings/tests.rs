@@ -55,6 +55,47 @@ fn the_example_and_the_manual_name_every_key() {
     }
 }
 
+/// The first fenced block of a page that has `sign` in it, without the line that opens it.
+fn block<'a>(page: &'a str, sign: &str) -> &'a str {
+    let mut fenced = page.split("```").skip(1).step_by(2);
+    fenced.find(|block| block.contains(sign)).unwrap().split_once('\n').unwrap().1
+}
+
+#[test]
+fn the_manuals_file_is_read_as_its_comments_say() {
+    let example = block(MANUAL, "# A comment.");
+    assert_eq!(load(example).warnings, [""; 0]);
+    for (key, expected) in [
+        ("COUNT", "4"),
+        ("POSTGRES_PASSWORD", "pa$$w#rd"),
+        ("AUTHN_TOKEN", "one #2"),
+        ("MAINTENANCE_MESSAGE", r#"Say "later""#),
+    ] {
+        let found = values(example).get(key, |text| Ok(text.to_owned())).unwrap();
+        assert_eq!(found.as_deref(), Some(expected));
+    }
+}
+
+#[test]
+fn the_manuals_messages_are_the_real_ones() {
+    let mut warnings = load("\n\n\n\n\nMEMORY_LIMT=1").warnings;
+    let mut values = Values::default();
+    values.add_environment([("MAINTENANCE_MODE".into(), "perhaps".into())].into_iter());
+    let error = Settings::from_values(&mut values, None).err().unwrap();
+    assert_eq!(block(MANUAL, "MEMORY_LIMT"), format!("{}\n{error}\n", warnings.remove(0)));
+}
+
+#[test]
+fn the_settings_on_other_pages_are_read() {
+    let services = load(block(include_str!("../../../../docs/services.md"), "DATABASE_URL="));
+    assert!(services.database_url.is_some() && services.redis_url.is_some());
+
+    let page = include_str!("../../../../docs/from-piston.md");
+    let overrides = load(block(page, "PISTON_LIMIT_OVERRIDES")).api.piston.overrides;
+    assert_eq!(overrides["c++"], [(PistonLimit::RunTimeout, 5000)].into());
+    assert_eq!(overrides["java"], [(PistonLimit::MaxProcessCount, 128)].into());
+}
+
 #[test]
 fn the_example_shows_the_true_defaults() {
     let defaults = effect(&load(""));
