@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # What the deployment scripts share. They source this file.
 
+manual=$PWD/docs/deploy.md
+
 fail() {
     echo "FAILED: $*" >&2
     exit 1
@@ -19,6 +21,16 @@ eventually() {
         ((SECONDS < deadline)) || fail "gave up waiting for $1"
         sleep 2
     done
+}
+
+# as_written TEXT: runs the first command in the manual's examples that has this text. The callers are root.
+as_written() {
+    local command
+    # shellcheck disable=SC2016 # The backticks are Markdown.
+    command=$(sed -n '/^```sh$/,/^```$/p' "$manual" | sed -z 's/\\\n//g' | grep -F -- "$1") ||
+        fail "the manual has no command with $1"
+    command=${command%%$'\n'*}
+    eval "${command#sudo }"
 }
 
 only_in_the_guest() {
