@@ -98,7 +98,7 @@ impl Features {
                 "the kernel offers Landlock ABI {}, and {OLDEST_LANDLOCK} is needed",
                 self.landlock_abi
             ),
-            "Use Linux 5.19 or later with `landlock` in the kernel's `lsm=` list, and Docker 23 or later.",
+            "Use Linux 5.19 or later with `landlock` in the kernel's `lsm=` list, and an up-to-date Docker.",
         )
     }
 
