@@ -23,7 +23,8 @@ eventually() {
     done
 }
 
-# as_written TEXT: runs the first command in the manual's examples that has this text. The callers are root.
+# as_written TEXT: runs the first command in the manual's examples that has this text.
+# It leaves out `sudo`, because the checks run as root.
 as_written() {
     local command
     # shellcheck disable=SC2016 # The backticks are Markdown.

@@ -221,8 +221,8 @@ impl Finder {
     }
 }
 
-/// Many a program has a toolchain's name and is something else, but one that is merely slow may be
-/// the toolchain that the operator expects.
+/// A wrong answer usually means an unrelated program with the same name, which needs no warning. A
+/// program that timed out may be the toolchain that the operator expects.
 fn log_passed_over(path: &Path, error: &io::Error) {
     match error.kind() {
         io::ErrorKind::TimedOut => tracing::warn!("passed over {path:?}: {error}"),

@@ -48,7 +48,7 @@ impl Plan {
         let (limits, stderr_to_stdout) = match head_start.method {
             // What a template has loaded would take some of the program's address space.
             Method::Fork if own.address_space.is_some() => return None,
-            // A copy gets its streams under its limits, where a cold run has them before.
+            // A copy receives its streams after its limits apply, so they must fit in this limit.
             Method::Fork if own.open_files.is_some_and(|most| most < FEWEST_OPEN_FILES) => {
                 return None;
             }
